@@ -1,9 +1,10 @@
 import type { Table } from '../usage.ts';
 import { CONTAINERS } from './containers.ts';
 import { DATABASES } from './databases.ts';
-import { FILES, SHELL, TEXT } from './files.ts';
+import { FILES, TEXT } from './files.ts';
 import { GIT } from './git.ts';
 import { NETWORK } from './network.ts';
+import { SHELL } from './shell.ts';
 import { PACKAGES, SERVICES, SYSTEM, VERSIONS } from './system.ts';
 
 /** Under the headings of docs/presets.md. */
