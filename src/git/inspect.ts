@@ -36,7 +36,12 @@ async function classify(scratch: Scratch, wish: Wish): Promise<RefUpdate> {
 
   const isTag = ref.startsWith('refs/tags/');
   const [type] = await git(scratch, ['cat-file', '-t', `${wish.new}^{${isTag ? '' : 'object'}}`]);
-  if (type !== 'commit') throw invalid(ref, `would lead to a ${type ?? 'missing object'}, not to a commit`);
+  if (type !== 'commit')
+    throw invalid(
+      ref,
+      `would lead to a ${type ?? 'missing object'}, not to a commit`,
+      'commit the content, and push that commit',
+    );
   if (isAbsent(old)) return { ...wish, change: 'create' };
   const forward = !isTag && (await succeeds('merge-base', '--is-ancestor', old, wish.new));
   return { ...wish, change: forward ? 'fast-forward' : 'force' };

@@ -27,6 +27,8 @@ const HOOKS = {
 const MAX_OBJECT = '1g';
 
 const FLUSH = '0000';
+/** git's report on a push starts so. A client with nothing to push gets no report. */
+const REPORT = 'unpack ';
 /** Room for a thousand refs of ordinary length. */
 const MAX_CONVERSATION = 1024 * 1024;
 
@@ -61,17 +63,20 @@ function wishOf(line: Buffer): Wish {
   return { ref, old, new: oid };
 }
 
-/** Waits for the wishes, has them decided, and reports back. `complete` is false if git has refused some already. */
+/**
+ * Waits for the wishes, has them decided, and reports back. `complete` is false if git has refused some already.
+ * Returns whether git passed on any.
+ */
 async function converse(
   hook: Duplex,
   scratch: Scratch,
   decide: (wishes: Wish[], complete: boolean) => Promise<Rejections>,
-): Promise<void> {
+): Promise<boolean> {
   const incoming = sections(hook);
-  if ((await incoming.next()).done) return;
+  if ((await incoming.next()).done) return false;
   hook.write(packet('version=1\0atomic') + FLUSH);
   const wishes = (await incoming.next()).value?.map(wishOf);
-  if (!wishes) return;
+  if (!wishes) return false;
   // proc-receive is not told of the refs that git has refused, even in an atomic push.
   const sent = (await readFile(join(scratch.dir, 'wishes'), 'latin1')).split('\n').length - 1;
   const rejections = await decide(wishes, sent === wishes.length);
@@ -79,6 +84,7 @@ async function converse(
     rejections.has(ref) ? `ng ${ref} ${rejections.get(ref)?.slice(0, 1000) ?? ''}` : `ok ${ref}`,
   );
   hook.end(lines.map(packet).join('') + FLUSH);
+  return true;
 }
 
 export interface Reception {
@@ -130,12 +136,21 @@ export async function receive(scratch: Scratch, reception: Reception): Promise<n
     if ((received += chunk.length) > packBytes)
       stop(new Refusal('limit-exceeded', `the push is larger than ${packBytes} bytes (limits.packBytes)`));
   });
+  let said = '';
+  stdout.on('data', (chunk: Buffer) => {
+    if (!said.includes(REPORT)) said = said.slice(-REPORT.length) + chunk.toString('latin1');
+  });
   stdout.pipe(client.stdout, { end: false });
   stderr.pipe(client.stderr, { end: false });
   const closed = new Promise<number | null>((resolve) => child.once('error', stop).once('close', resolve));
-  await converse(hook, scratch, reception.decide.bind(reception)).catch(stop);
+  const judged = await converse(hook, scratch, reception.decide.bind(reception)).catch(stop);
   hook.end().resume();
   const status = await closed;
   if (failure instanceof Error) throw failure;
+  if (!judged && said.includes(REPORT)) {
+    throw new Refusal('push-invalid', "git refused this push at the gateway, for the reason in git's own output", {
+      try: 'git fsck --strict, and rewrite the objects that it names; in a shallow clone, git fetch --unshallow',
+    });
+  }
   return status ?? 1;
 }

@@ -126,7 +126,7 @@ test('the commands of a push reach the gate as they were sent, and real git upda
         return Promise.resolve(new Map<string, string>());
       };
       const reception = { client, packBytes: 1 << 20, signal: new AbortController().signal, decide };
-      await attempt(() => receive(scratch, reception), refusal('bad-encoding'));
+      await attempt(() => receive(scratch, reception), refusal('bad-encoding', 'push-invalid'));
       removeFolder(folder);
       for (const { wishes, complete } of asked) {
         // git takes an id in either case, and hands it on in lower case.
