@@ -8,7 +8,7 @@ import { showPath } from '../../../policy/scope.ts';
 import { MAX_REASON, nameOfScope } from '../../service/answers.ts';
 import { deskOf } from '../../service/commands/command.ts';
 import { stateOf } from '../../service/commands/show.ts';
-import type { Exchange } from '../exchange.ts';
+import { HttpError, type Exchange } from '../exchange.ts';
 import { html, type Markup } from '../html.ts';
 import { colouredDiff } from './diff.ts';
 import { facts, form, time } from './frame.ts';
@@ -20,7 +20,7 @@ const QUEUE_BYTES = 16 * 1024;
 /** A coloured line is some hundred bytes of markup, however short it is. */
 const COLOURED_LINES = { queue: 500, page: 5000 };
 
-/** Longer input is left to the plain text, which is sent in pieces. */
+/** Longer stdin is left to the plain text, which is sent in pieces. A longer push takes several pages. */
 const PAGE_BYTES = 1024 * 1024;
 
 function chain(stored: Stored, { target, account, hops }: ActionDetail): Markup {
@@ -33,30 +33,52 @@ function chain(stored: Stored, { target, account, hops }: ActionDetail): Markup 
   </ol>`;
 }
 
-async function input(
-  { service, session }: Exchange,
-  { id }: Stored,
-  detail: ActionDetail,
-  inQueue: boolean,
-): Promise<Markup> {
+/** Which part of a push's review the page shows, and how many parts there are. Anything else has one part. */
+function paging({ field }: Exchange, detail: ActionDetail | GrantDetail): { part: number; parts: number } {
+  const parts = detail.kind === 'action' && detail.isPush ? Math.ceil(detail.stdinBytes / PAGE_BYTES) : 1;
+  const part = Number(field('part') ?? 1);
+  if (Number.isInteger(part) && part >= 1 && part <= parts) return { part, parts };
+  throw new HttpError(404, 'This request has no such part.');
+}
+
+function textOf(bytes: Buffer): string {
+  return isUtf8(bytes) ? bytes.toString() : bytes.toString('latin1').split('\n').map(showPath).join('\n');
+}
+
+function pushReview(exchange: Exchange, link: string, detail: ActionDetail, bytes: Buffer, inQueue: boolean): Markup {
+  const { part, parts } = paging(exchange, detail);
+  // A later part may start within a line, whose rest must not pass for a title.
+  const text = (part > 1 ? '…' : '') + textOf(bytes.subarray((part - 1) * PAGE_BYTES, part * PAGE_BYTES));
+  const notice =
+    parts > 1 &&
+    html`<p class="notice ask">
+      This is part ${part} of ${parts}. An approval covers them all, and is given on the last.
+      ${part < parts && html`<a href="${link}?part=${part + 1}">Read the next part</a>.`}
+      <a href="${link}/text">Read the whole as text</a>.
+    </p>`;
+  return html`${notice}${colouredDiff(text, COLOURED_LINES[inQueue ? 'queue' : 'page'])}${notice}`;
+}
+
+async function input(exchange: Exchange, { id }: Stored, detail: ActionDetail, inQueue: boolean): Promise<Markup> {
   const { isPush, stdinBytes, stdinSha256, reasons } = detail;
   if (stdinBytes === 0) return html`<p class="quiet">It has no input.</p>`;
   const heading = isPush
     ? html`<h3>Commits and diffs</h3>`
     : html`<h3>Stdin <span class="quiet">${stdinBytes} bytes, SHA-256 ${stdinSha256}</span></h3>`;
-  const bytes = await deskOf(service).store.stdinOf(id);
+  const bytes = await deskOf(exchange.service).store.stdinOf(id);
   if (!bytes)
     return html`${heading}
       <p class="quiet">No longer kept.</p>`;
+  const link = `${exchange.session.base}/requests/${id}`;
+  if (isPush) return html`${heading}${pushReview(exchange, link, detail, bytes, inQueue)}`;
   const shown = bytes.subarray(0, PAGE_BYTES);
-  const text = isUtf8(shown) ? shown.toString() : shown.toString('latin1').split('\n').map(showPath).join('\n');
   const cut =
     shown.length < bytes.length &&
     html`<p class="notice ask">
       Only the first ${shown.length} of ${bytes.length} bytes are on this page, and an approval covers them all.
-      <a href="${session.base}/requests/${id}/text">Read the whole as text</a>.
+      <a href="${link}/text">Read the whole as text</a>.
     </p>`;
-  return html`${heading}${cut}${isPush ? colouredDiff(text, COLOURED_LINES[inQueue ? 'queue' : 'page']) : code(marked(text, reasons.map(partOf)))}${cut}`;
+  return html`${heading}${cut}${code(marked(textOf(shown), reasons.map(partOf)))}${cut}`;
 }
 
 /** A parser drops a line break that directly follows `pre`. */
@@ -100,8 +122,10 @@ function grant({ places, command, reason }: GrantDetail): Markup {
 }
 
 /** Each button carries the digest of the action that this card shows. Enter in a textarea sends nothing. */
-function buttons({ session }: Exchange, { id, digest }: Stored): Markup {
+function buttons({ session }: Exchange, { id, digest }: Stored, offersApproval: boolean): Markup {
   const path = `/requests/${id}`;
+  const target = `${session.base}${path}/approve`;
+  const approve = html`<button class="allow" name="digest" value="${digest}" formaction="${target}">Approve</button>`;
   return form(
     session,
     `${path}/deny`,
@@ -111,7 +135,7 @@ function buttons({ session }: Exchange, { id, digest }: Stored): Markup {
         <textarea id="reason-${id}" name="reason" rows="1" maxlength="${MAX_REASON}"></textarea>
       </div>
       <button class="deny" name="digest" value="${digest}">Deny</button>
-      <button class="allow" name="digest" value="${digest}" formaction="${session.base}${path}/approve">Approve</button>
+      ${offersApproval && approve}
     </div>`,
   );
 }
@@ -140,11 +164,12 @@ export async function card(exchange: Exchange, stored: Stored, inQueue: boolean)
       'host keys': inQueue ? undefined : detail.hostKeys.join(' '),
     }),
   });
+  const { part, parts } = paging(exchange, detail);
   const isYours = state === 'waiting' && mayAnswer(who.approver, detail.requirements);
   const body =
     inQueue && size > QUEUE_BYTES
       ? html`<p>This one is long (${size} bytes). <a href="${link}">Read it and answer</a>.</p>`
-      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${isYours && buttons(exchange, stored)}`;
+      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${isYours && buttons(exchange, stored, part === parts)}`;
   const verb = !isAction ? 'asks for a grant on' : detail.isPush ? 'wants to push to' : 'wants to run a command on';
   return html`<article id="${id}" aria-labelledby="title-${id}">
     <div class="title">
