@@ -37,8 +37,8 @@ async function reconcile(scratch: Scratch, { ref, old, new: tip }: RefUpdate): P
 }
 
 /**
- * Sends exactly the permitted updates upstream, each only if the ref is still where it was. git packs the commits afresh,
- * so nothing else that the agent sent goes along.
+ * Sends exactly the permitted updates upstream, each only if the ref is still where it was. git packs what the refs
+ * reach, so no other object that the agent sent goes along.
  */
 export async function publish({ request }: Permit, scratch: Scratch): Promise<Publication> {
   const updates = request.push?.updates ?? [];

@@ -12,6 +12,7 @@ import { inspect } from './inspect.ts';
 import type { Mirrors, Scratch } from './mirror.ts';
 import { publish } from './publish.ts';
 import { receive, type Rejections, type Wish } from './receive.ts';
+import { repack } from './repack.ts';
 import { review } from './review.ts';
 
 export interface PushContext {
@@ -49,7 +50,11 @@ async function secondArrival(
       ...arrival,
       push,
       // What an approver is shown takes the place of stdin, and so is part of what is approved.
-      readInput: (limit) => review(scratch, push.updates, limit),
+      async readInput(limit) {
+        const shown = await review(scratch, push.updates, limit);
+        await repack(scratch, push.updates);
+        return shown;
+      },
       waiting: { cancelled: client.cancelled, input: () => 'arrived', say: (text) => client.stderr.write(text) },
     };
   } catch (error) {

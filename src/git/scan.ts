@@ -16,7 +16,7 @@ export interface Scanned {
 
 /** `scanRevisions` keeps no more than these. It still reads the rest. */
 export const MOST_FINDINGS = 1000;
-const DEEPEST_TAG = 32;
+export const DEEPEST_TAG = 32;
 const REVISION = /^\^?(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
 
 /** Revisions are `<oid>` and `^<oid>`. `scanned` counts commits. Rejects if anything in the range cannot be read. */

@@ -6,11 +6,8 @@ const KINDS = new Map([
   ['-', 'removed'],
 ]);
 
-/**
- * Every line that an agent wrote starts with a blank, + or -, so these lines are git's, or the titles of
- * src/git/review.ts. Only a tag's message is printed as it is, and what it poses as is shown all the same.
- */
-const STARTS = /(?<=\n)(?==== refs\/|commit [\da-f]{40}|diff --git |@@ -)/;
+/** Every line that an agent wrote starts with a blank, + or -, so these are git's, or those of src/git/review.ts. */
+const STARTS = /(?<=\n)(?==== refs\/|(?:commit|tag) [\da-f]{40}|diff --git |@@ -)/;
 
 function row(kind: string, numbers: readonly (number | undefined)[], text: string): Markup {
   return html`<div class="line ${kind}">
