@@ -1,9 +1,10 @@
 // Whether a name and an address are an agent's. The address's domain never decides: table.ts says why.
+import { namesIn } from './joined.ts';
 import { mailboxOf, type Vocabulary } from './vocabulary.ts';
-import { asSeen, isVersion, lengthAt, wordsOf, type Word } from './words.ts';
+import { asSeen, lengthAt, wordsOf, type Word } from './words.ts';
 
 /** The most words between a name and its marker, or in a model's name after its first word. */
-const REACH = 8;
+export const REACH = 8;
 
 /** `text` is `Name <address>`, or whatever an old tool made of that: either part alone, or several addresses. */
 export function isAgent(text: string, vocabulary: Vocabulary): boolean {
@@ -16,7 +17,7 @@ export function isAgent(text: string, vocabulary: Vocabulary): boolean {
   const addresses = pieces.filter(isAddress).map(mailboxOf);
   if (addresses.length > 0 && addresses.every((address) => vocabulary.people.has(address))) return false;
   const name = pieces.filter((piece) => !isAddress(piece)).join(' ');
-  const words = wordsOf(name);
+  const words = namesIn(name, vocabulary);
   return (
     isAgentName(name, words, vocabulary) ||
     addresses.some((address) => isAgentAddress(address, words.slice(0, REACH), vocabulary))
@@ -27,12 +28,15 @@ function isAgentAddress(address: string, name: readonly Word[], vocabulary: Voca
   const { mailboxes } = vocabulary;
   if (mailboxes.has(address) || name.some(({ text }) => mailboxes.has(`${text} <${address}>`))) return true;
   const local = address.slice(0, address.lastIndexOf('@'));
-  const words = wordsOf(local);
+  const joined = namesIn(local, vocabulary);
+  // Devin Botha's login may be devinbot.
+  const last = joined.at(-1)?.text ?? '';
+  const words = name.some(({ text }) => text !== last && text.startsWith(last)) ? wordsOf(local) : joined;
   if (local.endsWith('[bot]')) return isAgentName(local, words, vocabulary);
   // A product alone is not enough here, since people keep an alias for each project: aider@, opencode@. Nor is "ai" a
   // marker: without its capitals it is a family name, or a hobby.
   const rest = words.map((word) => (word.text === 'ai' ? { ...word, written: 'Ai' } : word));
-  return rest.some((_, at) => isMarked(rest, at, vocabulary)) && !isReleaseBot(words, vocabulary);
+  return rest.some((_, at) => afterMarker(rest, at, vocabulary) !== undefined) && !isReleaseBot(words, vocabulary);
 }
 
 function isAgentName(name: string, words: readonly Word[], vocabulary: Vocabulary): boolean {
@@ -46,7 +50,7 @@ function isAgentName(name: string, words: readonly Word[], vocabulary: Vocabular
     if (product > 0) return words[afterQualifiers(words, at + product, vocabulary)]?.text !== 'team';
     const [brand, ambiguous] = [lengthAt(brands, words, at), lengthAt(names, words, at)];
     if (brand + ambiguous === 0) return false;
-    if (isApp || isMarked(words, at, vocabulary)) return true;
+    if (isApp || afterMarker(words, at, vocabulary) !== undefined) return true;
     if (brand === 0) return flag.bareNames && ambiguous === words.length;
     const next = words[afterQualifiers(words, at + brand, vocabulary)];
     return at === 0 && (next === undefined || next.gap.includes('('));
@@ -54,14 +58,16 @@ function isAgentName(name: string, words: readonly Word[], vocabulary: Vocabular
   return words.some(credits) && !isReleaseBot(words, vocabulary);
 }
 
-/** Whether a name starts at `at` and has a marker beside it. */
-export function isMarked(words: readonly Word[], at: number, vocabulary: Vocabulary): boolean {
+/** Where the name that starts at `at` ends, with its marker. Undefined unless it has a marker beside it. */
+export function afterMarker(words: readonly Word[], at: number, vocabulary: Vocabulary): number | undefined {
   const { products, brands, names } = vocabulary;
   const length = lengthAt(products, words, at) || lengthAt(brands, words, at) || lengthAt(names, words, at);
-  if (length === 0) return false;
+  if (length === 0) return undefined;
   // A marker before the name counts only as the first word: "Le Bot Claude" is a Breton, family name first.
-  if (at === 1 && markerAt(words, 0, vocabulary) > 0 && !words[1]?.gap.includes(',')) return true;
-  return markerAt(words, afterQualifiers(words, at + length, vocabulary), vocabulary) > 0;
+  if (at === 1 && markerAt(words, 0, vocabulary) > 0 && !words[1]?.gap.includes(',')) return at + length;
+  const end = afterQualifiers(words, at + length, vocabulary);
+  const marker = markerAt(words, end, vocabulary);
+  return marker > 0 ? end + marker : undefined;
 }
 
 export function markerAt(words: readonly Word[], at: number, { markers }: Vocabulary): number {
@@ -69,10 +75,15 @@ export function markerAt(words: readonly Word[], at: number, { markers }: Vocabu
   return words[at]?.written === 'Ai' ? 0 : lengthAt(markers, words, at);
 }
 
-export function afterQualifiers(words: readonly Word[], from: number, { qualifiers }: Vocabulary): number {
+/** The number of words in the qualifier or the part of a version at `at`, or 0. */
+export function qualifierAt(words: readonly Word[], at: number, { qualifiers }: Vocabulary): number {
+  return /^v?\d/.test(words[at]?.text ?? '') ? 1 : lengthAt(qualifiers, words, at);
+}
+
+function afterQualifiers(words: readonly Word[], from: number, vocabulary: Vocabulary): number {
   let at = from;
-  for (let word = words[at]; word && at < from + REACH; word = words[at]) {
-    const length = isVersion(word) ? 1 : lengthAt(qualifiers, words, at);
+  while (at < from + REACH) {
+    const length = qualifierAt(words, at, vocabulary);
     if (length === 0) break;
     at += length;
   }

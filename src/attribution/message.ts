@@ -1,82 +1,93 @@
-import { isCreditFooter, isSessionLink } from './footer.ts';
+import { creditFooters } from './footer.ts';
+import { gitTrailers } from './git-trailers.ts';
+import { namesIn } from './joined.ts';
+import { isSessionLink } from './link.ts';
+import { creditTrailers } from './loose-trailers.ts';
+import { plainText } from './markup.ts';
+import { withoutQuotedBlocks } from './quotation.ts';
 import { namesTool } from './tool.ts';
-import { isCreditTrailer } from './trailer.ts';
+import { trailerTest } from './trailer.ts';
 import type { Vocabulary } from './vocabulary.ts';
-import { asSeen, wordsOf } from './words.ts';
+import { asSeen, endOfLine, type Span } from './words.ts';
 
 /** Enough to show what is wrong with one text, and a bound on what a hostile one can make us keep. */
 const MOST_LINES = 10;
 
-/** A bullet, a heading, emphasis, an emoji's name or small print. Not `>` or an empty check box, which claim nothing. */
-const DECORATION = /^(?:[\s*_+•#-]|:[a-z_]{1,20}:|<(?:sub|sup|small|em|i|b|p)>){1,40}/;
+/** A bullet, a heading, emphasis, an emoji or small print. Not `>` or an empty check box, which claim nothing. */
+const DECORATION = /^(?:[\s*_+•#\p{Extended_Pictographic}-]|:[a-z_]{1,20}:|<(?:sub|sup|small|em|i|b|p|li)>){1,40}/u;
 
-/** Every trailer, link, footer and edge of a quotation has one of these, and most lines of prose have none. */
-const NOTABLE = /[:`<>]| (?:by|with|using|via)/i;
-
-/** Blocks that quote somebody else, as dependency bots quote release notes, or that a reader never sees. */
-const QUOTATIONS = [
-  { opens: /^ {0,8}```[^`]*$/, closes: /^ {0,8}```/ },
-  { opens: /^<blockquote>/, closes: /<\/blockquote>/ },
-  { opens: /^<!--(?!.*-->)/, closes: /-->/ },
-];
-
-/**
- * The lines of a message, title or body that credit an agent. Every line is read: a squash merge leaves trailers
- * indented and in the middle, where git's own parser does not look.
- */
+/** The lines of a message, title or body that credit an agent. Credit that takes several lines is given as one. */
 export function creditsIn(text: string, hasSubject: boolean, vocabulary: Vocabulary): string[] {
-  const found: string[] = [];
-  let quotation: { closes: RegExp; before: number } | undefined;
-  let previous: string | undefined;
-  for (const line of linesOf(asSeen(text))) {
-    const isSubject = hasSubject && previous === undefined;
-    if (!isSubject && !NOTABLE.test(line)) {
-      previous = line;
-      continue;
-    }
-    if (found.length < MOST_LINES && isCredit(line, isSubject, previous ?? '', vocabulary)) {
-      if (!found.includes(line.trim())) found.push(line.trim());
-    }
-    // A quotation counts only once it is closed, and a fence around a whole message is a model's habit, not a quotation.
-    if (quotation?.closes.test(line)) {
-      found.length = quotation.before;
-      quotation = undefined;
-    } else if (!quotation && !isSubject) {
-      const closes = QUOTATIONS.find(({ opens }) => opens.test(line))?.closes;
-      if (closes) quotation = { closes, before: found.length };
-    }
-    previous = line;
-  }
-  return found;
-}
-
-function* linesOf(text: string): Generator<string> {
   // Agents that pass "\n\n" to `git commit -m` leave it there as four characters.
-  const ends = /\r\n?|[\n\u2028\u2029]|\\n\\n/g;
-  let start = 0;
-  for (let end = ends.exec(text); end; end = ends.exec(text)) {
-    yield text.slice(start, end.index);
-    start = ends.lastIndex;
+  const seen = asSeen(text)
+    .replace(/\r\n?|[\u2028\u2029]/g, '\n')
+    .replace(/\\n\\n|\\n(?=[\w-]{1,40}: )/g, '\n\n');
+  const source = withoutQuotedBlocks(seen, hasSubject);
+  const plain = plainText(source, vocabulary);
+  const prose = plain.replaceAll('\r', '\n');
+  const isCreditTrailer = trailerTest(vocabulary);
+  const lines = [
+    ...linesOf(creditTrailers(prose, hasSubject, isCreditTrailer, vocabulary), plain, source),
+    ...linesOf(creditFooters(prose, vocabulary), plain, source),
+    ...linesOf(creditLines(source, hasSubject, vocabulary), source, source),
+  ];
+  const found = [...new Set(lines.sort(([, a], [, b]) => a - b).map(([line]) => line))];
+
+  // What git reads as a trailer is one to every forge, even inside a quotation.
+  for (const { key, value } of gitTrailers(text)) {
+    if (found.length >= MOST_LINES) break;
+    const trailer = { key, value: asSeen(value) };
+    if (!isCreditTrailer(trailer, false)) continue;
+    const line = `${key}: ${trailer.value}`;
+    const start = withoutBlanks(line);
+    if (!found.some((other) => withoutBlanks(other).startsWith(start))) found.push(line);
   }
-  yield text.slice(start);
+  return found.slice(0, MOST_LINES);
 }
 
-function isCredit(written: string, isSubject: boolean, previous: string, vocabulary: Vocabulary): boolean {
-  const line = written.trim().replace(DECORATION, '');
-  if (line.startsWith('>') || line.startsWith('[ ]')) return false;
-  const continues = /^\s*[a-z]/.test(written) && /[\p{L},]/u.test(previous.trimEnd().slice(-1));
-  return (
-    isCreditTrailer(line, isSubject, vocabulary) ||
-    isCreditFooter(line, continues, vocabulary) ||
-    isSessionLink(line, vocabulary) ||
-    (isSubject && isCreditSubject(line, vocabulary))
-  );
+/** As far as a finding is shown. */
+function withoutBlanks(line: string): string {
+  return line.slice(0, 400).replace(/\s/g, '').slice(0, 200);
+}
+
+/** The first few spans of `text`, each as the whole lines of `source` that it was read from, with their offset. */
+function linesOf(spans: Iterable<Span>, text: string, source: string): Map<string, number> {
+  const lines = new Map<string, number>();
+  // The two texts have the same line feeds, so one walk keeps both at the start of the same line.
+  let [inText, inSource] = [0, 0];
+  const passLinesBefore = (offset: number): void => {
+    for (let end = endOfLine(text, inText); end < offset; end = endOfLine(text, inText)) {
+      [inText, inSource] = [end + 1, endOfLine(source, inSource) + 1];
+    }
+  };
+  for (const { start, end } of spans) {
+    if (start < inText) continue;
+    passLinesBefore(start);
+    const from = inSource;
+    passLinesBefore(end);
+    [inText, inSource] = [endOfLine(text, inText) + 1, endOfLine(source, inSource) + 1];
+    const line = source.slice(from, inSource).replace(/\n\s*/g, ' ').trim();
+    if (!lines.has(line)) lines.set(line, from);
+    if (lines.size === MOST_LINES) break;
+  }
+  return lines;
+}
+
+/** Links to sessions and the subject, which are judged a line at a time and with their markup. */
+function* creditLines(source: string, hasSubject: boolean, vocabulary: Vocabulary): Generator<Span> {
+  const bare = (start: number, end: number): string => source.slice(start, end).trim().replace(DECORATION, '');
+  if (hasSubject && isCreditSubject(bare(0, endOfLine(source, 0)), vocabulary)) yield { start: 0, end: 0 };
+  for (let link = source.indexOf('https://'); link >= 0;) {
+    const [start, end] = [source.lastIndexOf('\n', link) + 1, endOfLine(source, link)];
+    if (isSessionLink(bare(start, end), vocabulary)) yield { start, end };
+    link = source.indexOf('https://', end);
+  }
 }
 
 function isCreditSubject(line: string, vocabulary: Vocabulary): boolean {
   const { subjectPrefixes, flag } = vocabulary;
   const suggester = flag.suggestions ? /^Apply suggestions? from (.*)/.exec(line)?.[1] : undefined;
-  if (suggester !== undefined) return namesTool(wordsOf(suggester), 0, 'anyone', vocabulary);
+  if (suggester !== undefined) return namesTool(namesIn(suggester, vocabulary), 0, 'anyone', vocabulary);
   const prefix = subjectPrefixes.find((start) => line.slice(0, start.length).toLowerCase() === start);
   if (prefix === undefined || !flag.subjectPrefixes) return false;
   // Package collections start a subject with the package: "aider: 0.1 -> 0.2", "aider: update to 0.2".

@@ -19,12 +19,22 @@ export const LISTS = {
     amazon q developer, codewhisperer, qwen code, qwen coder, qwen3 coder, kimi code, kimi cli, kimi k2, deepseek #,
     llama # #, grok code, mistral vibe, roo code, roomote, kilo code, augment code, factory droid, jetbrains junie,
     sourcegraph cody, sourcegraph amp, amp agent, warp agent, oz agent, windsurf cascade, gpt engineer, swe agent,
-    coderabbitai, opendevin, ai assistant, ai agent, ai coding agent, ai coding assistant`),
+    coderabbitai, opendevin, ai assistant, ai agent, ai coding agent, ai coding assistant, claudeai,
+    claude by anthropic, microsoft copilot, openai gpt, openai o1, openai o3, openai o4, cursor bugbot`),
 
-  /** Also a company or a word, which staff put after their own names: a match as the whole name, or beside a marker. */
+  /**
+   * Also a company or a word, which staff put after their own names, or a given name with its maker's: a match as the
+   * whole name, or beside a marker.
+   */
   brands: list(`
     aider, openhands, opencode, windsurf, codeium, lovable, v0, amazon q, coderabbit, deepseek, tabnine, kilocode,
-    ampcode, bugbot, greptile, qodo, codegen sh, ellipsis dev`),
+    ampcode, bugbot, greptile, qodo, codegen sh, ellipsis dev, anthropic's claude, claude anthropic,
+    openai's codex, openai's gpt, openai's o1, openai's o3, openai's o4, google's gemini, google's jules,
+    google's antigravity, google deepmind's gemini, deepmind's gemini, cognition's devin, cognition ai's devin,
+    cognition labs devin, anysphere's cursor, cursor's agent, cursor's background agent, cursor's composer, amazon's q,
+    amazon's kiro, aws's kiro, sourcegraph's cody, sourcegraph's amp, jetbrains's junie, replit's agent, meta's llama,
+    xai's grok, alibaba's qwen, moonshot's kimi, moonshot ai's kimi, block's goose, factory's droid,
+    windsurf's cascade, amazon's q developer`),
 
   /** What a tool appends to its user's name, in brackets. */
   suffixes: list('aider'),
@@ -34,6 +44,9 @@ export const LISTS = {
     claude, devin, gemini, cursor, codex, jules, cody, cline, kiro, junie, kimi, qwen, llama, grok, gpt,
     replit, anthropic, openai, sourcery, antigravity, trae, manus, auggie`),
 
+  /** Names that programmers use for something else. A footer must show that it means the agent. */
+  homonyms: list('cursor, gemini, grok'),
+
   markers: list('bot, agent, ai, assistant, llm'),
 
   /** A match only where a tool is expected, as after "Made with". Not beside a marker: F-Droid and AMP have bots. */
@@ -42,7 +55,8 @@ export const LISTS = {
     goose, continue, augment`),
 
   /** Names no vendor. */
-  generic: list('ai, llm, llms, genai, generative ai, large language model, artificial intelligence'),
+  generic: list(`
+    ai, ai tool, ai tools, ai agents, llm, llms, genai, generative ai, large language model, artificial intelligence`),
 
   /** May stand between a name and its marker, or follow a tool's name, without making it something else. */
   qualifiers: list(`
@@ -84,6 +98,11 @@ export const LISTS = {
     claude.ai/code/session_, chatgpt.com/codex/tasks/, chatgpt.com/codex/cloud/tasks/, app.devin.ai/sessions/,
     jules.google.com/task/, ampcode.com/threads/t-, cursor.com/background-agent?bcid=, cursor.com/agents?id=,
     cursor.com/agents/bc-, app.warp.dev/conversation/, app.all-hands.dev/conversations/`),
+
+  /** A link to one of these hosts, labelled with the host's first word, names the agent. */
+  sites: list(
+    'claude.ai, claude.com, devin.ai, jules.google, jules.google.com, cursor.com, gemini.google.com, kiro.dev',
+  ),
 
   subjectPrefixes: list('aider:'),
 

@@ -1,5 +1,5 @@
 import { LISTS, SWITCHES } from './table.ts';
-import { asSeen, phrasesOf, type Phrases } from './words.ts';
+import { asSeen, phrasesOf, wordsOf, type Phrases } from './words.ts';
 
 type Lists = typeof LISTS;
 type Switches = typeof SWITCHES;
@@ -10,6 +10,7 @@ export interface Vocabulary {
   readonly brands: Phrases;
   readonly suffixes: Phrases;
   readonly names: Phrases;
+  readonly homonyms: Phrases;
   readonly markers: Phrases;
   readonly tools: Phrases;
   readonly generic: Phrases;
@@ -18,10 +19,15 @@ export interface Vocabulary {
   readonly mailboxes: ReadonlySet<string>;
   readonly creditTrailers: ReadonlySet<string>;
   readonly sessionTrailers: ReadonlySet<string>;
+  /** The keys of both. */
+  readonly creditKeys: ReadonlySet<string>;
   readonly sessionLinks: readonly string[];
+  readonly sites: ReadonlySet<string>;
   readonly subjectPrefixes: readonly string[];
   readonly people: ReadonlySet<string>;
-  /** Found in the lower case of every identity that could be an agent's. Most have none, and need no closer look. */
+  /** The words that a joined name can be made of. */
+  readonly parts: ReadonlySet<string>;
+  /** Found in the lower case of every text that could name an agent. Most have none, and need no closer look. */
   readonly hint: RegExp;
   readonly flag: Readonly<Switches>;
 }
@@ -38,6 +44,7 @@ function compile(lists: Lists, flag: Switches): Vocabulary {
     brands: phrasesOf(lists.brands),
     suffixes: phrasesOf(lists.suffixes),
     names: phrasesOf(lists.names),
+    homonyms: phrasesOf(lists.homonyms),
     markers: phrasesOf(lists.markers),
     tools: phrasesOf(lists.tools),
     generic: phrasesOf(lists.generic),
@@ -46,18 +53,33 @@ function compile(lists: Lists, flag: Switches): Vocabulary {
     mailboxes: new Set(lists.mailboxes.map(mailboxOf)),
     creditTrailers: new Set(lists.creditTrailers),
     sessionTrailers: new Set(lists.sessionTrailers),
+    creditKeys: new Set([...lists.creditTrailers, ...lists.sessionTrailers].map((entry) => entry.replace(/:.*/, ''))),
     sessionLinks: lists.sessionLinks,
+    sites: new Set(lists.sites),
     subjectPrefixes: lists.subjectPrefixes,
     people: new Set(lists.people.map(mailboxOf)),
+    parts: partsOf(lists),
     hint: hintOf(lists),
     flag,
   };
 }
 
-function hintOf({ products, brands, suffixes, names, mailboxes }: Lists): RegExp {
-  const firstWords = phrasesOf([...products, ...brands, ...suffixes, ...names]).keys();
+function partsOf({ products, brands, names, markers, qualifiers }: Lists): Set<string> {
+  const words = [...products, ...brands, ...names, ...markers, ...qualifiers].flatMap((entry) => wordsOf(entry));
+  // A single letter would make a name of any plural.
+  return new Set(words.map(({ text }) => text).filter((text) => text.length > 1));
+}
+
+function hintOf({ products, brands, suffixes, names, tools, generic, mailboxes }: Lists): RegExp {
+  const firstWords = [...phrasesOf([...products, ...brands, ...suffixes, ...names, ...tools, ...generic]).keys()];
   const addresses = mailboxes.map((entry) => mailboxOf(entry.replace(/^.*<|>$/g, '')));
-  return new RegExp([...firstWords, ...addresses].map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|'));
+  const all = [...firstWords, ...addresses];
+  const needed = all.filter(
+    (text) => !firstWords.some((word) => word.length > 2 && word !== text && text.includes(word)),
+  );
+  const escaped = needed.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  // Inside other words, "ai" would be found in every address at gmail.
+  return new RegExp(escaped.map((text) => (text.length > 2 ? text : `${text}(?<![a-z]${text})`)).join('|'));
 }
 
 export const DEFAULT_VOCABULARY: Vocabulary = compile(LISTS, SWITCHES);

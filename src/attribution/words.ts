@@ -6,6 +6,12 @@ export interface Word {
   readonly gap: string;
 }
 
+/** A stretch of a text, from `start` up to `end`. */
+export interface Span {
+  readonly start: number;
+  readonly end: number;
+}
+
 /** Phrases by their first word, longest first. */
 export type Phrases = ReadonlyMap<string, readonly (readonly string[])[]>;
 
@@ -15,8 +21,9 @@ const WORD = /[\p{L}\p{N}\p{M}]+/gu;
 /** Undoes full-width letters and drops what draws nothing, so that text is matched as a reader sees it. */
 export function asSeen(text: string): string {
   if (!/[^\t-~]/.test(text)) return text;
-  // A few characters at a time, because normalising a long run of accents takes quadratic time.
-  return text.replace(/[^\t-~]{1,32}/gu, (run) =>
+  // A few characters at a time, because normalising a long run of accents takes quadratic time. Emoji stay,
+  // or the ™ after a name would become two more of its letters.
+  return text.replace(/[^\t-~\p{Extended_Pictographic}]{1,32}/gu, (run) =>
     run.normalize('NFKC').replace(/\p{Default_Ignorable_Code_Point}/gu, ''),
   );
 }
@@ -54,6 +61,8 @@ export function lengthAt(phrases: Phrases, words: readonly Word[], at: number): 
   return phrases.get(words[at]?.text ?? '')?.find((phrase) => phrase.every(fits))?.length ?? 0;
 }
 
-export function isVersion(word: Word): boolean {
-  return /^v?\d/.test(word.text);
+/** The offset of the line feed that ends the line at `from`, or of the text's end. */
+export function endOfLine(text: string, from: number): number {
+  const end = text.indexOf('\n', from);
+  return end < 0 ? text.length : end;
 }

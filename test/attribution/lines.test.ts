@@ -1,26 +1,14 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { creditsOf } from '../../src/attribution/credits.ts';
 import type { Surface } from '../../src/attribution/object.ts';
 import { DEFAULT_VOCABULARY, extendVocabulary } from '../../src/attribution/vocabulary.ts';
+import { contrast, inBody } from './contrast.ts';
 import { flags, matches, TRAILER } from './reading.ts';
 
 /* Credit beside its nearest neighbour that is none, rule by rule. */
 
 const FOOTER = 'Generated with Claude Code';
 const SESSION = 'https://claude.ai/code/session_01';
-
-function contrast(name: string, isFlagged: (text: string) => boolean, credit: string[], none: string[]): void {
-  describe(name, () => {
-    test('that are credit', () => {
-      expect(credit.filter((text) => !isFlagged(text))).toEqual([]);
-    });
-    test('that are not', () => {
-      expect(none.filter(isFlagged)).toEqual([]);
-    });
-  });
-}
-
-const inBody = (text: string): boolean => flags('message', `Fix.\n\n${text}`);
 
 // prettier-ignore
 contrast('identities', (text) => flags('author', text), [
