@@ -10,13 +10,16 @@ export const REACH = 8;
 export function isAgent(text: string, vocabulary: Vocabulary): boolean {
   const seen = asSeen(text);
   if (!vocabulary.hint.test(seen.toLowerCase())) return false;
-  const parts = seen.split(/[<>]/);
-  // Some tools leave the brackets out, and some put an address where the name belongs.
-  const pieces = parts.flatMap((part) => (part.includes('@') ? part.split(/[\s,;()"]+/) : [part]));
-  const isAddress = (piece: string): boolean => piece.indexOf('@') > 0;
-  const addresses = pieces.filter(isAddress).map(mailboxOf);
+  const addresses: string[] = [];
+  let name = '';
+  for (const part of seen.split(/[<>]/)) {
+    // Some tools leave the brackets out, and some put an address where the name belongs.
+    for (const piece of part.includes('@') ? part.split(/[\s,;()"]+/) : [part]) {
+      if (piece.indexOf('@') > 0) addresses.push(mailboxOf(piece));
+      else name += `${piece} `;
+    }
+  }
   if (addresses.length > 0 && addresses.every((address) => vocabulary.people.has(address))) return false;
-  const name = pieces.filter((piece) => !isAddress(piece)).join(' ');
   const words = namesIn(name, vocabulary);
   return (
     isAgentName(name, words, vocabulary) ||
