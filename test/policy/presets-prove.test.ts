@@ -22,6 +22,10 @@ const notKnown = (text: string, file = 'pipe a file in with cat'): Miss => ({
   why: `the value of ${text} is not known, and could be an option or operand that writes or runs something`,
   try: `write out ${text}, or quote it if it is an option's value; ${file}`,
 });
+const sent = (text: string): Miss => ({
+  why: `the value of ${text} is not known, and could carry data over the network`,
+  try: `write out ${text}`,
+});
 const late = (text: string): Miss => ({
   why: `the operand ${text} looks like an option`,
   try: 'put the options first',
@@ -93,6 +97,20 @@ describe('a usage', () => {
     [{ operands: 'local' }, '.$x', notKnown('.$x')],
     [{ operands: 'local' }, '~root:a', notKnown('~root:a')],
     [{ operands: 'local', dashes: true }, '-- ./$@', notKnown('./$@')],
+    [{ operands: 'path' }, 'host:a /$x ./*'],
+    [{ operands: 'path' }, 'a$x', notKnown('a$x')],
+
+    [{ ...OPTIONS, sends: true }, '-k 1 a'],
+    [{ ...OPTIONS, sends: true }, 'a b$x', sent('b$x')],
+    [{ ...OPTIONS, sends: true }, 'a*', sent('a*')],
+    [{ ...OPTIONS, sends: true }, 'a$$', sent('a$$')],
+    [{ ...OPTIONS, sends: true }, '$x', sent('$x')],
+    [{ ...OPTIONS, sends: true, unsent: '-k' }, '-k $x'],
+    [{ ...OPTIONS, sends: true, unsent: '-k' }, '--key=$x', sent('$x')],
+    [{ ...VERBS, sends: true }, 'list a$x'],
+    [{ prompts: true }, 'a'],
+    [{ prompts: true }, '', { why: 'without an operand it takes commands from its input' }],
+    [{ prompts: true }, '--version', unlisted('--version')],
 
     [VERBS, '-a show -l f'],
     [VERBS, 'show -a', unlisted('-a')],

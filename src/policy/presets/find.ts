@@ -3,7 +3,7 @@ import { unknownWord, type Miss } from './miss.ts';
 import { byName } from './usage.ts';
 
 /** By how many values each takes. Not -delete, -fprint, -fprintf or -fls, which write, nor -ok, which converses. */
-const PRIMARIES: Readonly<Record<string, number>> = {
+export const PRIMARIES: Readonly<Record<string, number>> = {
   '-H -L -P -a -and -not -o -or -daystart -depth -follow -ignore_readdir_race -mount -noleaf -nowarn -xdev': 0,
   '-empty -executable -false -nogroup -nouser -readable -true -writable -ls -print -print0 -prune -quit': 0,
   '-maxdepth -mindepth -regextype -name -iname -path -ipath -wholename -iwholename -regex -iregex -lname -ilname': 1,
@@ -45,6 +45,10 @@ export function findMiss(args: readonly Word[], launches: boolean): Miss | undef
     if (values === undefined) return { why: `the option ${word.value} is not on its list` };
     const value = values > 0 ? args[++at] : undefined;
     if (value && !isSingle(value)) return { ...unknownWord(value), try: `quote ${textOf(value)}` };
+    // Before any path, BSD's find reads -fstype as `-f stype`, and the next word as another option.
+    if (value && word.value === '-fstype' && mayBeOption(value)) {
+      return { why: `the value of -fstype, ${textOf(value)}, could be an option` };
+    }
   }
   return undefined;
 }

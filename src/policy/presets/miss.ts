@@ -6,6 +6,11 @@ export interface Miss {
   readonly try?: string;
 }
 
+export function sentWord(word: Word | string): Miss {
+  const text = typeof word === 'string' ? word : textOf(word);
+  return { why: `the value of ${text} is not known, and could carry data over the network`, try: `write out ${text}` };
+}
+
 export function unknownWord(word: Word | string, dashes = false): Miss {
   const text = typeof word === 'string' ? word : textOf(word);
   return {

@@ -12,7 +12,7 @@ import {
 } from '../../shell/word.ts';
 import { findMiss } from './find.ts';
 import { innerCommand } from './inner.ts';
-import { unknownWord, type Miss } from './miss.ts';
+import { sentWord, unknownWord, type Miss } from './miss.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { awkMiss, sedMiss } from './scripts.ts';
 import { byName, type Shape, type Table, type Usage } from './usage.ts';
@@ -45,14 +45,14 @@ function has(options: readonly Option[], names: string): boolean {
 }
 
 function fits(word: Word, shape: Shape): boolean {
-  if (shape !== 'local') return word.kind === 'known' && shape.test(word.value);
-  if (word.kind === 'known' && !word.value.includes(':')) return true;
+  if (shape instanceof RegExp) return word.kind === 'known' && shape.test(word.value);
+  if (word.kind === 'known' && (shape === 'path' || !word.value.includes(':'))) return true;
   // No option: neither a word that splits, nor a tilde once HOME has been set.
   return !mayBeOption(word) && (/^\.{0,2}\//.test(literalStart(word)) || textOf(word).startsWith('~/'));
 }
 
-function readingMiss({ why, text }: OptionReading & { kind: 'failed' }, { short = '', dashes }: Usage): Miss {
-  if (why === 'unknown-word') return unknownWord(text, dashes);
+function readingMiss({ why, text }: OptionReading & { kind: 'failed' }, { short = '', dashes, sends }: Usage): Miss {
+  if (why === 'unknown-word') return sends ? sentWord(text) : unknownWord(text, dashes);
   if (why === 'no-value') return { why: `the option ${text} has no value` };
   const letter =
     /^-\w\w/.test(text) && short !== ''
@@ -84,7 +84,17 @@ function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Wo
   return { why: `it is listed only with ${usage.needs.replaceAll(' ', ' or ')}` };
 }
 
+/** What follows a subcommand is left to the subcommand's own usage. */
+function sentMiss(usage: Usage, options: readonly Option[], operands: readonly Word[]): Miss | undefined {
+  if (!usage.sends) return undefined;
+  const unsent = usage.unsent?.split(' ') ?? [];
+  const values = options.flatMap(({ name, value }) => (value && !unsent.includes(name) ? value : []));
+  const word = values.concat(usage.commands ? [] : operands).find(({ kind }) => kind === 'unknown');
+  return word && sentWord(word);
+}
+
 function operandsMiss(usage: Usage, operands: readonly Word[]): Miss | undefined {
+  if (usage.prompts && operands.length === 0) return { why: 'without an operand it takes commands from its input' };
   const { dashes, most = Infinity, operands: shape } = usage;
   for (const [at, word] of operands.entries()) {
     const late = !dashes && mayBeOption(word) && valueOf(word) !== '-';
@@ -140,7 +150,7 @@ function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | unde
   const reading = readOptions(args, specOf(usage));
   if (reading.kind === 'failed') return readingMiss(reading, usage);
   const { options, operands } = reading;
-  const miss = optionsMiss(usage, options, args);
+  const miss = optionsMiss(usage, options, args) ?? sentMiss(usage, options, operands);
   if (miss) return miss;
   const all = call.earlier.concat(options);
   if (usage.commands && !(usage.alone && operands.length === 0)) {
@@ -152,7 +162,7 @@ function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | unde
     case 'container':
       return containerMiss(operands, options, call);
     case 'sed':
-      return sedMiss(options, operands);
+      return sedMiss(options, operands, args);
     case 'awk':
       return operandsMiss(usage, operands) ?? awkMiss(operands);
     case undefined:
@@ -179,7 +189,7 @@ export function readOnlyMiss(
   const forms = byName(table).get(baseName(program));
   if (!forms) return { why: 'the program is not on the list' };
   if (!isSystemProgram(program)) return { why: 'it is not in a system bin folder', try: `plain ${baseName(program)}` };
-  const only = words.length === 2 ? valueOf(words[1]) : undefined;
+  const only = words.length === 2 && ![forms].flat().some(({ prompts }) => prompts) ? valueOf(words[1]) : undefined;
   if (only === '--version' || (only === '--help' && !pty)) return undefined;
   return formsMiss(forms, words.slice(1), { words, pty, contained, earlier: [] });
 }

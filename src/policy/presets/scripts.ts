@@ -1,5 +1,5 @@
 import type { Option } from '../../shell/getopt.ts';
-import { isSingle, piecesOf, textOf, type Word } from '../../shell/word.ts';
+import { isSingle, literalStart, piecesOf, textOf, type Word } from '../../shell/word.ts';
 import { GAWK_SOCKETS, mayStartWith } from '../sockets.ts';
 import { awkObjection } from './awk.ts';
 import { unknownWord, type Miss } from './miss.ts';
@@ -36,8 +36,17 @@ function scriptMiss(script: Word | undefined, { objection, number, hint }: Langu
   return { why: `its script may do more than print, at ${JSON.stringify(rest.slice(0, 40))}`, try: hint };
 }
 
-export function sedMiss(options: readonly Option[], operands: readonly Word[]): Miss | undefined {
+export function sedMiss(
+  options: readonly Option[],
+  operands: readonly Word[],
+  args: readonly Word[],
+): Miss | undefined {
   const given = options.flatMap(({ value }) => value ?? []);
+  // BSD's sed reads no option after an operand, so to it that operand is the script.
+  const early = args.slice(0, operands[0] ? args.indexOf(operands[0]) : undefined);
+  if (given.length > 0 && !early.some((word) => /^-(?:\w*e|-expression)/.test(literalStart(word)))) {
+    return { why: 'seds differ on whether -e may follow a file', try: 'put the options first' };
+  }
   for (const script of given.length > 0 ? given : [operands[0]]) {
     const miss = scriptMiss(script, SED);
     if (miss) return miss;

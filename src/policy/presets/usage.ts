@@ -1,7 +1,10 @@
 import type { OptionSpec } from '../../shell/getopt.ts';
 
-/** What a word must look like. `local` is a file name that no program takes for a URL or for `host:file`. */
-export type Shape = RegExp | 'local';
+/**
+ * What a word must look like. Only a literal word fits a RegExp. `path` is a literal word, or one that starts as a
+ * path does. `local` is a `path` that no program takes for a URL or for `host:file`.
+ */
+export type Shape = RegExp | 'path' | 'local';
 
 /** One way to call a program or subcommand that changes nothing. Whatever it does not list is outside the preset. */
 export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'words'>> {
@@ -11,6 +14,12 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
   readonly needs?: string;
   /** What the values of some options must look like. */
   readonly values?: Readonly<Record<string, Shape>>;
+  /** It looks up or sends its words, so each must be literal: an unknown word could hold a file's content. */
+  readonly sends?: true;
+  /** With `sends`, the options whose values stay on this host. */
+  readonly unsent?: string;
+  /** Without an operand it takes commands from its input, even after `--help` or `--version`. */
+  readonly prompts?: true;
   /** It reads on past an option that it does not know, so it may obey a word that the table takes for a value. */
   readonly lenient?: true;
   /** Options must come before operands. */

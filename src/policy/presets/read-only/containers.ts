@@ -24,7 +24,8 @@ const COMPOSE: Usage = {
 /** `query` is the usage of the subcommands that only list or describe. */
 function engine(query: Usage, logs: Usage): Table {
   return {
-    'diff events history images info inspect port ps stats top version': query,
+    'diff events history images info inspect port ps stats top': query,
+    version: query,
     logs,
     exec: EXEC,
     container: { commands: { 'diff inspect list ls port ps stats top': query, logs, exec: EXEC } },
@@ -34,16 +35,24 @@ function engine(query: Usage, logs: Usage): Table {
   };
 }
 
+/** These choose among the account's clusters, or shape the output. The rest goes to the cluster. */
+const TO_CLUSTER: Usage = {
+  sends: true,
+  unsent: '--context --kube-context -L --label-columns -o --output --sort-by --template',
+};
+
 /** Not --kubeconfig, --server or --token, which choose a program to run or a host to send the credential to. */
 function kube(usage: Usage): Usage {
   return {
     ...usage,
+    ...TO_CLUSTER,
     short: `n:${usage.short ?? ''}`,
     long: `context: namespace: request-timeout: ${usage.long ?? ''}`,
   };
 }
 
 const HELM: Usage = {
+  ...TO_CLUSTER,
   short: 'aAdqn:o:',
   long: `all all-namespaces date deployed failed filter: kube-context: max: namespace: output: pending revision: short`,
 };
@@ -67,7 +76,13 @@ export const CONTAINERS: Table = {
         context: { commands: { 'inspect ls show': ANYTHING } },
         node: { commands: { 'inspect ls ps': ANYTHING } },
         service: { commands: { 'inspect logs ls ps': ANYTHING } },
-        stack: { commands: { 'ls ps services': ANYTHING } },
+        // Before version 23 these take --kubeconfig, which chooses a program to run.
+        stack: {
+          commands: {
+            'ls ps services': { short: 'qf:', long: 'filter: format: no-resolve no-trunc quiet', dashes: true },
+          },
+        },
+        version: { short: 'f:', long: 'format:', most: 0 },
       },
     },
     { words: '-v', most: 0 },
@@ -80,6 +95,7 @@ export const CONTAINERS: Table = {
     ),
   },
   helm: {
+    ...TO_CLUSTER,
     short: 'n:',
     long: 'kube-context: namespace:',
     commands: {
@@ -104,7 +120,8 @@ export const CONTAINERS: Table = {
         long: `all-namespaces field-selector: for: ignore-not-found label-columns: no-headers output: selector:
           show-kind show-labels sort-by: template: types: watch watch-only`,
       }),
-      exec: kube({ short: 'iqtc:', long: 'container: quiet stdin tty', reader: 'container' }),
+      // Not -i, which sends its input to the cluster.
+      exec: kube({ short: 'qtc:', long: 'container: quiet tty', reader: 'container' }),
       logs: kube({
         short: 'fpc:l:',
         long: `all-containers:: container: follow limit-bytes: max-log-requests: prefix:: previous:: selector: since:

@@ -3,6 +3,12 @@ import { ANYTHING, NO_ARGUMENTS, NO_OPTIONS, type Table, type Usage } from '../u
 /** libpq takes a name with `=` or `://` for connection settings, which can name a host to reach or a file to write. */
 const NAME = /^[\w.-]+$/;
 const THIS_HOST = /^(?:localhost|127\.0\.0\.1)$/;
+/** This host, a private address, or a name that public DNS does not serve. */
+const PRIVATE_HOST = new RegExp(
+  String.raw`^(?:/[\w./-]*|::1|(?:(?:10|127)\.\d+|172\.(?:1[6-9]|2\d|3[01])|192\.168)\.\d+\.\d+|` +
+    String.raw`[a-z][\w-]*|[\w.-]+\.(?:example|home\.arpa|internal|local|localhost|test))$`,
+  'i',
+);
 
 /* No select, which can call a function that writes. These forms hold no expression. */
 const PSQL_LISTING = /^(?:\\(?:conninfo|l|d[finstuvx]?)\+?(?: [\w.*]+)?|show [\w.]+;?)$/i;
@@ -38,7 +44,8 @@ export const DATABASES: Table = {
     values: { '-h': THIS_HOST },
     operands: /^(?:extended-status|ping|processlist|status|variables|version)$/,
   },
-  pg_isready: { short: 'qd:h:p:t:U:', values: { '-d -U': NAME }, most: 0 },
+  // A server that asks for a password is sent the one in ~/.pgpass or PGPASSWORD.
+  pg_isready: { short: 'qd:h:p:t:U:', values: { '-d -U': NAME, '-h': PRIVATE_HOST }, most: 0, sends: true },
   pg_lsclusters: { short: 'h', most: 0 },
   // With none of `needs` it runs its input.
   psql: [

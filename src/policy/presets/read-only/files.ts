@@ -7,7 +7,7 @@ const COMPRESSOR: readonly Usage[] = [
 ];
 
 export const FILES: Table = {
-  'basename df dirname du getcap getfacl ls lsattr namei readelf readlink realpath stat whereis which': ANYTHING,
+  'basename df dirname du getcap getfacl ls lsattr namei readlink realpath stat which': ANYTHING,
   'b2sum cksum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum': ANYTHING,
   'bzcat xzcat zcat zipinfo': ANYTHING,
   // Shell scripts, which pass their options through eval.
@@ -25,6 +25,14 @@ export const FILES: Table = {
   },
   find: { reader: 'find' },
   locate: { short: 'bceirl:n:', long: 'basename count existing ignore-case regex limit:' },
+  // Not -w or -P, which ask a debuginfod server for what the file names.
+  readelf: {
+    short: 'aAcCdDeghIlLnrsStTuVWzp:R:x:',
+    long: `all arch-specific archive-index decompress demangle:: dyn-syms dynamic file-header headers hex-dump:
+      histogram notes program-headers relocs section-details section-groups section-headers sections segments
+      string-dump: symbols syms unwind use-dynamic version-info wide`,
+    dashes: true,
+  },
   // It takes `host:file` for an archive on another machine, and starts rsh to fetch it.
   tar: [
     {
@@ -39,12 +47,22 @@ export const FILES: Table = {
   // Each letter of a bundle takes its value from the next word, so those with values stand alone.
   tree: { short: 'aCdDfFghiJnprstux', words: '-L: -I: -P:', long: 'dirsfirst du noreport prune gitignore filelimit:' },
   unzip: { short: 'lptvq', needs: '-l -p -t -v', ordered: true },
+  // On macOS and FreeBSD it hands each name to a shell.
+  whereis: { short: 'abglmqsu', operands: /^\w[\w.+@-]*$/ },
 };
 
+/** On macOS, -o writes a file. */
+const BASE64: Usage = { short: 'dDb:w:', long: 'break: decode ignore-garbage wrap:' };
+
 export const TEXT: Table = {
-  'base32 base64 bc cat cmp column comm cut diff egrep expand expr fgrep fmt fold grep head hexdump join jq': ANYTHING,
+  'base32 bc cat cmp column comm cut diff egrep expand expr fgrep fmt fold grep head hexdump join jq': ANYTHING,
   'nl numfmt od paste rev seq sleep strings tac tail tr unexpand wc': ANYTHING,
   'awk gawk mawk nawk': { short: 'F:v:', ordered: true, reader: 'awk' },
+  base64: [
+    { ...BASE64, dashes: true },
+    // On macOS -i takes the next word, even if that is `--` or `-w`.
+    { ...BASE64, short: 'dDiw:', values: { '-w --wrap --break': /^\d+$/ } },
+  ],
   // With no terminal they copy their input.
   'less more': { short: 'FNRSXnr', operands: /^[^+]/, pager: '' },
   rg: {
@@ -69,7 +87,8 @@ export const TEXT: Table = {
       ignore-leading-blanks key: month-sort numeric-sort parallel: reverse stable unique version-sort zero-terminated`,
     dashes: true,
   },
-  tee: { short: 'a', operands: /^\/dev\/null$/ },
+  // To BSD's tee, an option after an operand is one more file to write.
+  tee: { short: 'a', operands: /^\/dev\/null$/, ordered: true },
   tty: NO_ARGUMENTS,
   // A second operand of these two is a file to write.
   uniq: {

@@ -2,6 +2,23 @@ import { DIGITS, NO_ARGUMENTS, type Table, type Usage } from '../usage.ts';
 
 const pager = '-P --no-pager';
 
+/** A built-in format, or one with these placeholders. Not the `%G` ones, which run gpg, nor a name from the config. */
+const PRETTY = new RegExp(
+  String.raw`^(?:(?:oneline|short|medium|full|fuller|reference|email|mboxrd|raw|)$|(?=t?format:|.*%)` +
+    String.raw`(?!.*%(?![-+ ]?(?:[%<>aBbCcDdEefgHhmNnPpSsTtwx]|\((?:decorate|describe|trailers)|$))))`,
+  's',
+);
+
+/** The fields of a ref. Not `signature`, which runs gpg. */
+const FIELD =
+  String.raw`\*?(?:(?:author|committer|creator|tagger)(?:date|email|name)?|ahead-behind|align|body|color|contents|` +
+  String.raw`deltabase|describe|else|end|flag|HEAD|if|is-base|numparent|object(?:name|size|type)?|parent|push|raw|` +
+  String.raw`refname|subject|symref|tag|then|trailers|tree|type|upstream|worktreepath)`;
+const REF_VALUES = {
+  '--format': new RegExp(String.raw`^(?!.*%\((?!${FIELD}[:)]))`, 's'),
+  '--sort': new RegExp(`^-?(?:v:|version:)?${FIELD}(?::|$)`),
+};
+
 /** Without --output, --ext-diff, --textconv and --show-signature, which write a file or start a program. */
 const HISTORY: Usage = {
   short: `abcEFgimpRrstuwzB::C::M::U::G:L:n:S:${DIGITS}`,
@@ -13,6 +30,7 @@ const HISTORY: Usage = {
     no-textconv no-walk:: not numstat oneline parents patch pretty:: quiet raw regexp-ignore-case relative::
     relative-date remotes:: reverse shortstat simplify-by-decoration since: skip: source staged stat:: summary tags::
     topo-order unified:: until: word-diff::`,
+  values: { '--format --pretty': PRETTY },
   // Given `-in --output=f`, git opens f before it complains of -in.
   lenient: true,
   pager,
@@ -20,8 +38,8 @@ const HISTORY: Usage = {
 
 const FILTERS = 'list contains:: no-contains:: merged:: no-merged:: points-at: sort: format: color:: no-color column::';
 const LISTING = '--list --contains --no-contains --merged --no-merged --points-at';
-const BRANCH: Usage = { short: 'alrv', long: `${FILTERS} all remotes show-current verbose`, pager };
-const TAG: Usage = { short: 'ln::', long: FILTERS, pager };
+const BRANCH: Usage = { short: 'alrv', long: `${FILTERS} all remotes show-current verbose`, values: REF_VALUES, pager };
+const TAG: Usage = { short: 'ln::', long: FILTERS, values: REF_VALUES, pager };
 const CONFIG: Usage = {
   short: 'lzf:',
   long: 'get get-all get-regexp list global local system show-origin show-scope name-only bool file:',
@@ -56,7 +74,7 @@ export const GIT: Table = {
       ],
       'count-objects': { short: 'Hv' },
       describe: { long: 'abbrev:: all always contains dirty:: exact-match long match: tags' },
-      'for-each-ref': { long: `${FILTERS} count:` },
+      'for-each-ref': { long: `${FILTERS} count:`, values: REF_VALUES },
       grep: {
         short: 'cEFhHiIlLnoPqvwA:B:C:e:',
         long: 'cached count files-with-matches fixed-strings heading ignore-case line-number name-only untracked',
@@ -83,6 +101,7 @@ export const GIT: Table = {
           'list show': {
             short: `pu${DIGITS}`,
             long: 'date:: format:: name-only name-status oneline patch stat',
+            values: { '--format': PRETTY },
             pager,
           },
         },

@@ -13,13 +13,14 @@ function ipObject(verbs = ''): Usage {
   return { alone: true, commands: { [`show sh list ls${verbs}`]: ANYTHING } };
 }
 
-/** OpenSSL 3 fetches a certificate or a revocation list whose name is a URL. */
+/** OpenSSL 3 fetches a file whose name is a URL, and loads the library in `org.openssl.engine:library:key`. */
+const OPENSSL_VALUES: Usage['values'] = { '-in -CAfile -CApath -untrusted': 'local', '-inform': /^(?:der|pem)$/i };
+
 function pem(words: string): Usage {
-  return { words: `-in: -inform: -noout -text ${words}`, values: { '-in': 'local' }, most: 0 };
+  return { words: `-in: -inform: -noout -text ${words}`, values: OPENSSL_VALUES, most: 0 };
 }
 
 export const NETWORK: Table = {
-  netstat: ANYTHING,
   arp: { short: 'aen', most: 0 },
   curl: {
     short: '46fiIksSvD:H:m:o:w:X:',
@@ -29,7 +30,8 @@ export const NETWORK: Table = {
       '-o --output -D --dump-header': /^(?:-|\/dev\/null)$/,
       '-X --request': /^(?:GET|HEAD)$/,
       '-H --header': /^(?:Host|Accept): ?[\w.:/*+-]+$/i,
-      '-w --write-out': /^(?!@|.*%output)/is,
+      // Text, `%{variable}` and `%header{name}`. Not `@file`, nor `%output{file}`.
+      '-w --write-out': /^(?!@)(?:[^%]|%(?![a-z])|%header\{)*$/i,
     },
     operands: STATUS_PAGE,
     hint: 'a status page of localhost, such as /health or /metrics',
@@ -37,11 +39,12 @@ export const NETWORK: Table = {
   dig: {
     words: '-4 -6 -t: -x:',
     operands: /^(?:[\w@][\w.:-]*|\+(?:no)?(?:short|all|answer|trace|tcp|stats|time=\d+|tries=\d+))$/,
+    sends: true,
   },
   // A word after the device may be a setting.
   ethtool: { words: '-g -i -k -l -S', ordered: true, most: 1 },
   'firewall-cmd': { long: 'get-active-zones list-all list-ports list-services state zone:', most: 0 },
-  host: { short: '46at:W:' },
+  host: { short: '46at:W:', sends: true },
   ifconfig: { words: '-a', ordered: true, most: 1 },
   ip: {
     words: '-4 -6 -br -brief -c -color -d -details -h -j -json -o -oneline -p -pretty -s -stats',
@@ -59,10 +62,22 @@ export const NETWORK: Table = {
   },
   'ip6tables-save iptables-save': { short: 'ct:', most: 0 },
   // With -z it connects and sends nothing.
-  'nc ncat netcat': { short: '46nvzw:', needs: '-z', operands: /^\w[\w.:-]*$/, ordered: true, most: 2 },
+  'nc ncat netcat': { short: '46nvzw:', needs: '-z', operands: /^\w[\w.:-]*$/, ordered: true, most: 2, sends: true },
+  // Not -z, which resets FreeBSD's counters. Systems differ on which options take a value, so here each is a flag.
+  netstat: {
+    short: '246aAbcCdefFghiIlLmMnNopqrRsStTuUvVwWxZ',
+    long: `all cache continuous extend fib groups inet inet6 interfaces:: listening masquerade numeric numeric-hosts
+      numeric-ports numeric-users program programs protocol:: raw route sctp statistics tcp timers udp udplite unix
+      verbose wide`,
+  },
   // nft joins its operands and reads them as a script.
   nft: { short: 'ajn', commands: { list: { operands: /^[\w-]+$/ } } },
-  nslookup: { words: '-type=a -type=aaaa -type=cname -type=mx -type=ns -type=srv -type=txt', operands: /^\w[\w.:-]*$/ },
+  nslookup: {
+    words: '-type=a -type=aaaa -type=cname -type=mx -type=ns -type=srv -type=txt',
+    operands: /^\w[\w.:-]*$/,
+    sends: true,
+    prompts: true,
+  },
   openssl: {
     commands: {
       version: { words: '-a -d', most: 0 },
@@ -70,15 +85,17 @@ export const NETWORK: Table = {
         -purpose -checkend: -checkhost: -ext: -nameopt:`),
       crl: pem('-issuer -lastupdate -nextupdate'),
       req: pem('-subject -verify'),
-      verify: { words: '-CAfile: -CApath: -untrusted:', operands: 'local' },
+      verify: { words: '-CAfile: -CApath: -untrusted:', values: OPENSSL_VALUES, operands: 'local' },
       'md5 sha1 sha256': NO_OPTIONS,
     },
   },
-  ping: { short: '46nqc:w:W:', needs: '-c -w', most: 1 },
+  ping: { short: '46nqc:w:W:', needs: '-c -w', most: 1, sends: true },
   route: { short: '46en', most: 0 },
+  // It looks up the hosts in its filter.
   ss: {
     short: '046adeHilmnoOprsStTuwxA:f:',
     long: 'all extended info ipv4 ipv6 listening memory no-header numeric options processes summary tcp udp unix',
+    sends: true,
   },
   'ssh-keygen': { short: 'lE:f:', needs: '-l', most: 0 },
   ufw: { commands: { status: { operands: /^(?:numbered|verbose)$/ } } },

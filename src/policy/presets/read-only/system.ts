@@ -9,11 +9,29 @@ function systemdTool(verbs: string, own: Usage = {}): Usage {
 
 const PROPERTIES: Usage = { short: 'ap:', long: 'no-pager no-legend all value property:' };
 
+/** Not -s, which loads a library. */
+const GETENT: Usage = { short: 'Ai', long: 'no-addrconfig no-idn' };
+
+const LAST = {
+  short: `aFjRSTwxyn:p:s:t:${DIGITS}`,
+  long: 'fullnames fulltimes hostlast json limit: nohostname present: service since: system time-format: until:',
+  dashes: true,
+} as const;
+
+/** Not -D, which writes a cache on some systems. A value is `::` where lsof may or may not take the next word. */
+const LSOF = 'abEHlnNOPQRtUvVwXc:d:p:u:f::F::g::i::K::L::o::r::s::S::T::x::';
+/** lsof reads the rest of such a value as more options. */
+const LSOF_NUMBERS = { '-g -L -o -r -S': /^[\d,^]+$/ };
+/** A word that starts with `+` is an option of lsof's, which may take the word after it. */
+const NO_PLUS = /^[^+]/;
+
 export const SYSTEM: Table = {
-  'arch atq cal free getconf getenforce getent groups id iostat last lastb locale logname lsb_release lsblk': ANYTHING,
-  'lscpu lsipc lslocks lsmem lsmod lsns lsof lsusb findmnt ipcs modinfo mountpoint mpstat nproc pgrep pidof': ANYTHING,
-  'printenv ps pstree pwdx sestatus systemd-detect-virt uname uptime users vmstat w who whoami': ANYTHING,
+  'atq cal free getenforce groups id iostat locale logname lsblk lscpu lsipc lslocks lsmem lsns lsusb': ANYTHING,
+  'findmnt ipcs modinfo mountpoint mpstat nproc pgrep pidof printenv ps pstree pwdx sestatus': ANYTHING,
+  'systemd-detect-virt uname uptime users vmstat w whoami': ANYTHING,
   'aa-status': { long: 'enabled json', most: 0 },
+  // On macOS it runs its operands.
+  arch: NO_ARGUMENTS,
   blkid: { short: 'o:s:' },
   chage: { short: 'l', long: 'list', needs: '-l --list' },
   chronyc: { short: 'n', commands: { 'activity sources sourcestats tracking': { short: 'v', most: 0 } } },
@@ -33,10 +51,33 @@ export const SYSTEM: Table = {
     { short: 'HPTkwxl:', long: 'human nopager ctime level:', most: 0, pager: '-P --nopager' },
   ],
   dmidecode: { short: 'qs:t:', most: 0 },
-  fdisk: { short: 'l', long: 'list', needs: '-l --list' },
-  fuser: { words: '-v -m -u -vm -mv -n:' },
+  fdisk: { short: 'l', long: 'list', needs: '-l --list', ordered: true },
+  // It looks up the host in `80,host/tcp`.
+  fuser: { words: '-v -m -u -vm -mv -n:', operands: 'path' },
+  // Not -v, which starts another getconf.
+  getconf: { short: 'a', dashes: true },
+  getent: {
+    ...GETENT,
+    commands: {
+      'ahosts ahostsv4 ahostsv6 hosts networks': { ...GETENT, sends: true },
+      'aliases ethers group gshadow initgroups netgroup passwd protocols rpc services shadow shells': { dashes: true },
+    },
+  },
   hostname: { short: 'AdfiIs', long: 'all-fqdns all-ip-addresses domain fqdn ip-address long short', most: 0 },
+  // -d and -i look up the hosts in the records, so those may not come from a file of the agent's choosing.
+  'last lastb': [
+    { ...LAST, short: `${LAST.short}f:`, long: `${LAST.long} file:` },
+    { ...LAST, short: `${LAST.short}di`, long: `${LAST.long} dns ip` },
+  ],
   lastlog: { short: 'b:t:u:', long: 'before: time: user:', most: 0 },
+  lsb_release: { short: 'acdirsv', long: 'all codename description id release short', most: 0 },
+  // It looks up the host in `-i @host` and `-i TCP@host`. So only -c, -p and -u take unknown values.
+  lsof: [
+    { short: LSOF, values: { ...LSOF_NUMBERS, '-d -f -F -i -K -s -T -x': /^[\w@:[^?]/ }, operands: NO_PLUS },
+    { short: LSOF, values: { ...LSOF_NUMBERS, '-c -d -f -F -i -K -p -s -T -u -x': /^[\w@:[^?/]/ }, operands: 'path' },
+  ],
+  // Its -s writes to the system log.
+  lsmod: NO_ARGUMENTS,
   lspci: { short: 'Dkmntvd:s:', most: 0 },
   'lvs pvs vgs': { short: 'ao:', long: 'all noheadings units:' },
   mdadm: { short: 'D', long: 'detail scan', needs: '-D --detail' },
@@ -56,7 +97,20 @@ export const SYSTEM: Table = {
   swapon: { short: 's', long: 'show:: summary bytes noheadings', needs: '-s --show --summary', most: 0 },
   sysctl: { short: 'aenN', long: 'all ignore values names', operands: /^[^=]*$/ },
   // Outside batch mode it takes keys, and one of them kills.
-  top: { short: '1bcHiSd:e:E:n:o:p:u:U:w::', needs: '-b', operands: /^\d+$/ },
+  // On FreeBSD -i ends that mode, and -n, -u and -w are flags, so that their values are read as options.
+  top: {
+    short: '1bcHSd:e:E:n:o:p:U:w::',
+    words: '-u:',
+    needs: '-b',
+    values: { '-n -w': /^\d+$/, '-u': /^!?\w[\w.-]*$/ },
+    operands: /^\d+$/,
+  },
+  // Not --lookup, which looks up the hosts in any file.
+  who: {
+    short: 'abdHlmpqrstTuw',
+    long: 'all boot count dead heading login mesg message process runlevel short time users writable',
+    dashes: true,
+  },
   zfs: { commands: { 'get list': { short: 'Hprd:o:s:S:t:' } } },
   // Not -c, which runs scripts.
   zpool: { commands: { 'iostat status': { short: 'Pv' }, list: { short: 'Hpvo:' } } },
@@ -99,7 +153,7 @@ export const SERVICES: Table = {
         { short: 'qp:' },
     },
   },
-  resolvectl: systemdTool('query statistics status'),
+  resolvectl: { ...systemdTool(''), commands: { 'statistics status': PAGED, query: { ...PAGED, sends: true } } },
   sshd: { short: 'tTC:', needs: '-t -T', most: 0 },
   supervisorctl: {
     commands: { 'avail pid status version': { operands: PROCESS }, tail: { short: `f${DIGITS}`, operands: PROCESS } },
