@@ -153,6 +153,15 @@ describe('@destructive', () => {
     expect(outcome(policy, 'app', command)).toBe('allow');
   });
 
+  // Each line has a spelling that destroys, and the nearest one that does not.
+  it.each(linesOf('preset-destructive.tsv').map((line) => line.split('\t') as [string, string]))(
+    'matches %s and leaves %s',
+    (destroys, spares) => {
+      expect(outcome(policy, 'app', destroys)).toBe('deny command-denied');
+      expect(outcome(policy, 'app', spares)).toBe('allow');
+    },
+  );
+
   it('never refuses what @read-only passes', () => {
     const programs = namesIn(DESTRUCTIVE).filter(hasReadOnlyEntry);
     const words =

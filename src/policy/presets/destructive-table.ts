@@ -1,13 +1,17 @@
 /** A use of a program that destroys data or takes the host down. With nothing stated, every use is one. */
 export interface Danger {
-  /** The subcommands that lead to it, each with its other names after a `|`. */
+  /** The subcommands that lead to it, each with its other names after a `|`. `*` is any text. */
   readonly verbs?: string;
-  /** It takes one of these letters, in any bundle, or one of `long` or `words`. */
+  /** It takes one of these letters, in any bundle, or one of `long`, `words` or `written`. */
   readonly short?: string;
   /** Any abbreviation counts. */
   readonly long?: string;
   /** Whole words in lower case, where `*` is any text. */
   readonly words?: readonly string[];
+  /** A word as it is written, in lower case. It takes no account of what an unknown word might turn out to be. */
+  readonly written?: RegExp;
+  /** It takes this as well. */
+  readonly and?: Danger;
 }
 
 export interface Dangers {
@@ -20,63 +24,154 @@ const ALWAYS: Dangers = { uses: [{}] };
 
 const COMPOSE = [{ verbs: 'down', short: 'v', long: 'volumes rmi' }, { verbs: 'rm' }] as const;
 const COMPOSE_VALUED = '-p --file --project-name --project-directory --profile --env-file';
+const OBJECTS =
+  'artifact|builder|buildx|checkpoint|config|container|context|image|machine|manifest|namespace|network|node|' +
+  'plugin|pod|secret|service|stack|system|volume';
 
+const KUBECTL = [
+  { verbs: 'delete|drain' },
+  { verbs: 'apply|replace', written: /^--(?:force|prune)(?:=true)?$/ },
+] as const;
+const KUBECTL_VALUED = '-n --namespace --context --kubeconfig';
+
+const FORCE: Danger = { short: 'f', long: 'force' };
+
+/** A pathspec for a whole folder or tree: `.`, `./`, `..`, `*`, `a/..`, `:/`, `:(top)`, or all but something. */
+const EVERYTHING: Danger = {
+  words: ['.', './'],
+  written: /^(?=.)(?::\/?|:\([\w,]*\))?(?:.*\/\.\.)?[.*/]*$|^:\/?[!^]|^:\([\w,]*exclude/,
+};
+
+/** The targets and services that stop the host, or nearly all that runs on it. */
+const STOPPING_UNIT = new RegExp(
+  String.raw`^(?:systemd-)?(?:ctrl-alt-del|emergency|exit|factory-reset|final|halt|hibernate|hybrid-sleep|kexec|` +
+    String.raw`poweroff|reboot|rescue|runlevel[016]|shutdown|soft-reboot|suspend|suspend-then-hibernate|umount)` +
+    String.raw`(?:\.target|\.service)?$`,
+);
+const STOPPING_VERBS =
+  'halt|hibernate|hybrid-sleep|kexec|poweroff|reboot|sleep|soft-reboot|suspend|suspend-then-hibernate';
+
+/** A keyword ends at a blank, a comment or a quoted name, and may follow an option's letter, as in `-cDROP`. */
+const SQL = /(?:^-[a-z]+|(?<![a-z_]))(?:(?:drop|truncate)(?=[ "`[#]|--|\/\*)|delete(?![\w'])(?=.*from))/;
+
+/** In a program's name, `*` is any text. */
 export const DESTRUCTIVE: Readonly<Record<string, Dangers>> = {
-  'blkdiscard mke2fs mkfs mkswap shred truncate wipefs': ALWAYS,
-  'mkfs.btrfs mkfs.exfat mkfs.ext2 mkfs.ext3 mkfs.ext4 mkfs.f2fs mkfs.fat mkfs.ntfs mkfs.vfat mkfs.xfs': ALWAYS,
-  'cfdisk fdisk gdisk parted sfdisk sgdisk lvreduce lvremove pvremove vgremove': ALWAYS,
-  'halt kexec killall5 poweroff reboot shutdown': ALWAYS,
-  'delgroup deluser dropdb dropuser groupdel pg_dropcluster pg_resetwal userdel': ALWAYS,
+  'blkdiscard shred truncate wipefs': ALWAYS,
+  'mkdosfs mke2fs mkexfatfs mkfs mkfs.* mkntfs mkswap newfs newfs_*': ALWAYS,
+  'cfdisk cgdisk fdisk gdisk parted sfdisk sgdisk lvreduce lvremove pvremove vgremove': ALWAYS,
+  'halt kexec killall5 openrc-shutdown poweroff reboot shutdown': ALWAYS,
+  'delgroup deluser groupdel lgroupdel luserdel rmuser userdel': ALWAYS,
+  'dropdb dropuser pg_dropcluster pg_resetwal pg_resetxlog': ALWAYS,
+  lvm: { uses: [{ verbs: 'lvreduce|lvremove|pvremove|vgremove' }] },
+  lvresize: { uses: [{ written: /^(?:-[a-z]*l|--size=|--extents=)?-[\d.]/ }] },
   rm: { uses: [{ short: 'rR', long: 'recursive no-preserve-root' }] },
   'chgrp chmod chown': { uses: [{ short: 'R', long: 'recursive' }] },
   dd: { uses: [{ words: ['of=*'] }] },
   find: { uses: [{ words: ['-delete'] }], valued: '-name -iname -path -mtime -mmin -newer -size -type -user' },
-  rsync: { uses: [{ words: ['--del*', '--remove-s*'] }] },
-  crontab: { uses: [{ short: 'r' }], valued: '-u' },
+  rsync: {
+    uses: [
+      {
+        words: ['--del', '--delete*', '--remove-s*'],
+        written: /^(?:-[a-z]*m|--remote-option=)--(?:del$|delete|remove-s)/,
+      },
+    ],
+  },
+  // -d is BusyBox's name for -r.
+  crontab: { uses: [{ short: 'dr' }], valued: '-u' },
   journalctl: { uses: [{ long: 'vacuum-size vacuum-time vacuum-files' }], valued: '-u --unit --since --until -n' },
-  'init telinit': { uses: [{ verbs: '0|1|6' }] },
+  'init telinit': { uses: [{ verbs: '0|1|6|s|S' }] },
   systemctl: {
-    uses: [{ verbs: 'emergency|halt|isolate|kexec|mask|poweroff|reboot|rescue|soft-reboot|clean' }],
+    uses: [
+      { verbs: `${STOPPING_VERBS}|clean|default|emergency|exit|isolate|mask|rescue|switch-root` },
+      { verbs: 'start|restart|reload-or-restart', written: STOPPING_UNIT },
+      { long: 'now', and: { verbs: 'enable|reenable', written: STOPPING_UNIT } },
+    ],
     valued: '-H -M -p -t',
   },
-  cryptsetup: { uses: [{ verbs: 'erase|luksErase|luksFormat' }] },
-  mdadm: { uses: [{ long: 'zero-superblock' }] },
-  'zfs zpool': { uses: [{ verbs: 'destroy|rollback' }] },
-  'ip6tables iptables': { uses: [{ short: 'FX', long: 'flush delete-chain' }], valued: '-t -s -d -p -j --dport' },
-  nft: { uses: [{ words: ['*flush*'] }] },
+  cryptsetup: { uses: [{ verbs: 'erase|luksErase|luksFormat|luksKillSlot|luksRemoveKey' }] },
+  mdadm: { uses: [{ short: 'C', long: 'create kill-subarray zero-superblock' }] },
+  'zfs zpool': { uses: [{ verbs: 'destroy|labelclear|rollback' }, { verbs: 'receive|recv', short: 'F' }] },
+  ['arptables arptables-legacy arptables-nft ebtables ebtables-legacy ebtables-nft ip6tables ip6tables-legacy ' +
+  'ip6tables-nft iptables iptables-legacy iptables-nft xtables-legacy-multi xtables-multi xtables-nft-multi']: {
+    uses: [{ short: 'FX', long: 'flush delete-chain' }],
+    valued: '-t -s -d -p -j --dport',
+  },
+  nft: {
+    uses: [
+      { words: ['*flush*'], written: /\b(?:delete|destroy) +(?:chain|table)\b/ },
+      { verbs: 'delete|destroy chain*|table*' },
+    ],
+  },
   ufw: { uses: [{ verbs: 'disable|reset' }] },
-  'apt apt-get dnf yum': { uses: [{ verbs: 'autopurge|autoremove|erase|purge|remove' }], valued: '-o' },
+  'apt apt-get aptitude': {
+    uses: [
+      { verbs: 'auto-remove|autopurge|autoremove|purge|remove' },
+      // `install name-` removes the package, and so does aptitude's `name_`.
+      { verbs: '*install|*upgrade', written: /^\w\S*[-_]$/ },
+      { written: /^--auto-?remove$/ },
+    ],
+    valued: '-o',
+  },
+  'dnf dnf-3 dnf4 dnf5 microdnf tdnf yum': {
+    uses: [
+      { verbs: 'autoremove*|erase*|grouperase|groupremove|remove*|rm|swap' },
+      { verbs: 'group|groups|grp|module erase|remove' },
+      { verbs: 'hist|history rollback|undo' },
+      { verbs: 'repo-pkgs|repo-packages|repository-pkgs|repository-packages * remove*' },
+    ],
+  },
+  zypper: { uses: [{ verbs: 'purge-kernels|remove|removeptf|rm|rmptf' }] },
+  apk: { uses: [{ verbs: 'del' }] },
   dpkg: { uses: [{ short: 'rP', long: 'remove purge' }] },
   rpm: { uses: [{ short: 'e', long: 'erase' }] },
   git: {
     valued: '-C -c -e -o --git-dir --work-tree --exclude --push-option',
     uses: [
       { verbs: 'reset', long: 'hard' },
-      { verbs: 'clean', short: 'f', long: 'force' },
-      { verbs: 'push', short: 'fd', long: 'force force-with-lease delete mirror prune', words: ['+*', ':*'] },
+      { verbs: 'read-tree', long: 'reset', and: { short: 'u' } },
+      { verbs: 'checkout-index|clean', ...FORCE },
+      { verbs: 'push|send-pack', short: 'fd', long: 'force force-with-lease delete mirror prune', words: ['+*', ':*'] },
       { verbs: 'branch', short: 'D' },
-      { verbs: 'checkout|switch', short: 'f', long: 'force discard-changes', words: ['.'] },
-      { verbs: 'restore', words: ['.'] },
+      { verbs: 'branch', short: 'd', long: 'delete', and: FORCE },
+      { verbs: 'update-ref', short: 'd' },
+      { verbs: 'checkout|switch', short: 'f', long: 'force discard-changes' },
+      { verbs: 'checkout|restore', ...EVERYTHING },
       { verbs: 'stash clear|drop' },
-      { verbs: 'reflog delete|expire' },
+      { verbs: 'reflog delete|drop|expire' },
       { verbs: 'filter-branch|filter-repo' },
     ],
   },
-  'docker podman': {
+  'docker nerdctl podman podman-remote': {
     valued: `-H -c --context --host ${COMPOSE_VALUED}`,
     uses: [
       { verbs: 'rm|rmi' },
-      { verbs: 'builder|buildx|container|image|network|service|stack|system|volume prune|remove|reset|rm' },
+      { verbs: `${OBJECTS} prune|remove|reset|rm|rmi` },
+      { verbs: 'kube|stack down' },
+      { verbs: 'kube|play kube|play', written: /^--down(?:=true)?$/ },
       ...COMPOSE.map((use) => ({ ...use, verbs: `compose ${use.verbs}` })),
     ],
   },
-  'docker-compose': { uses: COMPOSE, valued: COMPOSE_VALUED },
-  kubectl: { uses: [{ verbs: 'delete|drain' }], valued: '-n --namespace --context --kubeconfig' },
+  'docker-compose podman-compose': { uses: COMPOSE, valued: COMPOSE_VALUED },
+  crictl: { uses: [{ verbs: 'rm|rmi|rmp' }] },
+  'kubectl microk8s.kubectl oc': { uses: KUBECTL, valued: KUBECTL_VALUED },
+  'k0s k3s microk8s minikube': {
+    uses: KUBECTL.map((use) => ({ ...use, verbs: `kubectl ${use.verbs}` })),
+    valued: KUBECTL_VALUED,
+  },
   helm: { uses: [{ verbs: 'del|delete|un|uninstall' }], valued: '-n --namespace --kube-context' },
-  'terraform tofu': { uses: [{ verbs: 'destroy' }, { verbs: 'apply', words: ['-destroy*', '--destroy*'] }] },
-  'redis-cli': { uses: [{ words: ['flushall', 'flushdb', 'shutdown'] }], valued: '-a -h -n -p' },
-  'mariadb mysql psql sqlite3': {
-    uses: [{ words: ['*drop *database*', '*drop *schema*', '*drop *table*', '*truncate *', '*delete *from*'] }],
+  'terraform terragrunt tofu': { uses: [{ verbs: 'destroy' }, { verbs: 'apply', words: ['-destroy*', '--destroy*'] }] },
+  'keydb-cli redis-cli valkey-cli': {
+    uses: [{ words: ['flushall', 'flushdb', 'shutdown'], written: /call *\( *['"]flush(?:all|db)['"]/ }],
+    valued: '-a -h -n -p',
+  },
+  // It takes any prefix of a command.
+  'mariadb-admin mysqladmin': {
+    uses: [{ words: ['dr', 'dro', 'drop', 'sh', 'shu', 'shut', 'shutd*'] }],
+    valued: '-h -P -S -u',
+  },
+  // The wildcard is for an unknown word, which may hold one more statement.
+  'clickhouse-client duckdb mariadb mycli mysql mysqlsh pgcli psql sqlite3': {
+    uses: [{ words: ['*; drop *'], written: SQL }],
     valued: '-d -h -U -u',
   },
 };

@@ -4,12 +4,14 @@ import {
   literalStart,
   mayBeOption,
   piecesOf,
+  textOf,
   valueOf,
   wordOf,
   type Word,
 } from '../../shell/word.ts';
 import { mayFitWord } from '../fit.ts';
-import { DESTRUCTIVE, type Danger } from './destructive-table.ts';
+import { fitsText } from '../wildcard.ts';
+import { DESTRUCTIVE, type Danger, type Dangers } from './destructive-table.ts';
 import { byName } from './usage.ts';
 
 function splits(word: Word): boolean {
@@ -32,7 +34,8 @@ function withoutValues(args: readonly Word[], valued: readonly string[]): Word[]
 function afterVerb(args: readonly Word[], names: readonly string[]): readonly Word[] | undefined {
   let mayBeValue = false;
   for (const [at, word] of args.entries()) {
-    if (splits(word) || names.some((name) => mayFitWord([name], word))) return args.slice(isSingle(word) ? at + 1 : at);
+    if (splits(word) || names.some((name) => mayFitWord(name.split('*'), word)))
+      return args.slice(isSingle(word) ? at + 1 : at);
     if (!mayBeOption(word) && !mayBeValue) return undefined;
     mayBeValue = mayBeOption(word) && !literalStart(word).includes('=');
   }
@@ -48,29 +51,34 @@ function mayBeFlag(word: Word, { short = '', long = '' }: Danger): boolean {
   return long !== '' && long.split(' ').some((full) => full.startsWith(name));
 }
 
-function mayBeWord(word: Word, patterns: readonly string[]): boolean {
+function mayBeWord(word: Word, { words = [], written }: Danger): boolean {
   const plain = wordOf(
     piecesOf(word).map((piece) => (typeof piece === 'string' ? piece.toLowerCase().replace(/\s/g, ' ') : piece)),
   );
-  return patterns.some((pattern) => splits(word) || mayFitWord(pattern.split('*'), plain));
+  if (written?.test(textOf(plain))) return true;
+  return words.some((pattern) => splits(word) || mayFitWord(pattern.split('*'), plain));
 }
 
 function mayBe(danger: Danger, args: readonly Word[]): boolean {
   let rest: readonly Word[] | undefined = args;
   for (const names of danger.verbs?.split(' ') ?? []) rest &&= afterVerb(rest, names.split('|'));
   if (!rest) return false;
-  const { short, long, words } = danger;
-  if ((short ?? long ?? words) === undefined) return true;
+  const { short, long, words, written, and } = danger;
+  if (and && !mayBe(and, rest)) return false;
+  if ((short ?? long ?? words ?? written) === undefined) return true;
   const dashes = rest.findIndex((word) => valueOf(word) === '--');
-  return rest.some(
-    (word, at) => ((dashes < 0 || at < dashes) && mayBeFlag(word, danger)) || mayBeWord(word, words ?? []),
-  );
+  return rest.some((word, at) => ((dashes < 0 || at < dashes) && mayBeFlag(word, danger)) || mayBeWord(word, danger));
+}
+
+function dangersOf(program: string): Dangers | undefined {
+  for (const [name, dangers] of byName(DESTRUCTIVE)) if (fitsText(name.split('*'), program)) return dangers;
+  return undefined;
 }
 
 /** Whether the unknown words leave it possible that the command is one of the table's. */
 export function mayDestroy([program, ...args]: readonly Word[]): boolean {
   if (program?.kind !== 'known') return program !== undefined;
-  const dangers = byName(DESTRUCTIVE).get(baseName(program.value));
+  const dangers = dangersOf(baseName(program.value));
   if (!dangers) return false;
   const kept = withoutValues(args, dangers.valued?.split(' ') ?? []);
   return dangers.uses.some((danger) => mayBe(danger, kept));
