@@ -39,7 +39,7 @@ const FORCE: Danger = { short: 'f', long: 'force' };
 /** A pathspec for a whole folder or tree: `.`, `./`, `..`, `*`, `a/..`, `:/`, `:(top)`, or all but something. */
 const EVERYTHING: Danger = {
   words: ['.', './'],
-  written: /^(?=.)(?::\/?|:\([\w,]*\))?(?:.*\/\.\.)?[.*/]*$|^:\/?[!^]|^:\([\w,]*exclude/,
+  written: /^(?=.)(?::\/?|:\([\w,]*\))?[.*/]*$|\/\.\.\/?$|^:\/?[!^]|^:\([\w,]*exclude/,
 };
 
 /** The targets and services that stop the host, or nearly all that runs on it. */
@@ -52,7 +52,8 @@ const STOPPING_VERBS =
   'halt|hibernate|hybrid-sleep|kexec|poweroff|reboot|sleep|soft-reboot|suspend|suspend-then-hibernate';
 
 /** A keyword ends at a blank, a comment or a quoted name, and may follow an option's letter, as in `-cDROP`. */
-const SQL = /(?:^-[a-z]+|(?<![a-z_]))(?:(?:drop|truncate)(?=[ "`[#]|--|\/\*)|delete(?![\w'])(?=.*from))/;
+const SQL = /^(?:-[a-z]+|.*(?<![a-z_]))(?:drop|truncate)(?:[ "`[#]|--|\/\*)/;
+const SQL_DELETE = /^(?=.*from)(?:-[a-z]+|.*(?<![a-z_]))delete(?![\w'])/;
 
 /** In a program's name, `*` is any text. */
 export const DESTRUCTIVE: Readonly<Record<string, Dangers>> = {
@@ -171,7 +172,7 @@ export const DESTRUCTIVE: Readonly<Record<string, Dangers>> = {
   },
   // The wildcard is for an unknown word, which may hold one more statement.
   'clickhouse-client duckdb mariadb mycli mysql mysqlsh pgcli psql sqlite3': {
-    uses: [{ words: ['*; drop *'], written: SQL }],
+    uses: [{ words: ['*; drop *'], written: SQL }, { written: SQL_DELETE }],
     valued: '-d -h -U -u',
   },
 };

@@ -42,14 +42,14 @@ export function sedMiss(
   args: readonly Word[],
 ): Miss | undefined {
   const given = options.flatMap(({ value }) => value ?? []);
+  for (const script of given.length > 0 ? given : [operands[0]]) {
+    const miss = scriptMiss(script, SED);
+    if (miss) return miss;
+  }
   // BSD's sed reads no option after an operand, so to it that operand is the script.
   const early = args.slice(0, operands[0] ? args.indexOf(operands[0]) : undefined);
   if (given.length > 0 && !early.some((word) => /^-(?:\w*e|-expression)/.test(literalStart(word)))) {
     return { why: 'seds differ on whether -e may follow a file', try: 'put the options first' };
-  }
-  for (const script of given.length > 0 ? given : [operands[0]]) {
-    const miss = scriptMiss(script, SED);
-    if (miss) return miss;
   }
   return undefined;
 }

@@ -23,7 +23,7 @@ const LSOF = 'abEHlnNOPQRtUvVwXc:d:p:u:f::F::g::i::K::L::o::r::s::S::T::x::';
 /** lsof reads the rest of such a value as more options. */
 const LSOF_NUMBERS = { '-g -L -o -r -S': /^[\d,^]+$/ };
 /** A word that starts with `+` is an option of lsof's, which may take the word after it. */
-const NO_PLUS = /^[^+]/;
+const NO_PLUS = /^[^+-]/;
 
 export const SYSTEM: Table = {
   'atq cal free getenforce groups id iostat locale logname lsblk lscpu lsipc lslocks lsmem lsns lsusb': ANYTHING,
@@ -73,8 +73,8 @@ export const SYSTEM: Table = {
   lsb_release: { short: 'acdirsv', long: 'all codename description id release short', most: 0 },
   // It looks up the host in `-i @host` and `-i TCP@host`. So only -c, -p and -u take unknown values.
   lsof: [
-    { short: LSOF, values: { ...LSOF_NUMBERS, '-d -f -F -i -K -s -T -x': /^[\w@:[^?]/ }, operands: NO_PLUS },
-    { short: LSOF, values: { ...LSOF_NUMBERS, '-c -d -f -F -i -K -p -s -T -u -x': /^[\w@:[^?/]/ }, operands: 'path' },
+    { short: LSOF, values: { ...LSOF_NUMBERS, '-d -f -F -i -K -s -T -x': NO_PLUS }, operands: NO_PLUS },
+    { short: LSOF, values: { ...LSOF_NUMBERS, '-c -d -f -F -i -K -p -s -T -u -x': NO_PLUS }, operands: 'path' },
   ],
   // Its -s writes to the system log.
   lsmod: NO_ARGUMENTS,
