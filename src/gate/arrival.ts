@@ -1,5 +1,6 @@
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
+import { LOGIN_SCRIPT, unseal } from '../shell/envelope.ts';
 
 /** What the caller has proved, or what the operator has said about the caller. */
 export interface Credentials {
@@ -41,6 +42,16 @@ export interface Waiting {
   say(text: string): void;
   /** What its stdin has done so far. `ended` is without a byte. */
   input(): 'silent' | 'ended' | 'arrived';
+}
+
+/** Behind another hopgate, the text in that one's envelope is what is judged, recorded and run. */
+export function unsealed(arrival: Arrival): Arrival {
+  const { action } = arrival;
+  // One character to a byte, so that bytes that are no UTF-8 stay as they are, to be refused.
+  const text = action.kind === 'exec' ? unseal(action.command.toString('latin1')) : undefined;
+  if (text === undefined) return arrival;
+  const command = Buffer.from(text, 'latin1');
+  return { ...arrival, action: text === LOGIN_SCRIPT ? { kind: 'shell' } : { kind: 'exec', command } };
 }
 
 export const LATE_INPUT: Reason = {

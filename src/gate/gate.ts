@@ -3,7 +3,7 @@ import type { Reason, ReasonCode } from '../model/reasons.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
 import type { Plan } from '../policy/judgement.ts';
 import { recordingsFolder } from '../policy/policy.ts';
-import type { Arrival } from './arrival.ts';
+import { unsealed, type Arrival } from './arrival.ts';
 import { assess, type Assessment } from './assess.ts';
 import { reasonOf, record, type Authority } from './authority.ts';
 import { Permit } from './permit.ts';
@@ -34,7 +34,7 @@ export function exitFor(reason: Reason | undefined): number {
 /** The one way in, for every door: identify, judge, hold, record. Whatever goes wrong on the way is a refusal. */
 export async function admit(arrival: Arrival, authority: Authority): Promise<Admission> {
   const requestId = newRequestId(new Date());
-  const findings: Findings = { requestId, arrival, policyVersion: authority.policy.version };
+  const findings: Findings = { requestId, arrival: unsealed(arrival), policyVersion: authority.policy.version };
   const { verdict, assessment } = await rule(findings, authority).catch((error: unknown): Ruling => ({
     verdict: denial(reasonOf(error)),
   }));

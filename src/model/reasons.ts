@@ -28,6 +28,7 @@ export const REASON_CODES = [
   // Shell text
   'shell-syntax',
   'unreadable',
+  'unproven',
   // ssh and its carriers
   'ssh-syntax',
   'ssh-option-denied',

@@ -1,19 +1,21 @@
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Budget } from '../shell/budget.ts';
+import { GIT_GUARD } from '../shell/environment.ts';
 import { readShellText } from '../shell/read.ts';
-import type { CommandStep, Dialect, Input, Step } from '../shell/step.ts';
+import { withInner, type CommandStep, type Input, type Step, type UnprovenStep } from '../shell/step.ts';
 import { baseName, showWords, valueOf, type Word } from '../shell/word.ts';
 import { readCall } from '../ssh/call.ts';
 import type { Remote } from '../ssh/invocation.ts';
 import { mentionsSsh, remoteText } from '../ssh/remote-text.ts';
 import { readServerCall } from '../ssh/server-call.ts';
 import { checkSftpScript } from '../ssh/sftp.ts';
-import { forbiddenWord, judgeRedirect, judgeTransfer } from './files.ts';
-import { fallBack, SPLICED, type Findings } from './findings.ts';
+import { foldersEntered, forbiddenWord, judgeRedirect, judgeTransfer, withoutSedScripts } from './files.ts';
+import { fallBack, SPLICED, type Answer, type Findings } from './findings.ts';
 import { foresee } from './foresee.ts';
-import type { Judgement } from './judgement.ts';
+import type { Judgement, Plan } from './judgement.ts';
 import { judgeCommand, judgeVariable } from './lists.ts';
+import { readerAt, type Reader } from './login-shell.ts';
 import type { OwnFileCheck } from './own-files.ts';
 import type { Policy } from './policy.ts';
 import { readFirstHop, routeOf, wrongPort } from './route.ts';
@@ -30,6 +32,8 @@ export interface Inquiry {
   readonly atGateway: (sent: Pick<Request, 'destination' | 'action' | 'pty' | 'stdin'>) => Judgement;
   /** Whether the gateway can read the request's stdin before anything runs. */
   readonly canReadStdin: boolean;
+  /** What the verdict relies on from the executor. */
+  readonly needs: { -readonly [Key in 'needsBash' | 'guardsGit']?: Plan[Key] };
   /** The shells that would take their commands from that stdin. */
   readonly scriptShells: { readonly site: Site; readonly text: string }[];
   /** Something besides one shell might take bytes from it. */
@@ -37,9 +41,8 @@ export interface Inquiry {
 }
 
 /** A shell's surroundings. Without a site it is on the agent's own machine, where only ssh is judged. */
-export interface Session {
+export interface Session extends Reader {
   readonly site?: Site;
-  readonly dialect: Dialect;
   readonly stdin: Input;
   readonly pty: boolean;
   /** How many ssh invocations lead here. */
@@ -49,14 +52,12 @@ export interface Session {
 /** Builtins that never read stdin, and so may stand beside a shell that takes its script from there. */
 const QUIET = new Set(['cd', 'set', 'umask', 'ulimit', 'echo', 'true', ':', 'exit']);
 
+function unreadableReason(site: Site, why: string, text: string): Reason {
+  return { code: 'unreadable', message: why, at: `${site.name}: ${text}`, try: 'write the command out in plain words' };
+}
+
 function unreadable(inquiry: Inquiry, site: Site, why: string, text: string): void {
-  const reason = {
-    code: 'unreadable',
-    message: why,
-    at: `${site.name}: ${text}`,
-    try: 'write the command out in plain words',
-  } as const;
-  inquiry.findings.consult(site, (rules) => fallBack(rules, 'unreadable', reason));
+  inquiry.findings.consult(site, (rules) => fallBack(rules, 'unreadable', unreadableReason(site, why, text)));
 }
 
 export function unwrapped(inquiry: Inquiry, site: Site, text: string): void {
@@ -89,9 +90,44 @@ function examineStdinShell(inquiry: Inquiry, { pty }: Session, site: Site, step:
   }
 }
 
-function examineWords(inquiry: Inquiry, site: Site, words: readonly Word[]): void {
-  const at = (): string => `${site.name}: ${showWords(words.slice(0, 64))}`;
-  for (const word of words) inquiry.findings.consult(site, (rules) => forbiddenWord(rules, word, inquiry.isOwn, at));
+function unproven(inquiry: Inquiry, site: Site, { construct, text, try: instead }: UnprovenStep): void {
+  const reason = {
+    code: 'unproven',
+    message: `no entry can allow text with ${construct}`,
+    at: `${site.name}: ${text}`,
+    try: instead ?? 'write the command without it',
+  } as const;
+  inquiry.findings.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
+}
+
+/** Holds the words of the steps to `files.deny`, in containers too. */
+function examineWords(inquiry: Inquiry, site: Site, steps: readonly Step[]): void {
+  const folders = foldersEntered(steps);
+  // A wrapper and what it starts have the same words.
+  const seen = new Set<Word>();
+  for (const step of steps) {
+    const words: readonly Word[] = 'words' in step ? step.words : 'value' in step ? [step.value] : [];
+    const at = (): string => `${site.name}: ${showWords(words.slice(0, 64))}`;
+    for (const word of withoutSedScripts(words)) {
+      if (seen.has(word)) continue;
+      seen.add(word);
+      inquiry.findings.consult(site, (rules) => forbiddenWord(rules, word, inquiry.isOwn, at, folders));
+    }
+  }
+}
+
+/** A preset allows git only where GIT_GUARD reaches it. The guard is set only if the answer depends on it. */
+function examineCommand(inquiry: Inquiry, { isOurs }: Session, site: Site, step: CommandStep): void {
+  const reaches = isOurs && step.inherits && !step.env.has(GIT_GUARD.name);
+  const canGuard = reaches && baseName(valueOf(step.words[0]) ?? '') === 'git';
+  const answer: Answer = (rules) => {
+    const plain = judgeCommand(rules, step, site.name);
+    if (!canGuard) return plain;
+    const guarded = judgeCommand(rules, { ...step, guarded: true }, site.name);
+    if (guarded?.reason.code !== plain?.reason.code) inquiry.needs.guardsGit = true;
+    return guarded;
+  };
+  inquiry.findings.consult(site, answer, step);
 }
 
 /** The far end of a transfer, where it is not the whole request and so its bytes do not pass through a filter. */
@@ -102,30 +138,39 @@ function examineServer(inquiry: Inquiry, site: Site, { words, elevation, transpa
   inquiry.findings.consult(site, (rules) => judgeTransfer(rules, paths, { firstHop: false, isOwn: inquiry.isOwn, at }));
 }
 
+/** The lists judge a command together with what it does in a container. This is what they do not cover there. */
+function examineContained(inquiry: Inquiry, session: Session, site: Site, step: Step): void {
+  if (step.kind === 'redirect') {
+    const at = (): string => `${site.name}: ${showWords([step.path])}`;
+    inquiry.findings.consult(site, (rules) => forbiddenWord(rules, step.path, inquiry.isOwn, at));
+  } else if (step.kind === 'unreadable') {
+    // Where no rule states `unreadable`, a person who would be asked about the command is asked about this too.
+    const reason = unreadableReason(site, step.why, step.text);
+    inquiry.findings.consult(site, (rules) => {
+      const [own, otherwise] = [fallBack(rules, 'unreadable', reason), fallBack(rules, 'otherwise', reason)];
+      return own.reason.rule === undefined && otherwise.decision === 'ask' ? otherwise : own;
+    });
+  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none') examineStdinShell(inquiry, session, site, step);
+}
+
 function examineOnSite(inquiry: Inquiry, session: Session, site: Site, step: Step): void {
   switch (step.kind) {
-    case 'command': {
-      const subject = session.pty ? { ...step, pty: true } : step;
-      inquiry.findings.consult(site, (rules) => judgeCommand(rules, subject, site.name), subject);
-      examineWords(inquiry, site, step.words);
+    case 'command':
+      examineCommand(inquiry, session, site, step);
       examineServer(inquiry, site, step);
+      for (const inner of withInner(step.inner ?? [])) examineContained(inquiry, session, site, inner);
       return;
-    }
     case 'words':
-      examineWords(inquiry, site, step.words);
       return;
     case 'variable':
-      examineWords(inquiry, site, [step.value]);
       inquiry.findings.consult(site, (rules) => judgeVariable(rules, step.name, step.value, site.name));
       return;
     case 'redirect':
       inquiry.stdinShared ||= step.access === 'read' && valueOf(step.path) !== '/dev/null';
       inquiry.findings.consult(site, (rules) => judgeRedirect(rules, step, inquiry.isOwn, site.name));
       return;
-    case 'doubt':
-      inquiry.findings.consult(site, (rules) =>
-        fallBack(rules, 'otherwise', { code: 'command-unlisted', message: step.why, at: `${site.name}: ${step.text}` }),
-      );
+    case 'unproven':
+      unproven(inquiry, site, step);
       return;
     case 'unreadable':
       inquiry.stdinShared = true;
@@ -133,6 +178,9 @@ function examineOnSite(inquiry: Inquiry, session: Session, site: Site, step: Ste
       return;
     case 'stdin-shell':
       examineStdinShell(inquiry, session, site, step);
+      return;
+    case 'needs-bash':
+      inquiry.needs.needsBash = true;
   }
 }
 
@@ -204,7 +252,7 @@ function examineCall(inquiry: Inquiry, from: Session, step: CommandStep): boolea
     else {
       const session = {
         site: found.site,
-        dialect: 'any',
+        ...readerAt(policy, found.site, false),
         stdin,
         pty: from.pty || invocation.tty === 'force',
         hop,
@@ -223,7 +271,7 @@ function passesStdin(step: CommandStep, connects: boolean): boolean {
 
 /** Judges what a session is asked to do, and every session that it would open in turn. */
 export function examine(inquiry: Inquiry, session: Session, action: Action): void {
-  const { site, dialect, stdin } = session;
+  const { site, dialect, stdin, pty } = session;
   if (action.kind === 'subsystem') {
     const at = `${site?.name ?? ''}: the subsystem ${action.name}`;
     if (action.name !== 'sftp')
@@ -237,17 +285,30 @@ export function examine(inquiry: Inquiry, session: Session, action: Action): voi
   const text = action.kind === 'exec' ? action.command : undefined;
   let steps: readonly Step[];
   try {
-    steps = readShellText(text, { dialect, stdin, budget: inquiry.budget, maxDepth: inquiry.policy.limits.nesting });
+    steps = readShellText(text, {
+      dialect,
+      stdin,
+      pty,
+      budget: inquiry.budget,
+      maxDepth: inquiry.policy.limits.nesting,
+    });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { reason } = error;
     inquiry.findings.deny(site && reason.at !== undefined ? { ...reason, at: `${site.name}: ${reason.at}` } : reason);
     return;
   }
+  const all = withInner(steps);
+  if (site) {
+    // Code that cannot be seen may do all that an unproven construct may, so `unreadable` alone answers for both.
+    const isUnreadable = steps.some(({ kind }) => kind === 'unreadable');
+    for (const step of steps)
+      if (!isUnreadable || step.kind !== 'unproven') examineOnSite(inquiry, session, site, step);
+    examineWords(inquiry, site, all);
+  }
   let connections = 0;
-  for (const step of steps) {
-    if (site) examineOnSite(inquiry, session, site, step);
-    else if (step.kind === 'unreadable' && mentionsSsh(step)) {
+  for (const step of all) {
+    if (!site && step.kind === 'unreadable' && mentionsSsh(step)) {
       const message = `${step.why}, in a pipeline that names ssh or a program that uses it`;
       inquiry.findings.deny({
         code: 'unreadable',
@@ -262,5 +323,5 @@ export function examine(inquiry: Inquiry, session: Session, action: Action): voi
     if (!passesStdin(step, connects) || (connects && ++connections > 1) || (connects && step.inLoop))
       inquiry.stdinShared = true;
   }
-  if (connections > 0 && steps.some((step) => step.kind === 'stdin-shell')) inquiry.stdinShared = true;
+  if (connections > 0 && all.some((step) => step.kind === 'stdin-shell')) inquiry.stdinShared = true;
 }

@@ -2,11 +2,11 @@ import { groupBy } from '../model/group.ts';
 import { offlineRequest } from '../model/request.ts';
 import { DECISIONS } from '../model/verdict.ts';
 import { judgeFrom } from './judge.ts';
+import { readerAt } from './login-shell.ts';
 import type { Report } from './mistakes.ts';
-import { coversUser, LOCAL, type Policy, type Rule } from './policy.ts';
+import { coversUser, type Policy, type Rule } from './policy.ts';
 import type { RuleFile } from './schema.ts';
 import type { Site } from './site.ts';
-import { localDialect } from './start.ts';
 import { listOf } from './values.ts';
 
 const GETS = { allow: 'is allowed', ask: 'needs approval', deny: 'is denied' } as const;
@@ -69,8 +69,7 @@ function miss(
 ): string | undefined {
   const action = { kind: 'exec', command } as const;
   const request = offlineRequest({ agent }, { kind: 'target', name: site.name }, action);
-  const dialect = site.name === LOCAL ? localDialect(policy) : 'any';
-  const session = { site, dialect, stdin: { kind: 'request' }, pty: false, hop: 0 } as const;
+  const session = { site, ...readerAt(policy, site, true), stdin: { kind: 'request' }, pty: false, hop: 0 } as const;
   const { decision, observed, reasons } = judgeFrom({ session, action, hops: [] }, request, policy, []).verdict;
   const [reason] = reasons;
   const name = `the example ${JSON.stringify(command)}`;

@@ -1,14 +1,49 @@
 import { posix } from 'node:path';
-import type { RedirectStep } from '../shell/step.ts';
-import { hasHole, literalStart, textOf, valueOf, wordOf, type Word } from '../shell/word.ts';
+import type { RedirectStep, Step } from '../shell/step.ts';
+import { literalStart, piecesOf, textOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/invocation.ts';
 import { fallBack, type Finding } from './findings.ts';
 import type { OwnFileCheck } from './own-files.ts';
-import { pathMatches, pathMayMatch, withContents, type PathPattern } from './paths.ts';
+import { pathMatches, mayContinue, pathMayMatch, pathsIn, type PathPattern } from './paths.ts';
 import type { Rule } from './policy.ts';
 import { BASH_SOCKETS, mayStartWith } from './sockets.ts';
 
 type Access = RemotePath['access'];
+
+/** Every word is tried in each folder, so these keep the work linear in the text. */
+const MAX_FOLDERS = 8;
+const MAX_FOLDER_LENGTH = 256;
+
+/** The first folders that the steps enter with `cd`, where a relative path may start. */
+export function foldersEntered(steps: readonly Step[]): Word[] {
+  const folders: Word[] = [];
+  for (const step of steps) {
+    if (step.kind !== 'command' || !/^(?:cd|pushd)$/.test(valueOf(step.words[0]) ?? '')) continue;
+    const folder = step.words.slice(1).at(-1);
+    const previous = folders.at(-1);
+    if (!folder || folders.length === MAX_FOLDERS) continue;
+    const path = previous ? within(previous, folder) : folder;
+    if (textOf(path).length <= MAX_FOLDER_LENGTH) folders.push(path);
+  }
+  return folders;
+}
+
+function within(folder: Word, path: Word): Word {
+  return /^[^/]/.test(literalStart(path)) ? wordOf([...piecesOf(folder), '/', ...piecesOf(path)]) : path;
+}
+
+function isNamedFrom(folders: readonly Word[], entry: PathPattern, path: Word): boolean {
+  if (pathMayMatch(entry, path)) return true;
+  return (
+    folders.length > 0 && mayContinue(entry, path) && folders.some((each) => pathMayMatch(entry, within(each, path)))
+  );
+}
+
+/** `s/.git/a/` would pass for something in the folder .git. */
+export function withoutSedScripts(words: readonly Word[]): readonly Word[] {
+  if (valueOf(words[0]) !== 'sed') return words;
+  return words.filter((word) => !/^s\/[^/]*\/[^/]*\/g?$/.test(valueOf(word) ?? ''));
+}
 
 /** Denies a word that names a path in `files.deny`, or one of hopgate's own files. */
 export function forbiddenWord(
@@ -16,7 +51,7 @@ export function forbiddenWord(
   word: Word,
   isOwn: OwnFileCheck,
   at: () => string,
-  names = pathMayMatch,
+  folders: readonly Word[] = [],
 ): Finding | undefined {
   if (isOwn(word) !== undefined) {
     return {
@@ -25,7 +60,9 @@ export function forbiddenWord(
     };
   }
   for (const { id, files } of rules) {
-    const pattern = files?.deny.find((entry) => names(entry, word));
+    if (!files?.deny.length) continue;
+    const paths = pathsIn(word);
+    const pattern = files.deny.find((entry) => paths.some((path) => isNamedFrom(folders, entry, path)));
     if (!pattern) continue;
     const message = `${textOf(word)} matches the files.deny entry "${pattern.text}"`;
     return { decision: 'deny', reason: { code: 'file-denied', message, rule: id, at: at() } };
@@ -33,19 +70,13 @@ export function forbiddenWord(
   return undefined;
 }
 
-/**
- * For a word that is surely a path, what is in a denied folder is denied too. Not for a glob: a star for a folder in
- * /etc would then stand for /etc/shadow.
- */
 export function forbiddenPath(
   rules: readonly Rule[],
   path: Word,
   isOwn: OwnFileCheck,
   at: string,
 ): Finding | undefined {
-  const names = (entry: PathPattern): boolean =>
-    pathMayMatch(hasHole(path, 'glob') ? entry : withContents(entry), path);
-  return forbiddenWord(rules, path, isOwn, () => at, names);
+  return forbiddenWord(rules, path, isOwn, () => at);
 }
 
 /** A `..` is not resolved by its text: the folder before it may be a link. */

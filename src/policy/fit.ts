@@ -3,6 +3,7 @@ import type { Option } from '../shell/getopt.ts';
 import { baseName, isSingle, isSystemProgram, known, literalStart, textOf, valueOf, type Word } from '../shell/word.ts';
 import type { Elevator } from './elevation.ts';
 import { wildcardOf, type CommandEntry, type PresetEntry, type Token } from './entry.ts';
+import type { Use } from './presets/presets.ts';
 import {
   ANY,
   fitPieces,
@@ -16,10 +17,8 @@ import {
 } from './wildcard.ts';
 
 /** A command, with its uses of sudo and doas read. */
-export interface Command {
+export interface Command extends Use {
   readonly elevators: readonly Elevator[];
-  readonly words: readonly Word[];
-  readonly pty?: boolean;
 }
 
 function parentSegments(text: string): number {

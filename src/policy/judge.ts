@@ -45,10 +45,10 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
     if (carried)
       return { ...inquiry.findings.result, kind: 'transfer', plan: { place, action, ...carried }, needsScript: false };
   }
-  const answer = ({ findings }: Inquiry, { input, needsScript = false }: Rest = {}): Judgement => {
+  const answer = ({ findings, needs }: Inquiry, { input, needsScript = false }: Rest = {}): Judgement => {
     const { verdict, questions, remarks, interactive, sites } = findings.result;
     const kind = copy ? 'transfer' : KINDS[action.kind];
-    const plan = place && { place, action, input };
+    const plan = place && { place, action, input, ...needs };
     return { verdict, questions, remarks, interactive, sites, kind, plan, needsScript };
   };
 
@@ -71,7 +71,7 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
  * parsed whole before any of it runs. It opens on the first line, to keep the line numbers in error messages.
  */
 function wrap(script: string): string {
-  return `{ :; ${script}\n} </dev/null\n`;
+  return script === '' ? '' : `{ :; ${script}\n} </dev/null\n`;
 }
 
 function textsOf({ action, stdin }: Request): { command: string; script: string } {
@@ -103,6 +103,7 @@ function newInquiry(
     findings: new Findings(),
     atGateway: (sent) => judge({ ...request, ...sent }, policy, ownFiles),
     canReadStdin: request.stdin.kind !== 'unavailable',
+    needs: {},
     scriptShells: [],
     stdinShared: false,
   };

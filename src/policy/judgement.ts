@@ -35,6 +35,10 @@ export interface Plan {
   readonly action: Action;
   /** Where stdin was judged as a script: the text to deliver in its place. */
   readonly input?: string;
+  /** The text was judged as bash reads it, and sh would read it otherwise. */
+  readonly needsBash?: boolean;
+  /** A preset allowed git only on condition that GIT_GUARD is set. */
+  readonly guardsGit?: boolean;
   /** Where present, `runTransfer` carries out the plan, and nothing else may. */
   readonly transfer?: TransferPlan;
   /** For a repo. A push never goes to `place` as it is: `carryPush` carries it out. */

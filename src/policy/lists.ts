@@ -1,4 +1,3 @@
-import type { CommandStep } from '../shell/step.ts';
 import { baseName, showWords, textOf, type Word } from '../shell/word.ts';
 import type { Entry } from './entry.ts';
 import { fallBack, type Finding } from './findings.ts';
@@ -41,9 +40,9 @@ function listed(rules: readonly Rule[], what: string, at: string, may: Match, su
 function presetMiss(rules: readonly Rule[], subject: Subject): Miss | undefined {
   const isReadOnly = (entry: Entry): boolean => entry.kind === 'preset' && entry.preset === '@read-only';
   if (!rules.some(({ allow }) => allow.entries.some(isReadOnly))) return undefined;
-  const { elevation, words, pty = false } = subject;
-  const miss = whyNotReadOnly(words, pty);
-  if (miss || elevation.length === 0 || !surelyInPreset('@read-only', words, pty)) return miss;
+  const { elevation } = subject;
+  const miss = whyNotReadOnly(subject);
+  if (miss || elevation.length === 0 || !surelyInPreset('@read-only', subject)) return miss;
   return { why: `the command is, but not under ${showWords(elevation)}`, try: `leave out ${showWords(elevation)}` };
 }
 
@@ -59,8 +58,12 @@ function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: st
   });
 }
 
-/** Undefined for a wrapper or function that no list objects to. */
-export function judgeCommand(rules: readonly Rule[], step: CommandStep & Subject, site: string): Finding | undefined {
+/** Undefined for a wrapper that no list objects to. */
+export function judgeCommand(
+  rules: readonly Rule[],
+  step: Subject & { readonly transparent?: boolean },
+  site: string,
+): Finding | undefined {
   const { elevation, words } = step;
   const at = `${site}: ${showWords(elevation.concat(words))}`;
   const what = elevation.slice(0, 1).concat(words.slice(0, 1)).map(textOf).join(' ');

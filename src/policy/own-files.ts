@@ -1,5 +1,5 @@
 import { baseName, hasHole, textOf, type Word } from '../shell/word.ts';
-import { pathMayMatch, type PathPattern } from './paths.ts';
+import { pathMayMatch, pathsIn, type PathPattern } from './paths.ts';
 import type { Policy } from './policy.ts';
 
 /** Where sshd writes the key that a connection logged in with. */
@@ -23,10 +23,13 @@ function checkFor(paths: readonly string[]): OwnFileCheck {
   const names = [...new Set(paths.map(baseName))];
   return (word) => {
     const text = textOf(word);
+    let paths: Word[] | undefined;
+    const isNamed = (pattern: PathPattern): boolean =>
+      (paths ??= pathsIn(word)).some((path) => pathMayMatch(pattern, path));
     // Without the test for "ssh", every /tmp/* would name it.
-    if (text.includes('ssh') && pathMayMatch(AUTH_FILE, word)) return AUTH_FILE.text;
+    if (text.includes('ssh') && isNamed(AUTH_FILE)) return AUTH_FILE.text;
     if (!hasHole(word, 'glob') && !names.some((name) => text.includes(name))) return undefined;
-    return patterns.find((pattern) => pathMayMatch(pattern, word))?.text;
+    return patterns.find(isNamed)?.text;
   };
 }
 

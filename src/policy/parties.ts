@@ -84,6 +84,8 @@ export function readTarget(name: string, target: TargetFile, folder: string, rep
     identityFile: readOne(target.identityFile, at('identityFile'), report, fileIn(folder)),
     hostKeys: readAll(target.hostKeys, at('hostKeys'), report, parsePublicKey),
     knownHostsFile: readOne(target.knownHostsFile, at('knownHostsFile'), report, fileIn(folder)),
+    loginShell: target.loginShell,
+    forceCommand: target.forceCommand,
   };
 }
 

@@ -1,5 +1,5 @@
 import { hasControl } from '../model/text.ts';
-import { dropStart, hasHole, literalStart, piecesOf, type Piece, type Word } from '../shell/word.ts';
+import { dropStart, hasHole, literalStart, piecesOf, wordOf, type Piece, type Word } from '../shell/word.ts';
 import { ANY, EVIDENT, fitPieces, fitSequence, fitsText, NO, POSSIBLE, type Fit, type Wildcard } from './wildcard.ts';
 
 /** An entry of a `files` list. */
@@ -91,13 +91,26 @@ function fitSegment(wildcard: Wildcard, { pieces, guessed }: Segment): Fit {
   return fitPieces(wildcard, pieces);
 }
 
-function names(pattern: PathPattern, word: Word): boolean {
+/**
+ * The guard rail of `files.deny`: whether a word names such a path, or something in such a folder. It goes by what is
+ * known of the word, so a word that is wholly unknown names nothing.
+ */
+export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
   const pieces = piecesOf(word);
   if (!pieces.some((piece) => typeof piece === 'string' && piece !== '')) return false;
-  const reaches = (from: readonly Segment[], rest: readonly Piece[], needed: Fit): boolean =>
-    fitSequence<Wildcard, Segment>(pattern.segments, walk(from, rest), fitSegment) >= needed;
+  const [last, contents, isGlob] = [pattern.segments.at(-1), withContents(pattern).segments, hasHole(word, 'glob')];
+  // In `/etc/*/x`, a bare star is no sign that the folder is /etc/shadow.
+  const fitFolder = (wildcard: Wildcard, segment: Segment): Fit =>
+    wildcard === last && segment.pieces.every((piece) => typeof piece !== 'string')
+      ? NO
+      : fitSegment(wildcard, segment);
+  const reaches = (from: readonly Segment[], rest: readonly Piece[], needed: Fit): boolean => {
+    const path = walk(from, rest);
+    if (fitSequence<Wildcard, Segment>(contents, path, fitFolder) >= needed) return true;
+    return (isGlob || from.length > 1) && fitSequence<Wildcard, Segment>(pattern.segments, path, fitSegment) >= needed;
+  };
   // Any bare `*` could expand to `id_rsa`, so a glob counts only where its own text takes part in the match.
-  const needed = hasHole(word, 'glob') ? EVIDENT : POSSIBLE;
+  const needed = isGlob ? EVIDENT : POSSIBLE;
   const [first = ''] = pieces;
   if (typeof first === 'string' && first.startsWith('/')) return reaches([], pieces, needed);
   // One `..` leaves SOME_FOLDER for the root, as enough of them do from anywhere.
@@ -113,11 +126,35 @@ function names(pattern: PathPattern, word: Word): boolean {
   return HOMES.some((home) => reaches(home, rest, EVIDENT));
 }
 
+/** Whether a relative path has a name that the pattern spells out, and so could complete a match from some folder. */
+export function mayContinue({ segments }: PathPattern, word: Word): boolean {
+  const names = walk([], piecesOf(word));
+  return segments.some((wildcard) => wildcard !== ANY && names.some((name) => fitSegment(wildcard, name) === EVIDENT));
+}
+
+/** A name that starts with a letter is looked for after this many bundled options at most. */
+const MAX_BUNDLE = 6;
+
 /**
- * The guard rail of `files.deny`: whether a word of a command names such a path, alone or as in `--file=PATH`,
- * `if=PATH` and `@PATH`. It goes by what is known of the word, so a word that is wholly unknown names nothing.
+ * The paths that a word may hold: itself, what is attached to a short option (`-f.env`, `-rf.env`), and what stands
+ * after or between separators (`--file=PATH`, `@PATH`, `HEAD:PATH`, `PATH:/mnt`, `a,PATH`).
  */
-export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
-  const prefix = /^(?:[^/=]*=@?|@)/.exec(literalStart(word))?.[0];
-  return names(pattern, word) || (prefix !== undefined && names(pattern, dropStart(word, prefix.length)));
+export function pathsIn(word: Word): Word[] {
+  const start = literalStart(word);
+  const letters = /^-\w+/.exec(start)?.[0].length ?? 0;
+  const cuts = Array.from({ length: Math.min(letters - 2, MAX_BUNDLE) }, (_, at) => at + 2);
+  if (letters > 0) cuts.push(letters);
+  const prefix = /^[^/]*?[=:@]+/.exec(start)?.[0];
+  const parts: Piece[][] = [[]];
+  for (const piece of piecesOf(word)) {
+    for (const [at, text] of (typeof piece === 'string' ? piece.split(/[=:@,]/) : [piece]).entries()) {
+      if (at > 0) parts.push([]);
+      parts.at(-1)?.push(text);
+    }
+  }
+  return [
+    word,
+    ...(prefix === undefined ? cuts : [...cuts, prefix.length]).map((cut) => dropStart(word, cut)),
+    ...(parts.length > 1 ? parts.map((part) => wordOf(part)) : []),
+  ];
 }

@@ -1,5 +1,6 @@
+import { withInner } from '../shell/step.ts';
 import { textOf, type Word } from '../shell/word.ts';
-import { readElevation } from './elevation.ts';
+import { readElevation, type Elevator } from './elevation.ts';
 import { readEntry, type CommandEntry, type Entry, type PresetEntry, type VariableEntry } from './entry.ts';
 import {
   fitsWithoutClimbing,
@@ -10,8 +11,7 @@ import {
   surelyFitsWords,
   type Command,
 } from './fit.ts';
-import { innerCommand } from './presets/inner.ts';
-import { mayBeInPreset, surelyInPreset } from './presets/presets.ts';
+import { mayBeInPreset, surelyInPreset, type Use } from './presets/presets.ts';
 import { ANY, fitsText } from './wildcard.ts';
 
 /** An allow, ask or deny list. */
@@ -23,14 +23,10 @@ export interface PatternList {
   readonly errors: readonly { readonly index: number; readonly message: string }[];
 }
 
-/** One simple command. */
-export interface Subject {
+/** One simple command. Its words are empty for `sudo -i`. */
+export interface Subject extends Use {
   /** The sudo or doas words in front, as in `sudo -u postgres`. */
   readonly elevation: readonly Word[];
-  /** Empty for `sudo -i`. */
-  readonly words: readonly Word[];
-  /** It has a terminal, on which a pager would take keys. */
-  readonly pty?: boolean;
 }
 
 export function compilePatterns(texts: readonly string[]): PatternList {
@@ -47,14 +43,18 @@ export function compilePatterns(texts: readonly string[]): PatternList {
   return { entries, exceptions, errors };
 }
 
-function commandOf({ elevation, words, pty }: Subject): Command {
-  if (elevation.length === 0) return { elevators: [], words, pty };
-  const { elevators, rest } = readElevation(elevation);
+function elevatorsOf(elevation: readonly Word[]): readonly Elevator[] {
   const [first] = elevation;
-  if (rest.length === 0 || !first) return { elevators, words, pty };
+  if (!first) return [];
+  const { elevators, rest } = readElevation(elevation);
+  if (rest.length === 0) return elevators;
   // Words left over may be any option of any of them, so nothing about the options is certain.
   const programs = elevators.length > 0 ? elevators.map(({ program }) => program) : [textOf(first)];
-  return { elevators: programs.map((program) => ({ program })), words, pty };
+  return programs.map((program) => ({ program }));
+}
+
+function commandOf({ elevation, words, pty, inner, moved, guarded }: Subject): Command {
+  return { elevators: elevatorsOf(elevation), words, pty, inner, moved, guarded };
 }
 
 function firstMatch(
@@ -68,29 +68,30 @@ function firstMatch(
 
 function surelyHasWords(entry: CommandEntry | PresetEntry, command: Command): boolean {
   if (entry.kind === 'command') return surelyFitsWords(entry, command);
-  return surelyInPreset(entry.preset, command.words, command.pty === true);
+  return surelyInPreset(entry.preset, command);
 }
 
 export function mayCover(entry: Entry, command: Command): boolean {
   if (entry.kind !== 'preset') return entry.kind === 'command' && mayFit(entry, command);
-  return mayFitElevation(entry, command) && mayBeInPreset(entry.preset, command.words);
+  return mayFitElevation(entry, command) && mayBeInPreset(entry.preset, command);
 }
 
-/** What the command would run in a container. A preset looks into that, so whatever refuses has to look as well. */
-function innerOf(command: Command): Command | undefined {
-  const words = innerCommand(command.words);
-  return words && { ...command, words };
+/** What the command runs in a container. An entry for the command allows all that, so whatever refuses has to look at it. */
+function innerOf({ elevation, inner }: Subject): Command[] {
+  if (!inner) return [];
+  const commands = withInner(inner).filter((step) => step.kind === 'command');
+  return commands.map((step) => commandOf({ ...step, elevation: elevation.concat(step.elevation) }));
 }
 
 /** For `allow`: the entry that matches whatever the unknown words turn out to be, unless an exception might. */
 export function surelyMatches(list: PatternList, subject: Subject): string | undefined {
   if (list.entries.length === 0) return undefined;
   const command = commandOf(subject);
-  const inner = innerOf(command);
+  const inner = innerOf(subject);
   return firstMatch(
     list,
     (entry) => entry.kind !== 'variable' && surelyFitsElevation(entry, command) && surelyHasWords(entry, command),
-    (entry) => mayCover(entry, command) || (inner !== undefined && mayCover(entry, inner)),
+    (entry) => mayCover(entry, command) || inner.some((each) => mayCover(entry, each)),
   );
 }
 
@@ -104,15 +105,15 @@ function surelyExcepts(entry: Entry, command: Command): boolean {
 export function mayMatch(list: PatternList, subject: Subject): string | undefined {
   if (list.entries.length === 0) return undefined;
   const outer = commandOf(subject);
-  const inner = innerOf(outer);
   const match = (command: Command): string | undefined =>
     firstMatch(
       list,
       (entry) => mayCover(entry, command),
       (entry) => surelyExcepts(entry, command),
     );
-  if (!inner) return match(outer);
-  return list.exceptions.some((entry) => surelyExcepts(entry, outer)) ? undefined : (match(outer) ?? match(inner));
+  if (!subject.inner) return match(outer);
+  if (list.exceptions.some((entry) => surelyExcepts(entry, outer))) return undefined;
+  return [outer, ...innerOf(subject)].map(match).find((entry) => entry !== undefined);
 }
 
 function sets(entry: Entry, name: string): entry is VariableEntry {

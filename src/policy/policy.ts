@@ -66,6 +66,10 @@ export interface Target {
   readonly identityFile?: string;
   readonly hostKeys: readonly PublicKey[];
   readonly knownHostsFile?: string;
+  /** The operator's word for which shell reads a command where hopgate cannot choose one. */
+  readonly loginShell?: 'bash' | 'sh';
+  /** A forced command takes the text, so hopgate sends it as it is. */
+  readonly forceCommand?: boolean;
 }
 
 export interface Rule {

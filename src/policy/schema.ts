@@ -80,6 +80,8 @@ const target = () =>
     identityFile: optional(text, 'The private key with which hopgate dials it. Needs hostKeys or knownHostsFile.'),
     hostKeys: optional(list, "The target's public host keys."),
     knownHostsFile: optional(text, "A known_hosts file that holds the target's host keys."),
+    loginShell: optional(z.enum(['bash', 'sh']), 'Its login shell, for connections that hopgate does not make.'),
+    forceCommand: optional(z.boolean(), 'A forced command takes each command, so send it unchanged. Default: false.'),
   });
 
 const files = () =>

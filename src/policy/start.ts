@@ -3,12 +3,12 @@ import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
 import { readBareCommand } from '../shell/bare.ts';
-import type { Dialect } from '../shell/step.ts';
 import { baseName, hasHole, isSystemProgram, known, showWords, textOf, valueOf, type Word } from '../shell/word.ts';
 import { readCall } from '../ssh/call.ts';
 import type { Invocation } from '../ssh/invocation.ts';
 import type { Session } from './examine.ts';
 import type { Place } from './judgement.ts';
+import { readerAt } from './login-shell.ts';
 import type { Policy, Target } from './policy.ts';
 import { addressOf, localSite, resolve } from './site.ts';
 
@@ -54,10 +54,6 @@ function actionOf({ remotes: [remote, ...more] }: Invocation): Action | undefine
   return remote.kind === 'login' ? { kind: 'shell' } : remote;
 }
 
-export function localDialect({ local }: Policy): Dialect {
-  return baseName(local.shell) === 'bash' ? 'bash' : 'any';
-}
-
 function notDialable({ name }: Target): Reason {
   return { code: 'target-not-dialable', message: `the policy gives the gateway no identityFile for ${name}` };
 }
@@ -76,7 +72,7 @@ function startOnward(request: Request, policy: Policy, words: readonly Word[]): 
   const pty = request.pty || via.tty === 'force';
   const session = {
     site,
-    dialect: 'any',
+    ...readerAt(policy, site, true),
     stdin: { kind: via.stdin === 'none' ? 'none' : 'request' },
     pty,
     hop: 1,
@@ -92,20 +88,30 @@ function startOnward(request: Request, policy: Policy, words: readonly Word[]): 
 export function startOf(request: Request, policy: Policy): Start | readonly Reason[] {
   const { destination, action, pty, caller } = request;
   const common = { stdin: { kind: 'request' }, pty, hop: 0 } as const;
-  if (destination.kind === 'agent-machine') return { session: { dialect: 'bash', ...common }, action, hops: [] };
+  if (destination.kind === 'agent-machine')
+    return { session: { dialect: 'bash', isOurs: false, ...common }, action, hops: [] };
   if (destination.kind === 'target') {
     const found = resolve(policy, caller.agent, addressOf(destination.name, destination.port), 'dialled');
     if ('code' in found) return [found];
     if (request.door !== 'check' && found.target.identityFile === undefined) return [notDialable(found.target)];
     const { site, ...place } = found;
-    return { session: { ...common, site, dialect: 'any' }, action, place: { kind: 'remote', ...place }, hops: [] };
+    return {
+      session: { ...common, site, ...readerAt(policy, site, true) },
+      action,
+      place: { kind: 'remote', ...place },
+      hops: [],
+    };
   }
 
   const site = destination.kind === 'local' ? localSite(policy, caller.agent) : undefined;
   const holdsKeys = destination.kind !== 'local' || destination.holdsKeys;
   if (site && !holdsKeys) {
-    const dialect = localDialect(policy);
-    return { session: { ...common, site, dialect }, action, place: { kind: 'local' }, hops: [] };
+    return {
+      session: { ...common, site, ...readerAt(policy, site, true) },
+      action,
+      place: { kind: 'local' },
+      hops: [],
+    };
   }
   if (action.kind === 'exec' && /^\s*\S*ssh\s/.test(action.command)) {
     const words = bareSsh(action.command);

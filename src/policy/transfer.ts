@@ -2,7 +2,6 @@ import { posix } from 'node:path';
 import type { Reason } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
 import { readBareCommand } from '../shell/bare.ts';
-import type { CommandStep } from '../shell/step.ts';
 import { isSystemProgram, literalStart, showWords, valueOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/invocation.ts';
 import { readServerCall, type ServerReading } from '../ssh/server-call.ts';
@@ -60,16 +59,7 @@ export function examineTransfer(
     return {};
   }
 
-  const step: CommandStep = {
-    kind: 'command',
-    words,
-    elevation: [],
-    transparent: false,
-    env: new Map(),
-    stdin: { kind: 'request' },
-    inLoop: false,
-    pipeline: [],
-  };
+  const step = { words, elevation: [] };
   findings.consult(
     site,
     (rules) => {

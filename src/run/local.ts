@@ -1,5 +1,6 @@
 import { userInfo } from 'node:os';
 import { basename } from 'node:path';
+import { GIT_GUARD } from '../shell/environment.ts';
 import { findProgram, stdinOf, type Launch } from './launch.ts';
 import type { AnyPermit } from './permit-copy.ts';
 
@@ -40,7 +41,7 @@ export function localLaunch(permit: AnyPermit, action = permit.plan.action): Lau
 }
 
 /** Built from nothing, so that no inherited variable changes how the shell reads the text that was judged. */
-function environment({ request, policy }: AnyPermit): Record<string, string> {
+function environment({ request, policy, plan }: AnyPermit): Record<string, string> {
   const { username, homedir } = userInfo();
   const env: Record<string, string> = {
     ...request.env,
@@ -52,6 +53,7 @@ function environment({ request, policy }: AnyPermit): Record<string, string> {
     // A top-level bash whose stdin is a socket reads ~/.bashrc. This keeps a nested one from being top-level.
     SHLVL: '1',
   };
+  if (plan.guardsGit) env[GIT_GUARD.name] = GIT_GUARD.value;
   for (const name of SESSION_FACTS) {
     const value = process.env[name];
     if (value !== undefined) env[name] = value;

@@ -1,4 +1,5 @@
 import type { Place } from '../policy/judgement.ts';
+import { actionToSend } from '../policy/login-shell.ts';
 import type { Target } from '../policy/policy.ts';
 import { findProgram, stdinOf, type Launch } from './launch.ts';
 import type { AnyPermit } from './permit-copy.ts';
@@ -40,8 +41,9 @@ export function onwardLaunch(
   permit: AnyPermit,
   place: RemotePlace,
   logArgs: readonly string[],
-  action = permit.plan.action,
+  judged = permit.plan.action,
 ): Launch {
+  const action = actionToSend(permit.plan, judged);
   const { input, transfer } = permit.plan;
   const { target, via } = place;
   if (target.identityFile === undefined) throw new Error(`target ${target.name} has no identityFile`);

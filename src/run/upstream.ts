@@ -3,6 +3,7 @@ import type { Ending } from '../gate/records.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
+import { actionToSend } from '../policy/login-shell.ts';
 import type { Channel } from '../transport/channel.ts';
 import type { Keyring } from './keyring.ts';
 import type { Pool } from './pool.ts';
@@ -59,6 +60,7 @@ export async function startRemote(
   const { request, plan } = permit;
   if (plan.place.kind !== 'remote') throw new Error('the proxy runs nothing on its own machine');
   const { target, host, user } = plan.place;
+  const sent = actionToSend(plan, action);
   const lease = await pool.lease(request.caller.agent, keyring.accountOf(target, host, user));
   const { channel } = lease;
   const ended = endingOf(channel, host);
@@ -81,7 +83,7 @@ export async function startRemote(
   };
   cancelled.addEventListener('abort', stop, { once: true });
   // With no answer at all it may have started, and `ended` says so.
-  if ((await ask(channel, action)) === false)
+  if ((await ask(channel, sent)) === false)
     throw refuse(`${host} refused to start the ${action.kind === 'exec' ? 'command' : action.kind}`);
 
   channel.output.on('finish', () => {

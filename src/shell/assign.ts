@@ -1,75 +1,67 @@
-import { holdsCode, isExpandedAgain, isHarmlessVariable, isObeyed, isShellInteger } from './environment.ts';
-import { changed, emit, unreadable, type Frame } from './frame.ts';
-import { isNumber } from './variables.ts';
+import { GIT_GUARD, holdsCode, isExpandedAgain, isHarmlessVariable, isObeyed } from './environment.ts';
+import { isShellInteger, isShellManaged } from './environment.ts';
+import { changed, emit, unproven, unreadable, type Frame } from './frame.ts';
+import { isNumber } from './names.ts';
 import { textOf, unknown, valueOf, type Word } from './word.ts';
 
-export function isName(text: string | undefined): text is string {
-  return text !== undefined && /^[A-Za-z_]\w*$/.test(text);
-}
+export type Setting = readonly [name: string, value: Word];
 
 /** Reports a value that programs or the shell will see, unless it is harmless. */
 export function expose(frame: Frame, name: string, value: Word): void {
   const literal = valueOf(value);
+  const text = `${name}=${textOf(value)}`;
   if (holdsCode(name) || (isExpandedAgain(name) && (literal === undefined || /[$`\\]/.test(literal)))) {
-    unreadable(frame, `the shell runs what ${name} holds`, `${name}=${textOf(value)}`);
+    unreadable(frame, `the shell runs what ${name} holds`, text);
   }
+  if (isShellInteger(name) && !isNumber(value)) unreadable(frame, `bash evaluates ${name} as arithmetic`, text);
   if (literal === undefined || !isHarmlessVariable(name, literal)) emit(frame, { kind: 'variable', name, value });
 }
 
-/** What holds for every way of giving a variable a value. */
-function noteValue(frame: Frame, name: string, value: Word): void {
-  if (isNumber(value)) return;
-  frame.variables.knowledge.spell(name, [value]);
-  frame.variables.knowledge.mark('text', name);
-  if (isShellInteger(name)) unreadable(frame, `bash evaluates ${name} as arithmetic`, `${name}=${textOf(value)}`);
-}
-
-/** Changes a variable of this shell. Without a value, it is unset or left undefined. */
-export function assign(frame: Frame, name: string, value?: Word): void {
-  const { knowledge } = frame.variables;
-  if (value) noteValue(frame, name, value);
-  if (name === 'IFS') knowledge.mark('uncertain');
-  if (isObeyed(name) || knowledge.has('exported', name)) {
-    if (value && isObeyed(name)) knowledge.show(name);
-    expose(frame, name, value ?? unknown(''));
+/** Reports what giving a variable of this shell a value does. Returns false if the shell may not keep that value. */
+export function reportValue(frame: Frame, name: string, value: Word): boolean {
+  const { facts } = frame.reading;
+  facts.spell(name, [value]);
+  if (name === 'IFS') {
+    facts.mark('IFS is set');
+    unproven(frame, 'setting IFS', `IFS=${textOf(value)}`, 'put IFS=... right before read');
   }
-  frame.variables.set(name, value);
+  const managed = isShellManaged(name);
+  if (isObeyed(name) || facts.exported.has(name) || (managed && isShellInteger(name))) {
+    facts.export(name, value);
+    expose(frame, name, value);
+  } else emit(frame, { kind: 'words', name, words: [value] });
+  // `_` is the usual name for a value that is thrown away.
+  if (managed && name !== '_' && !isHarmlessVariable(name, valueOf(value) ?? '?')) {
+    unproven(frame, `setting the shell's own ${name}`, `${name}=${textOf(value)}`, 'use another name');
+  }
+  return !managed;
 }
 
-/** An assignment that may not take effect. */
-export function maybeAssign(frame: Frame, name: string, value: Word): void {
-  frame.variables.within('branch', () => {
-    assign(frame, name, value);
-  });
-}
-
-export function assignArray(frame: Frame, name: string, elements: readonly Word[]): void {
-  const numeric = elements.every(isNumber);
-  if (!numeric) frame.variables.knowledge.spell(name, elements);
-  frame.variables.knowledge.mark('array', name);
-  assign(frame, name, numeric ? undefined : unknown('(...)'));
+/** Changes a variable of this shell. Without a value, it gets one that is not known. */
+export function assign(frame: Frame, name: string, value: Word = unknown(`$${name}`), reported = value): void {
+  frame.names.bind(frame, name, reportValue(frame, name, reported) ? value : unknown(`$${name}`));
 }
 
 /** The surroundings of a command that has variables set for it alone. */
-export function withVariables(frame: Frame, settings: readonly (readonly [string, Word])[]): Frame {
+export function withVariables(frame: Frame, settings: readonly Setting[]): Frame {
   if (settings.length === 0) return frame;
   for (const [name, value] of settings) {
-    noteValue(frame, name, value);
-    // The shell ignores an inherited IFS, and `IFS= read` is how a line is read.
-    if (name !== 'IFS') expose(frame, name, value);
-    frame.variables.knowledge.note(name, value);
+    frame.reading.facts.spell(name, [value]);
+    // A shell that is started with these must not take them for its own.
+    if (name === 'HOME' || name === 'PWD') frame.reading.facts.export(name, value);
+    expose(frame, name, value);
   }
   return changed(frame, { env: new Map([...frame.env, ...settings]) });
 }
 
-/** The variables that the script may have put in the environment of a command. */
-export function environmentOf(frame: Frame): ReadonlyMap<string, Word> {
-  const { variables } = frame;
-  const { visible, values } = variables.knowledge;
-  if (visible.size === 0) return frame.env;
-  const env = new Map<string, Word>();
-  for (const name of visible) env.set(name, variables.get(name) ?? values.get(name) ?? unknown(`$${name}`));
-  for (const [name, value] of frame.env) if (!visible.has(name)) env.set(name, value);
-  for (const name of frame.env.keys()) if (visible.has(name)) env.set(name, values.get(name) ?? unknown(`$${name}`));
-  return env;
+/** The variables that the script may have put in the environment of a command, wherever in the text it sets them. */
+export function environmentOf({ reading: { facts }, env }: Frame): ReadonlyMap<string, Word> {
+  if (facts.exported.size === 0) return env;
+  const all = new Map(env);
+  for (const [name, value] of facts.exported) {
+    // Another hopgate puts the guard in front of its text.
+    if (!value || (name === GIT_GUARD.name && valueOf(value) === GIT_GUARD.value)) continue;
+    all.set(name, env.has(name) ? unknown(`$${name}`) : value);
+  }
+  return all;
 }

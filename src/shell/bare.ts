@@ -1,11 +1,10 @@
 import { DEFAULT_LIMITS } from '../model/limits.ts';
 import { Refusal } from '../model/reasons.ts';
 import { budgetFor } from './budget.ts';
-import { expandWord, joinExpansions } from './expand.ts';
-import type { Reading } from './frame.ts';
+import { expandWord } from './expand.ts';
+import { Facts } from './names.ts';
 import { parseInLinearTime } from './parse.ts';
 import { topFrame } from './read.ts';
-import { Knowledge } from './variables.ts';
 import type { Word } from './word.ts';
 
 /**
@@ -29,13 +28,13 @@ function wordsOf(text: string): readonly Word[] | undefined {
   const nodes = command.suffix.filter((node) => node.type === 'Word');
   if (nodes.length < command.suffix.length) return undefined;
 
-  const reading: Reading = {
-    steps: [],
+  const reading = {
     budget: budgetFor(text.length),
     maxDepth: DEFAULT_LIMITS.nesting,
+    facts: new Facts(),
     parsed: new Map(),
   };
-  const frame = { ...topFrame(reading, new Knowledge(), { dialect: 'any', stdin: { kind: 'none' } }), source: text };
-  const { bash, dash } = joinExpansions([command.name, ...nodes].map((node) => expandWord(frame, node)));
-  return dash || reading.steps.length > 0 ? undefined : bash;
+  const frame = { ...topFrame(reading, { dialect: 'sh', stdin: { kind: 'none' } }), source: text };
+  const words = [command.name, ...nodes].flatMap((node) => expandWord(frame, node));
+  return frame.steps.length > 0 ? undefined : words;
 }

@@ -1,85 +1,60 @@
-import { holeAtom, joinBare, type Atom } from './atoms.ts';
+import { spend } from './budget.ts';
+import { joinBare, type Atom } from './fields.ts';
+import { bashOnly, unproven, unseenCode, type Frame } from './frame.ts';
 
 const MAX_WORDS = 256;
-const MAX_DEPTH = 8;
+const MAX_LENGTH = 1024;
 
-/**
- * The words that bash's brace expansion makes. `irregular`: we do not imitate what bash does with these braces.
- * `unsafe`: the result is expanded again, and could form an expansion or a quote that the text does not show.
- */
-export type Braces = readonly (readonly Atom[])[] | 'irregular' | 'unsafe';
-
-type Token = Atom | '{' | ',' | '}';
-
-function tokensOf(atoms: readonly Atom[]): Token[] {
-  return atoms.flatMap((atom): Token[] => {
-    if (atom.kind !== 'bare') return [atom];
-    const parts = atom.text.split(/([{,}])/).filter((text) => text !== '');
-    return parts.map((text) => (text === '{' || text === ',' || text === '}' ? text : { kind: 'bare', text }));
-  });
+function alternativesIn(inside: string): string[] | undefined {
+  if (inside.includes(',')) return inside.split(',');
+  const letters = /^(?:[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(inside);
+  const ends = letters || /^(?:0|[1-9]\d{0,8})\.\.[1-9]\d{0,8}$/.test(inside) ? inside.split('..') : [];
+  const [from = NaN, to = NaN] = ends.map((end) => (letters ? end.charCodeAt(0) : Number(end)));
+  if (!(from <= to && to - from < MAX_WORDS)) return undefined;
+  return Array.from({ length: to - from + 1 }, (_, at) =>
+    letters ? String.fromCharCode(from + at) : String(from + at),
+  );
 }
 
-function sequence(text: string): Atom[][] | undefined {
-  const numbers = /^(0|-?[1-9]\d{0,8})\.\.(0|-?[1-9]\d{0,8})$/.exec(text);
-  const letters = /^(?:[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(text);
-  if (!numbers && !letters) return /^-?\d+\.\.-?\d+(?:\.\.-?\d+)?$/.test(text) ? many(text) : undefined;
-  const [from, to] = numbers ? [Number(numbers[1]), Number(numbers[2])] : [text.charCodeAt(0), text.charCodeAt(3)];
-  if (Math.abs(to - from) >= MAX_WORDS) return many(text);
-  return Array.from({ length: Math.abs(to - from) + 1 }, (_, index) => {
-    const value = from + index * Math.sign(to - from);
-    return [{ kind: 'bare', text: numbers ? String(value) : String.fromCharCode(value) }];
-  });
-}
-
-function many(range: string): Atom[][] {
-  return [[holeAtom('number', `{${range}}`, true)]];
-}
-
-/** Reads up to the `,` or `}` that ends an alternative, taking tokens from the end of the reversed list. */
-function alternative(tokens: Token[], depth: number): Atom[][] | undefined {
-  let words: Atom[][] = [[]];
-  for (let token = tokens.pop(); token !== undefined; token = tokens.pop()) {
-    if (token === '}' || (token === ',' && depth > 0)) {
-      tokens.push(token);
-      break;
-    }
-    if (token !== '{') {
-      for (const word of words) word.push(token === ',' ? { kind: 'bare', text: token } : token);
-      continue;
-    }
-    const options = depth < MAX_DEPTH ? group(tokens, depth + 1) : undefined;
-    if (!options || words.length * options.length > MAX_WORDS) return undefined;
-    words = words.flatMap((word) => options.map((option) => word.concat(option)));
+function multiply(outline: string): string[] | undefined {
+  let words = [''];
+  for (const [at, part] of outline.split(/\{([^{}]*)\}/).entries()) {
+    const choices = at % 2 === 1 ? alternativesIn(part) : /[{}]/.test(part) ? undefined : [part];
+    if (!choices || words.length * choices.length > MAX_WORDS) return undefined;
+    words = words.flatMap((word) => choices.map((choice) => word + choice));
   }
   return words;
 }
 
-function group(tokens: Token[], depth: number): Atom[][] | undefined {
-  const only = tokens.at(-1);
-  if (tokens.at(-2) === '}' && typeof only === 'object') {
-    tokens.length -= 2;
-    return only.kind === 'bare' ? sequence(only.text) : undefined;
-  }
-  let options: Atom[][] = [];
-  for (let count = 1; options.length <= MAX_WORDS; count++) {
-    const words = alternative(tokens, depth);
-    const next = tokens.pop();
-    if (!words || next === undefined) return undefined;
-    options = options.concat(words);
-    if (next === '}') return count > 1 ? options : undefined;
-  }
-  return undefined;
-}
+/**
+ * The words that bash's brace expansion makes of lists, `a{b,c}`, and rising ranges, `{1..9}`, that are not nested.
+ * Undefined for any other use of it, which may make any words.
+ */
+export function expandBraces(frame: Frame, atoms: readonly Atom[], source: string): (readonly Atom[])[] | undefined {
+  if (!source.includes('{')) return [atoms];
+  // An atom that is not bare stands as its index between NULs, which no text holds.
+  const outline = atoms.map((atom, index) => (atom.kind === 'bare' ? atom.text : `\0${index}\0`)).join('');
+  const [open, close] = [outline.indexOf('{'), outline.lastIndexOf('}')];
+  const inside = open >= 0 && close > open ? outline.slice(open + 1, close) : '';
+  if (!/,|\.\./.test(inside)) return [atoms];
 
-export function expandBraces(atoms: readonly Atom[], source: string): Braces {
-  const bare = atoms.map((atom) => (atom.kind === 'bare' ? atom.text : ' ')).join('');
-  const inside = bare.slice(bare.indexOf('{') + 1, Math.max(0, bare.lastIndexOf('}')));
-  if (!bare.includes('{') || !/,|\.\./.test(inside)) return [atoms];
+  bashOnly(frame, 'brace expansion', source, 'words');
   // {$,}{x@P} forms an expansion, and the range {Z..a} has a backslash and a backquote in it.
-  if (bare.includes('$') || /[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]/.test(inside)) return 'unsafe';
+  if (outline.includes('$') || /[A-Z]\.\.[a-z]|[a-z]\.\.[A-Z]/.test(inside)) {
+    unseenCode(frame, 'these braces could form another expansion', source);
+    return undefined;
+  }
   // In $a{b,c} the variables are ab and ac.
-  if (source.length > 1024 || /\$\w+(?:\\\n)*[{,}]/.test(source)) return 'irregular';
-  const tokens = tokensOf(atoms).reverse();
-  const words = alternative(tokens, 0);
-  return words && tokens.length === 0 ? words.map(joinBare) : 'irregular';
+  const words = source.length > MAX_LENGTH || /\$\w+(?:\\\n)*[{,}]/.test(source) ? undefined : multiply(outline);
+  if (!words) {
+    // Such a list could spell a path that `files.deny` does not see. docker's `{{.A}},{{.B}}` is no list.
+    if (/(?<!\}\}),|,(?!\{\{\.)/.test(inside))
+      unproven(frame, 'nested or irregular braces', source, 'write the words out');
+    return undefined;
+  }
+  const size = atoms.reduce((sum, atom) => sum + (atom.kind === 'hole' ? 1 : atom.text.length), 0);
+  spend(frame.reading.budget, words.length * size);
+  const atomAt = (text: string, at: number): Atom[] =>
+    at % 2 === 1 ? atoms.slice(Number(text), Number(text) + 1) : text === '' ? [] : [{ kind: 'bare', text }];
+  return words.map((word) => joinBare(word.split('\0').flatMap(atomAt)));
 }

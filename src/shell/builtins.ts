@@ -1,202 +1,234 @@
-import { readOperand } from './arithmetic.ts';
-import { assign, assignArray, isName } from './assign.ts';
-import { deeper, emit, unseenCode, type Frame } from './frame.ts';
-import { readOptions, type Option, type OptionSpec } from './getopt.ts';
-import { isSafeSetOption, isSafeShopt, readShellFlags } from './shell-flags.ts';
-import { isNumber } from './variables.ts';
-import { readText } from './walk.ts';
-import { isSingle, known, mayBeOption, showWords, unknown, valueOf, type Word } from './word.ts';
+/* Every builtin of bash and dash is in one of the three tables here, or is a wrapper in starters.ts. */
+import { readArithmetic } from './arithmetic.ts';
+import { assign, expose } from './assign.ts';
+import { isObeyed, isShellManaged } from './environment.ts';
+import { changed, deeper, unproven, unseenCode, type Frame } from './frame.ts';
+import { hasOption, readOptions, type Option } from './getopt.ts';
+import { isName, isNumber } from './names.ts';
+import { areSafeFlags, readShellFlags } from './shells.ts';
+import { readText } from './survey.ts';
+import { dropStart, isSingle, known, literalStart, mayBeOption, showWords, textOf, unknown } from './word.ts';
+import { valueOf, type Word } from './word.ts';
 
-/** Reads what a builtin does beyond being a command: the variables it sets and the code it runs. */
-type Builtin = (frame: Frame, args: readonly Word[], text: () => string) => void;
+interface Call {
+  readonly frame: Frame;
+  readonly name: string;
+  readonly args: readonly Word[];
+}
+
+type Builtin = (call: Call) => void;
+
+function table(builtins: Record<string, Builtin>): ReadonlyMap<string, Builtin> {
+  return new Map(Object.entries(builtins).flatMap(([names, read]) => names.split(' ').map((name) => [name, read])));
+}
+
+function shown({ name, args }: Call): string {
+  return `${name} ${showWords(args)}`.trim();
+}
+
+function unseen(call: Call, why: string): void {
+  unseenCode(call.frame, why, shown(call));
+}
+
+function outside(call: Call, construct: string, instead?: string): void {
+  unproven(call.frame, construct, shown(call), instead);
+}
+
+const anyWords: Builtin = () => undefined;
+
+/** An option that is not listed may run code, as `mapfile -C` does, or change a variable's meaning, as `declare -n` does. */
+function withOptions(
+  short: string,
+  read?: (call: Call, operands: readonly Word[], options: readonly Option[]) => void,
+): Builtin {
+  const spec = { short };
+  return (call) => {
+    const reading = readOptions(call.args, spec);
+    if (reading.kind === 'read') return read?.(call, reading.operands, reading.options);
+    if (reading.why === 'unknown-option') call.frame.reading.facts.mark('nothing is known');
+    unseen(call, `with ${reading.text}, ${call.name} may run code or change what later text means`);
+  };
+}
 
 /** A name with a subscript would be evaluated, and an unknown one could be PATH. */
-function assignNamed(frame: Frame, word: Word, text: () => string, array = false): void {
-  const name = valueOf(word);
-  if (!isName(name)) unseenCode(frame, 'the name of the variable is not known and plain', text());
-  else if (array) assignArray(frame, name, [unknown(`$${name}`)]);
-  else assign(frame, name, unknown(`$${name}`));
+function assignNamed(call: Call, words: readonly (Word | undefined)[], reported?: Word): void {
+  for (const name of words.map(valueOf)) {
+    if (isName(name)) assign(call.frame, name, undefined, reported);
+    else unseen(call, 'the name of the variable is not known and plain');
+  }
 }
 
-function withOptions(
-  spec: OptionSpec,
-  read: (frame: Frame, operands: readonly Word[], text: () => string, options: readonly Option[]) => void,
-): Builtin {
-  return (frame, args, text) => {
-    const reading = readOptions(args, spec);
-    if (reading.kind === 'failed') unseenCode(frame, `the option ${reading.text} is not understood`, text());
-    else read(frame, reading.operands, text, reading.options);
-  };
+function assignArray(call: Call, name: Word | undefined): void {
+  call.frame.reading.facts.mark('has arrays');
+  assignNamed(call, [name]);
 }
 
-function refused(why: string, when: (args: readonly Word[]) => boolean = () => true): Builtin {
-  return (frame, args, text) => {
-    if (when(args)) unseenCode(frame, why, text());
-  };
-}
-
-function mayHaveFlag(letters: string): (args: readonly Word[]) => boolean {
-  const flag = new RegExp(`^-.*[${letters}]`, 's');
-  return (args) => args.some((word) => (word.kind === 'known' ? flag.test(word.value) : mayBeOption(word)));
-}
-
-function doubt(frame: Frame, why: string, text: string): void {
-  emit(frame, { kind: 'doubt', why, text });
-}
-
-const test: Builtin = (frame, args, text) => {
-  for (const [index, word] of args.entries()) {
+/** bash runs code that it finds in a subscript after -v. No other operator evaluates anything. */
+const test: Builtin = (call) => {
+  for (const [index, word] of call.args.entries()) {
     if (!mayBeOption(word) || isNumber(word)) continue;
-    const next = args[index + 1];
+    const next = call.args[index + 1];
     const subscriptFollows = next !== undefined && !isNumber(next) && (valueOf(next) ?? '[').includes('[');
     if (word.kind === 'known') {
-      if (word.value === '-v' && subscriptFollows)
-        unseenCode(frame, 'bash runs code that it finds in the name after -v', text());
+      if (word.value === '-v' && subscriptFollows) unseen(call, 'bash runs code that it finds in the name after -v');
     } else if (!isSingle(word) || subscriptFollows) {
-      doubt(frame, 'an unquoted or leading unknown value could make this test -v, which runs code; quote it', text());
+      outside(call, 'a test in which an unknown value could be -v', `put ${textOf(word)} in double quotes`);
       return;
     }
   }
 };
 
-const printf: Builtin = (frame, args, text) => {
-  let at = 0;
-  for (let word = args[0]; word?.kind === 'known' && word.value.startsWith('-v'); word = args[at]) {
-    assignNamed(frame, word.value === '-v' ? (args[++at] ?? word) : known(word.value.slice(2)), text);
-    at++;
-  }
-  if (valueOf(args[at]) === '--') at++;
-  const format = args[at];
-  if (!format || (isSingle(format) && at === args.length - 1)) return;
-  if (format.kind === 'unknown') {
-    doubt(frame, 'an unknown format could make printf set a variable', text());
-    frame.variables.forgetAll();
-  } else if (/%[^a-zA-Z%]{0,64}[hjlLtz]*n|%[^a-zA-Z%]{65}/.test(format.value.replaceAll('%%', ''))) {
-    unseenCode(frame, 'printf %n sets a variable', text());
-  }
-};
+/** Text, and conversions other than %n, which sets a variable. */
+const FORMAT = /^(?:[^%]|%[-+ #'\d.*]*(?:[hjlLtz]*[diouxXeEfFgGaAcsbqQ]|\([^()]*\)T|%))*$/;
 
-const mapfile = withOptions({ short: 'td:n:O:s:u:' }, (frame, operands, text) => {
-  assignNamed(frame, operands[0] ?? known('MAPFILE'), text, true);
-});
-
-const source = refused('the file holds code that cannot be seen');
-
-export const BUILTINS: ReadonlyMap<string, Builtin> = new Map<string, Builtin>([
-  ['source', source],
-  ['.', source],
-  [
-    'alias',
-    refused('an alias changes how later text is read', (args) =>
-      args.some((word) => (valueOf(word) ?? '=').includes('=')),
-    ),
-  ],
-  ['enable', refused('enable replaces builtins')],
-  ['fc', refused('fc runs text from the history')],
-  ['bind', refused('bind attaches code to keys')],
-  ['complete', refused('complete attaches code to commands')],
-  ['compgen', refused('compgen can run code', mayHaveFlag('CFWV'))],
-  ['hash', refused('hash -p makes a name run another program', mayHaveFlag('p'))],
-  ['jobs', refused('jobs -x runs a command', mayHaveFlag('x'))],
-  ['test', test],
-  ['[', test],
-  ['printf', printf],
-  ['mapfile', mapfile],
-  ['readarray', mapfile],
-  [
-    'read',
-    withOptions({ short: 'ersa:d:i:n:N:p:t:u:' }, (frame, operands, text, options) => {
-      for (const { name, value } of options) if (name === '-a' && value) assignNamed(frame, value, text, true);
-      for (const operand of operands) assignNamed(frame, operand, text);
-    }),
-  ],
-  [
-    'getopts',
-    withOptions({ short: '' }, (frame, [letters, name], text) => {
-      const target = letters && !isSingle(letters) ? letters : name;
-      if (target) assignNamed(frame, target, text);
-    }),
-  ],
-  [
-    'wait',
-    (frame, args, text) => {
-      if (args.some((word) => word.kind === 'known' && /^-.*p/s.test(word.value)))
-        unseenCode(frame, 'wait -p sets a variable', text());
-      else if (args.some((word) => mayBeOption(word) && word.kind === 'unknown' && !isNumber(word))) {
-        doubt(frame, 'an unknown value could make this wait -p, which sets a variable', text());
-      }
-    },
-  ],
-  [
-    'unset',
-    withOptions({ short: 'fvn' }, (frame, operands, text) => {
-      for (const operand of operands) {
-        const name = valueOf(operand) ?? '';
-        if (!/^[\w-]+$/.test(name)) unseenCode(frame, 'the name of the variable is not known and plain', text());
-        frame.variables.set(`${name}()`);
-        assign(frame, name);
-      }
-    }),
-  ],
-  [
-    'let',
-    (frame, args) => {
-      frame.variables.within('branch', () => {
-        for (const word of args) readOperand(frame, word);
-      });
-    },
-  ],
-  [
-    'set',
-    (frame, args, text) => {
-      const flags = readShellFlags(args);
-      if (flags?.letters.includes('a') || flags?.names.includes('allexport'))
-        doubt(frame, 'set -a exports every variable', text());
-      if (
-        !flags ||
-        /[^aefuvxnhpmbCETP]/.test(flags.letters) ||
-        !flags.names.every((name) => name === 'allexport' || isSafeSetOption(name))
-      ) {
-        unseenCode(frame, 'this shell option changes how later text is read', text());
-      }
-    },
-  ],
-  [
-    'shopt',
-    refused('this shell option changes how later text is read', (args) => {
-      const changes = mayHaveFlag('su')(args);
-      return (
-        changes && !args.every((word) => /^-[suqp]+$/.test(valueOf(word) ?? '') || isSafeShopt(valueOf(word) ?? ''))
-      );
-    }),
-  ],
-  [
-    'trap',
-    (frame, args, text) => {
-      const [action, signal] = args.slice(valueOf(args[0]) === '--' ? 1 : 0);
-      // A lone operand is a signal to reset.
-      if (!action || (action.kind === 'known' && (!signal || /^-[lpP]*$/.test(action.value)))) return;
-      frame.variables.within('trap', () => {
-        if (action.kind === 'known') readText(deeper(frame, { stdin: { kind: 'hidden' } }), action.value);
-        else unseenCode(frame, 'the text of the trap is not known', text());
-      });
-    },
-  ],
-]);
-
-/** `eval` joins its arguments and reads them as shell text. */
-export function readEval(frame: Frame, args: readonly Word[]): void {
-  const values = args.map(valueOf);
-  if (values.includes(undefined)) {
-    unseenCode(frame, 'eval would run text that is not known', `eval ${showWords(args)}`);
+const printf: Builtin = (call) => {
+  const [first, second] = call.args;
+  if (first && literalStart(first).startsWith('-v')) {
+    outside(call, 'printf -v');
+    const attached = valueOf(first) !== '-v';
+    assignNamed(call, [attached ? dropStart(first, 2) : second]);
+    const rest = call.args.slice(attached ? 1 : 2);
+    if (rest[0] && literalStart(rest[0]).startsWith('-v')) unseen(call, 'printf has -v twice');
+    else printf({ ...call, args: rest });
     return;
   }
-  // Only bash drops the `--`.
-  const texts =
-    values[0] !== '--' ? [values] : frame.dialect === 'bash' ? [values.slice(1)] : [values.slice(1), values];
-  for (const words of texts) {
-    frame.variables.within('branch', () => {
-      readText(deeper(frame), words.join(' '));
-    });
+  const [format, ...rest] = call.args.slice(valueOf(first) === '--' ? 1 : 0);
+  // With no word after the format, neither -v nor %n has a variable to set.
+  if (!format || (isSingle(format) && rest.length === 0)) return;
+  if (format.kind === 'known' && FORMAT.test(format.value)) return;
+  if (/%[^%\s]{0,80}n/.test(valueOf(format) ?? '')) unseen(call, 'printf %n sets a variable');
+  else outside(call, 'a printf format that could set a variable', "write the format out, as in printf '%s\\n' ...");
+  call.frame.reading.facts.mark('nothing is known');
+};
+
+const set: Builtin = (call) => {
+  const flags = readShellFlags(call.args);
+  if (!flags || !areSafeFlags(flags, 'amb')) unseen(call, 'this shell option changes how later text is read');
+  else if (!areSafeFlags(flags, '')) {
+    outside(call, 'this option of set');
+    // With -a, a function also runs in other shells, which have other variables.
+    call.frame.reading.facts.mark('nothing is known');
   }
+  call.frame.reading.facts.spell('@', call.args);
+};
+
+function declare(call: Call, operands: readonly Word[], options: readonly Option[]): void {
+  const { frame, name: builtin } = call;
+  const { facts } = frame.reading;
+  const exports = builtin === 'export' || hasOption(options, '-x');
+  if (hasOption(options, '-a -A')) facts.mark('has arrays');
+  if (exports && hasOption(options, '-f -F')) unseen(call, 'an exported function runs in other shells');
+  // dash has only these two of the declarations.
+  const sure = options.length === 0 && (builtin === 'export' || builtin === 'readonly');
+  for (const word of hasOption(options, '-f -F') ? [] : operands) {
+    const equals = literalStart(word).indexOf('=');
+    const name = equals < 0 ? valueOf(word) : literalStart(word).slice(0, equals);
+    if (!isName(name) || !isSingle(word)) {
+      unseen(call, 'the name of the variable is not known and plain');
+      continue;
+    }
+    const value = equals < 0 ? undefined : dropStart(word, equals + 1);
+    // For an array, bash reads a value such as '($(reboot))' as a list, and expands it.
+    const mayBeList = value && /^(?:\(|$)/.test(literalStart(value)) && valueOf(value) !== '';
+    if (mayBeList && (facts.has('has arrays') || isShellManaged(name))) {
+      unseen(call, 'bash expands the value of an array again');
+    }
+    if (exports && !isObeyed(name)) facts.export(name);
+    if (value) assign(sure ? frame : changed(frame, {}), name, value);
+    else if (builtin !== 'export' || hasOption(options, '-n')) assign(frame, name);
+    else if (!isObeyed(name)) expose(frame, name, frame.names.get(frame, name) ?? unknown(`$${name}`));
+  }
+}
+
+/** The builtins of the proof's language. */
+const PROVEN = table({
+  // None of these has an option or operand that it evaluates, or that names a variable.
+  ': break cd continue echo exit false help kill popd pushd pwd true type ulimit umask': anyWords,
+  'test [': test,
+  printf,
+  set,
+  read: withOptions('ersa:d:i:n:N:p:t:u:', (call, operands, options) => {
+    assignNamed(call, operands);
+    if (hasOption(options, '-e')) outside(call, 'read -e, whose line editor can run what is typed');
+    for (const { value } of options.filter(({ name }) => name === '-a')) {
+      outside(call, 'an array');
+      assignArray(call, value);
+    }
+  }),
+  // To a program, an empty variable and one that is not set are much the same. With -f, the value stays.
+  unset: withOptions('fv', (call, operands) => {
+    assignNamed(call, operands, known(''));
+  }),
+  export: withOptions('np', declare),
+  wait: (call) => {
+    const option = call.args.find((word) => mayBeOption(word) && !/^\$[!$]$|^-n$/.test(textOf(word)));
+    if (option?.kind === 'known') unseen(call, 'wait -p sets a variable');
+    else if (option) outside(call, 'a wait in which an unknown value could be -p', 'use wait alone');
+  },
+});
+
+const SHOPTS = /^(?:nullglob|dotglob|globstar|extglob|nocase(?:glob|match)|lastpipe|inherit_errexit|huponexit)$/;
+
+/** Outside the language. The survey still sees all that they run and set. */
+const UNPROVEN = table({
+  'bg caller chdir dirs disown fg history logout return shift suspend times unalias': anyWords,
+  'declare local readonly typeset': withOptions('aAfFgprx', declare),
+  'mapfile readarray': withOptions('td:n:O:s:u:', (call, [name = known('MAPFILE')]) => {
+    assignArray(call, name);
+  }),
+  getopts: withOptions('', (call, [letters, name]) => {
+    assignNamed(call, [letters && isSingle(letters) ? name : letters]);
+  }),
+  compgen: withOptions('abcdefgjksuvA:'),
+  hash: withOptions('dlrt'),
+  jobs: withOptions('lnprs'),
+  alias: (call) => {
+    if (call.args.some((word) => (valueOf(word) ?? '=').includes('=')))
+      unseen(call, 'an alias changes how later text is read');
+  },
+  shopt: withOptions('pqsu', (call, names, options) => {
+    if (!hasOption(options, '-s -u')) return;
+    call.frame.reading.facts.mark('globs may vanish');
+    if (!names.every((name) => SHOPTS.test(valueOf(name) ?? '')))
+      unseen(call, 'this shell option changes how later text is read');
+  }),
+  let: ({ frame, args }) => {
+    for (const word of args) readArithmetic(frame, valueOf(word) ?? `"${textOf(word)}"`);
+  },
+  eval: (call) => {
+    const texts = call.args.slice(valueOf(call.args[0]) === '--' ? 1 : 0).map(valueOf);
+    if (texts.includes(undefined)) unseen(call, 'eval would run text that is not known');
+    else readText(deeper(call.frame), texts.join(' '));
+  },
+  trap: (call) => {
+    const [action, signal] = call.args.slice(valueOf(call.args[0]) === '--' ? 1 : 0);
+    // A lone operand is a signal to reset.
+    if (!action || (action.kind === 'known' && (!signal || /^-[lpP]*$/.test(action.value)))) return;
+    const frame = deeper(call.frame, { stdin: { kind: 'hidden' }, runs: 'later' });
+    if (action.kind === 'known') readText(frame, action.value);
+    else unseen({ ...call, frame }, 'the text of the trap is not known');
+  },
+});
+
+/** Whatever their words, these run code that cannot be seen. */
+const UNREADABLE = table({
+  'source .': (call) => {
+    unseen(call, 'the file holds code that cannot be seen');
+  },
+  'bind complete compopt enable fc': (call) => {
+    unseen(call, `${call.name} loads code or runs it later`);
+  },
+});
+
+export function isBuiltin(name: string): boolean {
+  return PROVEN.has(name) || UNPROVEN.has(name) || UNREADABLE.has(name);
+}
+
+/** Reads what a builtin does. Returns true if the steps that it adds say all, so that it needs no entry of its own. */
+export function runBuiltin(frame: Frame, name: string, args: readonly Word[]): boolean {
+  const call = { frame, name, args };
+  if (UNPROVEN.has(name)) outside(call, `the builtin ${name}`);
+  (PROVEN.get(name) ?? UNPROVEN.get(name) ?? UNREADABLE.get(name))?.(call);
+  // Without a name, export prints the environment.
+  return name === 'export' ? args.some((word) => !mayBeOption(word)) : isBuiltin(name) && !PROVEN.has(name);
 }

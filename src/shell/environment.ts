@@ -9,6 +9,9 @@ function names(list: string): (name: string) => boolean {
 const LOCALE = /^(?:|C|POSIX|(?:C|[a-z]{2,3}_[A-Z]{2})\.(?:UTF|utf)-?8|(?!zh|ja|ko)[a-z]{2,3}(?:_[A-Z]{2})?|UTF-8)$/;
 const TOKEN = /^[\w.+-]{0,64}$/;
 
+/** Keeps git from obeying a folder that looks like a bare repository. Before 2.38, git knows only the second setting. */
+export const GIT_GUARD = { name: 'GIT_CONFIG_PARAMETERS', value: "'safe.bareRepository=explicit' 'core.fsmonitor='" };
+
 const HARMLESS = new Map([
   ['LANG', LOCALE],
   ['LANGUAGE', /^[\w:]{0,64}$/],
@@ -28,9 +31,9 @@ function harmlessValues(name: string): RegExp | undefined {
   return /^LC_[A-Z_]+$/.test(name) ? LOCALE : HARMLESS.get(name);
 }
 
-/** Whether this setting changes only how programs present things. */
+/** Whether this setting changes only how programs present things, or makes them more careful. */
 export function isHarmlessVariable(name: string, value: string): boolean {
-  return harmlessValues(name)?.test(value) ?? false;
+  return name === GIT_GUARD.name ? value === GIT_GUARD.value : (harmlessValues(name)?.test(value) ?? false);
 }
 
 const isInherited = names(`

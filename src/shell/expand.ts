@@ -1,22 +1,14 @@
 import type { Word as WordNode, WordPart } from 'unbash';
 import { readArithmetic } from './arithmetic.ts';
-import { bareAtoms, holeAtom, joinBare, type Atom } from './atoms.ts';
 import { expandBraces } from './braces.ts';
-import { spend } from './budget.ts';
-import { fieldsOf, singleWord, type Tildes } from './fields.ts';
-import { malformed, shellsDiffer, unreadable, unseenCode, type Frame } from './frame.ts';
-import { numberAtom, parameterAtoms, variableAtoms } from './parameter.ts';
-import { either } from './variables.ts';
-import { readSubstitution } from './walk.ts';
-import { known, textOf, unknown, type Word } from './word.ts';
+import { bareAtoms, fieldsOf, holeAtom, joinBare, singleWord, type Atom, type Tildes } from './fields.ts';
+import { bashOnly, malformed, shellsDiffer, unreadable, unseenCode, type Frame } from './frame.ts';
+import { numberAtom, parameterAtom, variableAtom } from './parameter.ts';
+import { prove } from './proof.ts';
+import { readSubstitution } from './survey.ts';
+import { hasHole, known, unknown, type Word } from './word.ts';
 
 export type Quoting = 'none' | 'double' | 'heredoc';
-
-/** The arguments that bash makes of some words, and those that dash makes where it would differ. */
-export interface Expansion {
-  readonly bash: readonly Word[];
-  readonly dash?: readonly Word[];
-}
 
 /** The escapes of `$'...'` that give the same ASCII character in every version and locale. */
 const PLAIN_ESCAPES = /\\(?:[abeEfnrtv\\"?]|x(?!00)[0-7][\da-fA-F]|(?!000)[01][0-7]{2})/g;
@@ -54,6 +46,7 @@ function enclosedAtoms(frame: Frame, text: string, parts: readonly WordPart[] | 
 
 function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
   const quoted = quoting !== 'none';
+  prove(frame, part);
   switch (part.type) {
     case 'Literal':
       return literalAtoms(frame, part.text, part.value, quoting);
@@ -63,21 +56,19 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
     case 'SingleQuoted':
       return [{ kind: 'quoted', text: part.value }];
     case 'DoubleQuoted':
-    case 'LocaleString': {
-      const opening: Atom = { kind: 'quoted', text: '', dash: part.type === 'LocaleString' ? '$' : undefined };
-      return [opening, ...partsAtoms(frame, part.parts, 'double')];
-    }
+    case 'LocaleString':
+      return [{ kind: 'quoted', text: '' }, ...partsAtoms(frame, part.parts, 'double')];
     case 'AnsiCQuoted': {
       // dash knows only the plain quotes, in which a backslash does not keep the string open.
       const body = part.text.slice(part.text.indexOf("'") + 1, -1);
-      if (body.includes("'")) shellsDiffer(frame, part.text);
+      bashOnly(frame, "the quotes $'...'", part.text, body.includes("'") ? 'commands' : 'words');
       if (body.replace(PLAIN_ESCAPES, '').includes('\\')) return [holeAtom('value', part.text)];
-      return [{ kind: 'quoted', text: part.value, dash: `$${body}` }];
+      return [{ kind: 'quoted', text: part.value }];
     }
     case 'SimpleExpansion':
-      return variableAtoms(frame, part.text.replaceAll('\\\n', '').slice(1), part.text, quoted);
+      return [variableAtom(frame, part.text.replaceAll('\\\n', '').slice(1), part.text, quoted)];
     case 'ParameterExpansion':
-      return parameterAtoms(frame, part, quoting);
+      return [parameterAtom(frame, part, quoting)];
     case 'CommandExpansion':
       if (part.text.startsWith('${')) unseenCode(frame, 'only the newest bash knows this substitution', part.text);
       // bash tries arithmetic first, by rules of its own, and dash tries nothing else.
@@ -98,9 +89,7 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       return [numberAtom(frame, part.text, quoted)];
     case 'ExtendedGlob':
       // With extglob off, as it is by default, !(x) runs x.
-      if (/[$`<>'"\\]/.test(part.pattern) || !frame.inTest) {
-        unreadable(frame, 'what an extended glob means depends on a shell option', part.text);
-      }
+      unreadable(frame, 'what an extended glob means depends on a shell option', part.text);
       return [holeAtom('value', part.text, true)];
   }
 }
@@ -120,46 +109,20 @@ export function atomsOf(frame: Frame, node: WordNode, quoting: Quoting = 'none')
 }
 
 function tildes(frame: Frame, where: Tildes['where']): Tildes {
-  return { home: frame.variables.knowledge.values.has('HOME') ? 'value' : 'home', where };
+  return { home: frame.reading.facts.exported.has('HOME') ? 'value' : 'home', where };
 }
 
-function asDash(atoms: readonly Atom[]): Atom[] {
-  return atoms.map((atom) => (atom.kind === 'quoted' && atom.dash !== undefined ? { ...atom, text: atom.dash } : atom));
-}
-
-function differsInDash(atoms: readonly Atom[]): boolean {
-  return atoms.some((atom) => atom.kind === 'quoted' && atom.dash !== undefined);
-}
-
-export function expandWord(frame: Frame, node: WordNode): Expansion {
-  if (/^[\w@%+=:,./-]+$/.test(node.text)) return { bash: [known(node.text)] };
-  const atoms = atomsOf(frame, node);
-  const braces = expandBraces(atoms, node.text);
-  if (braces === 'unsafe') unseenCode(frame, 'these braces could form another expansion', node.text);
-  if (typeof braces === 'string') return { bash: [unknown(node.text, true)] };
-  const bash = braces.flatMap((word) => fieldsOf(word, tildes(frame, 'bash')));
-  const braced = braces[0] !== atoms;
-  if (braced)
-    spend(
-      frame.reading.budget,
-      bash.reduce((sum, word) => sum + textOf(word).length, 0),
-    );
-  if (frame.dialect === 'bash' || !(braced || differsInDash(atoms))) return { bash };
-  return { bash, dash: fieldsOf(asDash(atoms), tildes(frame, 'dash')) };
-}
-
-export function joinExpansions(expansions: readonly Expansion[]): Expansion {
-  // Every command passes here, and flatMap is several times slower than a loop.
-  const bash: Word[] = [];
-  for (const expansion of expansions) for (const word of expansion.bash) bash.push(word);
-  if (!expansions.some((expansion) => expansion.dash)) return { bash };
-  return { bash, dash: expansions.flatMap((expansion) => expansion.dash ?? expansion.bash) };
+/** The arguments that one word becomes. */
+export function expandWord(frame: Frame, node: WordNode): Word[] {
+  if (/^[\w@%+=:,./-]+$/.test(node.text)) return [known(node.text)];
+  const words = expandBraces(frame, atomsOf(frame, node), node.text);
+  if (!words) return [unknown(node.text, true)];
+  const fields = words.flatMap((atoms) => fieldsOf(atoms, tildes(frame, 'argument')));
+  const mayVanish = fields.some((field) => hasHole(field, 'glob')) && frame.reading.facts.has('globs may vanish');
+  return mayVanish ? fields.map((field) => (field.kind === 'known' ? field : { ...field, splits: true })) : fields;
 }
 
 /** A word in a place where the shell neither splits nor globs. */
 export function expandValue(frame: Frame, node: WordNode, where: Tildes['where'] = 'assignment'): Word {
-  const atoms = atomsOf(frame, node);
-  const value = singleWord(atoms, tildes(frame, where));
-  if (frame.dialect === 'bash' || !differsInDash(atoms)) return value;
-  return either(value, singleWord(asDash(atoms), tildes(frame, where)));
+  return singleWord(atomsOf(frame, node), tildes(frame, where));
 }

@@ -1,35 +1,40 @@
 import type { ParsedScript } from 'unbash';
 import { Refusal } from '../model/reasons.ts';
 import { spend, type Budget } from './budget.ts';
+import type { Facts, Names } from './names.ts';
 import type { Dialect, Elevation, Input, Pipeline, Step } from './step.ts';
-import type { Variables } from './variables.ts';
 import type { Word } from './word.ts';
 
 /** One pass over a text and all the texts within it. */
 export interface Reading {
-  readonly steps: Step[];
   readonly budget: Budget;
   readonly maxDepth: number;
-  /** Kept between passes, so that a loop is the same object each time. */
+  /** These two are kept between passes. */
+  readonly facts: Facts;
   readonly parsed: Map<string, ParsedScript>;
 }
 
 /** The surroundings of the piece of syntax being read. */
 export interface Frame {
   readonly reading: Reading;
-  readonly variables: Variables;
+  readonly steps: Step[];
+  readonly names: Names;
   /** The text that positions refer to. */
   readonly source: string;
   readonly dialect: Dialect;
   readonly stdin: Input;
+  readonly pty: boolean;
   readonly elevation: Elevation;
   /** Set for the enclosing command alone: `NAME=value sh -c ...`. */
   readonly env: ReadonlyMap<string, Word>;
+  readonly inherits: boolean;
   readonly pipeline: Pipeline;
   /** Inside a stage of a pipeline, whose other stages may feed it. */
   readonly piped: boolean;
-  /** An operand of `[[`, where extended globs are always on. */
-  readonly inTest: boolean;
+  /** `later` is the body of a function or trap, which may run at any time. */
+  readonly runs: 'once' | 'repeatedly' | 'later';
+  /** A simple command at the top level of its shell, with no redirection that could fail. */
+  readonly topLevel: boolean;
   readonly depth: number;
 }
 
@@ -37,19 +42,26 @@ export function tooDeep(maxDepth: number): Refusal {
   return new Refusal('limit-exceeded', `the text nests deeper than ${maxDepth} levels (limits.nesting)`);
 }
 
-/** As `{ ...frame, ...changes }`, which gives V8 frames of many layouts and slows every function that reads one. */
+/**
+ * As `{ ...frame, ...changes }`, which gives V8 frames of many layouts and slows every function that reads one.
+ * `topLevel` alone is not handed down.
+ */
 export function changed(frame: Frame, changes: Partial<Frame>): Frame {
   return {
-    reading: changes.reading ?? frame.reading,
-    variables: changes.variables ?? frame.variables,
+    reading: frame.reading,
+    steps: changes.steps ?? frame.steps,
+    names: changes.names ?? frame.names,
     source: changes.source ?? frame.source,
     dialect: changes.dialect ?? frame.dialect,
     stdin: changes.stdin ?? frame.stdin,
+    pty: changes.pty ?? frame.pty,
     elevation: changes.elevation ?? frame.elevation,
     env: changes.env ?? frame.env,
+    inherits: changes.inherits ?? frame.inherits,
     pipeline: changes.pipeline ?? frame.pipeline,
     piped: changes.piped ?? frame.piped,
-    inTest: changes.inTest ?? frame.inTest,
+    runs: changes.runs ?? frame.runs,
+    topLevel: changes.topLevel ?? false,
     depth: changes.depth ?? frame.depth,
   };
 }
@@ -61,7 +73,11 @@ export function deeper(frame: Frame, changes: Partial<Frame> = {}): Frame {
 
 export function emit(frame: Frame, step: Step): void {
   spend(frame.reading.budget, step.kind === 'command' ? 8 + step.words.length + step.env.size : 8);
-  frame.reading.steps.push(step);
+  frame.steps.push(step);
+}
+
+export function unproven(frame: Frame, construct: string, text: string, instead?: string): void {
+  emit(frame, { kind: 'unproven', construct, text, try: instead });
 }
 
 export function unreadable(frame: Frame, why: string, text: string): void {
@@ -71,11 +87,19 @@ export function unreadable(frame: Frame, why: string, text: string): void {
 /** Unreadable code that runs in this very shell, and so may also change its variables. */
 export function unseenCode(frame: Frame, why: string, text: string): void {
   unreadable(frame, why, text);
-  frame.variables.forgetAll();
+  frame.names.forgetAll(frame);
 }
 
 export function shellsDiffer(frame: Frame, text: string): void {
   unreadable(frame, 'bash and dash would run different commands here', text);
+}
+
+/** The survey reads as bash does. dash makes other `words` of this construct, or even other `commands`. */
+export function bashOnly(frame: Frame, construct: string, text: string, differing: 'words' | 'commands'): void {
+  if (frame.dialect === 'bash') return;
+  if (frame.dialect === 'chosen') emit(frame, { kind: 'needs-bash' });
+  else if (differing === 'commands') shellsDiffer(frame, text);
+  else unproven(frame, `${construct} in a shell that may not be bash`, text, 'give the text to bash -c');
 }
 
 export function malformed(what: string, near: string): Refusal {

@@ -99,3 +99,8 @@ export function readOptions(args: readonly Word[], spec: OptionSpec): OptionRead
     ? { kind: 'read', options, operands }
     : { kind: 'failed', why: 'no-value', text: pending };
 }
+
+/** `names` are separated by blanks. */
+export function hasOption(options: readonly Option[], names = ''): boolean {
+  return options.some(({ name }) => names.split(' ').includes(name));
+}

@@ -1,6 +1,7 @@
-import { readOptions, type Option, type OptionSpec } from './getopt.ts';
+import type { Setting } from './assign.ts';
+import { hasOption, readOptions, type Option, type OptionSpec } from './getopt.ts';
 import { startedByGit } from './git.ts';
-import { SH, shellText, STARTERS, SU_OPTIONS, type Starter } from './starters.ts';
+import { shellText, STARTERS, SU_OPTIONS, USER_SHELL, type Starter } from './starters.ts';
 import type { Input } from './step.ts';
 import { dropStart, isSingle, known, literalStart, mayBeOption, textOf, unknown, valueOf, wordOf } from './word.ts';
 import type { Piece, Word } from './word.ts';
@@ -11,30 +12,27 @@ export interface Launch {
   readonly commands: readonly (readonly Word[])[];
   /** The program does nothing else. */
   readonly transparent?: boolean;
-  readonly settings?: readonly (readonly [string, Word])[];
+  readonly settings?: readonly Setting[];
+  /** The commands surely get the launcher's own environment. */
+  readonly keepsEnv?: boolean;
   /** Where the commands do not get the launcher's own stdin. */
   readonly stdin?: Input;
-  readonly unreadable?: string;
-  readonly doubt?: string;
+  /** The word that hides which command starts. */
+  readonly unclear?: string;
+  readonly unproven?: string;
 }
 
 function failure(text: string): Launch {
-  return { commands: [], unreadable: `with ${text} it is not clear which command starts` };
-}
-
-export function hasOption(options: readonly Option[], names = ''): boolean {
-  return options.some(({ name }) => names.split(' ').includes(name));
+  return { commands: [], unclear: text };
 }
 
 function valuesOf(options: readonly Option[], names = ''): Word[] {
   return options.flatMap(({ name, value }) => (value && names.split(' ').includes(name) ? [value] : []));
 }
 
-/** Splits the `NAME=value` words of env and sudo from the command after them. */
-export function splitSettings(
-  operands: readonly Word[],
-): Required<Pick<Launch, 'settings'>> & { words: readonly Word[] } {
-  const settings: [string, Word][] = [];
+/** Splits the `NAME=value` words of env from the command after them. */
+function splitSettings(operands: readonly Word[]): { settings: Setting[]; words: readonly Word[] } {
+  const settings: Setting[] = [];
   for (const word of operands) {
     const equals = literalStart(word).indexOf('=');
     if (equals < 0 || !isSingle(word)) break;
@@ -71,6 +69,7 @@ function env(options: readonly Option[], operands: readonly Word[], starter: Sta
   return {
     commands: [words],
     settings,
+    keepsEnv: valueOf(operands[0]) !== '-' && !hasOption(options, starter.clears),
     transparent: words.length > 0 && !hasOption(options, starter.loud),
   };
 }
@@ -83,10 +82,11 @@ function xargs(options: readonly Option[], operands: readonly Word[]): Launch {
   const words = marker ? substituted(command, text) : [...command];
   // A later -L or -n switches replacing off again.
   if (!marker || hasOption(options, '-L -l -n --max-lines --max-args')) words.push(unknown('<input>', true));
-  return { commands: [words], stdin: { kind: hasOption(options, '-a --arg-file -o --open-tty') ? 'hidden' : 'none' } };
+  const kind = hasOption(options, '-a --arg-file -o --open-tty') ? 'hidden' : 'none';
+  return { commands: [words], stdin: { kind }, keepsEnv: true };
 }
 
-function generic(name: string, starter: Starter, args: readonly Word[]): Launch {
+function generic(name: string, starter: Starter, args: readonly Word[], pty: boolean): Launch {
   if (args.length === 1 && /^(?:--version|--help|-V|-h)$/.test(valueOf(args[0]) ?? '')) return { commands: [] };
   const reading = readOptions(args, starter.options);
   if (reading.kind === 'failed') return failure(reading.text);
@@ -99,12 +99,16 @@ function generic(name: string, starter: Starter, args: readonly Word[]): Launch 
   if (several) return failure(textOf(several));
   const words = operands.slice(starter.operands ?? 0);
   const texts = valuesOf(options, starter.text);
-  if (texts.length > 0) return { commands: texts.map((text) => shellText([text])) };
-  if (words.length === 0) return { commands: starter.shell ? [[SH]] : [], transparent: name === 'exec' };
-  if (name === 'watch' && !hasOption(options, '-x --exec')) return { commands: [shellText(words)] };
+  if (texts.length > 0) return { commands: texts.map((text) => shellText([text], USER_SHELL)) };
+  if (words.length === 0) return { commands: starter.shell ? [[USER_SHELL]] : [], transparent: name === 'exec' };
+  if (name === 'watch')
+    return { commands: [hasOption(options, '-x --exec') ? words : shellText(words)], keepsEnv: true };
   if (name === 'flock' && /^(?:-c|--command)$/.test(valueOf(words[0]) ?? ''))
-    return { commands: [shellText(words.slice(1))] };
-  return { commands: [words], transparent: starter.wrapper && !hasOption(options, starter.loud) };
+    return { commands: [shellText(words.slice(1), USER_SHELL)] };
+  // On a terminal, nohup writes the command's output to nohup.out.
+  const loud = hasOption(options, starter.loud) || (name === 'nohup' && pty);
+  const keepsEnv = starter.wrapper && !hasOption(options, starter.clears);
+  return { commands: [words], transparent: starter.wrapper && !loud, keepsEnv };
 }
 
 const FIND_ACTIONS = /^-(?:exec|execdir|ok|okdir)$/;
@@ -115,12 +119,12 @@ function find(args: readonly Word[]): Launch {
   const mayEnd = args.findLastIndex(
     (word) => /^[;+]$/.test(valueOf(word) ?? ';') && (word.kind === 'known' || mayBeOption(word)),
   );
-  let doubt: string | undefined;
+  let unproven: string | undefined;
   for (const [index, word] of args.entries()) {
     if (word.kind === 'unknown' && mayBeOption(word)) {
       const next = args[index + 1];
       const couldStart = index + 1 < mayEnd && !literalStart(next ?? word).startsWith('-');
-      if (!isSingle(word) || couldStart) doubt = 'an unquoted or unknown value could add -exec to this find';
+      if (!isSingle(word) || couldStart) unproven = 'a find to which an unknown value could add -exec';
     }
     if (!FIND_ACTIONS.test(valueOf(word) ?? '')) continue;
     if (commands.length === 32) return failure('so many -exec');
@@ -134,7 +138,7 @@ function find(args: readonly Word[]): Launch {
     if (valueOf(rest[end]) === '+') words.splice(-1, 1, unknown('{}', true));
     commands.push(words);
   }
-  return { commands, doubt, stdin: { kind: 'hidden' } };
+  return { commands, unproven, stdin: { kind: 'hidden' }, keepsEnv: true };
 }
 
 /** su and runuser hand their remaining operands to the user's shell. */
@@ -145,7 +149,7 @@ function su(args: readonly Word[]): Launch {
   if (hasOption(options, '-u --user')) return { commands: [operands] };
   const [user, ...rest] = operands.slice(valueOf(operands[0]) === '-' ? 1 : 0);
   if (user && !isSingle(user)) return failure(textOf(user));
-  const shell = valuesOf(options, '-s --shell').at(-1) ?? SH;
+  const shell = valuesOf(options, '-s --shell').at(-1) ?? USER_SHELL;
   const text = valuesOf(options, '-c --command --session-command').at(-1);
   return { commands: [text ? [shell, known('-c'), text, ...rest] : [shell, ...rest]] };
 }
@@ -162,12 +166,12 @@ function tmux(options: readonly Option[], operands: readonly Word[]): Launch {
     if (valueOf(word) === ';') parts.push([]);
     else parts.at(-1)?.push(word);
   }
-  const commands: (readonly Word[])[] = valuesOf(options, '-c').map((text) => shellText([text]));
+  const commands: (readonly Word[])[] = valuesOf(options, '-c').map((text) => shellText([text], USER_SHELL));
   for (const [verb, ...rest] of parts) {
     if (!TMUX_VERBS.test(valueOf(verb) ?? '')) continue;
     const inner = readOptions(rest, TMUX_START);
     if (inner.kind === 'failed') return failure(inner.text);
-    commands.push(inner.operands.length === 1 ? shellText(inner.operands) : inner.operands);
+    commands.push(inner.operands.length === 1 ? shellText(inner.operands, USER_SHELL) : inner.operands);
   }
   return { commands };
 }
@@ -182,11 +186,11 @@ function multiplexer(name: string, args: readonly Word[]): Launch {
 }
 
 /** Undefined for a program that is not known to start others. */
-export function launchOf(name: string, args: readonly Word[]): Launch | undefined {
+export function launchOf(name: string, args: readonly Word[], pty: boolean): Launch | undefined {
   if (name === 'find') return find(args);
   if (name === 'git') return { commands: startedByGit(args), stdin: { kind: 'hidden' } };
   if (name === 'su' || name === 'runuser') return su(args);
   if (name === 'tmux' || name === 'screen') return multiplexer(name, args);
   const starter = STARTERS.get(name);
-  return starter && generic(name, starter, args);
+  return starter && generic(name, starter, args, pty);
 }

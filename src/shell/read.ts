@@ -1,37 +1,37 @@
 import type { Budget } from './budget.ts';
 import type { Frame, Reading } from './frame.ts';
+import { Facts, Names } from './names.ts';
 import { readStdinScript } from './shells.ts';
 import type { Dialect, Input, Step } from './step.ts';
-import { Knowledge, Variables } from './variables.ts';
-import { readText } from './walk.ts';
+import { readProgram } from './survey.ts';
 
 export interface ShellSetting {
   readonly dialect: Dialect;
   readonly stdin: Input;
+  readonly pty?: boolean;
   readonly budget: Budget;
   readonly maxDepth: number;
 }
 
-/** After this many readings that each learn something new, nothing is taken for certain any more. */
-const MAX_PASSES = 5;
+/** After this many readings that each learn something new, no value is taken for known any more. */
+const MAX_PASSES = 4;
 
-export function topFrame(
-  reading: Reading,
-  knowledge: Knowledge,
-  { dialect, stdin }: Pick<ShellSetting, 'dialect' | 'stdin'>,
-): Frame {
-  const variables = new Variables(knowledge);
+export function topFrame(reading: Reading, setting: Pick<ShellSetting, 'dialect' | 'stdin' | 'pty'>): Frame {
   return {
     reading,
-    variables,
+    steps: [],
+    names: new Names(),
     source: '',
-    dialect,
-    stdin,
+    dialect: setting.dialect,
+    stdin: setting.stdin,
+    pty: setting.pty ?? false,
     elevation: [],
     env: new Map(),
+    inherits: true,
     pipeline: [],
     piped: false,
-    inTest: false,
+    runs: 'once',
+    topLevel: false,
     depth: 0,
   };
 }
@@ -41,17 +41,16 @@ export function topFrame(
  * reads its stdin. Throws a Refusal if the text is malformed or passes a limit.
  */
 export function readShellText(text: string | undefined, setting: ShellSetting): readonly Step[] {
-  const knowledge = new Knowledge();
+  const facts = new Facts();
   const parsed: Reading['parsed'] = new Map();
   for (let pass = 1; ; pass++) {
-    const reading: Reading = { steps: [], budget: { ...setting.budget }, maxDepth: setting.maxDepth, parsed };
-    const frame = topFrame(reading, knowledge, setting);
+    const frame = topFrame({ budget: { ...setting.budget }, maxDepth: setting.maxDepth, facts, parsed }, setting);
     if (text === undefined) readStdinScript(frame, setting.dialect, 'a login shell');
-    else readText(frame, text);
-    if (!knowledge.takeGrowth()) {
-      Object.assign(setting.budget, reading.budget);
-      return reading.steps;
+    else readProgram(frame, text);
+    if (!facts.mustReadAgain()) {
+      Object.assign(setting.budget, frame.reading.budget);
+      return frame.steps;
     }
-    if (pass === MAX_PASSES) knowledge.mark('uncertain');
+    if (pass === MAX_PASSES) facts.mark('nothing is known');
   }
 }

@@ -1,10 +1,11 @@
 import type { HereDoc, Redirect, Redirection } from 'unbash';
-import { assign, isName } from './assign.ts';
+import { assign } from './assign.ts';
 import { checkContinuedNames, expandValue, expandWord, partsAtoms } from './expand.ts';
 import { singleWord } from './fields.ts';
-import { changed, emit, malformed, shellsDiffer, sourceOf, unseenCode, type Frame } from './frame.ts';
+import { bashOnly, changed, emit, malformed, shellsDiffer, sourceOf, unseenCode, type Frame } from './frame.ts';
+import { isName } from './names.ts';
+import { prove } from './proof.ts';
 import type { Input } from './step.ts';
-import { NUMBER } from './variables.ts';
 import { known, piecesOf, textOf, valueOf, wordOf, type Word } from './word.ts';
 
 function hereDocument(frame: Frame, node: HereDoc): Word {
@@ -36,7 +37,7 @@ function hereDocument(frame: Frame, node: HereDoc): Word {
     const value = strip(text.replace(/\\([$`\\])|\\\n/g, '$1')).slice(index === 0 ? 0 : 1);
     return partsAtoms(frame, [{ ...part, value }], 'heredoc');
   });
-  return singleWord(atoms, { home: 'value', where: 'dash' });
+  return singleWord(atoms, { home: 'value', where: 'elsewhere' });
 }
 
 function openFile(frame: Frame, operator: Redirect['operator'], path: Word): void {
@@ -52,9 +53,8 @@ function redirectFile(frame: Frame, node: Redirect): Input {
   // The shells end the word at the dash, and take the rest for an argument.
   if (operator.endsWith('&') && /^(?:\\\n)*-./s.test(target.text))
     throw malformed('text follows a closed descriptor', sourceOf(frame, node));
-  const { bash, dash = [] } = expandWord(frame, target);
+  const paths = expandWord(frame, target);
   if (target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution') return { kind: 'hidden' };
-  const paths = bash.concat(dash);
   const only = paths.length === 1 ? valueOf(paths[0]) : undefined;
   if (operator === '<&' || operator === '>&') {
     if (/^(?:\d+-?|-)$/.test(only ?? '')) return { kind: only === '-' ? 'none' : 'hidden' };
@@ -62,8 +62,8 @@ function redirectFile(frame: Frame, node: Redirect): Input {
     if (!/^[\w/.-]+$/.test(only ?? '')) unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
   }
   // dash does not split the target, and nor does bash as sh.
-  const split = bash.length !== 1 || target.parts?.some((part) => /^(?:Simple|Parameter)Expansion$/.test(part.type));
-  if (split && !/[`(]/.test(target.text)) paths.push(expandValue(frame, target, 'dash'));
+  const split = paths.length !== 1 || target.parts?.some((part) => /^(?:Simple|Parameter)Expansion$/.test(part.type));
+  if (split && !/[`(]/.test(target.text)) paths.push(expandValue(frame, target, 'elsewhere'));
   for (const path of new Map(paths.map((word) => [`${word.kind} ${textOf(word)}`, word])).values()) {
     openFile(frame, operator, path);
   }
@@ -93,11 +93,12 @@ export function readRedirects(frame: Frame, nodes: readonly Redirection[]): Inpu
       throw malformed('a line continuation splits a redirection', sourceOf(frame, node));
     }
     // To dash, {fd} and 10 are arguments.
-    if (descriptor && descriptor.end - descriptor.pos > 1 && frame.dialect === 'any') {
-      shellsDiffer(frame, sourceOf(frame, node));
+    if (descriptor && descriptor.end - descriptor.pos > 1) {
+      bashOnly(frame, 'a long descriptor', sourceOf(frame, node), 'commands');
     }
+    prove(frame, node);
     if (descriptor?.type === 'FileDescriptorVariable') {
-      if (isName(descriptor.name)) assign(frame, descriptor.name, NUMBER);
+      if (isName(descriptor.name)) assign(frame, descriptor.name);
       else unseenCode(frame, 'bash evaluates the subscript', sourceOf(frame, node));
     }
     // A substitution in a later redirection already reads from the earlier one.

@@ -1,32 +1,79 @@
 import { posix } from 'node:path';
-import { deeper, emit, unreadable, type Frame } from './frame.ts';
-import { isSafeSetOption, readShellFlags } from './shell-flags.ts';
+import { changed, deeper, emit, unproven, unreadable, type Frame } from './frame.ts';
+import { Names } from './names.ts';
 import type { Dialect } from './step.ts';
-import { Variables } from './variables.ts';
-import { readText } from './walk.ts';
-import { hasHole, isSingle, showWords, textOf, valueOf, type Word } from './word.ts';
+import { readProgram } from './survey.ts';
+import { hasHole, isSingle, literalStart, mayBeOption, showWords, textOf, valueOf, type Word } from './word.ts';
 
 const LONG_OPTIONS = new Set(['--norc', '--noprofile', '--login', '--noediting', '--verbose']);
 
-/** The frame of a shell that this one starts: it has none of our variables for certain. */
+/** Options that leave the meaning of text alone. -k, -H, -B and `posix` do not. */
+const SAFE_LETTERS = 'efuvxnhpCETP';
+const SAFE_NAMES = /^(?:errexit|errtrace|functrace|nounset|pipefail|xtrace|verbose|noclobber|noglob|noexec|physical)$/;
+const LETTER_OF = new Map([
+  ['allexport', 'a'],
+  ['monitor', 'm'],
+  ['notify', 'b'],
+]);
+
+interface ShellFlags {
+  readonly letters: string;
+  /** The values of `-o`. */
+  readonly names: readonly string[];
+  readonly operands: readonly Word[];
+}
+
+/** The options of a shell or of `set`, which start with `-` or `+`. Undefined where an unknown word may be one. */
+export function readShellFlags(args: readonly Word[]): ShellFlags | undefined {
+  let letters = '';
+  const names: string[] = [];
+  let at = 0;
+  for (let word = args[0]; word; word = args[at]) {
+    if (word.kind === 'unknown' && (mayBeOption(word) || literalStart(word).startsWith('+'))) return undefined;
+    if (word.kind === 'unknown' || !/^[-+]/.test(word.value)) break;
+    at++;
+    if (word.value === '-' || word.value === '--') break;
+    for (const letter of word.value.slice(1)) {
+      if (letter !== 'o') letters += letter;
+      // Unlike getopt, the shells give each o the next word, wherever it stands in the bundle.
+      else if (at < args.length) names.push(valueOf(args[at++]) ?? '?');
+    }
+  }
+  return { letters, names, operands: args.slice(at) };
+}
+
+export function areSafeFlags({ letters, names }: ShellFlags, moreLetters: string): boolean {
+  const isSafe = (letter = '?'): boolean => (SAFE_LETTERS + moreLetters).includes(letter);
+  return (
+    letters.split('').every((letter) => isSafe(letter)) &&
+    names.every((name) => SAFE_NAMES.test(name) || isSafe(LETTER_OF.get(name)))
+  );
+}
+
+/** The frame of a shell that this one starts. It knows none of this one's values. */
 export function inNewShell(frame: Frame, dialect: Dialect): Frame {
-  return deeper(frame, { dialect, variables: new Variables(frame.variables.knowledge, frame.variables) });
+  return deeper(frame, { dialect, names: new Names(), runs: frame.runs === 'once' ? 'once' : 'repeatedly' });
 }
 
 /** A shell takes its commands from stdin. */
 export function readStdinScript(frame: Frame, dialect: Dialect, text: string): void {
   const { stdin } = frame;
   if (stdin.kind === 'hidden') {
-    frame.pipeline.push(frame.variables.knowledge.spellings('<'));
+    frame.pipeline.push(frame.reading.facts.spellings('<'));
     unreadable(frame, 'the shell would run text from a pipe or a file', text);
     return;
   }
-  emit(frame, { kind: 'stdin-shell', text, stdin, inLoop: frame.variables.inLoop });
+  emit(frame, { kind: 'stdin-shell', text, stdin, inLoop: frame.runs !== 'once' });
   const shell = inNewShell(frame, dialect);
-  if (stdin.kind === 'request' && stdin.script !== undefined)
-    readText({ ...shell, stdin: { kind: 'none' } }, stdin.script);
+  if (stdin.kind === 'request' && stdin.script !== undefined) {
+    // The script is delivered inside a { } group, which fish and tcsh do not know.
+    if (dialect === 'unknown') {
+      unproven(frame, 'a script on the stdin of a shell that may be zsh, fish or tcsh', text, 'give it to sh -s');
+    }
+    readProgram(changed(shell, { stdin: { kind: 'none' } }), stdin.script);
+  }
   if (stdin.kind !== 'text') return;
-  if (stdin.text.kind === 'known') readText({ ...shell, stdin: { kind: 'hidden' } }, stdin.text.value);
+  if (stdin.text.kind === 'known') readProgram(changed(shell, { stdin: { kind: 'hidden' } }), stdin.text.value);
   else unreadable(frame, 'an unknown value is spliced into the script', textOf(stdin.text));
 }
 
@@ -44,19 +91,16 @@ export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]
   let first = 1;
   while (LONG_OPTIONS.has(valueOf(words[first]) ?? '')) first++;
   const flags = readShellFlags(words.slice(first));
-  if (!flags || /[^csilefuvxnhpCET]/.test(flags.letters) || !flags.names.every(isSafeSetOption)) {
-    unreadable(
-      frame,
-      flags ? 'this shell option changes how text is read' : 'the shell would run text that is not known',
-      text,
-    );
+  if (!flags || !areSafeFlags(flags, 'csil')) {
+    const why = flags ? 'this shell option changes how text is read' : 'the shell would run text that is not known';
+    unreadable(frame, why, text);
     return true;
   }
   const { letters, operands } = flags;
   const [operand] = operands;
-  frame.variables.knowledge.spell('@', letters.includes('c') ? operands.slice(1) : operands);
+  frame.reading.facts.spell('@', letters.includes('c') ? operands.slice(1) : operands);
   if (letters.includes('c')) {
-    if (operand?.kind === 'known') readText(inNewShell(frame, dialect), operand.value);
+    if (operand?.kind === 'known') readProgram(inNewShell(frame, dialect), operand.value);
     else unreadable(frame, 'the shell would run text that is not known', text);
   } else if (operand && !letters.includes('s')) {
     if (!isScriptFile(operand)) unreadable(frame, 'the shell would run text from a file that is not known', text);

@@ -9,11 +9,13 @@ export interface Starter {
   readonly wrapper?: true;
   /** Options that make a wrapper do more than wrap. */
   readonly loud?: string;
+  /** Options with which a wrapper takes variables out of the environment. */
+  readonly clears?: string;
   /** Options with which it starts nothing. */
   readonly idle?: string;
   /** How many operands of its own come before the command. */
   readonly operands?: number;
-  /** Options whose value is shell text. */
+  /** Options whose value is text for the user's shell. */
   readonly text?: string;
   /** With no command, it starts a shell that reads stdin. */
   readonly shell?: true;
@@ -23,13 +25,14 @@ export interface Starter {
 export const STARTERS: ReadonlyMap<string, Starter> = new Map<string, Starter>([
   ['builtin', { wrapper: true, options: { short: '' } }],
   ['command', { wrapper: true, options: { short: 'pvV' }, idle: '-v -V' }],
-  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -l' }],
+  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -l', clears: '-c' }],
   [
     'env',
     {
       wrapper: true,
       options: { short: '0ivu:C:S:', long: 'null ignore-environment debug unset: chdir: split-string:' },
       loud: '-C --chdir',
+      clears: '-i -u --ignore-environment --unset',
     },
   ],
   [
@@ -169,28 +172,14 @@ const SU_LONG =
 
 export const SU_OPTIONS: OptionSpec = { short: 'flmpPc:g:G:s:u:w:', long: `${SU_LONG} user:`, permute: true };
 
-export const ELEVATORS: ReadonlyMap<string, Starter> = new Map<string, Starter>([
-  [
-    'sudo',
-    {
-      options: {
-        short: 'AbBEeHiKklnPSsVvC:D:g:p:R:T:U:u:',
-        long: 'askpass background bell edit set-home login list non-interactive preserve-groups stdin shell validate version help reset-timestamp remove-timestamp preserve-env:: close-from: chdir: group: prompt: chroot: command-timeout: other-user: user:',
-      },
-      idle: '-e -l -v -V -K --edit --list --validate --version --help',
-    },
-  ],
-  ['doas', { options: { short: 'LnsC:u:' }, idle: '-C -L' }],
-]);
-
 /** The shells whose text we read as they do. */
 export const SHELLS: ReadonlyMap<string, Dialect> = new Map([
-  ['sh', 'any'],
-  ['dash', 'any'],
+  ['sh', 'sh'],
+  ['dash', 'sh'],
   ['bash', 'bash'],
 ]);
 
-/** Their text is read as a best guess, so they are launchers, not wrappers. */
+/** They are launchers, not wrappers, and only text that all shells read alike is proven for them. */
 export const OTHER_SHELLS: ReadonlySet<string> = new Set('ash csh fish ksh mksh posh rbash tcsh yash zsh'.split(' '));
 
 /** These build shell text from their input, or run it later. */
@@ -200,12 +189,13 @@ export function isWrapperName(name: string): boolean {
   return name === 'eval' || STARTERS.get(name)?.wrapper === true;
 }
 
-export const SH = known('sh');
+/** Stands for $SHELL or a user's login shell. It is shown as sh, and told from sh by being this very object. */
+export const USER_SHELL = known('sh');
 
 /** The command that a starter runs when it joins words with blanks for a shell. */
-export function shellText(words: readonly Word[]): Word[] {
+export function shellText(words: readonly Word[], shell = known('sh')): Word[] {
   const pieces = words.flatMap((word, index): readonly Piece[] =>
     index === 0 ? piecesOf(word) : [' ', ...piecesOf(word)],
   );
-  return [SH, known('-c'), wordOf(pieces)];
+  return [shell, known('-c'), wordOf(pieces)];
 }

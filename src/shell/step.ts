@@ -1,7 +1,14 @@
 import type { Word } from './word.ts';
 
-/** `any` is bash or dash, as on a host whose login shell we cannot see: both readings count. */
-export type Dialect = 'bash' | 'any';
+/** Which shell reads a text. */
+export type Dialect =
+  | 'bash'
+  /** bash or dash. */
+  | 'sh'
+  /** hopgate starts the shell: bash, or sh if the target has no bash and the text does not need it. */
+  | 'chosen'
+  /** A login shell that may also be zsh, fish or tcsh. */
+  | 'unknown';
 
 /** What a command finds on its stdin. */
 export type Input =
@@ -23,13 +30,21 @@ export interface CommandStep {
   readonly kind: 'command';
   readonly words: readonly Word[];
   readonly elevation: Elevation;
-  /** A wrapper or the script's own function: it only runs other steps, which are listed too. */
+  /** It needs no entry, since other steps list all that it does. A wrapper is such a command. */
   readonly transparent: boolean;
   /** Variables that the script may have put in its environment. */
   readonly env: ReadonlyMap<string, Word>;
+  /** Apart from `env`, it surely has the environment of the first shell. Under sudo or `env -i` it has not. */
+  readonly inherits: boolean;
   readonly stdin: Input;
+  /** The text changes folder somewhere, so it may not run where the session starts. */
+  readonly moved: boolean;
+  /** It has a terminal. */
+  readonly pty: boolean;
   readonly inLoop: boolean;
   readonly pipeline: Pipeline;
+  /** What it does in a container, as `docker exec` does. Their `elevation` starts afresh there. */
+  readonly inner?: readonly Step[];
 }
 
 export interface RedirectStep {
@@ -39,6 +54,7 @@ export interface RedirectStep {
   readonly elevation: Elevation;
 }
 
+/** Code that cannot be seen. */
 export interface UnreadableStep {
   readonly kind: 'unreadable';
   readonly why: string;
@@ -48,16 +64,32 @@ export interface UnreadableStep {
   readonly program?: Word;
 }
 
+/** A construct outside the proof's language. No entry can allow a text that has one. */
+export interface UnprovenStep {
+  readonly kind: 'unproven';
+  readonly construct: string;
+  readonly text: string;
+  readonly try?: string;
+}
+
 /** One thing that a script may do. The list covers every branch, and says nothing of order. */
 export type Step =
   | CommandStep
   | RedirectStep
   | UnreadableStep
-  /** Words that no command has, but that may reach one: the list of a `for`. */
-  | { readonly kind: 'words'; readonly words: readonly Word[] }
+  | UnprovenStep
+  /** Words that no command has, but that may reach one: the list of a `for`, or the value of the script's own name. */
+  | { readonly kind: 'words'; readonly name: string; readonly words: readonly Word[] }
   /** Sets a variable that programs may obey. */
   | { readonly kind: 'variable'; readonly name: string; readonly value: Word }
   /** A shell takes its commands from stdin. Where that text is known, its steps are listed too. */
   | { readonly kind: 'stdin-shell'; readonly text: string; readonly stdin: Input; readonly inLoop: boolean }
-  /** An ordinary command that an unknown value could turn into a launcher, so that no pattern can vouch for it. */
-  | { readonly kind: 'doubt'; readonly why: string; readonly text: string };
+  /** The shell that hopgate chooses must be bash. */
+  | { readonly kind: 'needs-bash' };
+
+/** The steps, with those in containers among them. */
+export function withInner(steps: readonly Step[]): readonly Step[] {
+  const hasInner = (step: Step): step is CommandStep => step.kind === 'command' && step.inner !== undefined;
+  if (!steps.some(hasInner)) return steps;
+  return steps.flatMap((step) => (hasInner(step) ? [step, ...withInner(step.inner ?? [])] : step));
+}

@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from '../model/limits.ts';
 import { budgetFor, type Budget } from '../shell/budget.ts';
 import { readShellText } from '../shell/read.ts';
-import type { CommandStep, Input, Step } from '../shell/step.ts';
+import { withInner, type CommandStep, type Input, type Step } from '../shell/step.ts';
 import { textOf } from '../shell/word.ts';
 import { readCall } from './call.ts';
 import type { OptionPolicy } from './invocation.ts';
@@ -11,6 +11,7 @@ import { remoteText } from './remote-text.ts';
 export interface Trace {
   readonly fixed: string;
   readonly data: readonly string[];
+  readonly step?: Step;
 }
 
 class Unseen extends Error {}
@@ -38,14 +39,14 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
         const hops = hopsOf(step, options, budget, hop);
         const input = step.stdin.kind === 'text' && !step.transparent ? [textOf(step.stdin.text)] : [];
         // The words of a wrapper, or of ssh with a command, are traced again in what they start.
-        return [{ fixed, data: step.transparent || hops.length > 1 ? [] : args.concat(input) }, ...hops];
+        return [{ fixed, data: step.transparent || hops.length > 1 ? [] : args.concat(input), step }, ...hops];
       }
       case 'variable':
-        return [{ fixed: `set ${step.name}`, data: [`${step.name}=${textOf(step.value)}`] }];
+        return [{ fixed: `set ${step.name}`, data: [`${step.name}=${textOf(step.value)}`], step }];
       case 'redirect':
         return [{ fixed: `${step.access} ${textOf(step.path)}`, data: [] }];
       case 'words':
-        return [{ fixed: 'for', data: step.words.map(textOf) }];
+        return [{ fixed: `bind ${step.name}`, data: step.words.map((word) => `${step.name}=${textOf(word)}`), step }];
       case 'unreadable':
         // A file that is sourced by name is no more hidden than a script that is run.
         if (/^(?:source|\.) (?!.*(?:dev|proc|fd)\/)[\w./~-]*[a-z][\w./~-]*$/.test(step.text))
@@ -55,7 +56,8 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
         return [{ fixed: step.kind, data: [] }];
     }
   };
-  return readShellText(text, { dialect: 'bash', stdin, budget, maxDepth: DEFAULT_LIMITS.nesting }).flatMap(traceStep);
+  const steps = readShellText(text, { dialect: 'bash', stdin, budget, maxDepth: DEFAULT_LIMITS.nesting });
+  return withInner(steps).flatMap(traceStep);
 }
 
 /**

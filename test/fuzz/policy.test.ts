@@ -110,13 +110,14 @@ describe('a path pattern', () => {
     return new RegExp(`^${text.split('/').filter(Boolean).map(segment).join('')}$`);
   }
 
-  test('matches what a regular expression for it matches, and a word that is that path', () =>
+  test('matches what a regular expression for it matches, and a word that is that path or inside it', () =>
     forAllBothWays(fc.tuple(nearText(valid, ['/', '*', '**/']), path), ([text, candidate]) => {
       const pattern = compilePath(text);
       if ('error' in pattern) return false;
       const matches = pathMatches(pattern, candidate);
       expect(matches).toBe(plainly(text).test(candidate.replace(/\/$/, '')));
-      expect(pathMayMatch(pattern, known(`/x/..${candidate}`))).toBe(matches);
+      const isWithin = new RegExp(plainly(text).source.replace(/\$$/, '(/|$)')).test(candidate.replace(/\/$/, ''));
+      expect(pathMayMatch(pattern, known(`/x/..${candidate}`))).toBe(isWithin);
       return matches;
     }));
 });

@@ -1,7 +1,7 @@
 /** The code that decides, and where its tests are. Only tests that stay in one process take part: see runner.ts. */
 export const AREAS: Readonly<Record<string, { readonly code: readonly string[]; readonly tests: readonly string[] }>> =
   {
-    shell: { code: ['src/shell/**'], tests: ['test/shell', 'test/policy/judge'] },
+    shell: { code: ['src/shell/**'], tests: ['test/shell', 'test/policy/judge', 'test/policy/login-shell'] },
     ssh: {
       code: ['src/ssh/**'],
       tests: [
@@ -18,7 +18,7 @@ export const AREAS: Readonly<Record<string, { readonly code: readonly string[]; 
       code: ['src/policy/*'],
       // Not the long tables of shell text and presets: every survivor would run them, and they are about other code.
       tests: [
-        ...'destinations edit files findings gateways git growing identify judge.test load paths patterns reasons scope settings warnings'
+        ...'containers destinations edit files findings gateways git growing identify judge.test load login-shell paths patterns reasons scope settings warnings'
           .split(' ')
           .map((name) => `test/policy/${name}`),
         'test/policy/presets-matching',

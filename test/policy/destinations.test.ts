@@ -199,6 +199,7 @@ describe('on a guarded host', () => {
     expect(outcome(open({ targets: 'local' }, { local: { shell: '/bin/sh' } }), 'local', differs)).toBe(
       'deny unreadable',
     );
-    expect(outcome(open(), 'app', differs)).toBe('deny unreadable');
+    expect(outcome(open(), 'app', differs)).toBe('allow');
+    expect(outcome(open(), 'app', `ssh db.example '${differs}'`)).toBe('deny unreadable');
   });
 });

@@ -100,6 +100,23 @@ describe('a word', () => {
   });
 
   it.each([
+    ['grep -f.env x', 'deny file-denied'],
+    ['xargs -a/etc/shadow echo', 'deny file-denied'],
+    ['cat /srv/secrets/key', 'deny file-denied'],
+    ['cd /srv && cat secrets/key', 'deny file-denied'],
+    ['cd /; cd srv; grep -fsecrets/key x', 'deny file-denied'],
+    ['x=a; x=/srv/secrets/key; cat "$x"', 'deny file-denied'],
+    ["docker exec c sh -c 'cat a /srv/secrets/key'", 'deny file-denied'],
+    ["docker exec c sh -c 'cat </etc/shadow'", 'deny file-denied'],
+    ['grep -f/etc/hopgate/policy.yaml x', 'deny file-protected'],
+    ['cd /srv && cat app/secrets.md', 'allow'],
+    ['cat /etc/*/nginx.conf', 'allow'],
+  ])('that is attached, or inside a denied folder, is seen: %s', (command, expected) => {
+    const files = { deny: ['**/.env', '/srv/secrets', '/etc/shadow'] };
+    expect(outcome(policyWith({ otherwise: 'allow', files }), 'app', command)).toBe(expected);
+  });
+
+  it.each([
     ['/etc/hopgate/policy.yaml', 'deny'],
     ['/etc/hopgate/p*', 'deny'],
     ['/run/auth', 'deny'],

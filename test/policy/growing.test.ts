@@ -101,10 +101,13 @@ rules:
   });
 
   it('are read as the shell of their target reads them', () => {
-    const load = (targets: string) => () =>
-      policyWith({ targets, allow: 'ls', examples: { allow: 'ls 10>/dev/null' } });
-    expect(load('local')).not.toThrow();
-    expect(load('app')).toThrow('must allow, but is denied');
+    const load = (forceCommand: boolean) => () =>
+      policyWith(
+        { allow: 'ls', examples: { allow: 'ls 2>/dev/null' } },
+        { targets: { app: { host: 'app.example', user: 'deploy', forceCommand } } },
+      );
+    expect(load(false)).not.toThrow();
+    expect(load(true)).toThrow('must allow, but is denied');
   });
 
   it("follow ssh with their own agent's rules", () => {

@@ -1,5 +1,7 @@
+import { quote } from 'shell-quote';
 import { describe, expect, test } from 'vitest';
-import { outcome, policyWith } from '../support/verdicts.ts';
+import { judge } from '../../src/policy/judge.ts';
+import { outcome, policyWith, requestFor } from '../support/verdicts.ts';
 
 const r = String.raw;
 
@@ -70,7 +72,7 @@ describe('wrappers and launchers show what they start', () => {
       'env - evil',
       "env -S 'A=1 evil'",
       'stdbuf -oL evil',
-      'time -f %e evil',
+      '/usr/bin/time -f %e evil',
       'builtin eval evil',
       "sh -ec 'evil'",
       "bash -lc 'evil'",
@@ -139,7 +141,6 @@ describe('a value that is certain is resolved', () => {
   ]);
   expectAll('allow', [
     'c=ls; $c',
-    'c=evil; c=ls; $c',
     'for c in ls id; do $c; done; for c in w; do $c; done',
     'c=ls; while IFS= read -r l; do $c; done',
   ]);
@@ -149,6 +150,7 @@ describe('a value that is not certain is not resolved', () => {
   expectAll('deny unreadable', [
     ...[
       '$c',
+      'c=evil; c=ls; $c',
       'a && c=ls; $c',
       'c=ls & $c',
       'c=ls | a; $c',
@@ -222,7 +224,7 @@ describe('code that cannot be seen is unreadable', () => {
       '. f',
       'sh <<E\na $x\nE',
       'f() { sh; }',
-      'exec <f; sh',
+      'exec <f; a',
       'xargs sh -c',
       "xargs -I{} sh -c 'a {}'",
       'xargs timeout 5',
@@ -301,6 +303,8 @@ describe('bash executes data', () => {
         'a $(($(b) + 1))',
         'a $(($1))',
         'a $((_))',
+        'a $((OSTYPE))',
+        '((count++))',
         'n=1; a $((x$n))',
         'a {$,}{x@P}',
         'a {Z..a}',
@@ -323,16 +327,15 @@ describe('bash executes data', () => {
       ...[
         'for i in {1..1000}; do a $((i * 2)); done',
         'for ((i = 0; i < 3; i++)); do a "${y[i]}" "${y[$i]}"; done',
-        '((count++))',
+        'count=0; ((count++))',
         'a "${y[@]}" ${!y[@]} ${y[0]}',
       ],
       ...[
         'a ${x:0:7} ${x: -3} ${x@Q}',
-        'n=HOME; a "${!n}"',
         '[[ -v HOME ]]',
         'test -v HOME',
-        'f() { local x="$1" i; i=$((i + 1)); }',
-        'a $((n > 1 ? n : 1))',
+        'f() { local x="$1" i; }',
+        'n=2; a $((n > 1 ? n : 1))',
       ],
     ],
     'local',
@@ -345,19 +348,21 @@ describe('text that bash and dash read differently', () => {
     'a || [[ b && evil ]]',
     '[[ a > b ]]',
     '[[ a =~ b|evil ]]',
-    '((evil))',
+    'evil=1; ((evil))',
     'x+=/../evil',
     'a 10>/dev/null',
     'a {fd}>/dev/null',
-  ];
-  expectAll('deny unreadable', [
-    ...bashOnly,
-    r`a $'\''`,
     r`a $'\' ; evil #'`,
     'a &>/dev/null b',
-    `a "\${x:-'}'}"`,
-    'cat <<E\nE\\\n\nb\nE',
-  ]);
+    'time -f %e evil',
+  ];
+  const inSh = (text: string) => `sh -c ${quote([text])}`;
+  expectAll('deny unreadable', bashOnly.map(inSh));
+  expectAll('deny unreadable', [`a "\${x:-'}'}"`, 'cat <<E\nE\\\n\nb\nE']);
+  test.each(bashOnly)('%j is sent to bash, and to no other shell', (command) => {
+    const { verdict, plan } = judge(requestFor('app', command), open);
+    expect([verdict.decision, plan?.needsBash]).toEqual(['allow', true]);
+  });
   describe('is read as bash where bash runs it', () => {
     expectAll('allow', bashOnly, 'local');
     expectAll('allow', [`bash -c '[[ $a == b || $c == d ]]'`]);
@@ -467,7 +472,9 @@ describe('limits', () => {
     expect(outcome(open, 'app', `a ${'é'.repeat(65_536)}`)).toBe('deny limit-exceeded');
   });
   test('a value that doubles', () => {
-    expect(outcome(open, 'app', `x=aa; ${'x=$x$x; '.repeat(60)}`)).toBe('deny limit-exceeded');
+    expect(
+      outcome(open, 'app', `x0=aa; ${Array.from({ length: 60 }, (_, at) => `x${at + 1}=$x${at}$x${at}`).join('; ')}`),
+    ).toBe('deny limit-exceeded');
   });
   test('loops too large to read value by value are read once', () => {
     const loops = (body: string) => `${'for c in a b c d; do '.repeat(30)}${body}${'; done'.repeat(30)}`;

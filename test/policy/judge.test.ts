@@ -158,7 +158,6 @@ describe('lists', () => {
           "sh -c 'uptime; ls'",
           'sudo -n systemctl restart app',
           'sudo timeout 9 systemctl restart app',
-          'f() { uptime; }; f',
         ],
         ...[
           'LC_ALL=C TZ=UTC uptime',
@@ -186,16 +185,14 @@ describe('lists', () => {
           'cat /var/log/$x',
           'xargs cat',
         ],
-        ...[
-          'watch uptime',
-          'a && f() { uptime; }; f',
-          'id() { uptime; }; command id',
-          'id() { uptime; }; unset id; id',
-          'id() { uptime; }; time id',
-          'function id { uptime; }; id',
-        ],
-        ...['ssh db.example uptime', '[ -f $x ]', '[ "$a" "$b" ]', 'find $x', 'find . "$a" id ";"', 'printf "$x" a'],
+        ...['watch uptime', 'ssh db.example uptime'],
       ],
+      'deny unproven': [
+        ...['f() { uptime; }', 'uptime() { ls; }; uptime', 'function ls { uptime; }; ls', 'c=uptime; $c'],
+        ...['[ -f $x ]', '[ "$a" "$b" ]', 'find $x', 'find . "$a" id ";"', 'printf "$x" a'],
+      ],
+      'deny unproven variable-unlisted': ['printf -v PATH x', 'A=(1) uptime'],
+      'deny unreadable variable-unlisted': ['echo $((PATH=1))'],
       'deny variable-unlisted': [
         ...[
           'PATH=/tmp; uptime',
@@ -205,15 +202,8 @@ describe('lists', () => {
           'export A=1',
           'A=1; export A',
           'for PATH in /tmp; do uptime; done',
-          'printf -v PATH x',
         ],
-        ...[
-          'LANG=zh_CN.GBK; uptime',
-          'LC_ALL=$x uptime',
-          'export RAILS_ENV=test; RAILS_ENV=production; uptime',
-          'echo $((PATH=1))',
-          'A=(1) uptime',
-        ],
+        ...['LANG=zh_CN.GBK; uptime', 'LC_ALL=$x uptime', 'export RAILS_ENV=test; RAILS_ENV=production; uptime'],
       ],
       'deny interactive-shell': ['', 'bash'],
     });

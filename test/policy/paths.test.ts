@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { compilePath, pathMatches, pathMayMatch, type PathPattern } from '../../src/policy/paths.ts';
+import { compilePath, pathMatches, pathMayMatch, pathsIn, type PathPattern } from '../../src/policy/paths.ts';
 import { word } from './words.ts';
 
 function pattern(text: string): PathPattern {
@@ -25,7 +25,17 @@ it.each([
     '.env ./.env a/../.env ../.env /srv//.env/ $x/.env ~/.env /srv/.e* */.env --file=.env @.env',
     'env a.env .env/.. * /srv/* *.env $x $@ $x.env ~',
   ],
-  ['**/id_rsa', 'id_* /a/*_rsa', '* /var/* */* *.pub'],
+  [
+    '**/.env',
+    '-f.env -rf.env -f=.env -f./.env --a=b=.env HEAD:.env .env:/mnt a,.env .env/a',
+    '-f.envrc --a.env a.env,b',
+  ],
+  ['**/id_rsa', 'id_* /a/*_rsa -iid_rsa -vvviid_rsa', '* /var/* */* *.pub -iid_rsa2'],
+  [
+    '/srv/secrets',
+    '/srv/secrets/key /srv/secrets/a/b /srv/secrets/* /srv/sec*/key /srv/secrets/$x -f/srv/secrets/key file:///srv/secrets/key',
+    '/srv/secrets2/key /srv/secrets/../key /srv/*/key /srv',
+  ],
   ['**/*.pem', 'a.pem *.pem $x.pem', '* app* *.log a.pem.$x'],
   [
     '/etc/shadow',
@@ -37,10 +47,12 @@ it.each([
   ['/home/*/a/key', '*/key', '*/a'],
   ['/root/*', '~root/a', '~ana/a ~/a'],
   ['**/*', 'a', '$x ~'],
-  ['/a', '/..$x/../a f=/a', '/b/..$x/a b/c=/a'],
+  ['/a', '/..$x/../a f=/a b/c=/a', '/b/..$x/a b/c/a'],
   ['/home/*/.ssh/**', '~/.ssh/id $HOME/.ssh .ssh/id', '~/a ~/* /home/*'],
 ])('%s is named by %s, and not by %s', (text, yes, no) => {
-  expect(`${yes} ${no}`.split(' ').filter((each) => pathMayMatch(pattern(text), word(each)))).toEqual(yes.split(' '));
+  expect(
+    `${yes} ${no}`.split(' ').filter((each) => pathsIn(word(each)).some((path) => pathMayMatch(pattern(text), path))),
+  ).toEqual(yes.split(' '));
 });
 
 it.each([

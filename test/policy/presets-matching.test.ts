@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { mayDestroy } from '../../src/policy/presets/destructive.ts';
-import { innerCommand } from '../../src/policy/presets/inner.ts';
 import { mayBeInPreset, surelyInPreset, whyNotReadOnly } from '../../src/policy/presets/presets.ts';
+import { containedBy } from '../../src/shell/containers.ts';
 import { known } from '../../src/shell/word.ts';
 import { subject, word } from './words.ts';
 
@@ -12,7 +12,7 @@ const wordsOf = (command: string) => (command === '' ? [] : subject(command).wor
 describe('the command in a container', () => {
   it.each<[string, string?]>([
     ['docker exec c rm -r $x', 'rm -r $x'],
-    ['/opt/podman container exec -it -e A=1 --user u c rm', 'rm'],
+    ['podman container exec -it -e A=1 --user u c rm', 'rm'],
     ['docker-compose -f exec exec -T c rm', 'rm'],
     ['docker --log-level debug compose --project-name exec exec c rm', 'rm'],
     ['docker -D exec c rm', 'rm'],
@@ -26,10 +26,10 @@ describe('the command in a container', () => {
     ['docker exec -- c rm', 'rm'],
     ['kubectl -n $x exec $x -c c -- rm -- f', 'rm -- f'],
     ['kubectl exec -- rm', 'rm'],
-    ['kubectl exec p rm'],
+    ['kubectl exec p rm', 'rm'],
     ['kubectl get -- rm'],
-    ['docker exec c'],
-    ['docker exec c $x'],
+    ['docker exec c', ''],
+    ['docker exec c $x', '$x'],
     ['docker exec --no-such c rm'],
     ['docker logs exec c rm'],
     ['docker ps c rm'],
@@ -37,7 +37,8 @@ describe('the command in a container', () => {
     ['npm exec c rm'],
     ['$x exec c rm'],
   ])('of %s is %s', (command, inner) => {
-    expect(innerCommand(wordsOf(command))).toEqual(inner && wordsOf(inner));
+    const found = containedBy(command.replace(/ .*/, ''), wordsOf(command).slice(1));
+    expect(found && 'words' in found ? found.words : undefined).toEqual(inner === undefined ? inner : wordsOf(inner));
   });
 });
 
@@ -96,13 +97,13 @@ describe('a preset', () => {
     ['@read-only', 'touch $x', 'not'],
     ['@read-only', '', 'not'],
   ] as const)('%s holds %j: %s', (preset, command, answer) => {
-    expect(surelyInPreset(preset, wordsOf(command), false)).toBe(answer === 'surely');
-    expect(mayBeInPreset(preset, wordsOf(command))).toBe(answer !== 'not');
+    expect(surelyInPreset(preset, { words: wordsOf(command), guarded: true })).toBe(answer === 'surely');
+    expect(mayBeInPreset(preset, { words: wordsOf(command) })).toBe(answer !== 'not');
   });
 
   it('explains a miss only for its own programs', () => {
-    expect(whyNotReadOnly(wordsOf('hostname a'), false)?.why).toBe('with the operand a it may do more than read');
-    expect(whyNotReadOnly(wordsOf('touch a'), false)).toBeUndefined();
-    expect(whyNotReadOnly([word('$x')], false)).toBeUndefined();
+    expect(whyNotReadOnly(subject('hostname a'))?.why).toBe('with the operand a it may do more than read');
+    expect(whyNotReadOnly(subject('touch a'))).toBeUndefined();
+    expect(whyNotReadOnly({ words: [word('$x')] })).toBeUndefined();
   });
 });

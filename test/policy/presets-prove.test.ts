@@ -9,7 +9,7 @@ import { subject } from './words.ts';
 
 /** With a copy of the usage, since what is compiled from one is kept. */
 function prove(forms: Table[string], args: string, pty = false): Miss | undefined {
-  return readOnlyMiss(subject(`prog ${args}`.trim()).words, pty, false, { 'other prog': structuredClone(forms) });
+  return readOnlyMiss(subject(`prog ${args}`.trim()).words, pty, { 'other prog': structuredClone(forms) });
 }
 
 const missOf = (command: string, pty = false): Miss | undefined => readOnlyMiss(subject(command).words, pty);
@@ -108,9 +108,9 @@ describe('a usage', () => {
     [{ ...OPTIONS, sends: true, unsent: '-k' }, '-k $x'],
     [{ ...OPTIONS, sends: true, unsent: '-k' }, '--key=$x', sent('$x')],
     [{ ...VERBS, sends: true }, 'list a$x'],
-    [{ prompts: true }, 'a'],
-    [{ prompts: true }, '', { why: 'without an operand it takes commands from its input' }],
-    [{ prompts: true }, '--version', unlisted('--version')],
+    [{ needsOperand: true }, 'a'],
+    [{ needsOperand: true }, '', { why: 'without an operand it does more than print' }],
+    [{ needsOperand: true }, '--version', unlisted('--version')],
 
     [VERBS, '-a show -l f'],
     [VERBS, 'show -a', unlisted('-a')],
@@ -182,23 +182,13 @@ describe('a command in a container', () => {
     why: 'it is not clear what runs in the container',
     try: 'name one container, then (for kubectl, after --) the command',
   };
-  const within = (program: string, miss: Miss): Miss => ({
-    ...miss,
-    why: `of ${program} in the container, ${miss.why}`,
-  });
 
   it.each<[string, Miss?]>([
     ['docker exec -u $x c ls $@'],
     ['kubectl --context=$x exec p -c c -- ls -l'],
     ['docker exec', unclear],
-    ['docker exec c', unclear],
-    ['docker exec c $x', unclear],
     ['docker exec $x ls', notKnown('$x')],
-    ['kubectl exec p ls', unclear],
     ['kubectl exec -- p ls', unclear],
-    ['docker exec c sort -o f', within('sort', unlisted('-o'))],
-    ['docker exec c sh -c ls', within('sh', { why: 'the program is not on the list' })],
-    ['kubectl exec --tty p -- less f', within('less', paged())],
   ])('%s', (command, miss) => {
     expect(missOf(command)).toEqual(miss);
   });

@@ -101,7 +101,7 @@ describe('a file for awk, which gawk may take for a socket', () => {
 });
 
 describe('the reader of find', () => {
-  const read = (args: string, launches = true): Miss | undefined => findMiss(subject(args).words, launches);
+  const read = (args: string): Miss | undefined => findMiss(subject(args).words);
 
   it.each([
     '-L . ./$x ~ /a/* ! ( -empty -o -name a ) -print0',
@@ -144,10 +144,6 @@ describe('the reader of find', () => {
     ['-exec ls * ;', notKnown('*')],
   ])('is not sure where the command ends in %s', (args, why) => {
     expect(read(args)?.why).toBe(why);
-  });
-
-  it.each(['-exec', '-execdir'])('refuses %s where nothing judges its command', (primary) => {
-    expect(read(`${primary} ls ;`, false)).toEqual({ why: `the option ${primary} is not on its list` });
   });
 
   it.each([

@@ -55,15 +55,14 @@ describe('@read-only', () => {
     ['dpkg -l', 'dpkg --no-pager -l'],
     ['psql -l', 'psql -V'],
     ['less f', 'cat f'],
-    ['docker exec c git log', 'docker exec c git status'],
   ])('on a terminal refuses %s and passes %s', (paged, plain) => {
     expect(outcome(reading, 'app', paged, { pty: true })).toBe('deny command-unlisted');
     expect(outcome(reading, undefined, `ssh -tt app.example ${paged}`)).toBe('deny command-unlisted');
     const list = compilePatterns(allow);
-    expect(surelyMatches(list, subject(paged))).toBe('@read-only');
-    expect(surelyMatches(list, { ...subject(paged), pty: true })).toBeUndefined();
-    expect(whyNotReadOnly(subject(paged).words, true)?.why).toContain('starts a pager');
-    expect(surelyMatches(list, { ...subject(plain), pty: true })).toBe('@read-only');
+    expect(surelyMatches(list, { ...subject(paged), guarded: true })).toBe('@read-only');
+    expect(surelyMatches(list, { ...subject(paged), guarded: true, pty: true })).toBeUndefined();
+    expect(whyNotReadOnly({ ...subject(paged), pty: true })?.why).toContain('starts a pager');
+    expect(surelyMatches(list, { ...subject(plain), guarded: true, pty: true })).toBe('@read-only');
   });
 
   it('tells its programs from others', () => {
@@ -111,7 +110,7 @@ describe('a preset among other entries', () => {
     [{ allow: '@destructive' }, 'docker "$verb"', 'deny command-unlisted'],
     [{ allow: '**', deny: ['@destructive', '!rm -rf /tmp/*'] }, 'rm -rf /tmp/a', 'allow'],
     [{ allow: '**', deny: ['@destructive', '!rm -rf /tmp/*'] }, 'rm -rf /tmp/../a', 'deny command-denied'],
-    [{ allow: 'touch *', ask: '@read-only' }, 'nl() { touch a; }; nl', 'allow'],
+    [{ allow: 'touch *', ask: '@read-only' }, 'nl() { touch a; }; nl', 'deny unproven'],
   ])('%j answers %s with %s', (rule, command, expected) => {
     expect(outcome(policyWith(rule), 'app', command)).toBe(expected);
   });

@@ -107,8 +107,8 @@ describe('on a target', () => {
 
   it('carries a terminal along, to later hops and to presets', () => {
     const policy = policyWith({ allow: ['ssh **', '@read-only'] });
-    expect(outcome(policy, 'app', 'ssh db.example git log')).toBe('allow');
-    expect(outcome(policy, 'app', 'ssh db.example git log', { pty: true })).toBe('deny command-unlisted');
+    expect(outcome(policy, 'app', 'ssh db.example journalctl')).toBe('allow');
+    expect(outcome(policy, 'app', 'ssh db.example journalctl', { pty: true })).toBe('deny command-unlisted');
     expect(outcome(policyWith({ otherwise: 'allow' }), 'app', 'sh <<<id', { pty: true })).toBe(
       'deny interactive-shell',
     );
@@ -230,7 +230,7 @@ describe('what cannot be held to a list', () => {
     ['ssh -n db.example sh', 'ask interactive-shell'],
     ['ssh -s db.example sftp', 'ask transfer-unfiltered'],
     ['id | ssh db.example sh', 'deny unreadable'],
-    ['set -a', 'ask command-unlisted'],
+    ['set -a', 'ask unproven'],
   ])('%s: %s', (command, expected) => {
     expect(outcome(asking, 'app', command)).toBe(expected);
   });

@@ -1,5 +1,6 @@
 import type { Subject } from '../../src/policy/patterns.ts';
 import { wordOf, type Hole, type Word } from '../../src/shell/word.ts';
+import { stepsOf } from '../shell/reading.ts';
 
 const HOLES = new Map<string, Hole['fill']>([
   ['$x', 'value'],
@@ -26,5 +27,10 @@ export function word(text: string): Word {
 export function subject(text: string): Subject {
   const words = text.split(' ');
   const colon = words.indexOf(':');
-  return { elevation: words.slice(0, Math.max(colon, 0)).map(word), words: words.slice(colon + 1).map(word) };
+  const [step] = text.startsWith('docker ') ? stepsOf(text) : [];
+  return {
+    elevation: words.slice(0, Math.max(colon, 0)).map(word),
+    words: words.slice(colon + 1).map(word),
+    inner: step?.kind === 'command' ? step.inner : undefined,
+  };
 }

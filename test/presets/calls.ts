@@ -73,7 +73,7 @@ export interface Calls {
 }
 
 export function callsOf(program: string, table: Table, help: (command: string) => string): Calls {
-  const passes = (words: Words): boolean => readOnlyMiss(words, false, false, table) === undefined;
+  const passes = (words: Words): boolean => readOnlyMiss(words, false, table) === undefined;
   const calls: Words[] = [wordsOf(`${program} --help`), wordsOf(`${program} --version`)].filter(passes);
   const tried = new Map<string, boolean>();
   const seen = new Set<Usage>();

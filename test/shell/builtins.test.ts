@@ -1,232 +1,151 @@
-import { describe } from 'vitest';
-import { expectArguments, expectDoubt, expectReadable, expectSteps, expectUnreadable } from './reading.ts';
+import { execFileSync } from 'node:child_process';
+import { describe, expect, test } from 'vitest';
+import { isBuiltin } from '../../src/shell/builtins.ts';
+import { isWrapperName } from '../../src/shell/starters.ts';
+import { expectProven, expectReadable, expectSteps, expectUnproven, expectUnreadable } from './reading.ts';
 
 const NOT_A_NAME = 'the name of the variable is not known and plain';
+
+test('every builtin of the real bash is in a table', () => {
+  const names = execFileSync('bash', ['-c', 'compgen -b'], { encoding: 'utf8' }).trim().split('\n');
+  expect(names).toContain('declare');
+  expect(names.filter((name) => !isBuiltin(name) && !isWrapperName(name))).toEqual([]);
+});
+
+describe('builtins outside the language', () => {
+  const texts = [
+    ...[
+      'declare x=1',
+      'local -r x',
+      'readonly x',
+      'typeset -p',
+      'mapfile -t x',
+      'getopts b x',
+      'compgen -c',
+      'hash -r',
+    ],
+    ...['jobs -l', 'alias b', 'shopt -qs nullglob', 'let 1', 'eval a', 'trap a INT', 'shift', 'return', 'history -w f'],
+  ];
+  for (const text of texts) expectUnproven(`the builtin ${text.replace(/ .*/, '')}`, [text]);
+  expectReadable(texts);
+  expectUnproven('the builtin shopt', [['command builtin shopt', 'shopt']]);
+  expectProven(['env source f', './source f', 'nice shopt']);
+});
 
 describe('builtins that run or attach code', () => {
   expectUnreadable('the file holds code that cannot be seen', ['source f', '. f', ['command . f', '. f']]);
   expectUnreadable('an alias changes how later text is read', ['alias b=c', 'alias b c=d', 'alias $x']);
-  expectUnreadable('enable replaces builtins', ['enable -n b']);
-  expectUnreadable('fc runs text from the history', ['fc -s']);
-  expectUnreadable('bind attaches code to keys', ['bind -x b']);
-  expectUnreadable('complete attaches code to commands', ['complete -C b c']);
-  expectUnreadable('compgen can run code', ['compgen -C b', 'compgen -aF b', 'compgen -W b', 'compgen $x']);
-  expectUnreadable('hash -p makes a name run another program', ['hash -p b c', 'hash -rp b c', 'hash $x']);
-  expectUnreadable('jobs -x runs a command', ['jobs -x b']);
-  expectReadable([
-    'alias',
-    'alias b',
-    'compgen -c',
-    'hash -r',
-    'hash b-p "b$x"',
-    'jobs -l',
-    'env source f',
-    './source f',
-  ]);
-  expectSteps([
-    ['source f', 'unreadable', '(source f)'],
-    ['. f', 'unreadable', '(. f)'],
-  ]);
+  for (const name of ['bind', 'complete', 'compopt', 'enable', 'fc'])
+    expectUnreadable(`${name} loads code or runs it later`, [`${name} b`]);
+  const options = ['compgen -C', 'compgen -W', 'hash -p', 'jobs -x', 'mapfile -C', 'declare -i', 'local -n', 'hash $x'];
+  for (const [name = '', option = ''] of options.map((text) => text.split(' ')))
+    expectUnreadable(`with ${option}, ${name} may run code or change what later text means`, [`${name} ${option} b`]);
+  expectUnreadable('an exported function runs in other shells', ['declare -fx f']);
+  expectSteps([['source f', 'unreadable', '(source f)']]);
+  describe('also as the programs that Fedora and macOS have for them', () => {
+    expectUnreadable(NOT_A_NAME, [
+      ['env read b.c', 'read b.c'],
+      ['/usr/bin/read b.c', 'read b.c'],
+      ['nice command printf -v b.c d', 'printf -v b.c d'],
+    ]);
+    expectUnreadable('wait -p sets a variable', [['sudo wait -p x', 'wait -p x']]);
+  });
 });
 
-describe('eval', () => {
+describe('eval and trap show their text', () => {
   expectSteps([
-    ["eval a 'b; c'", "(eval a 'b; c')", 'a b', 'c'],
-    ['eval -- a', '(eval -- a)', 'a'],
-    ['builtin eval a', '(builtin eval a)', '(eval a)', 'a'],
+    ["eval a 'b; c'", 'unproven', "(eval a 'b; c')", 'a b', 'c'],
+    ['eval -- a', 'unproven', '(eval -- a)', 'a'],
     ['nice eval a', '(nice eval a)', 'eval a'],
-    ['/bin/command eval a', '(/bin/command eval a)', 'eval a'],
-    ['eval a "$x"', '(eval a <$x>)', 'unreadable'],
+    ["trap -- 'a; b' EXIT", 'unproven', "(trap -- 'a; b' EXIT)", 'a', 'b'],
+    ['trap -lp INT', 'unproven', '(trap -lp INT)'],
+    ['trap - INT', 'unproven', '(trap - INT)'],
+    ['trap INT', 'unproven', '(trap INT)'],
   ]);
-  expectSteps([['eval -- a', '(eval -- a)', 'a', '-- a']], 'any');
   expectUnreadable('eval would run text that is not known', ['eval a $x']);
-});
-
-describe('trap', () => {
-  expectSteps([
-    ["trap 'a; b' EXIT", "trap 'a; b' EXIT", 'a', 'b'],
-    ['trap -- a INT', 'trap -- a INT', 'a'],
-    ["trap 'a -p' INT", "trap 'a -p' INT", 'a -p'],
-    ["trap -- '-;a' INT", 'trap -- -;a INT', '-', 'a'],
-    ['trap', 'trap'],
-    ['trap -lp INT', 'trap -lp INT'],
-    ['trap - INT', 'trap - INT'],
-    ['trap INT', 'trap INT'],
-    ['trap -- EXIT', 'trap -- EXIT'],
-  ]);
   expectUnreadable('the text of the trap is not known', ['trap $x', ['trap -- "-$x" INT', 'trap -- -$x INT']]);
 });
 
 describe('test', () => {
   expectUnreadable('bash runs code that it finds in the name after -v', [
     ['test -v "$x"', 'test -v $x'],
-    ["[ ! -v 'b[c]' ]", "'[' '!' -v 'b[c]' ']'"],
+    ["[ ! -v 'b[c]' ]", "[ '!' -v 'b[c]' ']'"],
   ]);
-  expectDoubt('an unquoted or leading unknown value could make this test -v, which runs code; quote it', [
-    'test $x',
-    'test -n $x',
+  expectUnproven('a test in which an unknown value could be -v', [
+    ...['test $x', 'test -n $x', 'test -f *'],
     ['test "$x" "$y"', 'test $x $y'],
     [`test "$x" 'b['`, "test $x 'b['"],
   ]);
-  expectSteps([['test $x $y', 'test <$x>... <$y>...', 'doubt']]);
-  expectReadable([
+  expectProven([
     ...['test -v b', 'test -v', 'test -v $?', 'test -n "$x"', '[ "$x" = "$y" ]', 'test "$x"', 'test "b$x" "$y"'],
     ...['test $? "$x"', 'test "$x" $?'],
   ]);
 });
 
 describe('builtins that set a variable by name', () => {
-  const setting = [
-    ...['read x', 'read -r -p b y x', 'read -a x', 'read -a y -a x', 'printf -v x b', 'printf -vx b', 'mapfile -t x'],
-    ...['printf -v y -v x b', 'printf -vy -vx b', 'readarray -n 1 x', 'getopts b x', 'unset x', 'unset -v y x'],
-    ...['printf "$y" b', 'source f'],
-  ];
-  const leaving = ['read y', 'read -p x', 'printf x', 'printf -- -v x', 'printf -v y x', 'mapfile', 'getopts x y'];
-  expectArguments(setting.map((text) => [`x=1; ${text}; a "$x"`, '<$x>']));
-  expectArguments(leaving.map((text) => [`x=1; ${text}; a "$x"`, '1']));
   expectSteps([
-    ['read PATH', 'read PATH', 'set:PATH=<$PATH>'],
-    ['read -a PATH', 'read -a PATH', 'set:PATH=<(...)>'],
-    ['mapfile PATH', 'mapfile PATH', 'set:PATH=<(...)>'],
-    ['unset PATH', 'unset PATH', 'set:PATH=<>'],
-    ['f() { :; }; unset -f f; f', ':', 'unset -f f', 'f'],
+    ['read -r x PATH', 'read -r x PATH', 'set:PATH=<$PATH>'],
+    ['read -a PATH', 'read -a PATH', 'unproven', 'set:PATH=<$PATH>'],
+    ['mapfile PATH', '(mapfile PATH)', 'unproven', 'set:PATH=<$PATH>'],
+    ['printf -v PATH b', 'printf -v PATH b', 'unproven', 'set:PATH=<$PATH>'],
+    ['unset PATH', 'unset PATH', "set:PATH=''"],
   ]);
   expectUnreadable(NOT_A_NAME, [
-    ...['read b.c', 'read 1b', 'read -a b.c', 'read b c.d', 'mapfile b.c', 'printf -v b.c d'],
-    ...['printf -v', 'getopts b c.d', 'unset b.c', "unset 'b[c]'", "unset '[b]c'", "unset ''"],
+    ...['read b.c', 'read 1b', 'read -a b.c', 'read b c.d', 'mapfile b.c', 'printf -v b.c d', 'printf -v'],
+    ...['getopts b c.d', "unset 'b[c]'", "unset ''", 'getopts -- $x b', 'export b.c=1', 'export =b'],
     ['read "b$x"', 'read b$x'],
-    ['unset "b$x"', 'unset b$x'],
-    'getopts -- $x',
-    'getopts -- $x b',
   ]);
-  expectUnreadable('the option -C is not understood', ['mapfile -C b', 'read -C', 'unset -C', 'getopts -C']);
-  expectUnreadable('the option -S is not understood', ['getopts -S']);
-  expectReadable([
-    'getopts',
-    'getopts b',
-    'unset bb my-function',
-    'mapfile',
-    'read',
-    'printf',
-    'printf -v x',
-    'printf -vx b',
+  expectUnreadable('with X=$x, export may run code or change what later text means', [
+    ['export "X="$x', 'export X=$x'],
   ]);
-
-  expectUnreadable('printf %n sets a variable', [
-    ...['printf %n x', 'printf -- %n x', 'printf b%-10n x', 'printf %lln x', 'printf %%%n x'],
-    `printf %${'0'.repeat(65)}n x`,
+  expectUnproven('read -e, whose line editor can run what is typed', ['read -e x']);
+  expectUnreadable('printf has -v twice', ['printf -vx -v y b']);
+  expectUnreadable('printf %n sets a variable', ['printf %n x', 'printf -- b%-10ln x', 'printf %%%n x']);
+  expectUnproven('a printf format that could set a variable', [
+    'printf $x',
+    ['printf "$x" b', 'printf $x b'],
+    `printf %${'0'.repeat(99)}n x`,
   ]);
-  expectDoubt('an unknown format could make printf set a variable', ['printf $x', ['printf "$x" b', 'printf $x b']]);
-  expectReadable(['printf "$x"', 'printf -- "$x"', 'printf %%n b', 'printf %sn b', 'printf %s %n', 'printf -v x "$y"']);
-  expectReadable([`printf %${'0'.repeat(64)}d 1`, 'printf %-5s b']);
-
+  expectProven([
+    'printf "$x"',
+    'printf -- -v x',
+    'printf %%n b',
+    'printf %sn b',
+    'printf %s %n',
+    "printf '%-5.2f %(%F)T' 1",
+  ]);
   expectUnreadable('wait -p sets a variable', ['wait -p x', 'wait -np x', 'wait -n -p x']);
-  expectDoubt('an unknown value could make this wait -p, which sets a variable', ['wait $x', 'wait 1 $x']);
-  expectReadable(['wait', 'wait -n 1', 'wait %b-p', 'wait $$', 'wait "%$x"']);
+  expectUnproven('a wait in which an unknown value could be -p', ['wait $x', 'wait 1 $x']);
+  expectProven(['wait', 'wait -n 1', 'wait %b-p', 'wait $$ $!', 'wait "%$x"', 'read', 'unset -v x']);
 });
 
 describe('shell options', () => {
   expectUnreadable('this shell option changes how later text is read', [
     ...['set -k', 'set -eH', 'set +B', 'set -o posix', 'set -o errexit -o keyword', 'set -oe posix', 'set $x'],
-    'set -o $x',
+    ...['set -o $x', 'shopt -s expand_aliases', 'shopt -u nullglob b', 'shopt -s -- $x'],
     ['set "+$x"', 'set +$x'],
-    ...['shopt -s expand_aliases', 'shopt -u nullglob b', 'shopt -so posix', 'shopt -s $x', 'shopt $x'],
-    ...['shopt -s b-s', 'shopt -s -sb'],
   ]);
-  expectDoubt('set -a exports every variable', ['set -a', 'set -ea', 'set -o allexport']);
-  expectSteps([['set -o allexport', 'set -o allexport', 'doubt']]);
-  expectReadable([
-    ...[
-      'set',
-      'set -o',
-      'set -euo pipefail',
-      'set +x',
-      'set -- -k $x',
-      'set - -k',
-      'set b -k',
-      'set b-k',
-      'set "b$x" -k',
-    ],
-    ...['set ~ -k', 'set -oo errexit nounset', 'shopt', 'shopt -q expand_aliases', 'shopt -qs nullglob dotglob'],
-  ]);
+  expectUnproven('this option of set', ['set -a', 'set -em', 'set -o allexport']);
+  expectProven(['set', 'set -o', 'set -euo pipefail', 'set +x', 'set -- -k $x', 'set b -k', 'set -oo errexit nounset']);
 });
 
 describe('declarations', () => {
   expectSteps([
     ['export X=1 Y="b$x"', '(export X=1 Y=b<$x>)', 'set:X=1', 'set:Y=b<$x>'],
-    ['export -- X=1', '(export -- X=1)', 'set:X=1'],
-    ['export X=$x', '(export X=<$x>)', 'set:X=<$x>'],
     ['export X', '(export X)', 'set:X=<$X>'],
     ['X=1; export X', '(export X)', 'set:X=1', 'set:X=1'],
     ['export PATH', '(export PATH)'],
-    ['PATH=b; export PATH', '(export PATH)', 'set:PATH=b', 'set:PATH=b'],
-    ['export -n X', '(export -n X)', 'set:X=<$X>'],
-    ['export -p X', 'export -p X', 'set:X=<$X>'],
-    ['export -f X', 'export -f X'],
-    ['declare -r -x X=1', '(declare -r -x X=1)', 'set:X=1'],
-    ['typeset X=1', '(typeset X=1)'],
-    ['declare X=b-c', '(declare X=b-c)'],
-    ['declare PATH', '(declare PATH)', 'set:PATH=<>'],
-    ['readonly PATH', '(readonly PATH)'],
-    ['declare -p PATH', 'declare -p PATH'],
-    ['declare -F PATH', 'declare -F PATH'],
-    ['export', 'export'],
-    ['declare -x', 'declare -x'],
-    ['declare -a x=(b $(c))', '(declare -a x)', 'c'],
-    ['export X={b,c}', '(export X=<X={b,c}>)', 'set:X=<X={b,c}>'],
-    ['export X={1..2}', '(export X=<X={1..2}>)', 'set:X=<X={1..2}>'],
-    ['declare X={1.\\\n.2}', '(declare X=<X={1.\\\n.2}>)'],
-    ['declare X=\\${b,c}', '(declare X=<X=\\${b,c}>)'],
-    ['declare X={b} Y=b,c Z=${x},', '(declare X={b} Y=b,c Z=<${x}>,)'],
+    ['export -n PATH', '(export -n PATH)', 'set:PATH=<$PATH>'],
+    ['export -p', 'export -p'],
+    ['declare -rx X=1', 'unproven', '(declare -rx X=1)', 'set:X=1'],
+    ['declare -a x=(b $(c))', 'unproven', 'unproven', '(declare -a x)', 'c'],
   ]);
-  const sure = ['export', 'readonly', 'declare', 'declare -rx', 'typeset --'];
-  const unsure = ['export -n', 'readonly -a', 'local', 'declare -g', 'declare -ar', 'declare -ra'];
-  expectArguments(sure.map((builtin) => [`${builtin} x=1; a "$x"`, '1']));
-  expectArguments(unsure.map((builtin) => [`${builtin} x=1; a "$x"`, '<$x>']));
-  expectArguments([
-    ['f() { local -r x=1; a "$x"; }', '1'],
-    ['f() { b && { local x=1; a "$x"; }; }', '1'],
-    [`f() { trap 'local x=1; a "$x"' INT; }`, '<$x>'],
-    ['x=1; readonly x; a "$x"', '1'],
-    ['readonly x; x=1; a "$x"', '<$x>'],
-    ['declare -r x=b; x=c; a "$x"', '<$x>'],
-    ['declare x=b; x=c; a "$x"', 'c'],
-    ['x=b; declare x; a "$x"', '<$x>'],
-  ]);
-  expectArguments(
-    [
-      ['export x=1; a "$x"', '1'],
-      ['readonly x=1; a "$x"', '1'],
-      ['declare x=1; a "$x"', '<$x>'],
-      ['f() { local x=1; a "$x"; }', '1'],
-      ['f() { local -r x=1; a "$x"; }', '<$x>'],
-    ],
-    'any',
-  );
-  expectUnreadable('declare with these options changes how variables are evaluated', [
-    ...[
-      'declare -i x',
-      'declare -n x',
-      'declare -ri x',
-      'declare -ir x',
-      'declare +x x',
-      'declare -r -u',
-      'declare +-',
-    ],
-  ]);
-  expectUnreadable('export with these options changes how variables are evaluated', ['export -i x']);
-  expectSteps([['declare -i x', '(declare -i x)', 'unreadable']]);
-  expectUnreadable(NOT_A_NAME, ['export $x', 'export b.c=1', 'export =b', ['export "X="$x', 'export X=$x']]);
   expectUnreadable('bash expands the value of an array again', [
-    ['declare -a x="$y"', 'declare x=...'],
-    ["declare -A x='(b)'", 'declare x=...'],
-    ['x=(1); local x="($y)"', 'local x=...'],
-    ['read -a x; declare x="$y"', 'declare x=...'],
-    [': ${x[0]:=b}; declare x="$y"', 'declare x=...'],
-    ['declare DIRSTACK="$y"', 'declare DIRSTACK=...'],
+    ['declare -a x="$y"', 'declare -a x=$y'],
+    ['x=(1); local x="($y)"', 'local x=($y)'],
+    ['read -a x; declare x="$y"', 'declare x=$y'],
+    ['declare x="$y"; : ${x[0]:=b}', 'declare x=$y'],
+    ['declare DIRSTACK="$y"', 'declare DIRSTACK=$y'],
   ]);
-  expectReadable([
-    ...['declare x="$y"', 'declare -a x=', "declare -a x='b(c)'", 'declare -a x="b$y"', 'read x; declare x="$y"'],
-    ...[': ${x:=b} ${x[0]:-b} ${x[0]}; declare x="$y"'],
-  ]);
+  expectReadable(['declare x="$y"', 'declare -a x=', "declare -a x='b(c)'", 'declare -a x="b$y"']);
 });

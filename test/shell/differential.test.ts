@@ -1,5 +1,3 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -9,38 +7,8 @@ import { readShellText } from '../../src/shell/read.ts';
 import type { Dialect, Step } from '../../src/shell/step.ts';
 import { isSingle, piecesOf, valueOf, type Word } from '../../src/shell/word.ts';
 import { fuzz } from '../fuzz/runs.ts';
-import { tempFolder } from '../support/paths.ts';
-import { PROGRAMS, scripts } from './scripts.ts';
-
-const folder = tempFolder();
-const [bin, work, log] = [join(folder, 'bin'), join(folder, 'work'), join(folder, 'log')];
-mkdirSync(bin);
-for (const program of PROGRAMS) {
-  // One file per process, with the exported test variables first.
-  const record = `printf '%s\\0' "\${x+x}\${y+y}" ${program} "$@" >"${log}/$$"`;
-  writeFileSync(join(bin, program), `#!/bin/sh\n${record}\n`, { mode: 0o755 });
-}
-for (const program of ['bash', 'dash', 'env', 'find', 'nice', 'nohup', 'timeout', 'xargs']) {
-  symlinkSync(execFileSync('sh', ['-c', `command -v ${program}`], { encoding: 'utf8' }).trim(), join(bin, program));
-}
-symlinkSync(join(bin, 'dash'), join(bin, 'sh'));
-
-function execute(shell: string, text: string) {
-  for (const path of [work, log]) {
-    rmSync(path, { recursive: true, force: true });
-    mkdirSync(path);
-  }
-  writeFileSync(join(work, 'f1'), 'cc\n');
-  // No script redirects descriptor 5, so waiting for that pipe to close waits for background jobs too.
-  spawnSync(join(bin, shell), ['-c', '--', text], {
-    cwd: work,
-    env: { PATH: bin, HOME: work, LC_ALL: 'C.UTF-8' },
-    stdio: ['ignore', 'ignore', 'ignore', 'ignore', 'ignore', 'pipe'],
-    timeout: 5000,
-  });
-  const calls = readdirSync(log).map((file) => readFileSync(join(log, file), 'utf8').split('\0').slice(0, -1));
-  return { calls: calls.filter((call) => call.length > 0), files: readdirSync(work).filter((file) => file !== 'f1') };
-}
+import { execute, mayRecurse, WORK, type LoginShell } from './scratch.ts';
+import { scripts } from './scripts.ts';
 
 function fitsWord(word: Word, value: string): boolean {
   const fills = { value: '.*', glob: '[^/]*', number: '-?\\d+', home: '[/~].*' };
@@ -69,10 +37,11 @@ function read(text: string, dialect: Dialect): readonly Step[] | undefined {
     });
     const flagged = (step: Step) =>
       step.kind === 'unreadable' ||
-      step.kind === 'doubt' ||
-      // A function that may call itself is not run. Nor is a script that a shell reads from a file, or could eat.
-      (step.kind === 'command' && !step.transparent && /^(?:fn|sh|bash|dash)$/.test(valueOf(step.words[0]) ?? ''));
-    return steps.some(flagged) ? undefined : steps;
+      // Here the survey says that it does not see all.
+      (step.kind === 'unproven' && /unknown value|could set|may not be bash|unquoted/.test(step.construct)) ||
+      // Nor does it see a script that a shell reads from a file, or could eat.
+      (step.kind === 'command' && !step.transparent && /^(?:sh|bash|dash)$/.test(valueOf(step.words[0]) ?? ''));
+    return steps.some(flagged) || mayRecurse(text) ? undefined : steps;
   } catch (error) {
     if (error instanceof Refusal) return undefined;
     throw error;
@@ -80,7 +49,7 @@ function read(text: string, dialect: Dialect): readonly Step[] | undefined {
 }
 
 /** What the shell did that the steps do not show, and how many programs it ran. */
-function compare(shell: string, text: string, steps: readonly Step[]) {
+function compare(shell: LoginShell, text: string, steps: readonly Step[]) {
   const { calls, files } = execute(shell, text);
   const unseen = [
     ...calls
@@ -99,7 +68,7 @@ function compare(shell: string, text: string, steps: readonly Step[]) {
             (step) =>
               step.kind === 'redirect' &&
               step.access === 'write' &&
-              [file, join(work, file)].some((path) => fitsWord(step.path, path)),
+              [file, join(WORK, file)].some((path) => fitsWord(step.path, path)),
           ),
       )
       .map((file) => `wrote ${file}`),
@@ -108,14 +77,14 @@ function compare(shell: string, text: string, steps: readonly Step[]) {
 }
 
 test('the comparison notices a command, a variable and a file that were not seen', () => {
-  const steps = read('aa k', 'any') ?? [];
+  const steps = read('aa k', 'sh') ?? [];
   expect(compare('bash', 'aa k', steps).unseen).toEqual([]);
   expect(compare('dash', 'x=1 aa m >o1', steps).unseen).toEqual(['ran ["aa","m"]', 'exported x', 'wrote o1']);
 });
 
 test.each([
-  ['bash', 'any'],
-  ['dash', 'any'],
+  ['bash', 'sh'],
+  ['dash', 'sh'],
   ['bash', 'bash'],
 ] as const)('whatever %s runs was seen or called unreadable, read as %s', { timeout: 3_600_000 }, (shell, dialect) => {
   const settings = fuzz(2000);

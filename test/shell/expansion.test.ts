@@ -1,6 +1,6 @@
 import { describe } from 'vitest';
 import { expectArguments, expectMalformed, expectReadable, expectSteps, expectUnreadable, r } from './reading.ts';
-import { SHELLS_DIFFER } from './reading.ts';
+import { expectProven, expectUnproven, SHELLS_DIFFER } from './reading.ts';
 
 describe('quotes', () => {
   expectArguments([
@@ -14,19 +14,11 @@ describe('quotes', () => {
     [r`a $'\u0041' $'\cA' $'\x4' $'\10'`, r`<$'\u0041'> <$'\cA'> <$'\x4'> <$'\10'>`],
     [r`a "<(b)" \<\(b\) \`b\``, r`'<(b)' '<(b)' ` + '`b`'],
   ]);
-  describe('that dash does not know are read both ways', () => {
-    expectArguments(
-      [
-        [r`a b $'\x41'`, r`b A / b $\x41`],
-        ['a b$"c" "d"', 'bc d / b$c d'],
-        ['a "b" c', 'b c'],
-        [`x=$'b'; a "$x"`, '<$x>'],
-        ['x="b"; a "$x"', 'b'],
-      ],
-      'any',
-    );
+  describe('that dash does not know are proven only where bash reads them', () => {
+    expectUnproven("the quotes $'...' in a shell that may not be bash", [[`a $'b'`, `$'b'`]], 'sh');
+    expectUnreadable(SHELLS_DIFFER, [[r`a $'b\'c'`, r`$'b\'c'`]], 'sh');
+    expectSteps([[`a $'b'`, 'needs-bash', 'a b']], 'chosen');
     expectArguments([[`x=$'b'; a "$x"`, 'b']]);
-    expectUnreadable(SHELLS_DIFFER, [[r`a $'b\'c'`, r`$'b\'c'`]]);
   });
 });
 
@@ -38,13 +30,12 @@ describe('tildes', () => {
     ['a ~"b" ~/b~ ~/b:~ ~/"b"~ ~/"~"', '<~>b <home ~>/b~ <home ~>/b:~ <home ~>/b~ <home ~>/~'],
     ['a b=~/c bb=c:~uu:d b=c~ b="c":~', 'b=<~>/c bb=c:<~uu>:d b=c~ b=c:<~>'],
     ['a "b="c:~', 'b=c:~'],
-    ['x=~/b:~/c; a "$x"', '<home ~>/b:<~>/c'],
-    ['x=~:b; a "$x"', '<home ~>:b'],
+    ['x=~/b:~/c; a "$x"', '<$x>'],
     ['HOME=/b; a ~/c', '<~>/c'],
     ['a ~/c; HOME=/b', '<~>/c'],
     ['x="~"; a $x', '~'],
   ]);
-  expectArguments([['a b=~/{c,d}', 'b=<~>/c b=<~>/d / b=~/{c,d}']], 'any');
+  expectArguments([['a b=~/{c,d}', 'b=<~>/c b=<~>/d']]);
 });
 
 describe('globs', () => {
@@ -78,13 +69,12 @@ describe('splitting', () => {
 });
 
 describe('braces', () => {
-  const nested = (depth: number) => `${'{b,'.repeat(depth)}c${'}'.repeat(depth)}`;
   const numbers = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
   const list = (count: number) => `{${numbers(count).join()}}`;
   const irregular = (word: string): [string, string] => [`a ${word}`, `<${word}>...`];
   expectArguments([
     ['a {b,c} 1{b,c}2 {b,c}{d,e}', 'b c 1b2 1c2 bd be cd ce'],
-    ['a {b,{c,d}e} b{,c} b{c,} {,}', 'b ce de b bc bc b'],
+    ['a b{,c} b{c,} {,}', 'b bc bc b'],
     ['a b,{c,d},e', 'b,c,e b,d,e'],
     [r`a {"b,c",d} {b\,c,d} {'',b}`, "b,c d b,c d '' b"],
     [r`a {} {b} {b.c} "{b,c}" \{b,c} {b,c\} {b","c}`, '{} {b} {b.c} {b,c} {b,c} {b,c} {b,c}'],
@@ -92,15 +82,10 @@ describe('braces', () => {
     ['a {~,b}/c {*,b}', '<home ~>/c b/c <glob *> b'],
     ['a {~,~u}v', '<home ~v> <home ~uv>'],
     ['a {b,"$x"} ${x}{b,c}', 'b <$x> <${x}>b... <${x}>c...'],
-    ['a {1..3} {3..1} {2..2} {-1..0} {0..-1} {99..101}', '1 2 3 3 2 1 2 -1 0 0 -1 99 100 101'],
-    ['a {b..d} {C..A}', 'b c d C B A'],
+    ['a {1..3} {2..2} {0..1} {99..101}', '1 2 3 2 0 1 99 100 101'],
+    ['a {b..d} {A..C}', 'b c d A B C'],
     ['a {1000..1001}', '1000 1001'],
     ['a {1..256}', numbers(256).join(' ')],
-    ['a {1..257}', '<number {1..257}>...'],
-    ['a {01..10} {1..03} {10..20..10}', '<number {01..10}>... <number {1..03}>... <number {10..20..10}>...'],
-    ['a {-1..-9..-2}', '<number {-1..-9..-2}>...'],
-    ['a {1..12345678901}', '<number {1..12345678901}>...'],
-    [`a ${nested(8)}`, 'b b b b b b b b c'],
     [`a ${list(256)}`, numbers(256).join(' ')],
     [`a {,}${'b'.repeat(1021)}`, `${'b'.repeat(1021)} ${'b'.repeat(1021)}`],
   ]);
@@ -110,7 +95,18 @@ describe('braces', () => {
         ...['{b..}', '{b1..2}', '{1..2b}', '{bb..c}', '{b..cc}', '{1..b}', '{B..1}', '{1..2..b}', '{b..e..2}'],
         ...['{b}{c,d}', '{{b,c}}', '{{b,c}', '{b,c}}', '{b,c}{', '{b,c}{}', '{b,{c}}', '{"1..2"}{b,c}', '{b,c}{d,e'],
         ...['$x{b,c}', '$xy{b,c}', '{$x,b}c', '{b,$x}c', '$x\\\n\\\n{b,c}', '{b"c"}{d,e}'],
-        ...[nested(9), list(257), '{1..16}{1..17}', `{,}${'b'.repeat(1022)}`],
+        ...[
+          '{b,{c,d}e}',
+          '{3..1}',
+          '{-1..0}',
+          '{1..257}',
+          '{01..10}',
+          '{1..03}',
+          '{10..20..10}',
+          list(257),
+          '{1..16}{1..17}',
+          `{,}${'b'.repeat(1022)}`,
+        ],
       ].map(irregular),
     );
   });
@@ -120,14 +116,20 @@ describe('braces', () => {
     ['a {a..Z}', '{a..Z}'],
   ]);
   expectReadable(['a {b..}', 'a {b..c} {B..C} {B..1} {1..b} {b..1} {1..B}', `a {'$',b}`]);
-  expectArguments([['a b {c,d}', 'b c d / b {c,d}']], 'any');
+  expectUnproven('nested or irregular braces', [
+    ['a {b,{c,d}}', '{b,{c,d}}'],
+    ['a {b},c}', '{b},c}'],
+  ]);
+  expectProven(['a {{.B}},{{.C}}', 'a {01..10}']);
+  expectUnproven('brace expansion in a shell that may not be bash', [['a {b,c}', '{b,c}']], 'sh');
+  expectProven(['a {} {b}'], 'sh');
 });
 
 describe('substitutions', () => {
   expectSteps([
     ['a $(b `c`)', 'a <$(b `c`)>...', 'b <`c`>...', 'c'],
-    ['a `b \\`c\\``', 'a <`b \\`c\\``>...', 'b <`c`>...', 'c'],
-    ['a $"$(b)"', 'a <$(b)>', 'b'],
+    ['a `b \\`c\\``', 'a <`b \\`c\\``>...', 'b <`c`>...', 'c', 'unproven'],
+    ['a $"$(b)"', 'a <$(b)>', 'b', 'unproven'],
   ]);
   expectUnreadable('only the newest bash knows this substitution', [['a ${ b; }', '${ b; }']]);
   expectUnreadable('this spelling of arithmetic is not understood', [
@@ -168,21 +170,22 @@ describe('extended globs', () => {
     ['[[ b == @($x) ]]', '@($x)'],
     ['[[ b == $(a @(c)) ]]', '@(c)'],
   ]);
-  expectReadable(['[[ b == @(c|d) ]]']);
   expectArguments([['a b@(c)', 'b<@(c)>...']]);
 });
 
 describe('parameters', () => {
   expectArguments([
-    ['a $? $# $$ $RANDOM ${?}', '<number $?> <number $#> <number $$> <number $RANDOM> <number ${?}>'],
+    ['a $? $# $$ $RANDOM ${?}', '<number $?> <number $#> <number $$> <$RANDOM>... <number ${?}>'],
     ['a "$@" "$*" "$1" "${10}" "$!" "$-"', '<$@>... <$*> <$1> <${10}> <$!> <$->'],
     ['a $HOME "$HOME" $PWD "$PWD"', '<home $HOME> <home $HOME> <home $PWD>... <home $PWD>'],
     ['IFS=/; a $HOME "$HOME"', '<home $HOME>... <home $HOME>'],
     ['HOME=/b; PWD=/c; a $HOME "$PWD"', '/b <$PWD>'],
     ['xy=b; a ${xy} ${xy}\\\nc $xy\\\n/c', 'b bc b/c'],
-    ['x=b$y; a "$x" $x', 'b<$y> <$x>...'],
+    ['x=b$y; a "$x" $x', '<$x> <$x>...'],
     ['x=$y; a "$x"', '<$x>'],
-    ['x=~/b; a $x', '<home ~>/b'],
+    ['x=~/b; a $x', '<$x>...'],
+    ['x=$PWD; a $x', '<$x>...'],
+    [`env -i sh -c 'a "$HOME"'`, '<$HOME>'],
     ['x=$((1)); a $x', '<number $x>'],
     ['x=b; a "${x:-c}" ${x%c} "${x[0]}"', '<${x:-c}> <${x%c}>... <${x[0]}>'],
     [
@@ -218,7 +221,7 @@ describe('parameters', () => {
     [r`a "${'$'}{x:-'\b'}"`, r`'\b'`],
   ]);
   expectReadable([
-    ...['x=bb; a ${x@P}', 'x=b; a ${!x} ${!x:-c} ${!x%c}', 'a ${x@Q} ${x@U} ${x:-} ${x:1} ${x^^} ${x/b}'],
+    ...['a ${x@Q} ${x@U} ${x:-} ${x:1} ${x^^} ${x/b}'],
     ...['a ${!x[@]} ${!x[*]} ${!x@}', `a \${x:-'$y'} "\${x:-'b'}" "\${x:-$y}" "\${x:-$(b 'c')}"`],
   ]);
   expectMalformed('bad substitution', [

@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { isWrapperName } from '../../src/shell/starters.ts';
-import { expectArguments, expectDoubt, expectReadable, expectSteps, expectUnreadable, r } from './reading.ts';
+import { withInner } from '../../src/shell/step.ts';
+import { commandIn, drawStep, expectProven, stepsOf } from './reading.ts';
+import { expectArguments, expectUnproven, expectSteps, expectUnreadable, r } from './reading.ts';
 
 const unclear = (word: string) => `with ${word} it is not clear which command starts`;
 
@@ -24,7 +26,6 @@ describe('wrappers', () => {
     ['exec -l a', 'exec -l a', 'a'],
     ['exec', '(exec)'],
     ['chronic a', 'chronic a', 'a'],
-    ['f() { :; }; command f', ':', '(command f)', 'f'],
   ]);
   expectAlone(['nice', 'nice --version', 'timeout --help', 'nohup -V', 'nohup -h', 'command -v a', 'ionice -p 1 2']);
   expectUnreadable(unclear('--odd'), ['nice --odd a', 'sudo --odd a', 'su --odd', 'tmux new --odd']);
@@ -80,13 +81,13 @@ describe('find', () => {
     [r`find . -exec \;`, 'find . -exec ;'],
     [r`find b-exec a -executable a \;`, 'find b-exec a -executable a ;'],
   ]);
-  expectDoubt('an unquoted or unknown value could add -exec to this find', [
+  expectUnproven('a find to which an unknown value could add -exec', [
     'find $x',
     [r`find . "$x" a \;`, "find . $x a ';'"],
     ['find . "$x" a {} +', "find . $x a '{}' +"],
     ['find . "$x" a "$y"', 'find . $x a $y'],
   ]);
-  expectReadable([
+  expectProven([
     ...['find "$x"', 'find "$x" b c', r`find "$x" -exec a \;`, r`find . -exec a "$x" \;`, r`find "b$x" c \;`],
     ...['find "$x" b "c$y"', 'find "$x" b +1 1+', r`find . -name b -exec a \;`, `find${r` -exec a \;`.repeat(32)}`],
   ]);
@@ -170,7 +171,7 @@ describe('git', () => {
 describe('sudo and doas', () => {
   expectSteps([
     ['sudo a b', '[sudo] a b'],
-    ['sudo -nEu u --non-interactive --group=g a', '[sudo -E -u u --group g] a'],
+    ['sudo -nEu u --non-interactive --group=g a', '[sudo -E -u u -g g] a'],
     ['/usr/bin/doas -u u sudo a', '[/usr/bin/doas -u u sudo] a'],
     ['sudo X=1 a', 'set:X=1', '[sudo] a'],
     ['sudo -l a', '[sudo -l] a'],
@@ -178,9 +179,18 @@ describe('sudo and doas', () => {
     ['sudo -k', '[sudo -k]'],
     ['sudo -i', '[sudo -i]', 'stdin-shell'],
     ['sudo eval a', '[sudo] eval a'],
-    ["sudo -s eval '' a", '([sudo -s] eval a)', '[sudo -s] a'],
-    ["sudo -i a '$x'", '[sudo -i] a <$x>...', 'unreadable'],
-    ['f() { :; }; sudo -s f', ':', '[sudo -s] f'],
+    ["sudo -s nice '' a", 'unproven', '([sudo -s] nice a)', '[sudo -s] a'],
+    ['sudo -i a b', '[sudo -i] a b'],
+    ['sudo LANG=C -u u a', '[sudo -u u] a'],
+    ['sudo X=1 -E Y=2 a Z=3', 'set:X=1', 'set:Y=2', '[sudo -E] a Z=3'],
+    ['sudo -- X=/b a', '[sudo] X=/b a'],
+    ['sudo -p -- X=/b a', '[sudo -p --] X=/b a'],
+    ['sudo X=1 -- Y=/b a', 'set:X=1', '[sudo] Y=/b a'],
+    ['sudo /X=1 a', '[sudo] /X=1 a'],
+    ['sudo =b a', '[sudo] =b a'],
+    ['doas X=/b a', '[doas] X=/b a'],
+    [`sudo ${'LANG=C '.repeat(257)}a`, 'unreadable'],
+    ["sudo -i a '$x'", '[sudo -i] a $x', 'unreadable'],
     ['sudo nice a', '([sudo] nice a)', '[sudo] a'],
     ['sudo sh', '([sudo] sh)', 'stdin-shell'],
     ['sudo --odd a', 'unreadable'],
@@ -198,6 +208,66 @@ describe('sudo and doas', () => {
   ]);
 });
 
+describe("text for a user's own shell is proven only if all shells read it alike", () => {
+  const text = "'printf %d b'";
+  expectUnproven('the command printf in a shell that may be zsh, fish or tcsh', [
+    ...[`su -c ${text}`, `flock f -c ${text}`, `script -c ${text}`, `tmux new ${text}`, `fish -c ${text}`].map(
+      (command): [string, string] => [command, 'printf %d b'],
+    ),
+    ['sudo -i printf %d b', 'printf %d b'],
+  ]);
+  expectProven([`su -s /bin/sh -c ${text}`, `watch ${text}`, "su -c 'a b'"]);
+});
+
+describe('containers', () => {
+  const inner = (text: string) => drawStep(stepsOf(text).at(-1) ?? { kind: 'needs-bash' }).replace(/^[^{]*/, '');
+  test.each([
+    ...['docker exec c', 'docker -H h container exec -itu root -e A=1 c', 'podman exec --latest', 'nerdctl exec c'],
+    ...['docker compose -f x.yml exec -T c', 'docker-compose exec --no-TTY c', 'docker exec "$c"', 'crictl exec -s c'],
+    ...['docker run --rm -v /:/h --memory 1g --name=n i', 'docker compose run --no-deps c', 'podman run -dp 1:1 i'],
+    ...['kubectl -n s exec p -c c --', 'kubectl run p --image=i --', 'oc exec p --', 'lxc exec c --', 'pct exec 1 --'],
+  ])('%s', (front) => {
+    expect(inner(`${front} sh -c 'sudo a -b; c'`)).toBe("{ [sudo] a -b; c; (sh -c 'sudo a -b; c') }");
+  });
+  test.each([
+    ['kubectl exec -n s p a b', '{ a b }'],
+    ['docker run --entrypoint a i b', '{ a b }'],
+    ['docker exec c $x', '{ unreadable }'],
+    ['docker run i "$x"', ''],
+    ['docker logs exec a', ''],
+    ['kubectl run p --image=i', ''],
+  ])('%s', (text, expected) => {
+    expect(inner(text)).toBe(expected);
+  });
+  expectUnreadable(unclear('--odd'), ['docker exec --odd c a', 'kubectl exec --odd p a']);
+  test.each([
+    ['docker exec c a', 'none', false],
+    ['docker exec -it c a', 'request', true],
+    ['docker run -dit i a', 'none', false],
+    ['docker compose exec c a', 'request', false],
+    ['kubectl exec -it p -- a', 'request', true],
+  ])('%s has the stdin %s, and a terminal: %s', (text, kind, pty) => {
+    expect(withInner(stepsOf(text)).at(-1)).toMatchObject({ stdin: { kind }, pty, inherits: false });
+  });
+});
+
+describe("whether a has the first shell's environment", () => {
+  test.each([
+    ...['a', 'nice a', 'env X=1 a', 'xargs a', 'find -exec a {} +', 'watch a', 'sh -c a'].map(
+      (text) => [text, true] as const,
+    ),
+    ...['sudo a', 'env -i a', 'env - a', 'env -u X a', 'exec -c a', 'su -c a', 'env -i nice a'].map(
+      (text) => [text, false] as const,
+    ),
+  ])('%s: %s', (text, expected) => {
+    expect(commandIn(text, 'a').inherits).toBe(expected);
+  });
+});
+
+test('nohup is seen through only without a terminal, on which it writes nohup.out', () => {
+  expect([false, true].map((pty) => commandIn('nohup a', 'nohup', { pty }).transparent)).toEqual([true, false]);
+});
+
 describe('shells', () => {
   expectSteps([
     ['sh -ec a b', '(sh -ec a b)', 'a'],
@@ -213,8 +283,7 @@ describe('shells', () => {
     ['sh -k', '(sh -k)', 'unreadable'],
     ['sh ~/f', 'sh <home ~>/f'],
     ["bash -c 'a {b,c}'", "(bash -c 'a {b,c}')", 'a b c'],
-    ["zsh -c 'a {b,c}'", "zsh -c 'a {b,c}'", 'a b c', 'a {b,c}'],
-    ["sudo -s eval 'a {b,c}'", "([sudo -s] eval 'a {b,c}')", '[sudo -s] a b c', '[sudo -s] a {b,c}'],
+    ["zsh -c 'a {b,c}'", "zsh -c 'a {b,c}'", 'a b c', 'unproven', 'unproven'],
   ]);
   expectAlone(['sh f', 'sh --version', 'bash --help', 'sh b-stdin', 'sh stdin.sh', 'sh 1b', 'sh b1', 'sh fd/b']);
   expectUnreadable('this shell option changes how text is read', [

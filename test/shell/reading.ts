@@ -4,7 +4,9 @@
 //   (nice a)         a command that is seen through <glob *>   a hole of another fill
 //   [sudo -u b] a    a command and its elevation    <$x>...    a word that may split
 //   read:f, write:f  a redirection                  set:X=1    a variable that programs may see
-//   list:a b         the words of a `for`           unreadable, doubt, stdin-shell
+//   a { b; c }       what runs in a container       unreadable, unproven, stdin-shell, needs-bash
+//
+// The values of the script's own names are left out.
 import { expect, test } from 'vitest';
 import { Refusal, type Reason } from '../../src/model/reasons.ts';
 import { budgetFor } from '../../src/shell/budget.ts';
@@ -54,6 +56,7 @@ export function drawStep(step: Step): string {
     case 'command': {
       const elevation = step.elevation.length > 0 ? [`[${drawWords(step.elevation)}]`] : [];
       const text = [...elevation, ...step.words.map(drawWord)].join(' ');
+      if (step.inner) return `${text} { ${step.inner.map(drawStep).join('; ')} }`;
       return step.transparent ? `(${text})` : text;
     }
     case 'redirect':
@@ -61,17 +64,19 @@ export function drawStep(step: Step): string {
     case 'variable':
       return `set:${step.name}=${drawWord(step.value)}`;
     case 'words':
-      return `list:${drawWords(step.words)}`;
+      return `bind:${step.name}=${drawWords(step.words)}`;
     case 'unreadable':
-    case 'doubt':
+    case 'unproven':
     case 'stdin-shell':
+    case 'needs-bash':
       return step.kind;
   }
 }
 
 export function expectSteps(rows: [string, ...string[]][], dialect: Dialect = 'bash'): void {
   test.each(rows)('%j', (text, ...expected) => {
-    expect(stepsOf(text, { dialect }).map(drawStep).sort()).toEqual(expected.sort());
+    const steps = stepsOf(text, { dialect }).filter(({ kind }) => kind !== 'words');
+    expect(steps.map(drawStep).sort()).toEqual(expected.sort());
   });
 }
 
@@ -87,9 +92,9 @@ export function expectArguments(rows: [string, string][], dialect: Dialect = 'ba
 }
 
 function flagsOf(text: string, dialect: Dialect) {
-  return stepsOf(text, { dialect }).flatMap((step) =>
-    step.kind === 'unreadable' || step.kind === 'doubt' ? [{ kind: step.kind, why: step.why, text: step.text }] : [],
-  );
+  return stepsOf(text, { dialect })
+    .filter((step) => step.kind === 'unreadable' || step.kind === 'unproven')
+    .map((step) => ({ kind: step.kind, why: 'why' in step ? step.why : step.construct, text: step.text }));
 }
 
 /** A text, with the part of it that the reason quotes where that is not the whole. */
@@ -97,7 +102,7 @@ type Quoted = string | [text: string, at: string];
 
 const pairs = (rows: Quoted[]): [string, string][] => rows.map((row) => (typeof row === 'string' ? [row, row] : row));
 
-function expectFlag(kind: 'unreadable' | 'doubt') {
+function expectFlag(kind: 'unreadable' | 'unproven') {
   return (why: string, rows: Quoted[], dialect: Dialect = 'bash'): void => {
     test.each(pairs(rows))(`${kind}: %j`, (text, at) => {
       expect(flagsOf(text, dialect)).toContainEqual({ kind, why, text: at });
@@ -106,10 +111,17 @@ function expectFlag(kind: 'unreadable' | 'doubt') {
 }
 
 export const expectUnreadable = expectFlag('unreadable');
-export const expectDoubt = expectFlag('doubt');
+export const expectUnproven = expectFlag('unproven');
 
+/** Nothing in them is unseen, though it may be unproven. */
 export function expectReadable(texts: string[], dialect: Dialect = 'bash'): void {
   test.each(texts)('readable: %j', (text) => {
+    expect(flagsOf(text, dialect).filter(({ kind }) => kind === 'unreadable')).toEqual([]);
+  });
+}
+
+export function expectProven(texts: string[], dialect: Dialect = 'bash'): void {
+  test.each(texts)('proven: %j', (text) => {
     expect(flagsOf(text, dialect)).toEqual([]);
   });
 }

@@ -20,7 +20,8 @@ describe('files', () => {
     ['a >{b,c}', 'a', 'write:b', 'write:c', 'write:{b,c}'],
     ['a >$x$(b)', 'a', 'b', 'write:<$x><$(b)>...'],
   ]);
-  expectSteps([[`a >$'b'`, 'a', 'write:b', 'write:$b']], 'any');
+  expectUnreadable('exec changes what every later command reads', ['exec <f', 'command -- exec <f', 'exec 0<&3']);
+  expectReadable(['exec >f 3<g', 'exec a <f']);
   test('are opened with the rights of the shell that opens them', () => {
     const elevations = stepsOf("sudo sh -c 'a >f' <g").flatMap((step) =>
       step.kind === 'redirect' ? [[drawStep(step), step.elevation.map(drawWord)]] : [],
@@ -34,8 +35,8 @@ describe('files', () => {
     ['a >&{1,2}', '>&{1,2}'],
   ]);
   expectUnreadable('bash evaluates the subscript', [['a {x[y]}>f', '{x[y]}>f']]);
-  expectUnreadable(SHELLS_DIFFER, [['a 10>f', '10>f'], ['a {x}>f', '{x}>f'], 'a &>f b', '&>f a', '&>f x=1'], 'any');
-  expectReadable(['a b 2>f', 'a b &>f', 'a &>f 2>g', 'a >f b', 'x=1 a >&2 b', 'x=1 &>f'], 'any');
+  expectUnreadable(SHELLS_DIFFER, [['a 10>f', '10>f'], ['a {x}>f', '{x}>f'], 'a &>f b', '&>f a', '&>f x=1'], 'sh');
+  expectReadable(['a b 2>f', 'a b &>f', 'a &>f 2>g', 'a >f b', 'x=1 a >&2 b', 'x=1 &>f'], 'sh');
   expectReadable(['a 10>f', 'a b\\\n >f', 'a 2 \\\n>f', 'a 2\\\nb >f', 'a >&b-c', 'a {b\\\n}c >f']);
   expectReadable([`a${'\\\n'.repeat(30)} b >f`, 'a 2>f 3\\\n b']);
   expectMalformed('expected redirect target', ['a >', 'a <<<']);
@@ -87,7 +88,7 @@ describe('what a finds on its stdin', () => {
       'f() { a; }',
       'trap a INT',
     ]),
-    ...rows('hidden', ['exec <f; a', 'a; command -- exec <f', 'command -pp exec <f; a', 'b <f >$(a)', 'x=$(a) b <f']),
+    ...rows('hidden', ['b <f >$(a)', 'x=$(a) b <f']),
     ...rows('hidden', ['sudo -S a', 'xargs -a f a', 'find -exec a {} +', 'git bisect run a', 'screen a', 'sh <<<a']),
     ...rows('hidden', ['a <<<b <f', 'tmux new a b']),
     ...rows('none', ['a </dev/null', 'a <&-', 'xargs a', 'sudo -S a <&-', 'exec <f; a <&-']),
@@ -113,7 +114,7 @@ describe("the request's stdin as a script", () => {
   });
   test('is read in the dialect of the shell, with nothing left for its commands', () => {
     expect(stepsOf(undefined, { stdin }).map(drawStep)).toEqual(['stdin-shell', 'a b c']);
-    expect(stepsOf('sudo -i', { stdin }).map(drawStep)).toContain('[sudo -i] a {b,c}');
+    expect(stepsOf('sh', { stdin }).map(drawStep)).toContain('unproven');
     expect(commandIn('sh', 'a', { stdin }).stdin).toEqual({ kind: 'none' });
   });
   test.each([{ kind: 'request', script: '' }, { kind: 'none' }] as const)('sudo is listed when it is %j', (empty) => {

@@ -4,7 +4,7 @@ import fc from 'fast-check';
  * Random shell scripts, as lists of tokens. The programs in them are stand-ins, and no token holds a path outside the
  * folder that they run in.
  */
-export const PROGRAMS = ['aa', 'bb', 'cc'];
+const PROGRAMS = ['aa', 'bb', 'cc'];
 
 type Tokens = string[];
 

@@ -12,8 +12,10 @@ describe('every branch is listed once', () => {
     ['! a | b |& c', 'a', 'b', 'c'],
     ['if a; then b; elif c; then d; else e; fi', 'a', 'b', 'c', 'd', 'e'],
     ['until a; do b; done', 'a', 'b'],
-    ['for ((i = 0; i < 1; i++)); do a; done', 'a'],
-    ['for((;;)) { a; }', 'a'],
+    ['for ((i = 0; i < 1; i++)); do a; done', 'a', 'unproven'],
+    ['for((;;)) { a; }', 'a', 'unproven'],
+    ['select x in b; do a; done', 'a', 'unproven', 'unreadable'],
+    ['coproc a', 'a', 'unproven', 'unreadable'],
     ['case $(a) in b | $(c)) d;; *) e;; esac', 'a', 'c', 'd', 'e'],
     ['# a'],
   ]);
@@ -69,7 +71,7 @@ describe('what is written in the pipeline of an unreadable step, or supplied to 
   });
   test.each([
     ...['b MARK; c | sh', 'b MARK && $x', '{ b MARK; $x; }', '! { b MARK; $x; }', '{ b MARK; $x; } <f', 'y=MARK; $x'],
-    ...['x=$(b MARK); $x', 'x=$(b $(which MARK)); $x', 'b MARK; $1', 'b <<<MARK; c | sh', 'x=MARK; x=b; c $x | sh'],
+    ...['x=$(b MARK); $x', 'x=$(b $(which MARK)); $x', 'b MARK; $1', 'b <<<MARK; c | sh', 'x=b; y=MARK; c $x | sh'],
     ...['x=MA${y}RK; $x', 'x=(MA RK); $x', "sh -c 'b MARK; $1'", 'MARK() { $1; }; MARK', 'set -- MARK; $x1'],
   ])('MARK is not, in %j', (text) => {
     expect(pipelineOf(text)).toMatch(/^(?!.*MARK).+/s);
@@ -127,8 +129,8 @@ describe('limits', () => {
   });
   test('only the last reading of a text is charged to the request', () => {
     const budget = { work: 100, unrolling: 0 };
-    stepsOf('x=1; a', { budget });
-    expect(budget.work).toBe(100 - 'x=1; a'.length - 9);
+    stepsOf('LANG=C; a', { budget });
+    expect(budget.work).toBe(100 - 'LANG=C; a'.length - 10);
   });
   test('loops are read value by value until that budget is used up', () => {
     const loop = 'for x in 1 2; do a $x; done;';

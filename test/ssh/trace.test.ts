@@ -19,7 +19,7 @@ describe('a trace', () => {
     nice ls a <<<b => run nice; run ls (a,b⏎)
     ls >out <in => write out; read in; run ls
     PATH=/x => set PATH (PATH=/x)
-    for f in a "$b"; do ls; done => for (a,$b); run ls; run ls
+    for f in a "$b"; do ls; done => bind f (f=a,f=$b); bind f (f=$f); run ls
     ssh -l a b@h ls c => run ssh; ssh a,b h; run ls (c)
     ssh -A h ls => run ssh; ssh h; run ls
     ssh -N h => run ssh (-N,h); ssh h
@@ -27,7 +27,8 @@ describe('a trace', () => {
     ssh h cat <<<a => run ssh; ssh h; run cat (a⏎)
     ssh -n h cat <<<a => run ssh; ssh h; run cat
     ssh h <<<ls => run ssh; ssh h; stdin-shell; run ls
-    ssh() { ls; }; ssh h id => run ls; run ssh
+    ssh() { ls; }; ssh h id => unproven; run ls; run ssh; ssh h; run id
+    docker exec c sh -c 'ls a' => run docker (exec,c,sh,-c,ls a); run ls (a); run sh
     source venv/bin/activate => source venv/bin/activate; run source
     source 1a => source 1a; run source
     ls {a,b} => run ls (a,b)

@@ -5,8 +5,8 @@ import { removeFolder, ROOT } from './paths.ts';
 
 export const CACHE = join(ROOT, '.cache', 'tools');
 
-/** Libraries, Python's among them, and a browser's parts. LLVM is large, and serves only PostgreSQL's JIT compiler. */
-const NEEDED = /(?<=^Inst )(?:lib(?!llvm|z3)|python3|chromium-)\S*(?= \()/gm;
+/** Libraries, Python's among them, and the parts of a browser or a shell. LLVM is large, and serves only PostgreSQL's JIT compiler. */
+const NEEDED = /(?<=^Inst )(?:lib(?!llvm|z3)|python3|chromium-|(?:zsh|fish)-common)\S*(?= \()/gm;
 
 /**
  * Unpacks a package, with what it needs and the machine lacks, as `destination`. That needs no root and runs none of

@@ -31,6 +31,9 @@ const TOOLS = {
   python3: { package: 'python3-paramiko', places: ['/usr/bin/python3'], probe: ['-c', 'import paramiko'] },
   chromium: { package: 'chromium', places: ['/usr/lib/chromium/chromium'] },
   ansible: { package: 'ansible-core', places: ['/usr/bin/ansible'] },
+  zsh: { package: 'zsh', places: ['/bin/zsh'] },
+  fish: { package: 'fish', places: ['/usr/bin/fish'] },
+  tcsh: { package: 'tcsh', places: ['/bin/tcsh'] },
 } satisfies Record<string, Tool>;
 
 /** Where in its tree an unpacked program finds its parts. */

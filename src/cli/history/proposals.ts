@@ -69,8 +69,8 @@ function wasFed({ stdinSha256, script }: PastRecord): boolean {
   return script === undefined && stdinSha256 !== undefined && stdinSha256 !== sha256('');
 }
 
-function reads({ words }: Subject): boolean {
-  return surelyMatches(READS, { elevation: [], words }) !== undefined;
+function reads({ words, inner }: Subject): boolean {
+  return surelyMatches(READS, { elevation: [], words, inner }) !== undefined;
 }
 
 /** For a reader, an entry with a star for each number that follows an option, as in `tail -n * log`. */
@@ -132,8 +132,8 @@ export class Proposals {
     const seen = group.sightings.get(entry);
     if (seen) return seen;
     if ((this.overflowed ||= ++this.#size > MOST_SIGHTINGS)) return undefined;
-    const { elevation, words } = entry.length > LONGEST_ENTRY ? { elevation: [], words: [] } : subject;
-    const sighting = { subject: { elevation, words }, count: 0, ran: false, refused: false };
+    const { elevation, words, inner }: Subject = entry.length > LONGEST_ENTRY ? { elevation: [], words: [] } : subject;
+    const sighting = { subject: { elevation, words, inner }, count: 0, ran: false, refused: false };
     group.sightings.set(entry, sighting);
     return sighting;
   }

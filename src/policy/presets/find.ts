@@ -29,13 +29,13 @@ function endOfCommand(args: readonly Word[], start: number): number | Miss {
   return { why: '-exec has no end' };
 }
 
-/** `launches` says that the commands of -exec are judged apart. */
-export function findMiss(args: readonly Word[], launches: boolean): Miss | undefined {
+/** The commands of -exec are judged apart. */
+export function findMiss(args: readonly Word[]): Miss | undefined {
   for (let at = 0; at < args.length; at++) {
     const word = args[at];
     if (!word || !mayBeOption(word)) continue;
     if (word.kind === 'unknown') return { ...unknownWord(word), try: `start the path with ./ or /, and quote it` };
-    if (launches && (word.value === '-exec' || word.value === '-execdir')) {
+    if (word.value === '-exec' || word.value === '-execdir') {
       const end = endOfCommand(args, at + 1);
       if (typeof end !== 'number') return end;
       at = end;

@@ -1,6 +1,9 @@
-import { baseName, isSystemProgram, known, valueOf, type Word } from '../../shell/word.ts';
+import { containedBy } from '../../shell/containers.ts';
+import type { Step } from '../../shell/step.ts';
+import { baseName, isSystemProgram, known, textOf, valueOf, type Word } from '../../shell/word.ts';
 import type { Preset } from '../entry.ts';
 import { mayDestroy } from './destructive.ts';
+import { repositoryMiss } from './git-repository.ts';
 import type { Miss } from './miss.ts';
 import { readOnlyMiss } from './prove.ts';
 import { READ_ONLY } from './read-only/table.ts';
@@ -8,28 +11,92 @@ import { byName } from './usage.ts';
 
 /* The way in to the tables. slim.config.ts puts off loading them until one of these functions is called. */
 
+/** A command, with what a preset needs to know of its surroundings. */
+export interface Use {
+  readonly words: readonly Word[];
+  /** It has a terminal, on which a pager would take keys. */
+  readonly pty?: boolean;
+  /** What it does in a container. */
+  readonly inner?: readonly Step[];
+  /** The text changes folder somewhere. */
+  readonly moved?: boolean;
+  /** hopgate will put GIT_GUARD in its environment. */
+  readonly guarded?: boolean;
+}
+
 /** Whether some use of the program is within `@read-only`. */
 export function hasReadOnlyEntry(program: string): boolean {
   return byName(READ_ONLY).has(baseName(program));
 }
 
+function stepMiss(step: Step): string | Miss | undefined {
+  switch (step.kind) {
+    case 'command':
+      if (step.elevation.length > 0) return 'sudo';
+      return step.transparent ? undefined : missOf(step);
+    case 'redirect':
+      return valueOf(step.path) === '/dev/null' ? undefined : `a redirection with ${textOf(step.path)}`;
+    case 'variable':
+      return `setting ${step.name}`;
+    case 'unproven':
+      return step.construct;
+    case 'unreadable':
+    case 'stdin-shell':
+      return 'code that cannot be seen';
+    case 'words':
+    case 'needs-bash':
+      return undefined;
+  }
+}
+
+/** All that runs in a container must itself be in the preset. */
+function containerMiss({ words: [program, ...args], inner = [] }: Use): Miss | undefined {
+  if (!containedBy(baseName(valueOf(program) ?? ''), args)) return undefined;
+  const commands = inner.filter((step) => step.kind === 'command');
+  if (commands.length === 0) return { why: 'it is not clear what runs in the container' };
+  for (const step of inner) {
+    const miss = stepMiss(step);
+    if (typeof miss === 'string') return { why: `${miss} in the container is not on its list` };
+    const name = step.kind === 'command' ? step.words.slice(0, 1).map(textOf).join('') : '';
+    if (miss) return { ...miss, why: `of ${name} in the container, ${miss.why}` };
+  }
+  return undefined;
+}
+
+function folderMiss({ words, moved }: Use): Miss | undefined {
+  const forms = moved ? byName(READ_ONLY).get(baseName(valueOf(words[0]) ?? '')) : undefined;
+  if (![forms ?? []].flat().some(({ obeysFolder }) => obeysFolder)) return undefined;
+  return { why: 'it loads code from the current folder', try: 'run it in a command that has no cd' };
+}
+
+function missOf(use: Use): Miss | undefined {
+  return (
+    readOnlyMiss(use.words, use.pty === true) ??
+    containerMiss(use) ??
+    folderMiss(use) ??
+    repositoryMiss(use.words, use.guarded === true)
+  );
+}
+
 /** Why a program that has an entry in `@read-only` misses it this time. */
-export function whyNotReadOnly(words: readonly Word[], pty: boolean): Miss | undefined {
-  return hasReadOnlyEntry(valueOf(words[0]) ?? '') ? readOnlyMiss(words, pty) : undefined;
+export function whyNotReadOnly(use: Use): Miss | undefined {
+  return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? missOf(use) : undefined;
 }
 
 /** Whether the command is in the preset, whatever its unknown words turn out to be. */
-export function surelyInPreset(preset: Preset, words: readonly Word[], pty: boolean): boolean {
-  if (preset === '@read-only') return readOnlyMiss(words, pty) === undefined;
+export function surelyInPreset(preset: Preset, use: Use): boolean {
+  if (preset === '@read-only') return missOf(use) === undefined;
+  const { words } = use;
   const plain = words.every(({ kind }) => kind === 'known') && isSystemProgram(valueOf(words[0]) ?? '');
-  return plain && mayBeInPreset(preset, words);
+  return plain && mayBeInPreset(preset, use);
 }
 
 /** Whether it might be, under any path. What is proven to read is never destructive. */
-export function mayBeInPreset(preset: Preset, words: readonly Word[]): boolean {
+export function mayBeInPreset(preset: Preset, { words, inner }: Use): boolean {
   if (preset === '@destructive') return mayDestroy(words) && readOnlyMiss(words, false) !== undefined;
   const [program, ...args] = words;
   if (program?.kind !== 'known') return program !== undefined;
   if (!hasReadOnlyEntry(program.value)) return false;
-  return args.some(({ kind }) => kind === 'unknown') || !readOnlyMiss([known(baseName(program.value)), ...args], false);
+  if (args.some(({ kind }) => kind === 'unknown')) return true;
+  return !missOf({ words: [known(baseName(program.value)), ...args], inner, guarded: true });
 }

@@ -1,3 +1,4 @@
+import { containedBy } from '../../shell/containers.ts';
 import { readOptions, type Option, type OptionReading, type OptionSpec } from '../../shell/getopt.ts';
 import {
   baseName,
@@ -11,7 +12,6 @@ import {
   type Word,
 } from '../../shell/word.ts';
 import { findMiss } from './find.ts';
-import { innerCommand } from './inner.ts';
 import { sentWord, unknownWord, type Miss } from './miss.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { awkMiss, sedMiss } from './scripts.ts';
@@ -20,8 +20,6 @@ import { byName, type Shape, type Table, type Usage } from './usage.ts';
 interface Call {
   readonly words: readonly Word[];
   readonly pty: boolean;
-  /** It runs in a container, so src/shell has not listed what it starts. */
-  readonly contained: boolean;
   /** The options before the subcommand. */
   readonly earlier: readonly Option[];
 }
@@ -81,7 +79,7 @@ function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Wo
     }
   }
   if (usage.needs === undefined || has(options, usage.needs)) return undefined;
-  return { why: `it is listed only with ${usage.needs.replaceAll(' ', ' or ')}` };
+  return { why: `it is listed only with ${usage.needs.replaceAll(' ', ' or ')}`, try: usage.hint };
 }
 
 /** What follows a subcommand is left to the subcommand's own usage. */
@@ -94,7 +92,7 @@ function sentMiss(usage: Usage, options: readonly Option[], operands: readonly W
 }
 
 function operandsMiss(usage: Usage, operands: readonly Word[]): Miss | undefined {
-  if (usage.prompts && operands.length === 0) return { why: 'without an operand it takes commands from its input' };
+  if (usage.needsOperand && operands.length === 0) return { why: 'without an operand it does more than print' };
   const { dashes, most = Infinity, operands: shape } = usage;
   for (const [at, word] of operands.entries()) {
     const late = !dashes && mayBeOption(word) && valueOf(word) !== '-';
@@ -116,20 +114,15 @@ function pagerMiss({ pager }: Usage, options: readonly Option[], { pty }: Call):
   return { why: 'on a terminal it starts a pager, from which a shell can be started', try: `run ssh without -t${off}` };
 }
 
-function containerMiss(
-  [container, ...inner]: readonly Word[],
-  options: readonly Option[],
-  call: Call,
-): Miss | undefined {
-  // The deny lists see innerCommand, so that is what has to run.
-  if (call.contained || !container || !isSingle(container) || innerCommand(call.words)?.length !== inner.length) {
-    return {
-      why: 'it is not clear what runs in the container',
-      try: 'name one container, then (for kubectl, after --) the command',
-    };
-  }
-  const miss = readOnlyMiss(inner, call.pty || has(options, '-t --tty'), true);
-  return miss && { ...miss, why: `of ${textOf(inner[0] ?? container)} in the container, ${miss.why}` };
+/** What runs in the container is proven apart, as src/shell reads it. So that reading must be this one. */
+function containerMiss([container, ...inner]: readonly Word[], { words: [program, ...args] }: Call): Miss | undefined {
+  const seen = containedBy(baseName(valueOf(program) ?? ''), args);
+  if (container && isSingle(container) && seen && 'words' in seen && seen.words.length === inner.length)
+    return undefined;
+  return {
+    why: 'it is not clear what runs in the container',
+    try: 'name one container, then (for kubectl, after --) the command',
+  };
 }
 
 function subcommandMiss(
@@ -146,7 +139,7 @@ function subcommandMiss(
 
 function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | undefined {
   if (usage.anything) return undefined;
-  if (usage.reader === 'find') return findMiss(args, !call.contained);
+  if (usage.reader === 'find') return findMiss(args);
   const reading = readOptions(args, specOf(usage));
   if (reading.kind === 'failed') return readingMiss(reading, usage);
   const { options, operands } = reading;
@@ -158,9 +151,9 @@ function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | unde
   }
   switch (usage.reader) {
     case 'launcher':
-      return call.contained ? { why: 'what it starts is not judged' } : undefined;
+      return undefined;
     case 'container':
-      return containerMiss(operands, options, call);
+      return containerMiss(operands, call);
     case 'sed':
       return sedMiss(options, operands, args);
     case 'awk':
@@ -179,17 +172,13 @@ function formsMiss(forms: Table[string], args: readonly Word[], call: Call): Mis
 }
 
 /** Undefined if the command only reads, whatever its unknown words turn out to be. */
-export function readOnlyMiss(
-  words: readonly Word[],
-  pty: boolean,
-  contained = false,
-  table = READ_ONLY,
-): Miss | undefined {
+export function readOnlyMiss(words: readonly Word[], pty: boolean, table = READ_ONLY): Miss | undefined {
   const program = valueOf(words[0]) ?? '';
   const forms = byName(table).get(baseName(program));
   if (!forms) return { why: 'the program is not on the list' };
   if (!isSystemProgram(program)) return { why: 'it is not in a system bin folder', try: `plain ${baseName(program)}` };
-  const only = words.length === 2 && ![forms].flat().some(({ prompts }) => prompts) ? valueOf(words[1]) : undefined;
+  const only =
+    words.length === 2 && ![forms].flat().some(({ needsOperand }) => needsOperand) ? valueOf(words[1]) : undefined;
   if (only === '--version' || (only === '--help' && !pty)) return undefined;
-  return formsMiss(forms, words.slice(1), { words, pty, contained, earlier: [] });
+  return formsMiss(forms, words.slice(1), { words, pty, earlier: [] });
 }

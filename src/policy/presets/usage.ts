@@ -18,8 +18,10 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
   readonly sends?: true;
   /** With `sends`, the options whose values stay on this host. */
   readonly unsent?: string;
-  /** Without an operand it takes commands from its input, even after `--help` or `--version`. */
-  readonly prompts?: true;
+  /** Without an operand it takes commands from its input or fetches something, even after `--help` or `--version`. */
+  readonly needsOperand?: true;
+  /** It loads code from the current folder, so it may run only in the folder where the session starts. */
+  readonly obeysFolder?: true;
   /** It reads on past an option that it does not know, so it may obey a word that the table takes for a value. */
   readonly lenient?: true;
   /** Options must come before operands. */
@@ -33,7 +35,7 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
   readonly most?: number;
   /** What each operand must look like. */
   readonly operands?: Shape;
-  /** What to do about an operand that is refused. */
+  /** What to do about an operand that is refused, or an option that is missing. */
   readonly hint?: string;
   /** The first operand is one of these subcommands. */
   readonly commands?: Table;

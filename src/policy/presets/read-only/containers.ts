@@ -35,24 +35,16 @@ function engine(query: Usage, logs: Usage): Table {
   };
 }
 
-/** These choose among the account's clusters, or shape the output. The rest goes to the cluster. */
-const TO_CLUSTER: Usage = {
-  sends: true,
-  unsent: '--context --kube-context -L --label-columns -o --output --sort-by --template',
-};
-
 /** Not --kubeconfig, --server or --token, which choose a program to run or a host to send the credential to. */
 function kube(usage: Usage): Usage {
   return {
     ...usage,
-    ...TO_CLUSTER,
     short: `n:${usage.short ?? ''}`,
     long: `context: namespace: request-timeout: ${usage.long ?? ''}`,
   };
 }
 
 const HELM: Usage = {
-  ...TO_CLUSTER,
   short: 'aAdqn:o:',
   long: `all all-namespaces date deployed failed filter: kube-context: max: namespace: output: pending revision: short`,
 };
@@ -95,7 +87,6 @@ export const CONTAINERS: Table = {
     ),
   },
   helm: {
-    ...TO_CLUSTER,
     short: 'n:',
     long: 'kube-context: namespace:',
     commands: {
@@ -120,8 +111,7 @@ export const CONTAINERS: Table = {
         long: `all-namespaces field-selector: for: ignore-not-found label-columns: no-headers output: selector:
           show-kind show-labels sort-by: template: types: watch watch-only`,
       }),
-      // Not -i, which sends its input to the cluster.
-      exec: kube({ short: 'qtc:', long: 'container: quiet tty', reader: 'container' }),
+      exec: kube({ short: 'iqtc:', long: 'container: quiet stdin tty', reader: 'container' }),
       logs: kube({
         short: 'fpc:l:',
         long: `all-containers:: container: follow limit-bytes: max-log-requests: prefix:: previous:: selector: since:

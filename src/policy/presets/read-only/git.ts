@@ -51,7 +51,7 @@ export const GIT: Table = {
   git: {
     short: 'PC:c:',
     long: 'no-pager no-optional-locks git-dir: work-tree:',
-    values: { '-c': /^(?:color\.ui=\w+|core\.pager=cat|core\.quotepath=\w+)$/i },
+    values: { '-c': /^(?:color\.ui=\w+|core\.pager=cat|core\.quotepath=\w+|safe\.bareRepository=explicit)$/i },
     commands: {
       'diff diff-tree log rev-list show whatchanged': { ...HISTORY, dashes: true },
       blame: { short: 'eflnpstwC::M::L:', long: 'date: line-porcelain porcelain show-email since:', pager },

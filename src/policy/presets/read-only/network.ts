@@ -43,7 +43,11 @@ export const NETWORK: Table = {
   },
   // A word after the device may be a setting.
   ethtool: { words: '-g -i -k -l -S', ordered: true, most: 1 },
-  'firewall-cmd': { long: 'get-active-zones list-all list-ports list-services state zone:', most: 0 },
+  'firewall-cmd': {
+    long: 'get-active-zones list-all list-ports list-services state zone:',
+    most: 0,
+    obeysFolder: true,
+  },
   host: { short: '46at:W:', sends: true },
   ifconfig: { words: '-a', ordered: true, most: 1 },
   ip: {
@@ -76,7 +80,7 @@ export const NETWORK: Table = {
     words: '-type=a -type=aaaa -type=cname -type=mx -type=ns -type=srv -type=txt',
     operands: /^\w[\w.:-]*$/,
     sends: true,
-    prompts: true,
+    needsOperand: true,
   },
   openssl: {
     commands: {

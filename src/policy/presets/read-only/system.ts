@@ -147,6 +147,7 @@ export const SERVICES: Table = {
   postconf: { short: 'dhnx', operands: /^\w+$/ },
   postqueue: { short: 'jp', needs: '-j -p', most: 0 },
   rabbitmqctl: {
+    obeysFolder: true,
     short: 'q',
     commands: {
       'cluster_status list_channels list_connections list_consumers list_exchanges list_queues list_users list_vhosts status':
@@ -156,6 +157,7 @@ export const SERVICES: Table = {
   resolvectl: { ...systemdTool(''), commands: { 'statistics status': PAGED, query: { ...PAGED, sends: true } } },
   sshd: { short: 'tTC:', needs: '-t -T', most: 0 },
   supervisorctl: {
+    obeysFolder: true,
     commands: { 'avail pid status version': { operands: PROCESS }, tail: { short: `f${DIGITS}`, operands: PROCESS } },
   },
   systemctl: {
@@ -223,6 +225,15 @@ export const VERSIONS: Table = {
   'haproxy node perl redis-server ruby': version('-v'),
   'python python2 python3 ssh tmux': version('-V'),
   'java javac': version('-version'),
-  'caddy go': { commands: { version: NO_ARGUMENTS } },
+  caddy: { commands: { version: NO_ARGUMENTS } },
+  // In a module, go fetches and runs the toolchain that go.mod names, even for --help.
+  go: {
+    words: '-C:',
+    needs: '-C',
+    values: { '-C': /^\/$/ },
+    needsOperand: true,
+    commands: { version: NO_ARGUMENTS },
+    hint: 'go -C / version',
+  },
   php: { words: '-i -m -v', long: 'ini', needs: '-i -m -v --ini', most: 0 },
 };

@@ -1,0 +1,142 @@
+/*
+ * Which variables have a known value. There are two cases: a name that the text binds exactly once, at the top level,
+ * before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if every
+ * value that it gets is one. Nothing else is known.
+ */
+import type { Frame } from './frame.ts';
+import { piecesOf, unknown, type Piece, type UnknownWord, type Word } from './word.ts';
+
+export const NUMBER: UnknownWord = { kind: 'unknown', pieces: [{ fill: 'number', text: '0' }], splits: false };
+const UNKNOWN = unknown('?');
+
+export function isName(text: string | undefined): text is string {
+  return text !== undefined && /^[A-Za-z_]\w*$/.test(text);
+}
+
+export function isNumber(word: Word | undefined): boolean {
+  if (word?.kind !== 'unknown') return /^-?\d+$/.test(word?.value ?? '');
+  const [piece] = word.pieces;
+  return word.pieces.length === 1 && typeof piece === 'object' && piece.fill === 'number' && !word.splits;
+}
+
+type Mark =
+  | `bound again: ${string}`
+  | `given text: ${string}`
+  | `function: ${string}`
+  | 'IFS is set'
+  | 'globs may vanish'
+  | 'has arrays'
+  | 'changes folder'
+  | 'unseen code repeats'
+  | 'nothing is known';
+
+/**
+ * What holds for the whole text. A later line can undo what an earlier one relied on, so the text is read again until a
+ * reading learns nothing.
+ */
+export class Facts {
+  /** The names that programs may see, each with its value if it only ever gets one. */
+  readonly exported = new Map<string, Word | undefined>();
+  readonly #marks = new Set<Mark>();
+  readonly #asked = new Set<Mark>();
+  readonly #spellings = new Map<string, Set<string>>();
+  #learnt = false;
+
+  /** Whether this reading went by something that it later found untrue. Starts the next reading. */
+  mustReadAgain(): boolean {
+    const learnt = this.#learnt;
+    this.#learnt = false;
+    this.#asked.clear();
+    return learnt;
+  }
+
+  has(mark: Mark): boolean {
+    if (this.#marks.has(mark)) return true;
+    this.#asked.add(mark);
+    return false;
+  }
+
+  mark(mark: Mark): void {
+    this.#learnt ||= this.#asked.delete(mark);
+    this.#marks.add(mark);
+  }
+
+  export(name: string, value?: Word): void {
+    const before = this.exported.get(name);
+    const same = value?.kind === 'known' && (!before || (before.kind === 'known' && before.value === value.value));
+    const after = value ? (same ? (before ?? value) : UNKNOWN) : before;
+    this.#learnt ||= !this.exported.has(name) || after !== before;
+    this.exported.set(name, after);
+  }
+
+  /** The literal text in all that a name is given, known or not. `@` stands for the arguments, and `<` for input. */
+  spellings(name: string): Set<string> {
+    const texts = this.#spellings.get(name) ?? new Set();
+    this.#spellings.set(name, texts);
+    return texts;
+  }
+
+  spell(name: string, words: readonly Word[]): void {
+    // $(which ssh) is as good as its name.
+    const spelling = (piece: Piece): string =>
+      typeof piece === 'string' ? piece : /^\$\((?:which|command -v) /.test(piece.text) ? piece.text : ' ';
+    this.spellings(name).add(words.map((word) => piecesOf(word).map(spelling).join('')).join(' '));
+  }
+}
+
+/** The variables of one shell process, at the point that the survey has reached. */
+export class Names {
+  readonly #values = new Map<string, Word>();
+  /** Bound so far, other than by `for`. */
+  readonly #bound = new Set<string>();
+  #recent: string[] = [];
+
+  get({ reading: { facts }, runs }: Frame, name: string): Word | undefined {
+    const value = this.#values.get(name);
+    if (!value || facts.has('nothing is known')) return undefined;
+    // A function or trap may run when the loop around it is over.
+    if (this.#bound.has(name) ? facts.has('unseen code repeats') : runs === 'later') return undefined;
+    if (!facts.has(`bound again: ${name}`)) return value;
+    return facts.has(`given text: ${name}`) ? undefined : NUMBER;
+  }
+
+  #note({ reading: { facts }, runs }: Frame, name: string, value: Word): void {
+    if (!isNumber(value)) facts.mark(`given text: ${name}`);
+    if (this.#bound.has(name) || this.#values.has(name) || runs === 'later') facts.mark(`bound again: ${name}`);
+  }
+
+  bind(frame: Frame, name: string, value: Word): void {
+    this.#note(frame, name, value);
+    if (frame.topLevel && !this.#bound.has(name) && (value.kind === 'known' || isNumber(value))) {
+      this.#values.set(name, value);
+      this.#recent.push(name);
+    }
+    this.#bound.add(name);
+  }
+
+  /** Reads the body of a loop for one value of its name. */
+  during(frame: Frame, name: string, value: Word, read: () => void): void {
+    this.#note(frame, name, value);
+    const isOwn = !this.#values.has(name) && (value.kind === 'known' || isNumber(value));
+    if (isOwn) this.#values.set(name, value);
+    read();
+    if (isOwn) this.#values.delete(name);
+  }
+
+  /** The names that have become known since the last call. */
+  takeRecent(): string[] {
+    const recent = this.#recent;
+    this.#recent = [];
+    return recent;
+  }
+
+  forget(names: readonly string[]): void {
+    for (const name of names) this.#values.delete(name);
+  }
+
+  /** Code that cannot be seen has run here, and may have set anything. */
+  forgetAll({ reading: { facts }, runs }: Frame): void {
+    this.#values.clear();
+    if (runs !== 'once') facts.mark(runs === 'later' ? 'nothing is known' : 'unseen code repeats');
+  }
+}

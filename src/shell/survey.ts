@@ -1,0 +1,254 @@
+/* The survey: walks the whole syntax tree, and lists every simple command in it as one that may run. */
+import type { ArithmeticFor, CommandNode, For, Function as FunctionNode, ParsedScript, PipelineNode } from 'unbash';
+import type { Select, Statement, TestExpression, Word as WordNode } from 'unbash';
+import { whyNotAlike, withKnownShell } from './alike.ts';
+import { readArithmetic } from './arithmetic.ts';
+import { reportValue } from './assign.ts';
+import { spend } from './budget.ts';
+import { isBuiltin } from './builtins.ts';
+import { expandValue, expandWord } from './expand.ts';
+import { bashOnly, changed, deeper, emit, malformed, shellsDiffer, sourceOf, tooDeep } from './frame.ts';
+import { unproven, unseenCode, type Frame } from './frame.ts';
+import { isName, isNumber, NUMBER } from './names.ts';
+import { parseInLinearTime } from './parse.ts';
+import { prove } from './proof.ts';
+import { readRedirects } from './redirect.ts';
+import { readSimpleCommand } from './simple.ts';
+import { isWrapperName } from './starters.ts';
+import type { Input } from './step.ts';
+import { textOf, unknown, valueOf, type Word } from './word.ts';
+
+function checked(frame: Frame, script: ParsedScript): readonly Statement[] {
+  const [error] = script.errors ?? [];
+  if (!error) return script.commands;
+  if (/nesting|depth/i.test(error.message)) throw tooDeep(frame.reading.maxDepth);
+  const [line = ''] = frame.source.slice(frame.source.lastIndexOf('\n', error.pos - 1) + 1).split('\n', 1);
+  throw malformed(error.message, line);
+}
+
+function parsed(frame: Frame): readonly Statement[] {
+  const { source: text, reading } = frame;
+  spend(reading.budget, text.length);
+  // bash drops NUL, and uses \x01 and \x7f to mark quoting in its own strings.
+  // eslint-disable-next-line no-control-regex
+  if (/[\0\x01\x7f]/.test(text)) throw malformed('it holds a control character that shells drop or misread', text);
+  let backslashes = 0;
+  while (text.at(-1 - backslashes) === '\\') backslashes++;
+  if (backslashes % 2 === 1) throw malformed('it ends in a backslash', text);
+  const script = reading.parsed.get(text) ?? parseInLinearTime(text, reading.maxDepth);
+  reading.parsed.set(text, script);
+  return checked(frame, script);
+}
+
+/** Assignments that became known, and programs, `cd`, `echo` and `set`, if none of their words is computed. */
+function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string[]): boolean {
+  if (node.type !== 'Command' || /[(\\[]|\$\{(?!\w+\})/.test(sourceOf(frame, node)) || node.redirects.length > 0)
+    return false;
+  const name = node.name?.text;
+  if (name === undefined || name === 'export') return bound.length === (name ? node.args : node.prefix).length;
+  if (node.prefix.length > 0 || !/^[\w./-]+$/.test(name) || frame.reading.facts.has(`function: ${name}`)) return false;
+  return /^(?:cd|echo|set)$/.test(name) || !(isBuiltin(name) || isWrapperName(name));
+}
+
+/**
+ * Reads the whole text that a shell is started with. Only here does a name become known, and only for as long as the
+ * assignment has surely run. After some errors, such as $((1/0)), bash drops the rest of a line and goes on with the
+ * next. So a value outlives its line only if nothing before it there can have such an error.
+ */
+export function readProgram(shell: Frame, text: string): void {
+  const frame = changed(shell, { source: text });
+  const { names } = frame;
+  const statements = parsed(frame);
+  const unlike = frame.dialect === 'unknown' ? whyNotAlike(text) : undefined;
+  if (unlike !== undefined) {
+    unproven(frame, `${unlike} in a shell that may be zsh, fish or tcsh`, text, withKnownShell(text));
+  }
+  let [leadsLine, untilEndOfLine] = [true, [] as string[]];
+  for (const [index, { command, background, pos }] of statements.entries()) {
+    if (/(?<!\\)\n/.test(text.slice(statements[index - 1]?.end ?? 0, pos))) {
+      names.forget(untilEndOfLine);
+      [leadsLine, untilEndOfLine] = [true, []];
+    }
+    const { commands, operators } = command.type === 'AndOr' ? command : { commands: [command], operators: [] };
+    const untilEndOfChain: string[] = [];
+    let unbroken = !background;
+    for (const [at, node] of commands.entries()) {
+      if (operators[at - 1] === '||' && unbroken) names.forget(untilEndOfChain);
+      unbroken &&= operators[at - 1] !== '||';
+      readPipeline(frame, node, unbroken);
+      const bound = names.takeRecent();
+      for (const name of bound) (at > 0 ? untilEndOfChain : leadsLine ? [] : untilEndOfLine).push(name);
+      leadsLine &&= cannotDropLine(frame, node, bound);
+    }
+    names.forget(untilEndOfChain);
+  }
+}
+
+/** Reads text that runs in the current shell: that of `eval` or `trap`. */
+export function readText(outer: Frame, text: string): void {
+  const frame = changed(outer, { source: text });
+  readStatements(frame, parsed(frame));
+}
+
+export function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void {
+  if (!script) throw malformed('a substitution that cannot be parsed', text);
+  const frame = deeper(outer, { source: script.source ?? outer.source, stdin });
+  readStatements(frame, checked(frame, script));
+}
+
+function readStatements(frame: Frame, statements: readonly Statement[]): void {
+  for (const { command } of statements) {
+    for (const node of command.type === 'AndOr' ? command.commands : [command]) readPipeline(frame, node);
+  }
+}
+
+function readPipeline(frame: Frame, node: PipelineNode, topLevel = false): void {
+  const own = frame.piped ? frame : changed(frame, { pipeline: [sourceOf(frame, node)] });
+  if (node.type !== 'Pipeline') {
+    readCommand(own, node, topLevel);
+    return;
+  }
+  const piped = frame.piped || node.commands.length > 1;
+  for (const [index, command] of node.commands.entries()) {
+    // To dash, `time` is a program, which takes options of its own and starts only programs.
+    if (index === 0 && node.prefixes.some(({ type }) => type === 'Time')) {
+      const name = command.type === 'Command' && command.prefix.length === 0 ? command.name?.text : undefined;
+      if (!/^[\w./]/.test(name ?? '')) bashOnly(frame, 'time', sourceOf(frame, node), 'commands');
+    }
+    readCommand(changed(own, { piped, stdin: index > 0 ? { kind: 'hidden' } : own.stdin }), command);
+  }
+}
+
+function repeating(frame: Frame): Frame {
+  return frame.runs === 'once' ? changed(frame, { runs: 'repeatedly' }) : frame;
+}
+
+function readFor(frame: Frame, node: For | Select): void {
+  const name = node.name.text;
+  if (!isName(name)) throw malformed('the variable of a for loop is not a name', name);
+  const words = node.wordlist?.flatMap((word) => expandWord(frame, word)) ?? [];
+  emit(frame, { kind: 'words', name, words });
+  frame.reading.facts.spell(name, words);
+  const { budget } = frame.reading;
+  const cost = (words.length - 1) * (node.body.end - node.body.pos + 32);
+  const unrolled = words.length > 0 && words.every(({ kind }) => kind === 'known') && cost <= budget.unrolling;
+  if (unrolled) budget.unrolling -= cost;
+  const body = repeating(frame);
+  const counts = node.wordlist?.every(({ text }) => /^(?:\d+|\{\d+\.\.\d+(?:\.\.\d+)?\})$/.test(text));
+  for (const value of unrolled ? words : [counts ? NUMBER : unknown(`$${name}`)]) {
+    frame.names.during(frame, name, reportValue(frame, name, value) ? value : unknown(`$${name}`), () => {
+      readStatements(body, node.body.commands);
+    });
+  }
+}
+
+/** The usual head, `i = 0; ...`, binds its counter for the loop. */
+function readArithmeticFor(frame: Frame, node: ArithmeticFor): void {
+  const head = /^for\s*\(\((.*)\)\)/s.exec(frame.source.slice(node.pos, node.body.pos))?.[1] ?? '`';
+  const [start = '', name] = /^\s*([A-Za-z_]\w*)\s*=\s*\d+\s*;/.exec(head) ?? [];
+  const read = (): void => {
+    for (const expression of head.slice(start.length).split(';')) readArithmetic(frame, expression);
+    readStatements(repeating(frame), node.body.commands);
+  };
+  if (name !== undefined && reportValue(frame, name, NUMBER)) frame.names.during(frame, name, NUMBER, read);
+  else read();
+}
+
+function readFunction(frame: Frame, node: FunctionNode): void {
+  const { body, name } = node;
+  if (body.type === 'CompoundList') throw malformed('a function has no body', sourceOf(frame, node));
+  frame.reading.facts.mark(`function: ${name.value}`);
+  // What the survey concludes from a builtin would not hold for a function that takes its name.
+  if (isBuiltin(name.value)) frame.reading.facts.mark('nothing is known');
+  readCommand(changed(frame, { stdin: { kind: 'hidden' }, runs: 'later' }), body);
+}
+
+function readTest(frame: Frame, node: TestExpression): void {
+  const expand = (word: WordNode): Word => expandValue(frame, word, 'elsewhere');
+  switch (node.type) {
+    case 'TestUnary':
+      if (!isName(valueOf(expand(node.operand))) && /^-[vR]$/.test(node.operator)) {
+        unseenCode(frame, 'bash runs code that it finds in the name after -v', sourceOf(frame, node));
+      }
+      return;
+    case 'TestBinary':
+      for (const side of [node.left, node.right].map(expand)) {
+        if (!/^-(?:eq|ne|lt|le|gt|ge)$/.test(node.operator) || isNumber(side)) continue;
+        unseenCode(frame, 'bash evaluates this as arithmetic, and it is not a known number', textOf(side));
+      }
+      return;
+    case 'TestLogical':
+      for (const operand of node.operands) readTest(frame, operand);
+      return;
+    case 'TestNot':
+      readTest(frame, node.operand);
+      return;
+    case 'TestGroup':
+      readTest(deeper(frame), node.expression);
+  }
+}
+
+function readCommand(outer: Frame, node: CommandNode, topLevel = false): void {
+  prove(outer, node);
+  if (node.type === 'Command') {
+    readSimpleCommand(outer, node, topLevel);
+    return;
+  }
+  const frame = deeper(outer);
+  const text = sourceOf(frame, node);
+  switch (node.type) {
+    case 'Redirected': {
+      const stdin = readRedirects(outer, node.redirects) ?? outer.stdin;
+      // A here-document feeds all that is inside, as an earlier stage of a pipeline would.
+      const piped = outer.piped || (stdin !== outer.stdin && stdin.kind === 'text');
+      readCommand(changed(outer, { stdin, piped }), node.command);
+      return;
+    }
+    case 'BraceGroup':
+    case 'Subshell':
+      // bash tries arithmetic first, by rules of its own.
+      if (/^\((?:\\\n)*\(.*\)\)$/s.test(text)) shellsDiffer(frame, text);
+      readStatements(frame, node.body.commands);
+      return;
+    case 'If':
+      for (const { clause, then } of [node, ...node.elif]) readStatements(frame, clause.commands.concat(then.commands));
+      readStatements(frame, node.else?.commands ?? []);
+      return;
+    case 'While':
+      readStatements(repeating(frame), node.clause.commands.concat(node.body.commands));
+      return;
+    case 'For':
+      readFor(frame, node);
+      return;
+    case 'ArithmeticFor':
+      readArithmeticFor(frame, node);
+      return;
+    case 'Case':
+      expandValue(frame, node.word, 'elsewhere');
+      for (const { pattern, body } of node.items) {
+        for (const word of pattern) expandValue(frame, word, 'elsewhere');
+        readStatements(frame, body.commands);
+      }
+      return;
+    case 'Function':
+      readFunction(frame, node);
+      return;
+    case 'TestCommand':
+      // To dash, `[[` is a program, and these are its own operators.
+      bashOnly(frame, 'the test [[ ]]', text, /[|&;<>\n]/.test(text) ? 'commands' : 'words');
+      readTest(frame, node.expression);
+      return;
+    case 'ArithmeticCommand':
+      // To dash, this is a command in two subshells.
+      bashOnly(frame, 'the command (( ))', text, 'commands');
+      readArithmetic(frame, node.body);
+      return;
+    case 'Select':
+      unseenCode(frame, 'select is not supported', text);
+      readFor(frame, node);
+      return;
+    case 'Coproc':
+      unseenCode(frame, 'coproc is not supported', text);
+      if (node.body.type !== 'CompoundList') readCommand(changed(frame, { stdin: { kind: 'hidden' } }), node.body);
+  }
+}
