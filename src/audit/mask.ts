@@ -1,6 +1,7 @@
 import type { Reason } from '../model/reasons.ts';
 import type { OptionPolicy } from '../ssh/invocation.ts';
 import { traceOf, type Trace } from '../ssh/trace.ts';
+import { leewayIn, type Leeway } from './leeway.ts';
 import { hideSecrets, MASK, type Reach } from './secrets.ts';
 
 export interface Texts {
@@ -17,24 +18,44 @@ const OTHER_MASK = '%OTHER%';
 const MIN_REPLACED = 6;
 const MAX_REPLACED = 64;
 
+/** Whether each mask stands for a word at the end of a string, or for the password of a URL. */
+function hidesOnlyStrings(word: string, masked: string): boolean {
+  const [start = '', ...rest] = masked.split(MASK);
+  const hidden = /\w[\w@!#%^.+-]*/y;
+  let at = start.length;
+  return rest.every((after) => {
+    const before = word.slice(Math.max(0, at - 4), at);
+    hidden.lastIndex = at;
+    const value = hidden.exec(word)?.[0] ?? '';
+    const inUrl = after.startsWith('@') && value.includes('@');
+    at += (inUrl ? value.lastIndexOf('@') : value.length) + after.length;
+    return word.endsWith(after, at) && (inUrl || (/^\\?["']/.test(after) && !/[=:] ?$/.test(before)));
+  });
+}
+
 /**
  * Whether the masked word is the word with only secrets hidden. A secret in the shell's quotes runs to the end of its
  * word. Any other quotes are those of a language that we do not read, so within a word only plain text may be hidden.
  */
-function hidesOnlySecrets(word: string, masked: string | undefined, previous: string): boolean {
-  if (masked === undefined || word === masked) return word === masked;
+function hidesOnlySecrets(word: string, masked: string, previous: string, leeway: Leeway): boolean {
+  if (word === masked || leeway === 'nothing') return word === masked;
   const head = masked.slice(0, -MASK.length);
-  if (masked.endsWith(MASK) && word.startsWith(head) && /^[\w.@-]*[=:]?$/.test(head)) return true;
+  if (leeway === 'quoted' && masked.endsWith(MASK) && word.startsWith(head) && /^[\w.@-]*[=:]?$/.test(head))
+    return true;
+  if (leeway === 'strings' && !hidesOnlyStrings(word, masked)) return false;
   return hideSecrets(`${previous} ${word}`, 'plain') === hideSecrets(`${previous} ${masked}`, 'plain');
 }
 
 /** Whether the two do the same things, and differ only by masks in places where a secret stands. */
 function sameButForSecrets(before: readonly Trace[], after: readonly Trace[]): boolean {
-  const alike = ({ fixed, data }: Trace, index: number): boolean => {
+  const leewayOf = leewayIn(before);
+  const alike = (trace: Trace, index: number): boolean => {
+    const { fixed, data } = trace;
     const masked = after[index];
     if (masked?.fixed !== fixed || masked.data.length !== data.length) return false;
-    if (!data.every((word, at) => hidesOnlySecrets(word, masked.data[at], masked.data[at - 1] ?? ''))) return false;
-    return !hideSecrets(`${fixed} ${masked.data.join(' ')}`, 'plain', OTHER_MASK).includes(MASK);
+    const isSafe = (word: string, at: number): boolean =>
+      hidesOnlySecrets(word, masked.data[at] ?? '', masked.data[at - 1] ?? '', leewayOf(trace, at));
+    return data.every(isSafe) && !hideSecrets(`${fixed} ${masked.data.join(' ')}`, 'plain', OTHER_MASK).includes(MASK);
   };
   return before.length === after.length && before.every(alike);
 }

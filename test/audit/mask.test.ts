@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { maskSecrets } from '../../src/audit/mask.ts';
+import { hideSecrets } from '../../src/audit/secrets.ts';
 import { traceOf } from '../../src/ssh/trace.ts';
 
 const NO_OPTIONS = { allow: [], deny: [] };
@@ -33,6 +34,17 @@ test.each([
   'TOKEN=«abc123»; curl -H "Authorization: Bearer $TOKEN" https://a.example',
   'cat >.env <<E\nAPP_SECRET=«abc123»\nPORT=80\nE',
   `ssh app.example "sh -c 'PGPASSWORD=«hunter2» psql'"`,
+  `python3 -c 'connect(password="«hunter2»", url="pg://a:«p@ss»@db", h="Authorization: Bearer «abc.1»")'`,
+  `node -e 'login({ token: "«ghp_${'a1'.repeat(18)}»" })'`,
+  "python3 -u manage.py login --password '«a b;c»'; perl ./x.pl --token=«abc»",
+  `export TOKEN=«abc»; curl -H "Authorization: Bearer $TOKEN" a.example | python3 -c 'print(1)' | awk '{print $1}'`,
+  "curl -u bot:«hunter2» a.example | perl -pe 's/a/b/'",
+  "sed -i -e 's/^A=.*/PASSWORD=«hunter2/»' -e '$a TOKEN=«abc»' .env",
+  "docker exec -e PGPASSWORD=«hunter2» db psql -c 'select 1'; docker run -e DB_PASSWORD='«a b»' app",
+  "vault kv put a password='«a b»'; make deploy TOKEN=«abc»; psql 'host=db password=«abc»'",
+  'cat >.env <<E\nAPP_SECRET=«abc123»\nE\nnode app.js',
+  "echo TOKEN='«a»; touch m' >f; sh f",
+  "TOKEN=«a»; TOKEN='«b» -exec id ;'; find $TOKEN",
 ])('%s', (marked) => {
   expect(mask(marked.replace(/[«»]/g, ''))).toBe(marked.replace(/«.*?»/gs, '%MASKED%'));
 });
@@ -72,6 +84,45 @@ test.each([
     'app --bypass=checks',
   ],
 ])('%j is left as it is', (command) => {
+  expect(mask(command)).toBe(command);
+});
+
+/** Each would run code that the mask hides. */
+test.each([
+  ...[`python3 -c token='1;open("m","w")'`, `awk token='1;BEGIN{system("id")}'`, `perl -e token='>1;system "id"'`],
+  ...[
+    `python3.12 -ctoken='1;f()'`,
+    `node -e token='1;f()'`,
+    `ruby -e token='1;f()'`,
+    `sudo gawk -- --token='1{print>"m"}'`,
+  ],
+  ...["perl -e '$token=qx/id/'", "perl -e '$token=unlink for m'", "ruby -e 'token=fork'", "sed 's/token=a/id/e' f"],
+  ...[
+    `python3 -c 'token=open;token("m","w")'`,
+    `python3 -c 'import os;os.system(token:="id")'`,
+    'python3 <<E\ntoken=open\nE',
+  ],
+  ...[
+    `python3 -c 'token="id";import os;os.system(token)'`,
+    `node -e 'x="token=",f,""'`,
+    "awk -v token=id 'BEGIN{system(token)}'",
+  ],
+  ...[
+    `TOKEN='touch m' perl -e 'system $ENV{TOKEN}'`,
+    `export TOKEN=id; python3 -c 'exec(e["TOKEN"])'`,
+    'echo token=fork | ruby',
+  ],
+  ...[`echo token='1;f()' | python3`, "cat >x.pl <<'E'\n$token=qx/id/\nE\nperl x.pl"],
+  ...[`TOKEN=a; TOKEN='f()'; python3 -c "$TOKEN"`, "make TOKEN='$(shell id)'"],
+  ...[`docker exec c python3 -c token='1;f()'`, `docker exec -e TOKEN=id c perl -e 'system $ENV{TOKEN}'`],
+  ...[
+    `ssh app.example "perl -e token=qx/id/"`,
+    "psql -c 'update u set token=1,admin=true'",
+    "mysql -e 'system token=id'",
+  ],
+  ...["newlang -e token='1;f()'", "newlang token='1;f()'", `perl -e 'sk-${'A1'.repeat(9)}-unlink'`],
+])('the record shows all of %j', (command) => {
+  expect(hideSecrets(command, 'all')).not.toBe(command);
   expect(mask(command)).toBe(command);
 });
 
