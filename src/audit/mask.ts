@@ -21,7 +21,7 @@ const MAX_REPLACED = 64;
 /** Whether each mask stands for a word at the end of a string, or for the password of a URL. */
 function hidesOnlyStrings(word: string, masked: string): boolean {
   const [start = '', ...rest] = masked.split(MASK);
-  const hidden = /\w[\w@!#%^.+-]*/y;
+  const hidden = /\w[\w@!#%^./=:~+-]*/y;
   let at = start.length;
   return rest.every((after) => {
     const before = word.slice(Math.max(0, at - 4), at);

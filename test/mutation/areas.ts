@@ -30,6 +30,7 @@ export const AREAS: Readonly<Record<string, { readonly code: readonly string[]; 
     approvals: { code: ['src/approvals/**'], tests: ['test/approvals', 'test/gate'] },
     attribution: { code: ['src/attribution/**'], tests: ['test/attribution'] },
     transfer: { code: ['src/run/transfer/**'], tests: ['test/transfer'] },
+    masking: { code: ['mask', 'leeway', 'code'].map((name) => `src/audit/${name}.ts`), tests: ['test/audit/mask'] },
     chain: {
       code: ['chain', 'head', 'link', 'lines', 'verify'].map((name) => `src/audit/${name}.ts`),
       tests: ['test/audit/chain', 'test/audit/verify'],
