@@ -10,7 +10,14 @@ import type { Remote } from '../ssh/invocation.ts';
 import { mentionsSsh, remoteText } from '../ssh/remote-text.ts';
 import { readServerCall } from '../ssh/server-call.ts';
 import { checkSftpScript } from '../ssh/sftp.ts';
-import { foldersEntered, forbiddenWord, judgeRedirect, judgeTransfer, withoutSedScripts } from './files.ts';
+import {
+  foldersEntered,
+  forbiddenWord,
+  judgeRedirect,
+  judgeTransfer,
+  showRedirect,
+  withoutSedScripts,
+} from './files.ts';
 import { fallBack, SPLICED, type Answer, type Findings } from './findings.ts';
 import { foresee } from './foresee.ts';
 import type { Judgement, Plan } from './judgement.ts';
@@ -106,8 +113,8 @@ function examineWords(inquiry: Inquiry, site: Site, steps: readonly Step[]): voi
   // A wrapper and what it starts have the same words.
   const seen = new Set<Word>();
   for (const step of steps) {
-    const words: readonly Word[] = 'words' in step ? step.words : 'value' in step ? [step.value] : [];
-    const at = (): string => `${site.name}: ${showWords(words.slice(0, 64))}`;
+    const words = 'words' in step ? step.words : 'value' in step ? [step.value] : 'path' in step ? [step.path] : [];
+    const at = (): string => `${site.name}: ${'path' in step ? showRedirect(step) : showWords(words.slice(0, 64))}`;
     for (const word of withoutSedScripts(words)) {
       if (seen.has(word)) continue;
       seen.add(word);
@@ -140,10 +147,7 @@ function examineServer(inquiry: Inquiry, site: Site, { words, elevation, transpa
 
 /** The lists judge a command together with what it does in a container. This is what they do not cover there. */
 function examineContained(inquiry: Inquiry, session: Session, site: Site, step: Step): void {
-  if (step.kind === 'redirect') {
-    const at = (): string => `${site.name}: ${showWords([step.path])}`;
-    inquiry.findings.consult(site, (rules) => forbiddenWord(rules, step.path, inquiry.isOwn, at));
-  } else if (step.kind === 'unreadable') {
+  if (step.kind === 'unreadable') {
     // Where no rule states `unreadable`, a person who would be asked about the command is asked about this too.
     const reason = unreadableReason(site, step.why, step.text);
     inquiry.findings.consult(site, (rules) => {

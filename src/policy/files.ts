@@ -6,6 +6,7 @@ import { fallBack, type Finding } from './findings.ts';
 import type { OwnFileCheck } from './own-files.ts';
 import { pathMatches, mayContinue, pathMayMatch, pathsIn, type PathPattern } from './paths.ts';
 import type { Rule } from './policy.ts';
+import { sedObjection } from './presets/sed.ts';
 import { BASH_SOCKETS, mayStartWith } from './sockets.ts';
 
 type Access = RemotePath['access'];
@@ -39,10 +40,12 @@ function isNamedFrom(folders: readonly Word[], entry: PathPattern, path: Word): 
   );
 }
 
-/** `s/.git/a/` would pass for something in the folder .git. */
+/** `s/.git/a/` and `/.git/d` would pass for something in the folder .git. */
 export function withoutSedScripts(words: readonly Word[]): readonly Word[] {
   if (valueOf(words[0]) !== 'sed') return words;
-  return words.filter((word) => !/^s\/[^/]*\/[^/]*\/g?$/.test(valueOf(word) ?? ''));
+  return words.filter(
+    (word) => word.kind !== 'known' || !word.value.includes('/') || sedObjection(word.value) !== undefined,
+  );
 }
 
 /** Denies a word that names a path in `files.deny`, or one of hopgate's own files. */
@@ -97,6 +100,10 @@ function instead(rules: readonly Rule[], access: Access): { try?: string } {
   return texts.length > 0 ? { try: `an absolute path within ${texts.slice(0, 10).join(', ')}` } : {};
 }
 
+export function showRedirect({ access, path }: RedirectStep): string {
+  return `${access === 'read' ? '<' : '>'}${textOf(path)}`;
+}
+
 /** Undefined for a redirection that is free. */
 export function judgeRedirect(
   rules: readonly Rule[],
@@ -106,7 +113,7 @@ export function judgeRedirect(
 ): Finding | undefined {
   const { access, path, elevation } = step;
   if (valueOf(path) === '/dev/null') return undefined;
-  const at = `${site}: ${access === 'read' ? '<' : '>'}${textOf(path)}`;
+  const at = `${site}: ${showRedirect(step)}`;
   const start = literalStart(path);
   if (BASH_SOCKETS.some((prefix) => posix.normalize(start).startsWith(prefix) || start.startsWith(prefix))) {
     return {
@@ -114,6 +121,7 @@ export function judgeRedirect(
       reason: { code: 'file-protected', message: `${textOf(path)} opens a network connection`, at },
     };
   }
+
   const forbidden = forbiddenPath(rules, path, isOwn, at);
   if (forbidden) return forbidden;
 
@@ -125,7 +133,11 @@ export function judgeRedirect(
     if (allowed) return allowed;
   }
   const message = `no files.${access} entry covers a redirection ${access === 'read' ? 'from' : 'to'} ${textOf(path)}${elevation.length > 0 ? ' under sudo' : ''}`;
-  const hint = /^\/dev\/std(?:out|err)$/.test(start) ? { try: '>&2 or >&1' } : instead(rules, access);
+  const hint = /^\/dev\/std(?:out|err)$/.test(start)
+    ? { try: '>&2 or >&1' }
+    : access === 'read' && path.kind === 'unknown'
+      ? { try: `cat -- "${textOf(path)}" | ...` }
+      : instead(rules, access);
   return fallBack(rules, 'otherwise', { code: 'file-unlisted', message, at, ...hint });
 }
 

@@ -9,8 +9,11 @@ const ESCAPED = String.raw`\\[ -/:-@[-\x60{-~]`;
 /** Even between quotes, tcsh takes `!` for its history and refuses a newline, and fish reads some backslashes. */
 const TEXT = String.raw`[^\p{Cc}'"$\x60!\\]|\t|!(?=[ =])|\\(?=[^\p{Cc}'"$\x60!\\])`;
 const QUOTED = String.raw`'(?:${TEXT}|["$\x60]|\\(?=["$\x60]))*'|"(?:${TEXT}|')*"`;
-/** At the start of a word, zsh expands `=name`, fish `%self` and `^`, and only `~` and `~/` mean the same to all. */
-const START = String.raw`(?![=^]|%self|~(?![/ \t]|$))`;
+/**
+ * At the start of a word, zsh expands `=name`, fish `%self` and `^`, and only `~` and `~/` mean the same to all. Empty
+ * quotes in front stop only some of the shells.
+ */
+const START = String.raw`(?![=^]|%self|~(?![/ \t]|$)|(?:''|"")+[~=^%])`;
 /** rrsync expands these itself, so they have to reach it as they are. No shell can run code through them. */
 const WILDCARD = String.raw`[*?[\]]`;
 
@@ -97,6 +100,6 @@ export function whyNotAlike(text: string): string | undefined {
 
 /** What to send in the place of a text that is not alike. */
 export function withKnownShell(text: string): string {
-  if (text.includes('\n')) return 'give the script to sh -s on its stdin';
+  if (text.includes('\n')) return "join its lines with ; and send bash -c '...' as the command";
   return `send this as the command: bash -c '${text.replace(/['!\\]/g, "'\\$&'")}'`;
 }

@@ -3,8 +3,8 @@
  * its substitutions: with x='a[$(reboot)]', $((x)) reboots. So every operand must be a number.
  */
 import { assign } from './assign.ts';
-import { isShellInteger } from './environment.ts';
-import { changed, unseenCode, type Frame } from './frame.ts';
+import { isObeyed, isShellInteger } from './environment.ts';
+import { changed, unproven, unseenCode, type Frame } from './frame.ts';
 import { isNumber, NUMBER } from './names.ts';
 
 const OPERATORS = /[-+*/%<>=!&|^~?:,() \t\n]+/;
@@ -34,7 +34,12 @@ export function readArithmetic(frame: Frame, expression: string): boolean {
     if (bare !== undefined && (mayAssign(expression) || expression.includes('$'))) {
       assign(changed(frame, {}), name, NUMBER);
     }
-    return isNumber(frame.names.get(frame, name));
+    if (isNumber(frame.names.get(frame, name))) return true;
+    // A name of the script's own that only ever gets numbers is a number or unset, unless a login exports it.
+    if (!/^[a-z][a-z\d_]*$/.test(name) || isObeyed(name) || frame.reading.facts.has(`given text: ${name}`))
+      return false;
+    unproven(frame, `arithmetic on ${name}, which may not be set`, expression, `start the text with ${name}=0`);
+    return true;
   };
   const operands = expression.replace(/\$\?|\$\{#\w+\[[@*]\]\}/g, '$$#').split(OPERATORS);
   if (isBalanced(expression) && operands.every(isInert)) return true;

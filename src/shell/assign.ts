@@ -47,6 +47,7 @@ export function withVariables(frame: Frame, settings: readonly Setting[]): Frame
   if (settings.length === 0) return frame;
   for (const [name, value] of settings) {
     frame.reading.facts.spell(name, [value]);
+    if (!isNumber(value)) frame.reading.facts.mark(`given text: ${name}`);
     // A shell that is started with these must not take them for its own.
     if (name === 'HOME' || name === 'PWD') frame.reading.facts.export(name, value);
     expose(frame, name, value);

@@ -3,7 +3,13 @@ import { hasOption, readOptions, type OptionSpec } from './getopt.ts';
 import { known, literalStart, textOf, valueOf, type Word } from './word.ts';
 
 export type Contained =
-  | { readonly words: readonly Word[]; readonly takesStdin: boolean; readonly pty: boolean }
+  | {
+      readonly words: readonly Word[];
+      /** What would run if a word in doubt were an option, or a part of the command. */
+      readonly otherwise?: readonly Word[];
+      readonly takesStdin: boolean;
+      readonly pty: boolean;
+    }
   /** The word that hides which command starts. */
   | { readonly unclear: string };
 
@@ -12,11 +18,12 @@ const ENGINES = new Set('crictl docker docker-compose nerdctl podman podman-comp
 /** These take the command after `--`. */
 const CLUSTERS = new Set('incus kubectl lxc oc pct'.split(' '));
 
-/** Any other option before the subcommand takes a value. */
-const FLAGS = new Set(
-  `-D -r --debug --tls --tlsverify --remote --compatibility --dry-run --all-resources --no-ansi --verbose --syslog
-  --insecure-skip-tls-verify --match-server-version --disable-compression --warnings-as-errors`.split(/\s+/),
-);
+/** These have kubectl as a subcommand. */
+const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s']);
+
+/** Before the subcommand, these take a value that could be spelled like one. */
+const NAMING =
+  /^(?:-[cfnp]|--(?:context|cluster|connection|env-file|file|namespace|profile|project(?:-name|-directory)?|user))$/;
 
 const EXEC: OptionSpec = {
   short: 'dilsTte:u:w:',
@@ -41,12 +48,15 @@ const CLUSTER_EXEC: OptionSpec = {
   permute: true,
 };
 
-/** The subcommand, and the words after it. */
+/** The subcommand that starts a command, and the words after it. A word after any other option may be its value. */
 function splitAtVerb(args: readonly Word[]): [string, readonly Word[]] {
-  for (let at = 0; at < args.length; at++) {
-    const text = textOf(args[at] ?? known(''));
-    if (/^(?:-\w|--[\w-]+)$/.test(text) && !FLAGS.has(text)) at++;
-    else if (!text.startsWith('-') && text !== 'compose' && text !== 'container') return [text, args.slice(at + 1)];
+  let previous = '';
+  for (const [at, text] of args.map(textOf).entries()) {
+    const isValue = NAMING.test(previous);
+    if (!isValue && /^(?:exec|run|debug)$/.test(text) && !(text === 'debug' && /^-\w*l$|level$/.test(previous)))
+      return [text, args.slice(at + 1)];
+    if (!/^(?:-|\$|compose$|container$)/.test(text) && !/^-[^=]*$/.test(previous)) break;
+    previous = isValue ? '' : text;
   }
   return ['', []];
 }
@@ -60,26 +70,38 @@ function inEngine(verb: string, args: readonly Word[], isCompose: boolean): Cont
   const reading = readOptions(asWritten(args), verb === 'run' ? runSpec(args) : EXEC);
   if (reading.kind === 'failed') return { unclear: reading.text };
   const { options, operands } = reading;
-  const entrypoint = options.findLast(({ name }) => name === '--entrypoint')?.value;
-  const after = args.slice(
-    args.length - operands.length + (hasOption(options, '-l --latest') && verb === 'exec' ? 0 : 1),
-  );
-  const words = entrypoint && valueOf(entrypoint) !== '' ? [entrypoint, ...after] : after;
+  const start = args.length - operands.length;
+  const after = args.slice(hasOption(options, '-l --latest') && verb === 'exec' ? start : start + 1);
+  // Compose splits it into words.
+  const entrypoint = valueOf(options.findLast(({ name }) => name === '--entrypoint')?.value)?.match(/[^\s'"]+/g) ?? [];
+  // The container's name may be unknown words that turn out to be options, as in `docker run $OPTIONS image rm`.
+  const named = args.findIndex((word, at) => at >= start && word.kind === 'known' && !word.value.startsWith('-'));
+  const shifted = named > start ? args.slice(named + 1) : [];
+  const words = [...entrypoint.map(known), ...after];
+  const otherwise = /^[^-]/.test(valueOf(shifted[0]) ?? '') ? shifted : undefined;
   // After an image, an unknown word is more often an argument of the image's own program.
-  if (verb === 'run' && words[0]?.kind !== 'known') return undefined;
+  if (verb === 'run' && words[0]?.kind !== 'known' && !otherwise) return undefined;
   const attached = !hasOption(options, '-d --detach');
   return {
-    words,
+    words: verb === 'run' && words[0]?.kind !== 'known' ? [] : words,
+    otherwise,
     takesStdin: attached && (isCompose || hasOption(options, '-i --interactive')),
     pty: attached && hasOption(options, '-t --tty'),
   };
 }
 
-function inCluster(args: readonly Word[]): Contained {
+function inCluster(program: string, args: readonly Word[]): Contained {
   const dashes = args.findIndex((word) => valueOf(word) === '--');
   const own = dashes < 0 ? args : args.slice(0, dashes);
   const pty = own.some((word) => /^(?:-[iq]*t|--tty)/.test(literalStart(word)));
-  if (dashes >= 0) return { words: args.slice(dashes + 1), takesStdin: true, pty };
+  if (dashes >= 0) {
+    const words = args.slice(dashes + 1);
+    // To all but kubectl, the command may begin before the `--`.
+    const early = /^(?:kubectl|oc)$/.test(program)
+      ? []
+      : own.filter((word) => !literalStart(word).startsWith('-')).slice(1);
+    return { words, otherwise: early[0]?.kind === 'known' ? [...early, ...words] : undefined, takesStdin: true, pty };
+  }
   // The older form has no `--`, and so no option for the command.
   const reading = readOptions(asWritten(args), CLUSTER_EXEC);
   if (reading.kind === 'failed') return { unclear: reading.text };
@@ -88,11 +110,12 @@ function inCluster(args: readonly Word[]): Contained {
 
 /** Undefined for a command that runs nothing in a container. */
 export function containedBy(program: string, args: readonly Word[]): Contained | undefined {
+  if (DISTRIBUTIONS.has(program) && valueOf(args[0]) === 'kubectl') return containedBy('kubectl', args.slice(1));
   if (!ENGINES.has(program) && !CLUSTERS.has(program)) return undefined;
   const [verb, rest] = splitAtVerb(args);
   if (CLUSTERS.has(program)) {
     const starts = verb === 'exec' || (/^(?:run|debug)$/.test(verb) && rest.some((word) => valueOf(word) === '--'));
-    return starts ? inCluster(rest) : undefined;
+    return starts ? inCluster(program, rest) : undefined;
   }
   const isCompose =
     program.endsWith('compose') || args.slice(0, -rest.length).some((word) => valueOf(word) === 'compose');

@@ -93,7 +93,7 @@ function stepsInContainer(frame: Frame, words: readonly Word[], contained: Conta
   }
   const stdin = contained.takesStdin ? frame.stdin : ({ kind: 'none' } as const);
   const inner = deeper(frame, { steps: [], elevation: [], stdin, pty: frame.pty || contained.pty, inherits: false });
-  runCommand(inner, contained.words, 'programs');
+  for (const command of [contained.words, contained.otherwise ?? []]) runCommand(inner, command, 'programs');
   return inner.steps;
 }
 

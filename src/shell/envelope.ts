@@ -12,8 +12,11 @@ function opening(needsBash: boolean): string {
   return `exec /bin/sh -c '${DECODE}; ${needsBash ? BASH : BASH_OR_SH}' sh '`;
 }
 
-/** The text in an envelope that reads a script from stdin as a login shell would. */
-export const LOGIN_SCRIPT = 'exec "$0" -l -s';
+/**
+ * The text in an envelope that reads a script from stdin. Only where the login shell is of this family does it read the
+ * profile, as that shell would have: Debian's resets the PATH that zsh's start-up files have made.
+ */
+export const LOGIN_SCRIPT = 'case $SHELL in */sh|*/bash|*/dash|*/ash) exec "$0" -l -s;; esac; exec "$0" -s';
 
 /** The text travels as a format of printf, which spells out whatever one of the shells would not leave alone. */
 export function seal(text: string, needsBash: boolean): string {

@@ -4,7 +4,7 @@ import { assign } from './assign.ts';
 import { spend } from './budget.ts';
 import { atomsOf, type Quoting } from './expand.ts';
 import { holeAtom, type Atom } from './fields.ts';
-import { deeper, malformed, shellsDiffer, unseenCode, type Frame } from './frame.ts';
+import { deeper, malformed, unseenCode, type Frame } from './frame.ts';
 import { isName } from './names.ts';
 
 /** Where a value is not known, all that the variable is ever given counts as written in the pipeline. */
@@ -38,15 +38,24 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
   return holeAtom('value', text, !quoted || name === '@');
 }
 
-/** Reads the words inside `${...}` for the commands in them. */
+/**
+ * Reads the words inside `${...}` for the commands in them. What quotes mean there depends on the shell, the operator
+ * and the quotes outside. bash removes the inner ones of "${x:-"$"(a)}" and then runs a, and it runs "${x:?<(a)}". So
+ * the literal text, with its quotes gone, must hold nothing that could start or end an expansion.
+ */
 function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[], quoting: Quoting): void {
   for (const operand of operands) {
     if (!operand) continue;
-    const parts = operand.parts ?? [{ type: 'Literal', text: operand.text }];
-    const apostrophe = parts.some((part) => !part.type.endsWith('Expansion') && part.text.includes("'"));
-    // Whether an apostrophe quotes here depends on the shell, its mode and the operator.
-    if (quoting !== 'none' && apostrophe && /[}"$`\\]/.test(operand.text)) shellsDiffer(frame, operand.text);
-    atomsOf(deeper(frame), operand, quoting);
+    const { text, parts = [] } = operand;
+    const atoms = atomsOf(deeper(frame), operand, quoting);
+    const literal = atoms.map((atom) => (atom.kind === 'hole' ? '' : atom.text)).join('');
+    const own =
+      parts.length > 0 ? parts.map((part) => (part.type.endsWith('Expansion') ? '$x' : part.text)).join('') : text;
+    const isPlain = !/[$`}]|[<>]['"\\\n]*\(/.test(literal) && !/\$['"]/.test(own);
+    // A backslash, or within double quotes an apostrophe, may or may not protect what follows it.
+    const isDoubtful =
+      (own.includes('\\') && /['"$`]/.test(own)) || (quoting !== 'none' && own.includes("'") && /["$`]/.test(own));
+    if (!isPlain || isDoubtful) unseenCode(frame, 'the shell may read this part of ${...} a second time', text);
   }
 }
 

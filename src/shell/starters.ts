@@ -60,6 +60,9 @@ export const STARTERS: ReadonlyMap<string, Starter> = new Map<string, Starter>([
     },
   ],
 
+  // Words of zsh, fish and tcsh that run the command after them.
+  ...'and hup nocorrect noglob not or'.split(' ').map((name): [string, Starter] => [name, { options: { short: '' } }]),
+  ['repeat', { options: { short: '' }, operands: 1 }],
   ['caffeinate', { options: { short: 'dimsut:w:' } }],
   ['chronic', { options: { short: 'ev' } }],
   ['gtimeout', { options: { short: 'fpvk:s:', long: 'foreground preserve-status kill-after: signal:' }, operands: 1 }],

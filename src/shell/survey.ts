@@ -172,9 +172,12 @@ function readTest(frame: Frame, node: TestExpression): void {
       }
       return;
     case 'TestBinary':
-      for (const side of [node.left, node.right].map(expand)) {
-        if (!/^-(?:eq|ne|lt|le|gt|ge)$/.test(node.operator) || isNumber(side)) continue;
-        unseenCode(frame, 'bash evaluates this as arithmetic, and it is not a known number', textOf(side));
+      for (const side of [node.left, node.right]) {
+        const value = expand(side);
+        if (!/^-(?:eq|ne|lt|le|gt|ge)$/.test(node.operator) || isNumber(value)) continue;
+        const variable = /^"?(\$\w+|\$\{\w+\})"?$/.exec(side.text)?.[1];
+        if (variable !== undefined) readArithmetic(frame, variable);
+        else unseenCode(frame, 'bash evaluates this as arithmetic, and it is not a known number', textOf(value));
       }
       return;
     case 'TestLogical':

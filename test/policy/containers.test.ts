@@ -17,6 +17,21 @@ test.each<[object, string, string]>([
   [GUARD_RAIL, "kubectl exec p -- env A=1 bash -lc 'cd /; timeout 5 rm -rf data'", 'deny command-denied'],
   [GUARD_RAIL, 'docker exec a docker exec b xargs rm -r', 'deny command-denied'],
   [GUARD_RAIL, 'docker run --rm -v /:/host i rm -rf /host', 'deny command-denied'],
+  ...[
+    ...["docker compose run --entrypoint 'rm -rf /x' c", "docker compose run --entrypoint 'sh -c' c 'rm -rf /x'"],
+    ...['docker exec $T c rm -rf /x', 'docker run --rm $A $B i rm -rf /x', 'docker -Dl debug exec c rm -rf /x'],
+    ...[
+      'podman --noout exec c rm -rf /x',
+      'docker compose -p run --ansi never exec c rm -rf /x',
+      'docker $A exec c rm -rf /x',
+    ],
+    ...[
+      'lxc exec c rm -- -rf /x',
+      'k3s kubectl exec p -- rm -rf /x',
+      "zsh -c 'noglob rm -rf /x'",
+      "fish -c 'a; and rm -rf /x'",
+    ],
+  ].map((command): [object, string, string] => [GUARD_RAIL, command, 'deny command-denied']),
   [GUARD_RAIL, 'docker exec c ssh other.test id', 'deny host-denied'],
   [GUARD_RAIL, 'docker run -dit i bash', 'allow'],
   [

@@ -109,6 +109,9 @@ describe('a word', () => {
     ["docker exec c sh -c 'cat a /srv/secrets/key'", 'deny file-denied'],
     ["docker exec c sh -c 'cat </etc/shadow'", 'deny file-denied'],
     ['grep -f/etc/hopgate/policy.yaml x', 'deny file-protected'],
+    ['cd /etc && cat <shadow', 'deny file-denied'],
+    ['sed -n /.env/p a', 'allow'],
+    ['sed -n p .env/a', 'deny file-denied'],
     ['cd /srv && cat app/secrets.md', 'allow'],
     ['cat /etc/*/nginx.conf', 'allow'],
   ])('that is attached, or inside a denied folder, is seen: %s', (command, expected) => {

@@ -304,7 +304,7 @@ describe('bash executes data', () => {
         'a $(($1))',
         'a $((_))',
         'a $((OSTYPE))',
-        '((count++))',
+        '((COUNT++))',
         'n=1; a $((x$n))',
         'a {$,}{x@P}',
         'a {Z..a}',

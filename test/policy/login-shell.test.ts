@@ -91,8 +91,9 @@ describe("git's guard against a folder that looks like a bare repository", () =>
   });
 
   test('what the refusal says to try passes', () => {
-    const [reason] = judge(requestFor('app', "sudo git -C '/a b' status"), policy).verdict.reasons;
-    expect(outcome(policy, 'app', `sudo ${reason?.try ?? ''}`)).toBe('allow');
+    const [reason] = judge(requestFor('app', 'docker exec c git status'), policy).verdict.reasons;
+    const option = /-c \S+/.exec(reason?.try ?? '')?.[0] ?? '';
+    expect(outcome(policy, 'app', `docker exec c git ${option} status`)).toBe('allow');
   });
 });
 

@@ -46,6 +46,7 @@ export const OPERANDS: Readonly<Record<string, string>> = {
 
 /** The values of options that `1` would not do for, as `program option`. */
 export const VALUES: Readonly<Record<string, string>> = {
+  'go -C': '/',
   'openssl -in': 'f.pem',
   'sed -e': 'p',
   'sed --expression': 'p',

@@ -38,9 +38,24 @@ describe('all shells read alike', () => {
 
 describe('they may differ on', () => {
   test.each([
-    ...['$x', '"$x"', '`b`', '*.log', '{b,c}', '=b', '%self', '~b', '#', '(b)', '&', "'b!c'", r`'b\\c'`, "'b"].map(
-      (word) => [`a ${word}`, `the word ${word}`],
-    ),
+    ...[
+      '$x',
+      '"$x"',
+      '`b`',
+      '*.log',
+      '{b,c}',
+      '=b',
+      '%self',
+      '~b',
+      "''~",
+      '""=b',
+      '#',
+      '(b)',
+      '&',
+      "'b!c'",
+      r`'b\\c'`,
+      "'b",
+    ].map((word) => [`a ${word}`, `the word ${word}`]),
     ['a 2>&1', 'the word 2>&1'],
     ['a 2>/dev/null', 'the word 2>/dev/null'],
     ['a b=~', 'the word b=~'],
@@ -120,7 +135,7 @@ const argvs = (shell: LoginShell, text: string, hasBash = true) =>
 test('the real shells make the same commands of a text that is alike', { timeout: 3_600_000 }, () => {
   const piece = fc.oneof(
     fc.constantFrom(...CHARACTERS),
-    fc.constantFrom(' ', ' ', 'k', '; cc ', ' && cc ', ' || cc ', ' | cc ', '\ncc ', ' {}', ' ~/'),
+    fc.constantFrom(' ', ' ', 'k', '; cc ', ' && cc ', ' || cc ', ' | cc ', '\ncc ', ' {}', ' ~/', " ''", '~', '=cc'),
     fc.constantFrom(...CHARACTERS).map((char) => `\\${char}`),
     fc.tuple(fc.constantFrom("'", '"'), anyText).map(([quote, text]) => quote + text.slice(0, 4) + quote),
   );

@@ -161,7 +161,7 @@ describe('a line continuation inside an expansion', () => {
     ['a $\\\n$x', '$\\\n'],
     ['a ${x:-<\\\n\\\n(b)}', '<\\\n\\\n(b)'],
   ]);
-  expectReadable(['a $x \\\ny', 'a "$x/\\\ny"', 'a \\$\\\nx', 'a $\\b', 'a $\\bc', 'a "${x:-<(b)}"']);
+  expectReadable(['a $x \\\ny', 'a "$x/\\\ny"', 'a \\$\\\nx', 'a $\\b', 'a $\\bc']);
 });
 
 describe('extended globs', () => {
@@ -215,14 +215,24 @@ describe('parameters', () => {
     ['x=b; a ${!x[1]}', '${!x[1]}'],
     ['x=b; a ${!x:=c}', '${!x:=c}'],
   ]);
-  expectUnreadable(SHELLS_DIFFER, [
+  expectUnreadable('the shell may read this part of ${...} a second time', [
+    ['a "${x:-"$"(b)}"', '"$"(b)'],
+    [r`a "${'$'}{x-"$\(b)"}"`, r`"$\(b)"`],
+    ['a <<E\n${x:+"$"[y]}\nE', '"$"[y]'],
+    ['a "${x:?<(b)}"', '<(b)'],
+    ['a "${x#"<"(b)}"', '"<"(b)'],
+    [`a \${x:-$'b'}`, `$'b'`],
     [`a "\${x:-'$y'}"`, "'$y'"],
     [`a "\${x#'}'}"`, "'}'"],
     [r`a "${'$'}{x:-'\b'}"`, r`'\b'`],
   ]);
   expectReadable([
     ...['a ${x@Q} ${x@U} ${x:-} ${x:1} ${x^^} ${x/b}'],
-    ...['a ${!x[@]} ${!x[*]} ${!x@}', `a \${x:-'$y'} "\${x:-'b'}" "\${x:-$y}" "\${x:-$(b 'c')}"`],
+    ...[
+      'a ${!x[@]} ${!x[*]} ${!x@}',
+      'a "${x:-(b) <c>}" "${x:-"$y/b c"}" ${x%\\.*}',
+      `a "\${x:-'b'}" "\${x:-$y}" "\${x:-$(b 'c')}"`,
+    ],
   ]);
   expectMalformed('bad substitution', [
     ['a ${}', '${}'],

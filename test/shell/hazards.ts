@@ -136,4 +136,65 @@ function scriptsOf(theme: Theme): fc.Arbitrary<string> {
   });
 }
 
-export const hazards = fc.oneof(...THEMES.map(scriptsOf));
+/** Quotes and the starts of expansions in any order, where a shell may read them twice or otherwise than the parser. */
+const PIECES = [
+  '"',
+  '"',
+  "'",
+  '$',
+  '$',
+  '"$"',
+  '(bb)',
+  '(bb)',
+  '\\',
+  '<',
+  '`',
+  'bb',
+  '[y]',
+  '{y@P}',
+  '}',
+  '{',
+  '${x:-',
+  '$x',
+  '\\\n',
+  ' ',
+  "$'\\x24'",
+  '\\$',
+  '#',
+  ')',
+  ',',
+];
+const PLACES = [
+  ...[':-', '-', ':?', '?', '#', '%'].flatMap((operator) => [`echo "\${x${operator}V}"`, `echo \${x${operator}V}`]),
+  ...[
+    'echo "${PWD:+V}"',
+    'echo "${PWD%V}"',
+    'aa <<E\n${x:-V}\nE',
+    'aa <<E\nV\nE',
+    'aa <<<V',
+    'echo V',
+    'echo "V"',
+    'x=V',
+    'export x="V"',
+  ],
+  ...[
+    '[[ k == V ]]',
+    '[[ k =~ V ]]',
+    '[[ k =~ (V) ]]',
+    'case k in V) ;; esac',
+    'echo "`echo V`"',
+    'echo "$(echo V)"',
+    'echo {k,V}',
+    'aa <V',
+    'echo [V]',
+  ],
+];
+
+const quoting = fc
+  .tuple(fc.constantFrom(...PLACES), fc.array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 5 }), fc.nat())
+  .map(([place, pieces, at]) => {
+    const text = pieces.toSpliced(at % (pieces.length + 1), 0, at % 7 < 5 ? '(bb)' : '[y]').join('');
+    return `y='a[$(bb)]'; ${place.replace('V', () => text)}`;
+  });
+
+export const hazards = fc.oneof(...THEMES.map(scriptsOf), quoting, quoting);

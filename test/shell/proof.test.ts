@@ -59,26 +59,32 @@ describe('arithmetic is unreadable unless every operand is a number', () => {
   const after = (before: string, expressions: string[]) =>
     expressions.map((expression): [string, string] => [`${before}; a $((${expression}))`, expression]);
   expectUnreadable('bash runs code that it finds in the operands of arithmetic, and these are not known numbers', [
-    ...after(':', ['x', 'OSTYPE', '$x', '${x}', '1 + x', 'x = 1', '10#$x', '$1', '$(b)', '`b`', '"1"', '_', '1;2']),
+    ...after('x=$(b)', ['x', '$x', '${x}', '1 + x', 'x = 1', '10#$x']),
+    ...after(':', ['OSTYPE', 'X', 'http_proxy', '$1', '$(b)', '`b`', '"1"', '_', '1;2']),
     ...after('n=1', ['y$n', '${n}n', '$n$n', '1$n', '$?n', 'n[1]', 'n[1] = 1', '1 + $((n))']),
-    ...['x=y', 'x=', 'x=1b', 'x=1$?', 'x=1; x=$(b)', 'b && x=1', 'x=1 b', 'x=(1)'].flatMap((text) =>
-      after(text, ['x']),
-    ),
+    ...['x=y', 'x=', 'x=1b', 'x=1$?', 'x=1; x=$(b)', 'env x=y b', 'x=(1)'].flatMap((text) => after(text, ['x'])),
     ["let '1) + (2'", '1) + (2'],
     ["let '(1'", '(1'],
-    ['a ${y[x]}', 'x'],
-    ['a ${y:x}', 'x'],
-    ['y[x]=1', 'x'],
-    ['for ((i = 0; x; i++)); do a; done', ' x'],
-    ['for ((i = x; ; )); do a; done', 'i = x'],
+    ['a ${y[X]}', 'X'],
+    ['a ${y:X}', 'X'],
+    ['y[X]=1', 'X'],
+    ['for ((i = 0; X; i++)); do a; done', ' X'],
+    ['for ((i = X; ; )); do a; done', 'i = X'],
+    ['read x; [[ "$x" -eq 1 ]]', '$x'],
     ['x=1; f() { a $((x)); }; x=$(b)', 'x'],
     ['let "$x"', '"$x"'],
   ]);
   expectUnreadable('bash evaluates this as arithmetic, and it is not a known number', [
-    ['[[ $x -eq 1 ]]', '$x'],
+    ['[[ b$x -eq 1 ]]', 'b$x'],
     ['[[ 1 -lt OSTYPE ]]', 'OSTYPE'],
     ['[[ ! ( b && $(c) -ne 1 ) ]]', '$(c)'],
   ]);
+  const counters: [string, string][] = [
+    ['if a; then n=0; for f in *; do n=$((n+1)); done; fi', 'n+1'],
+    ['for s in a b; do c; n=$?; [[ $n -eq 0 ]]; done', '$n'],
+  ];
+  expectUnproven('arithmetic on n, which may not be set', counters);
+  expectReadable(counters.map(([text]) => text));
   expectUnreadable('bash evaluates RANDOM as arithmetic', ['RANDOM=$x', ['RANDOM=b a', 'RANDOM=b']]);
   expectUnreadable('bash runs code that it finds in a subscript', [['x=([y]=1)', '[y]=1']]);
   expectReadable(['RANDOM=1', 'x=([10]=b c)', 'a $((${#x[@]} - 1))', 'i=0; let i++']);

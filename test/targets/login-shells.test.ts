@@ -1,10 +1,18 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { LOGIN_SHELLS, programOf } from '../shell/scratch.ts';
 import { tempFolder } from '../support/paths.ts';
 import { run } from '../support/process.ts';
 import { startTarget } from './rig.ts';
+
+const STARTUP = {
+  bash: ['.profile', 'PATH=/own:$PATH'],
+  dash: ['.profile', 'PATH=/own:$PATH'],
+  zsh: ['.zshenv', 'PATH=/own:$PATH'],
+  fish: ['.config/fish/config.fish', 'set -x PATH /own $PATH'],
+  tcsh: ['.cshrc', 'setenv PATH /own:$PATH'],
+} as const;
 
 describe.each(LOGIN_SHELLS)('a target whose login shell is %s, behind the proxy and the bastion', (shell) => {
   let target: Awaited<ReturnType<typeof startTarget>>;
@@ -42,6 +50,14 @@ describe.each(LOGIN_SHELLS)('a target whose login shell is %s, behind the proxy 
       expect(await ssh('cd own && ls | wc -l')).toMatchObject({ status: 0, stdout: '1\n' });
       expect((await ssh('tty 2>&1', { flags: ['-tt'] })).stdout).toMatch(/^(?:\/dev\/pts\/\d+|not a tty)\r\n$/);
     }
+  });
+
+  test("keeps the PATH of the account's start-up files for a script", async () => {
+    const [file, line] = STARTUP[shell];
+    mkdirSync(dirname(inHome(file)), { recursive: true });
+    writeFileSync(inHome(file), `${line}\n`);
+    for (const ssh of target.doors)
+      expect((await ssh(undefined, { input: 'echo "$PATH"\n' })).stdout).toMatch(/^\/own:/);
   });
 
   test('copies a file whose path needs quoting', async () => {

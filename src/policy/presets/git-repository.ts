@@ -4,7 +4,7 @@
  * cannot come from a commit.
  */
 import { readOptions } from '../../shell/getopt.ts';
-import { baseName, known, showWords, valueOf, type Word } from '../../shell/word.ts';
+import { baseName, known, valueOf, type Word } from '../../shell/word.ts';
 import type { Miss } from './miss.ts';
 
 const SETTING = 'safe.bareRepository=explicit';
@@ -24,6 +24,6 @@ export function repositoryMiss([program, ...args]: readonly Word[], guarded: boo
     return undefined;
   return {
     why: 'here git would obey a folder of the checkout that looks like a bare repository',
-    try: showWords([program, known('-c'), known(SETTING), ...args]),
+    try: `the same with -c ${SETTING} right after the word git`,
   };
 }

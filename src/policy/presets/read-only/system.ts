@@ -228,12 +228,8 @@ export const VERSIONS: Table = {
   caddy: { commands: { version: NO_ARGUMENTS } },
   // In a module, go fetches and runs the toolchain that go.mod names, even for --help.
   go: {
-    words: '-C:',
-    needs: '-C',
-    values: { '-C': /^\/$/ },
     needsOperand: true,
-    commands: { version: NO_ARGUMENTS },
-    hint: 'go -C / version',
+    commands: { version: { words: '-C:', needs: '-C', values: { '-C': /^\/$/ }, most: 0, hint: 'go version -C /' } },
   },
   php: { words: '-i -m -v', long: 'ini', needs: '-i -m -v --ini', most: 0 },
 };
