@@ -1,7 +1,17 @@
 /** The code that decides, and where its tests are. Only tests that stay in one process take part: see runner.ts. */
 export const AREAS: Readonly<Record<string, { readonly code: readonly string[]; readonly tests: readonly string[] }>> =
   {
-    shell: { code: ['src/shell/**'], tests: ['test/shell', 'test/policy/judge', 'test/policy/login-shell'] },
+    shell: {
+      code: ['src/shell/**'],
+      tests: [
+        'test/shell',
+        'test/policy/judge',
+        'test/policy/login-shell',
+        'test/policy/containers',
+        'test/policy/presets-matching',
+        'test/policy/presets.test',
+      ],
+    },
     ssh: {
       code: ['src/ssh/**'],
       tests: [
@@ -25,7 +35,10 @@ export const AREAS: Readonly<Record<string, { readonly code: readonly string[]; 
         'test/hook',
       ],
     },
-    presets: { code: ['src/policy/presets/**'], tests: ['test/policy/presets'] },
+    presets: {
+      code: ['src/policy/presets/**'],
+      tests: ['test/policy/presets', 'test/policy/containers', 'test/policy/login-shell'],
+    },
     gate: { code: ['src/gate/**'], tests: ['test/gate'] },
     approvals: { code: ['src/approvals/**'], tests: ['test/approvals', 'test/gate'] },
     attribution: { code: ['src/attribution/**'], tests: ['test/attribution'] },

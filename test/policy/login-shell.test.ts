@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { judge } from '../../src/policy/judge.ts';
 import { actionToSend } from '../../src/policy/login-shell.ts';
-import { unseal } from '../../src/shell/envelope.ts';
+import { LOGIN_SCRIPT, seal, unseal } from '../../src/shell/envelope.ts';
 import { outcome, policyWith, requestFor, TARGETS } from '../support/verdicts.ts';
 
 const READS = { allow: ['@read-only', 'sudo @read-only', 'ssh **'] };
@@ -67,6 +67,8 @@ describe("git's guard against a folder that looks like a bare repository", () =>
     ),
     ...[
       'sudo git status',
+      'sudo git -c color.ui=never status',
+      'sudo git -C safe.bareRepository=explicit status',
       'env -i git status',
       'env -u GIT_CONFIG_PARAMETERS git log',
       'docker exec c git status',
@@ -94,6 +96,29 @@ describe("git's guard against a folder that looks like a bare repository", () =>
     const [reason] = judge(requestFor('app', 'docker exec c git status'), policy).verdict.reasons;
     const option = /-c \S+/.exec(reason?.try ?? '')?.[0] ?? '';
     expect(outcome(policy, 'app', `docker exec c git ${option} status`)).toBe('allow');
+  });
+});
+
+describe('what is sent', () => {
+  const sent = (command: string, script?: string, under = policy) => {
+    const stdin =
+      script === undefined ? ({ kind: 'unavailable' } as const) : ({ kind: 'script', text: script } as const);
+    const { plan } = judge(requestFor('db', command, { stdin }), under);
+    return plan && actionToSend(plan, plan.action);
+  };
+
+  test('for a script is an envelope, and for none a login', () => {
+    expect(sent('', 'ls\n')).toEqual({ kind: 'exec', command: seal(LOGIN_SCRIPT, false) });
+    expect(sent('', 'ls {a,b}\n')).toEqual({ kind: 'exec', command: seal(LOGIN_SCRIPT, true) });
+    expect(sent('', '')).toEqual({ kind: 'shell' });
+  });
+
+  test('to a forced command is the text', () => {
+    expect(sent('ls *', undefined, withDb({ forceCommand: true }))).toEqual({ kind: 'exec', command: 'ls *' });
+  });
+
+  test('has a limit', () => {
+    expect(() => sent(`echo "${'!'.repeat(33_000)}"`)).toThrow('longer than 131071 bytes');
   });
 });
 

@@ -58,6 +58,8 @@ describe('they may differ on', () => {
     ].map((word) => [`a ${word}`, `the word ${word}`]),
     ['a 2>&1', 'the word 2>&1'],
     ['a 2>/dev/null', 'the word 2>/dev/null'],
+    ['a b{}', 'the word b{}'],
+    ['echo a > -b', undefined],
     ['a b=~', 'the word b=~'],
     ["a 'b\nc'", "the word 'b"],
     ['rsync --server . a; b *', 'the word *'],
@@ -182,6 +184,14 @@ describe('the envelope', { timeout: 3_600_000 }, () => {
     const forged = [`${sealed}; b ''`, sealed.replace(/a'$/, r`\141'`), sealed.replace(/a'$/, "%s'"), 'a'];
     expect(forged.map(unseal)).toEqual([undefined, undefined, undefined, undefined]);
   });
+});
+
+test('a text of several lines cannot be quoted for all shells, and the refusal says so', () => {
+  expect(withKnownShell('a\nb')).toContain('join its lines');
+});
+
+test('a newline and a percent sign take two bytes in the envelope', () => {
+  expect(seal('a%\n', true)).toMatch(/'a%%\\n'$/);
 });
 
 test('what a refusal says to send is alike, and runs the text', () => {

@@ -188,6 +188,7 @@ describe('sudo and doas', () => {
     ['sudo X=1 -- Y=/b a', 'set:X=1', '[sudo] Y=/b a'],
     ['sudo /X=1 a', '[sudo] /X=1 a'],
     ['sudo =b a', '[sudo] =b a'],
+    ['doas -C f nice a', '[doas -C f] nice a'],
     ['doas X=/b a', '[doas] X=/b a'],
     [`sudo ${'LANG=C '.repeat(257)}a`, 'unreadable'],
     ["sudo -i a '$x'", '[sudo -i] a $x', 'unreadable'],
@@ -236,6 +237,17 @@ describe('containers', () => {
     ['docker run i "$x"', ''],
     ['docker logs exec a', ''],
     ['kubectl run p --image=i', ''],
+    ['kubectl debug p -it -- a', '{ a }'],
+    ['kubectl exec p a -- b', '{ b }'],
+    ['k3s kubectl exec p -- a', '{ a }'],
+    ['k3s agent exec p -- a', ''],
+    ['lxc exec c a -- -b', '{ -b; a -b }'],
+    ['docker -l debug exec c a', '{ a }'],
+    ['docker run -l b i a', '{ a }'],
+    ['docker exec $x -i c a', '{ -i c a; a }'],
+    ['docker run $x $y i a', '{ a }'],
+    ['docker run --entrypoint "a b" i c', '{ a b c }'],
+    ['npm exec c a', ''],
   ])('%s', (text, expected) => {
     expect(inner(text)).toBe(expected);
   });
@@ -262,6 +274,15 @@ describe("whether a has the first shell's environment", () => {
   ])('%s: %s', (text, expected) => {
     expect(commandIn(text, 'a').inherits).toBe(expected);
   });
+});
+
+test.each([
+  ...['a; cd b', 'pushd b; a', 'env -C b a', 'sudo -nD b a', 'find -execdir a {} +'].map(
+    (text) => [text, true] as const,
+  ),
+  ...['a', 'env -i a', 'sudo a', 'find -exec a {} +'].map((text) => [text, false] as const),
+])('in %j, a may run in another folder: %s', (text, expected) => {
+  expect(commandIn(text, 'a').moved).toBe(expected);
 });
 
 test('nohup is seen through only without a terminal, on which it writes nohup.out', () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { isClientVariable, isHarmlessVariable, isObeyed } from '../../src/shell/environment.ts';
+import { GIT_GUARD, isClientVariable, isHarmlessVariable, isObeyed } from '../../src/shell/environment.ts';
 import { commandIn, drawWord, expectArguments, expectReadable, expectSteps, expectUnreadable } from './reading.ts';
 import { SHELLS_DIFFER } from './reading.ts';
 
@@ -42,6 +42,12 @@ describe('any other is not', () => {
     ['b && x=c || a "$x"', '<$x>'],
     ['x=b; while c; do a "$x"; source f; done', '<$x>'],
     [`x=b; sh -c 'a "$x"'`, '<$x>'],
+    ['f() { for x in b; do g; a "$x"; done; }', '<$x>'],
+    ['f() { source g; }; for x in b; do f; a "$x"; done', '<$x>'],
+    ['for x in b; do f() { while c; do a "$x"; done; }; done', '<$x>'],
+    ['y=c export x=b; a "$x"', '<$x>'],
+    ['export -n x=b; a "$x"', '<$x>'],
+    ['PWD=b sh -c \'a "$PWD"\'', '<$PWD>'],
     ['REPLY=b; a "$REPLY"', '<$REPLY>'],
     ['HOME=b sh -c "a ~"', '<~>'],
     ['shopt -s nullglob; a ./b*', './b<glob *>...'],
@@ -57,13 +63,23 @@ describe('any other is not', () => {
 
 describe('a name whose every value is a number stays a number', () => {
   expectValue('<number $x>', ['x=$?', 'x=1; c && x=-20', 'x=0; x=$((x + 1))', 'x=1; ((x++))', 'x=1; y=2; : $((x-$y))']);
-  expectValue('<$x>', ['x=1; c && x=b', 'x=b; x=1', 'c && x=1', 'x=1; read x']);
+  expectValue('<$x>', ['x=1; c && x=b', 'x=b; x=1', 'x=$?b', 'c && x=1', 'x=1; read x']);
   expectValue('1', ['x=1; : $((x + 1))']);
 });
 
 describe('after an error bash may drop the rest of the line', () => {
   const risky = [
-    ...[': $((1/0))', 'c $((1/0))', 'c ${y:?}', 'c ${y[1]}', 'y=$((1/0))', 'c >$((1/0))', 'shift 1 2', '"shift" 1 2'],
+    ...[
+      ': $((1/0))',
+      'c $((1/0))',
+      'c ${y:?}',
+      'c ${y[1]}',
+      'y=$((1/0))',
+      'c >$((1/0))',
+      'c >f',
+      'shift 1 2',
+      '"shift" 1 2',
+    ],
     ...['exit 1 2', 'command exit 1 2', 'readonly y\ny=1', 'declare -r y\nz=1 y=1', 'UID=1', 'UID=1 c', 'export UID=1'],
     ...['f() { :; }\nf', '{ c; }', 'c; shift 1 2', 'shift 1 2; \\\nc', 'c && shift 1 2'],
   ];
@@ -115,6 +131,9 @@ describe('variables that programs may see', () => {
     ['LANG=C TZ=UTC a', 'a'],
     ['LANG=$x a', 'set:LANG=<$x>', 'a'],
     ['IFS=: read x', 'read x'],
+    ['y=1 read x', 'set:y=1', 'read x'],
+    ['declare X={b,c}', 'unproven', 'unproven', '(declare X=<X={b,c}>)'],
+    ['declare X="b"{c,d}', 'unproven', 'unproven', '(declare X=<X="b"{c,d}>)'],
     ['for PATH in b; do a; done', 'set:PATH=b', 'a'],
     ['x=1 :', 'set:x=1', ':'],
     ['PATH+=:b', 'unproven', 'set:PATH=<PATH+=:b>'],
@@ -142,6 +161,11 @@ describe('variables that programs may see', () => {
     ['x=2; PATH=b; x=1 a', { PATH: 'b', x: '1' }],
     ['PATH=b; PATH=c a', { PATH: '<$PATH>' }],
     ['f() { a; }; x=1 f', { x: '1' }],
+    ['x=1 :; a', { x: '1' }],
+    ['x=1 $y; a', { x: '1' }],
+    ['while b; do PATH=b; a; PATH=c; done', { PATH: '<?>' }],
+    [`export ${GIT_GUARD.name}="${GIT_GUARD.value}"; a`, {}],
+    ['export GIT_CONFIG_PARAMETERS=b; a', { GIT_CONFIG_PARAMETERS: 'b' }],
     ['unset PATH; a', { PATH: "''" }],
   ])('the environment of a in %j', (text, expected) => {
     const env = [...commandIn(text, 'a').env].map(([name, value]) => [name, drawWord(value)]);

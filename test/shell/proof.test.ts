@@ -12,7 +12,7 @@ describe('the language, in bash and in sh', () => {
       'a $(b `c`) <(d)',
     ],
     ...['x=1 y=$(a); LANG=C b', 'a <f 2>&1 >>"$x" <<<b', 'a <<E\n$x $(b)\nE', "sh -c 'a; b'", '~/bin/a', '"$HOME"/a'],
-    ...['a $((1 + 2 * 0x10)) $((1 <= 2 ? $? : ${#x})) $((RANDOM % 6))', 'n=0; n=$((n + 1)); a $((10#$n == ${n}))'],
+    ...['a $(((1 + 2) * (0x10))) $((1 <= 2 ? $? : ${#x})) $((RANDOM % 6))', 'n=0; n=$((n + 1)); a $((10#$n == ${n}))'],
     ...['while IFS= read -r _ x; do :; done', 'export LANG=C X="$y"', 'COLUMNS=200; a'],
   ];
   expectProven(texts);
@@ -73,6 +73,7 @@ describe('arithmetic is unreadable unless every operand is a number', () => {
     ['read x; [[ "$x" -eq 1 ]]', '$x'],
     ['x=1; f() { a $((x)); }; x=$(b)', 'x'],
     ['let "$x"', '"$x"'],
+    ['for ((REPLY = 0; ; )); do a $((REPLY)); done', 'REPLY'],
   ]);
   expectUnreadable('bash evaluates this as arithmetic, and it is not a known number', [
     ['[[ b$x -eq 1 ]]', 'b$x'],
@@ -111,5 +112,6 @@ describe('[[', () => {
 });
 
 describe('time is a program to dash', () => {
+  expectProven(['time a', '! { a; }', 'time a | { b; }'], 'sh');
   expectUnreadable(SHELLS_DIFFER, ['time -v a', 'time { a; }', 'time x=/b a'], 'sh');
 });

@@ -8,6 +8,7 @@ describe('every branch is listed once', () => {
   expectSteps([
     ['a; b & c\nd', 'a', 'b', 'c', 'd'],
     ['a && b && c || d || e && f', 'a', 'b', 'c', 'd', 'e', 'f'],
+    ['{ a && b || c; }; d $(e && f)', 'a', 'b', 'c', 'd <$(e && f)>...', 'e', 'f'],
     ['a; (b); c', 'a', 'b', 'c'],
     ['! a | b |& c', 'a', 'b', 'c'],
     ['if a; then b; elif c; then d; else e; fi', 'a', 'b', 'c', 'd', 'e'],
