@@ -23,6 +23,7 @@ describe('all shells read alike', () => {
       'a | b > f',
       'a < f | b',
       'a >> f',
+      'echo a > -b',
     ],
     ...[
       r`git-upload-pack '/it'\''s a'\!'.git'`,
@@ -59,7 +60,6 @@ describe('they may differ on', () => {
     ['a 2>&1', 'the word 2>&1'],
     ['a 2>/dev/null', 'the word 2>/dev/null'],
     ['a b{}', 'the word b{}'],
-    ['echo a > -b', undefined],
     ['a b=~', 'the word b=~'],
     ["a 'b\nc'", "the word 'b"],
     ['rsync --server . a; b *', 'the word *'],
