@@ -69,6 +69,27 @@ test.each([
   'cat >.env <<E\nAPP_SECRET=«abc123»\nE\nnode app.js',
   "echo TOKEN='«a»; touch m' >f; sh f",
   "TOKEN=«a»; TOKEN='«b» -exec id ;'; find $TOKEN",
+  ...[
+    "sed -n 's/a/b/p' f",
+    "awk '{print $1}' f",
+    'make deploy',
+    'ls -c',
+    'python3 a.py -c b',
+    'node --max-old-space-size=4096 app.js -e b',
+    'python3 -OO a.py -c b',
+    'bun run a.ts -e b',
+    'ruby evaluate.rb -e b',
+    'python3 -V',
+    'unused; sedate -e x; hawk x; awkward x; makefile -E',
+    'timeout 5 ls -e',
+  ].map((command) => `export TOKEN='«a b»'; ${command}; echo PASSWORD=«abc»`),
+  "mysql --password '«a b»' -e 'select 1'",
+  "psql 'host=db password=«abc» port=1' -c 'select 1'",
+  "redis-cli -a '«a;b»' ping; curl -u 'bot:«a;b»' a.example",
+  `app "x y token=«abc» f(1)"; app 'a token=«abc» b'`,
+  `python3 -c 'f(token="«abc»", password="«def»")'`,
+  `psql -c "alter role a password '«a@b»'"`,
+  "TOKEN='«a b»'; app '$x' *; perl -e b",
 ])('%s', (marked) => {
   expect(mask(marked.replace(/[«»]/g, ''))).toBe(marked.replace(/«.*?»/gs, '%MASKED%'));
 });
@@ -180,6 +201,19 @@ test.each([
     'gsed s/token=a/id/e',
     'mawk -v token=a -f b',
   ],
+  ...["sed -e s/a/b/ -e 's/token=a/id/e' f", 'sed "$x" token=a', 'awk "$x" token=a', 'awk -v token=a'],
+  ...[`python3 -c 'f(token="abc", password=g)'`, `python3 -c 'f(token=a, b="c")'`, `python3 -c 'f("token=","a")'`],
+  ...['python3 -c "token=a@b"', `node -e 'x={token:f"a"}'`, `node -e 'x={token: f"a"}'`],
+  ...[`export TOKEN='f()'; python3 -c 'cProfile.run(e["TOKEN"])'`, 'psql -c "update u set a=1 --password token=1"'],
+  ...["psql -c 'a://b set token=1'", "psql -c 'select a://b,token=1'", "psql -c 'a=1 token=1,admin=true'"],
+  ...[
+    "newlang --run token='1;f()'",
+    "newlang --run my.token='1;f()'",
+    "newlang -x token:'f()'",
+    "docker run token='1;f()'",
+  ],
+  ...["newlang x--env token='1;f()'", "newlang --environment token='1;f()'", "mydocker -e token='1;f()'"],
+  ...['node --print=token=f a.js', 'node --eval=token=f a.js', "perl '-x y' -e token=fork", "perl 'a b' -e token=fork"],
   ...["newlang -e token='1;f()'", "newlang token='1;f()'", `perl -e 'sk-${'A1'.repeat(9)}-unlink'`],
 ])('the record shows all of %j', (command) => {
   expect(hideSecrets(command, 'all')).not.toBe(command);
@@ -193,6 +227,19 @@ test('a script and the reasons are masked too', () => {
     JSON.stringify(masked?.reasons([{ code: 'variable-unlisted', message: 'hunter2', at: 'app: PGPASSWORD=hunter2' }])),
   ).not.toContain('hunter2');
   expect(maskSecrets({ script: 'TOKEN=reboot\n$TOKEN' }, NO_OPTIONS)).toBeUndefined();
+});
+
+test('a secret is replaced wherever a reason repeats it, if it has six characters and is among the first 64', () => {
+  const secrets = ['abcde', ...Array.from({ length: 65 }, (_, at) => `s${at + 10_000}`)];
+  const command = secrets.map((secret) => `app --token ${secret}`).join('; ');
+  const reason = { code: 'command-unlisted', message: 'abcde s10064', at: 'a s10000', try: 'b s10063' } as const;
+  expect(maskSecrets({ command }, NO_OPTIONS)?.reasons([reason])).toEqual([
+    { ...reason, at: 'a %MASKED%', try: 'b %MASKED%' },
+  ]);
+});
+
+test('a text with no secret is not a masked one', () => {
+  expect(maskSecrets({ command: 'uptime' }, NO_OPTIONS)).toBeUndefined();
 });
 
 test('masking never changes which programs run', { timeout: 3_600_000 }, () => {
