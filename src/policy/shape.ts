@@ -41,6 +41,8 @@ function wrongType(path: Path, expected: readonly string[], input: unknown): str
 function wrongValue(path: Path, values: readonly string[], input: unknown): string {
   const name = nameOf(path);
   if (name === 'version') return `the version must be the number 1; write "version: 1"`;
+  // The nearest spelling is no fix here: "zsh" is one letter from "sh", and reads text otherwise.
+  if (path.at(-1) === 'loginShell') return `${name} must be bash, or sh for dash; for any other shell, remove it`;
   return `${name} has a value that is not known; ${suggest(typeof input === 'string' ? input : '', values)}`;
 }
 

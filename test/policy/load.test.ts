@@ -178,6 +178,7 @@ describe('a mistake', () => {
     [12, 'unknown key "hop" in limits; did you mean "hops"?', added('limits: { hop: 1 }')],
     [12, 'did you mean "facility"?', added('audit: { syslog: { facilty: auth } }')],
     [12, 'did you mean "deny"?', added('    otherwise: Deny')],
+    [7, 'for any other shell, remove it', BASE.replace('user: pg', 'user: pg, loginShell: zsh')],
     [12, 'is not absolute', added('    files: { deny: .env }')],
     [12, 'limits.hops is too small', added('limits: { hops: 0 }')],
     [12, 'audit names nowhere to write', added('audit: { syslog: false }')],
