@@ -51,7 +51,7 @@ function importRules(folder, row) {
 }
 
 export default defineConfig(
-  { ignores: ['dist', '.cache', '.stryker-*'] },
+  { ignores: ['dist', '.cache', 'reports', '.stryker-*'] },
   js.configs.recommended,
   {
     files: ['**/*.ts'],
