@@ -10,7 +10,7 @@ import { endOfLine, type Span } from './words.ts';
 const KEY =
   /:(?<=(?<![\w-])-*((?:co[- ]?authored|authored|assisted|generated|made|signed[- ]off)(?: |-? ?\n *)(?:by|with)|\w[\w-]*)([ \t]*):)/gi;
 
-const STARTS_WITH_KEY = /^\W*[\w-]+[ \t]*:(?!\/\/)/;
+const STARTS_WITH_KEY = /^\W*\w[\w-]*[ \t]*:(?!\/\/)/;
 
 /** The rest of an identity that was wrapped without an indent: `Marchetti <c@example.org>`. */
 const REST_OF_IDENTITY = /^[ \t]*(?:[\p{Lu}\d(][^\s<>]* ){0,5}<[^<>\s]+@/u;

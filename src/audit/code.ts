@@ -22,7 +22,7 @@ const OTHERS = new RegExp(
 const EVALUATES =
   /eval|exec|system|spawn|popen|subprocess|child_process|compile|getattr|__\w+__|Function|pickle|\bvm\b/;
 
-const STARTS_A_SHELL = /\\!|(?:^|;|\n)\s*system\b|\bprogram\s*'|\.(?:shell|system)\b|child_process/i;
+const STARTS_A_SHELL = /\\!|system\b(?<=(?:^|;|\n)\s*system)|\bprogram\s*'|\.(?:shell|system)\b|child_process/i;
 
 /** -c, -e, -E, -p or -r, also in a bundle or with the text attached, and their long forms. */
 const TAKES_TEXT = /^(?:-[A-Za-z]*[ceEpr]|--(?:eval|print|exec|command|run)|eval$)/;

@@ -19,7 +19,8 @@ function inCommand(step: CommandStep, code: Code, data: readonly string[], at: n
   const isLogin =
     !isInput &&
     isDatabaseClient(step) &&
-    (/^(?:-p|--password)$/.test(previous ?? '') || /^(?:-p|--password|[\w+]+:\/\/\S*$|(?:\w+=[^\s,]* ?)+$)/.test(word));
+    (/^(?:-p|--password)$/.test(previous ?? '') ||
+      /^(?:-p|--password|[\w+]+:\/\/\S*$|(?:\w+=[^\s,]*(?: |$))+$)/.test(word));
   if (code === 'has-strings' && !isLogin) return 'strings';
   // What these are given goes on as text, of any language.
   const passesOn = isInput || program === 'echo' || program === 'printf';

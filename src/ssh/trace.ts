@@ -49,7 +49,7 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
         return [{ fixed: `bind ${step.name}`, data: step.words.map((word) => `${step.name}=${textOf(word)}`), step }];
       case 'unreadable':
         // A file that is sourced by name is no more hidden than a script that is run.
-        if (/^(?:source|\.) (?!.*(?:dev|proc|fd)\/)[\w./~-]*[a-z][\w./~-]*$/.test(step.text))
+        if (/^(?:source|\.) (?!.*(?:dev|proc|fd)\/)[\dA-Z_./~-]*[a-z][\w./~-]*$/.test(step.text))
           return [{ fixed: step.text, data: [] }];
         throw new Unseen();
       default:

@@ -78,12 +78,22 @@ test.each([
     'node --max-old-space-size=4096 app.js -e b',
     'python3 -OO a.py -c b',
     'bun run a.ts -e b',
+    'bun runner.ts -e b',
+    'bun rerun -e b',
     'ruby evaluate.rb -e b',
     'python3 -V',
     'unused; sedate -e x; hawk x; awkward x; makefile -E',
     'timeout 5 ls -e',
   ].map((command) => `export TOKEN='«a b»'; ${command}; echo PASSWORD=«abc»`),
   "mysql --password '«a b»' -e 'select 1'",
+  "psql 'postgres://db/app?password=«abc»&a=b'",
+  "newlang 'f();token=«1»;g()'",
+  "sed 's/a/b/' -i f --expression=p; app --token '«a b»'; app $x",
+  "perl -I lib -w x.pl; app --password '«a b=c»'",
+  `python3.12 -c 'f(token="«abc»")'`,
+  `python3 -c 'f(a="b", c="d", token="«abc»")'`,
+  "export TOKEN='«a b»'; python3 -u; sedate 'e'; used e; gawkish 'system()'; hawk 'system()'",
+  "export TOKEN='«a b»'; uv run ruby x.rb; newlang -e 1; ls -e perl",
   "psql 'host=db password=«abc» port=1' -c 'select 1'",
   "redis-cli -a '«a;b»' ping; curl -u 'bot:«a;b»' a.example",
   `app "x y token=«abc» f(1)"; app 'a token=«abc» b'`,
@@ -214,6 +224,17 @@ test.each([
   ],
   ...["newlang x--env token='1;f()'", "newlang --environment token='1;f()'", "mydocker -e token='1;f()'"],
   ...['node --print=token=f a.js', 'node --eval=token=f a.js', "perl '-x y' -e token=fork", "perl 'a b' -e token=fork"],
+  ...['sed "$x" f; echo token=a', 'perl5.36.0 -e token=fork', 'perl x-u -e token=fork; perl -ux -e token=fork'],
+  ...[
+    'perl -we token=fork a.pl',
+    'perl --eval token=fork a.pl',
+    'ls -e perl -e token=fork',
+    'perl -i ruby -e token=fork',
+  ],
+  ...[`node --eval='f(token="a")'`, `python3 -c 'f("a--eval", token="a")'`, `python3 -c 'f(token=a) or "b"'`],
+  ...["psql a-p 'set token=1'", "psql -pa 'set token=1'", "newlang -ax token='1;f()'", "newlang token='1;f()--'"],
+  ...["newlang 'token=a;token'='1;g()'"],
+  ...['sed s/a/b/ -e s/token=a/id/e', `perl -I x -e 'f(token="a")' python -c b`, `python3 -c 'exec(token="a")#--eval'`],
   ...["newlang -e token='1;f()'", "newlang token='1;f()'", `perl -e 'sk-${'A1'.repeat(9)}-unlink'`],
 ])('the record shows all of %j', (command) => {
   expect(hideSecrets(command, 'all')).not.toBe(command);
@@ -236,6 +257,11 @@ test('a secret is replaced wherever a reason repeats it, if it has six character
   expect(maskSecrets({ command }, NO_OPTIONS)?.reasons([reason])).toEqual([
     { ...reason, at: 'a %MASKED%', try: 'b %MASKED%' },
   ]);
+});
+
+test('masking gets through text that would make a backtracking matcher run for ever', () => {
+  for (const rest of [`'${'a='.repeat(1 << 15)},'`, `-c '.${'\n'.repeat(1 << 16)}a'`])
+    expect(mask(`psql -p 1 ${rest}; app --token abc`)).toBe(`psql -p 1 ${rest}; app --token %MASKED%`);
 });
 
 test('a text with no secret is not a masked one', () => {

@@ -27,7 +27,7 @@ function voteOf({ id, field }: Exchange): Vote {
     digest: field('digest') ?? '',
     reason: field('reason')
       ?.trim()
-      .replace(/\s*[\r\n]\s*/g, ' '),
+      .replace(/(?<!\s)\s*[\r\n]\s*/g, ' '),
   };
 }
 

@@ -11,7 +11,10 @@ const COMPOSE: Usage = {
   short: 'f:p:',
   long: 'ansi: env-file: file: profile: project-directory: project-name:',
   // Not a repository or an image to fetch, nor standard input, which could name one.
-  values: { '-f --file': /^(?!github\.com\/)[^:]*\.(?:ya?ml|json)$/, '--env-file': /(?:^|[/.])env(?:\.[\w.-]+)?$/ },
+  values: {
+    '-f --file': /^(?!github\.com\/)[^:]*\.(?:ya?ml|json)$/,
+    '--env-file': /(?:^|[/.])env(?:\.[\w.-]{1,64})?$/,
+  },
   commands: {
     config: { short: 'q', long: 'format: images no-interpolate no-normalize profiles quiet services volumes' },
     exec: EXEC,
