@@ -8,12 +8,13 @@ const MAX_LENGTH = 1024;
 function alternativesIn(inside: string): string[] | undefined {
   if (inside.includes(',')) return inside.split(',');
   const letters = /^(?:[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(inside);
-  const ends = letters || /^(?:0|[1-9]\d{0,8})\.\.[1-9]\d{0,8}$/.test(inside) ? inside.split('..') : [];
+  const ends = letters || /^\d{1,9}\.\.\d{1,9}$/.test(inside) ? inside.split('..') : [];
   const [from = NaN, to = NaN] = ends.map((end) => (letters ? end.charCodeAt(0) : Number(end)));
-  if (!(from <= to && to - from < MAX_WORDS)) return undefined;
-  return Array.from({ length: to - from + 1 }, (_, at) =>
-    letters ? String.fromCharCode(from + at) : String(from + at),
-  );
+  const [length, step] = [Math.abs(to - from) + 1, Math.sign(to - from)];
+  if (!(length <= MAX_WORDS)) return undefined;
+  const width = ends.some((end) => /^0\d/.test(end)) ? Math.max(...ends.map((end) => end.length)) : 0;
+  const show = (code: number): string => (letters ? String.fromCharCode(code) : String(code).padStart(width, '0'));
+  return Array.from({ length }, (_, at) => show(from + at * step));
 }
 
 function multiply(outline: string): string[] | undefined {
@@ -27,7 +28,7 @@ function multiply(outline: string): string[] | undefined {
 }
 
 /**
- * The words that bash's brace expansion makes of lists, `a{b,c}`, and rising ranges, `{1..9}`, that are not nested.
+ * The words that bash's brace expansion makes of lists, `a{b,c}`, and ranges with no step, `{1..9}`, that are not nested.
  * Undefined for any other use of it, which may make any words.
  */
 export function expandBraces(frame: Frame, atoms: readonly Atom[], source: string): (readonly Atom[])[] | undefined {
@@ -47,8 +48,8 @@ export function expandBraces(frame: Frame, atoms: readonly Atom[], source: strin
   // In $a{b,c} the variables are ab and ac.
   const words = source.length > MAX_LENGTH || /\$\w+(?:\\\n)*[{,}]/.test(source) ? undefined : multiply(outline);
   if (!words) {
-    // Such a list could spell a path that `files.deny` does not see. docker's `{{.A}},{{.B}}` is no list.
-    if (/(?<!\}\}),|,(?!\{\{\.)/.test(inside))
+    // These could spell a path that `files.deny` does not see. A lone range cannot, nor docker's `{{.A}},{{.B}}`.
+    if (!/^\{-?\d+(?:\.\.-?\d+){1,2}\}$/.test(source) && /\.\.|(?<!\}\}),|,(?!\{\{\.)/.test(inside))
       unproven(frame, 'nested or irregular braces', source, 'write the words out');
     return undefined;
   }

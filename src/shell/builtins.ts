@@ -23,7 +23,7 @@ function table(builtins: Record<string, Builtin>): ReadonlyMap<string, Builtin> 
 }
 
 function shown({ name, args }: Call): string {
-  return `${name} ${showWords(args)}`.trim();
+  return `${name} ${showWords(args)}`.trim().replace(/ '\]'$/, ' ]');
 }
 
 function unseen(call: Call, why: string): void {
@@ -159,7 +159,10 @@ const PROVEN = table({
   unset: withOptions('fv', (call, operands) => {
     assignNamed(call, operands, known(''));
   }),
-  export: withOptions('np', declare),
+  export: withOptions('np', (call, operands, options) => {
+    if (hasOption(options, '-n')) outside(call, 'export -n, which hides a variable from programs');
+    declare(call, operands, options);
+  }),
   wait: (call) => {
     const option = call.args.find((word) => mayBeOption(word) && !/^\$[!$]$|^-n$/.test(textOf(word)));
     if (option?.kind === 'known') unseen(call, 'wait -p sets a variable');

@@ -1,4 +1,4 @@
-import type { ParsedScript } from 'unbash';
+import type { ParsedScript, Statement } from 'unbash';
 import { Refusal } from '../model/reasons.ts';
 import { spend, type Budget } from './budget.ts';
 import type { Facts, Names } from './names.ts';
@@ -21,6 +21,8 @@ export interface Frame {
   readonly names: Names;
   /** The text that positions refer to. */
   readonly source: string;
+  /** The statements of the enclosing `$(...)` or `<(...)`, if there is one in this text. */
+  readonly reprinted: readonly Statement[];
   readonly dialect: Dialect;
   readonly stdin: Input;
   readonly pty: boolean;
@@ -52,6 +54,7 @@ export function changed(frame: Frame, changes: Partial<Frame>): Frame {
     steps: changes.steps ?? frame.steps,
     names: changes.names ?? frame.names,
     source: changes.source ?? frame.source,
+    reprinted: changes.reprinted ?? frame.reprinted,
     dialect: changes.dialect ?? frame.dialect,
     stdin: changes.stdin ?? frame.stdin,
     pty: changes.pty ?? frame.pty,

@@ -3,9 +3,10 @@ import { readArithmetic } from './arithmetic.ts';
 import { assign } from './assign.ts';
 import { spend } from './budget.ts';
 import { atomsOf, type Quoting } from './expand.ts';
-import { holeAtom, type Atom } from './fields.ts';
-import { deeper, malformed, unseenCode, type Frame } from './frame.ts';
+import { holeAtom, singleWord, type Atom } from './fields.ts';
+import { deeper, emit, malformed, unseenCode, type Frame } from './frame.ts';
 import { isName } from './names.ts';
+import type { Word } from './word.ts';
 
 /** Where a value is not known, all that the variable is ever given counts as written in the pipeline. */
 function supply(frame: Frame, name: string): void {
@@ -43,9 +44,9 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
  * and the quotes outside. bash removes the inner ones of "${x:-"$"(a)}" and then runs a, and it runs "${x:?<(a)}". So
  * the literal text, with its quotes gone, must hold nothing that could start or end an expansion.
  */
-function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[], quoting: Quoting): void {
-  for (const operand of operands) {
-    if (!operand) continue;
+function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[], quoting: Quoting): Word[] {
+  return operands.flatMap((operand) => {
+    if (!operand) return [];
     const { text, parts = [] } = operand;
     const atoms = atomsOf(deeper(frame), operand, quoting);
     const literal = atoms.map((atom) => (atom.kind === 'hole' ? '' : atom.text)).join('');
@@ -56,7 +57,8 @@ function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[],
     const isDoubtful =
       (own.includes('\\') && /['"$`]/.test(own)) || (quoting !== 'none' && own.includes("'") && /["$`]/.test(own));
     if (!isPlain || isDoubtful) unseenCode(frame, 'the shell may read this part of ${...} a second time', text);
-  }
+    return singleWord(atoms, { home: 'home', where: 'elsewhere' });
+  });
 }
 
 export function readSubscript(frame: Frame, index: WordNode, quoting: Quoting = 'none'): void {
@@ -68,11 +70,15 @@ function readOperation(frame: Frame, { operation, parameter, text }: ParameterEx
     case undefined:
     case 'Names':
       return;
-    case 'Default':
+    case 'Default': {
+      const words = readOperands(frame, [operation.operand], quoting);
+      if (!operation.operator.endsWith('?')) emit(frame, { kind: 'words', name: parameter, words });
+      if (operation.operator.endsWith('=')) assign(frame, parameter);
+      return;
+    }
     case 'Remove':
     case 'CaseModification':
       readOperands(frame, [operation.operand], quoting);
-      if (operation.operator.endsWith('=')) assign(frame, parameter);
       return;
     case 'Replace':
       readOperands(frame, [operation.pattern, operation.replacement], quoting);

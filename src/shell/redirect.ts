@@ -57,7 +57,8 @@ function redirectFile(frame: Frame, node: Redirect): Input {
   if (target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution') return { kind: 'hidden' };
   const only = paths.length === 1 ? valueOf(paths[0]) : undefined;
   if (operator === '<&' || operator === '>&') {
-    if (/^(?:\d+-?|-)$/.test(only ?? '')) return { kind: only === '-' ? 'none' : 'hidden' };
+    // The dash of a move counts only where it is written bare.
+    if (/^(?:\d+|-)$/.test(only ?? '') || /^\d+-$/.test(target.text)) return { kind: only === '-' ? 'none' : 'hidden' };
     // bash takes any other word for a file, and expands it a second time.
     if (!/^[\w/.-]+$/.test(only ?? '')) unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
   }
@@ -91,6 +92,10 @@ export function readRedirects(frame: Frame, nodes: readonly Redirection[]): Inpu
     );
     if (/[\d}](?:\\\n)+\d*$|\{\w*(?:\\\n\w*)+\}$|(?:\\\n){30}$/.test(before)) {
       throw malformed('a line continuation splits a redirection', sourceOf(frame, node));
+    }
+    // To bash, a number that does not fit an int is an argument.
+    if (descriptor?.type === 'FileDescriptor' && descriptor.value > 2 ** 31 - 1) {
+      throw malformed('the descriptor is too large', sourceOf(frame, node));
     }
     // To dash, {fd} and 10 are arguments.
     if (descriptor && descriptor.end - descriptor.pos > 1) {

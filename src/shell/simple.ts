@@ -54,8 +54,15 @@ function checkSyntax(frame: Frame, node: Command): void {
   const afterName = node.name && frame.source.slice(node.name.end, node.suffix[0]?.pos ?? node.end + 256);
   if (/^(?:[ \t]|\\\n)*\(/.test(afterName ?? '')) throw malformed("unexpected token '('", sourceOf(frame, node));
   if (node.redirects.length === 0) return;
-  // To dash, `a &>file b` is `a &` and then `>file b`.
   const parts = [...node.prefix, ...(node.name ? [node.name] : []), ...node.suffix];
+  // The parser sees a descriptor in {name[subscript]}>file only if there is no quote or expansion in it.
+  for (const part of parts) {
+    const touches = part.type === 'Word' && /[<>]/.test(frame.source.charAt(part.end));
+    if (touches && /^\{.+\}$/s.test(part.text.replaceAll('\\\n', ''))) {
+      unseenCode(frame, 'bash may take this for a descriptor, and evaluate it', part.text);
+    }
+  }
+  // To dash, `a &>file b` is `a &` and then `>file b`.
   const first = parts.findIndex((part) => part.type === 'Redirect' && part.operator.startsWith('&'));
   if (first >= 0 && parts.slice(first).some((part) => part.type === 'Word' || part.type === 'Assignment')) {
     bashOnly(frame, '&>', sourceOf(frame, node), 'commands');

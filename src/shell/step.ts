@@ -78,7 +78,7 @@ export type Step =
   | RedirectStep
   | UnreadableStep
   | UnprovenStep
-  /** Words that no command has, but that may reach one: the list of a `for`, or the value of the script's own name. */
+  /** Words that no command has, but that may reach one: the list of a `for`, or a name's value or default. */
   | { readonly kind: 'words'; readonly name: string; readonly words: readonly Word[] }
   /** Sets a variable that programs may obey. */
   | { readonly kind: 'variable'; readonly name: string; readonly value: Word }

@@ -13,6 +13,7 @@ import { isName, isNumber, NUMBER } from './names.ts';
 import { parseInLinearTime } from './parse.ts';
 import { prove } from './proof.ts';
 import { readRedirects } from './redirect.ts';
+import { checkReprint } from './reprint.ts';
 import { readSimpleCommand } from './simple.ts';
 import { isWrapperName } from './starters.ts';
 import type { Input } from './step.ts';
@@ -42,10 +43,11 @@ function parsed(frame: Frame): readonly Statement[] {
 
 /** Assignments that became known, and programs, `cd`, `echo` and `set`, if none of their words is computed. */
 function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string[]): boolean {
-  if (node.type !== 'Command' || /[(\\[]|\$\{(?!\w+\})/.test(sourceOf(frame, node)) || node.redirects.length > 0)
-    return false;
+  if (node.type !== 'Command' || node.redirects.length > 0) return false;
+  if (/\$(?:[(\\[]|\{(?!\w+\}))/.test(sourceOf(frame, node))) return false;
   const name = node.name?.text;
-  if (name === undefined || name === 'export') return bound.length === (name ? node.args : node.prefix).length;
+  if (name === undefined || name === 'export' || name === 'readonly')
+    return bound.length === (name ? node.args : node.prefix).length;
   if (node.prefix.length > 0 || !/^[\w./-]+$/.test(name) || frame.reading.facts.has(`function: ${name}`)) return false;
   return /^(?:cd|echo|set)$/.test(name) || !(isBuiltin(name) || isWrapperName(name));
 }
@@ -53,10 +55,11 @@ function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string
 /**
  * Reads the whole text that a shell is started with. Only here does a name become known, and only for as long as the
  * assignment has surely run. After some errors, such as $((1/0)), bash drops the rest of a line and goes on with the
- * next. So a value outlives its line only if nothing before it there can have such an error.
+ * next. So a value outlives its line only if nothing there, up to the end of its own command, can have such
+ * an error.
  */
 export function readProgram(shell: Frame, text: string): void {
-  const frame = changed(shell, { source: text });
+  const frame = changed(shell, { source: text, reprinted: [] });
   const { names } = frame;
   const statements = parsed(frame);
   const unlike = frame.dialect === 'unknown' ? whyNotAlike(text) : undefined;
@@ -65,7 +68,8 @@ export function readProgram(shell: Frame, text: string): void {
   }
   let [leadsLine, untilEndOfLine] = [true, [] as string[]];
   for (const [index, { command, background, pos }] of statements.entries()) {
-    if (/(?<!\\)\n/.test(text.slice(statements[index - 1]?.end ?? 0, pos))) {
+    // A backslash does not continue a comment.
+    if (/#|(?<!\\)\n/.test(text.slice(statements[index - 1]?.end ?? 0, pos))) {
       names.forget(untilEndOfLine);
       [leadsLine, untilEndOfLine] = [true, []];
     }
@@ -77,8 +81,8 @@ export function readProgram(shell: Frame, text: string): void {
       unbroken &&= operators[at - 1] !== '||';
       readPipeline(frame, node, unbroken);
       const bound = names.takeRecent();
-      for (const name of bound) (at > 0 ? untilEndOfChain : leadsLine ? [] : untilEndOfLine).push(name);
       leadsLine &&= cannotDropLine(frame, node, bound);
+      for (const name of bound) (at > 0 ? untilEndOfChain : leadsLine ? [] : untilEndOfLine).push(name);
     }
     names.forget(untilEndOfChain);
   }
@@ -86,13 +90,14 @@ export function readProgram(shell: Frame, text: string): void {
 
 /** Reads text that runs in the current shell: that of `eval` or `trap`. */
 export function readText(outer: Frame, text: string): void {
-  const frame = changed(outer, { source: text });
+  const frame = changed(outer, { source: text, reprinted: [] });
   readStatements(frame, parsed(frame));
 }
 
 export function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void {
   if (!script) throw malformed('a substitution that cannot be parsed', text);
-  const frame = deeper(outer, { source: script.source ?? outer.source, stdin });
+  const reprinted = text.startsWith('`') ? [] : script.commands;
+  const frame = deeper(outer, { source: script.source ?? outer.source, reprinted, stdin });
   readStatements(frame, checked(frame, script));
 }
 
@@ -193,6 +198,7 @@ function readTest(frame: Frame, node: TestExpression): void {
 
 function readCommand(outer: Frame, node: CommandNode, topLevel = false): void {
   prove(outer, node);
+  checkReprint(outer, node);
   if (node.type === 'Command') {
     readSimpleCommand(outer, node, topLevel);
     return;

@@ -101,6 +101,8 @@ describe('a word', () => {
 
   it.each([
     ['grep -f.env x', 'deny file-denied'],
+    ['cat "${ENV_FILE:-.env}"', 'deny file-denied'],
+    ['cat .{f..e}nv', 'deny file-denied'],
     ['xargs -a/etc/shadow echo', 'deny file-denied'],
     ['cat /srv/secrets/key', 'deny file-denied'],
     ['cd /srv && cat secrets/key', 'deny file-denied'],

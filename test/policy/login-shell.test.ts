@@ -76,6 +76,10 @@ describe("git's guard against a folder that looks like a bare repository", () =>
       'git --git-dir=a log',
       'git --git-dir="$x" log',
     ].map((text) => [text, 'deny command-unlisted']),
+    [
+      `export -n GIT_CONFIG_PARAMETERS="'safe.bareRepository=explicit' 'core.fsmonitor='"; git status`,
+      'deny unproven, guarded',
+    ],
     ['unset GIT_CONFIG_PARAMETERS; git status', 'deny command-unlisted variable-unlisted'],
     ...[
       'sudo git -c safe.bareRepository=explicit status',

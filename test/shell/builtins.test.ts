@@ -69,7 +69,7 @@ describe('eval and trap show their text', () => {
 describe('test', () => {
   expectUnreadable('bash runs code that it finds in the name after -v', [
     ['test -v "$x"', 'test -v $x'],
-    ["[ ! -v 'b[c]' ]", "[ '!' -v 'b[c]' ']'"],
+    ["[ ! -v 'b[c]' ]", "[ '!' -v 'b[c]' ]"],
   ]);
   expectUnproven('a test in which an unknown value could be -v', [
     ...['test $x', 'test -n $x', 'test -f *'],
@@ -135,7 +135,7 @@ describe('declarations', () => {
     ['export X', '(export X)', 'set:X=<$X>'],
     ['X=1; export X', '(export X)', 'set:X=1', 'set:X=1'],
     ['export PATH', '(export PATH)'],
-    ['export -n PATH', '(export -n PATH)', 'set:PATH=<$PATH>'],
+    ['export -n PATH', '(export -n PATH)', 'set:PATH=<$PATH>', 'unproven'],
     ['export -p', 'export -p'],
     ['declare -rx X=1', 'unproven', '(declare -rx X=1)', 'set:X=1'],
     ['declare -a x=(b $(c))', 'unproven', 'unproven', '(declare -a x)', 'c'],

@@ -89,14 +89,27 @@ const THEMES: readonly Theme[] = [
   {
     values: [
       ': $((1/0))',
+      'y=$((1/0))',
       'shift 1 2',
       'exit 1 2',
       'UID=1',
       'readonly y=1; declare y=(2)',
       'declare -A y; declare -a y=(1)',
     ],
-    before: ['x=bb', 'x=bb', 'V; x=aa', 'V; x=aa', 'x=aa', 'false', 'x=aa >$y'],
+    before: ['x=bb', 'x=bb', 'V; x=aa', 'V; x=aa', 'V x=aa', 'x=aa', 'false', 'x=aa >$y'],
     last: ['$x k', '$x bb', 'nice $x bb', 'env -u $x aa bb'],
+  },
+  // Descriptors
+  {
+    values: ['2', '12', '2147483648', '{y}', '{y[x]}', '{y["x"]}', "{y['$(bb)']}", '"1-"', '1-', '$x'],
+    before: ["x='a[$(bb)]'", 'x=1-'],
+    last: ['aa V</dev/null', 'env -u V</dev/null bb aa', 'aa >&V', 'aa 2>&V', 'V</dev/null aa'],
+  },
+  // What bash prints and reads again
+  {
+    values: ['aa <<E\nE\n', 'aa << -E\nE\nbb\n-E\n', 'aa; ', '</dev/null ! ', "case k in (esac) aa '$(bb)';; esac; "],
+    before: ['aa'],
+    last: ['echo "$(V read; aa \'a[$(bb)]\')"', 'echo "$(V aa)"', 'aa <(V bb)', 'echo `V bb`'],
   },
   // Words that vanish
   {
@@ -124,7 +137,7 @@ const statementOf = (theme: Theme, place: 'before' | 'last') =>
     .map(([form, value]) => form.replaceAll(/\bV\b/g, () => value));
 
 const stray = fc.oneof(...THEMES.map((theme) => statementOf(theme, 'before')));
-const join = fc.constantFrom('; ', '; ', '; ', '\n', '\n', '\n', ' && ', ' || ', ' | ', ' & ');
+const join = fc.constantFrom('; ', '; ', '; ', '\n', '\n', '\n', ' #\\\n', ' && ', ' || ', ' | ', ' & ');
 const front = fc.constantFrom('', '', '', '', '', 'bash -c ', 'sh -c ', 'env -u HOME sh -c ');
 
 function scriptsOf(theme: Theme): fc.Arbitrary<string> {

@@ -92,6 +92,9 @@ describe('after an error bash may drop the rest of the line', () => {
     'b',
     safe.map((text) => `${text}; x=b`),
   );
+  expectValue('<$x>', ['y=$((1/0)) x=b', 'x=b y=$((1/0))', 'x=$((1/0))', 'x=${#y[1/0]}', 'export x=b y="$((1/0))"']);
+  expectValue('<$x>', ['shift 1 2; x=b #\\', 'UID=1 x=b']);
+  expectValue('b', ["y='(c) [d] \\ e$' x=b", 'shift 1 2 #\\\nx=b']);
   expectArguments([['shift 1 2; x=b; a $x', 'b']]);
 });
 

@@ -10,6 +10,8 @@ describe('files', () => {
     ['a 2>&1 >&10 3<&0 4>&3- <&- >&-', 'a'],
     ['a >1 >- >-b >&1b >&b1', 'a', 'write:1', 'write:-', 'write:-b', 'write:1b', 'write:b1'],
     ['>f', 'write:f'],
+    ['x=2-; a >&"1-" >&$x >&"2" >&"-"', 'a', 'write:1-', 'write:2-'],
+    ['a 2147483647>f', 'a', 'write:f'],
     ['{ a; } >f', 'a', 'write:f'],
     ['a >~/f >"$x" >b*', 'a', 'write:<home ~>/f', 'write:<$x>', 'write:b<glob *>'],
     ['a < <(b) > >(c)', 'a', 'b', 'c'],
@@ -39,6 +41,13 @@ describe('files', () => {
   expectReadable(['a b 2>f', 'a b &>f', 'a &>f 2>g', 'a >f b', 'x=1 a >&2 b', 'x=1 &>f'], 'sh');
   expectReadable(['a 10>f', 'a b\\\n >f', 'a 2 \\\n>f', 'a 2\\\nb >f', 'a >&b-c', 'a {b\\\n}c >f']);
   expectReadable([`a${'\\\n'.repeat(30)} b >f`, 'a 2>f 3\\\n b']);
+  expectUnreadable('bash may take this for a descriptor, and evaluate it', [
+    ["a {x['$(b)']}>f", "{x['$(b)']}"],
+    ['a {x["y"]}<f', '{x["y"]}'],
+    ['a {x[y]\\\n}<f', '{x[y]\\\n}'],
+  ]);
+  expectReadable(['a {x["y"]} >f', 'a ${x}>f', 'a {}>f', 'a {x}y>f']);
+  expectMalformed('the descriptor is too large', [['a 2147483648<f', '2147483648<f']]);
   expectMalformed('expected redirect target', ['a >', 'a <<<']);
   expectMalformed('text follows a closed descriptor', [
     ['a <&-b', '<&-b'],
