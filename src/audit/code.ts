@@ -13,19 +13,24 @@ export type Code = 'runs-data' | 'has-strings' | 'none';
 
 const WITH_STRINGS = /^(?:i?python|pypy|node|nodejs|bun|deno|tsx|ts-node)$/;
 const DATABASES = /^(?:mongo|mongosh|psql|mysql|mariadb|sqlite|duckdb|clickhouse-client|sqlcmd|sqlplus)$/;
+/** Like those with strings, these leave the words after a script's name to the script. */
+const WITH_SCRIPTS = /^(?:perl|ruby|raku|php|lua|luajit|tclsh|Rscript|julia|groovy|zsh|fish|t?csh|ksh)$/;
+/** These may take code in any of their words. */
 const OTHERS = new RegExp(
-  `^(?:${`perl ruby irb raku php lua luajit tclsh wish expect R Rscript julia guile racket sbcl clisp groovy scala kotlin
-  jshell pwsh osascript erl elixir iex ghc ghci octave gnuplot dc m4 make gmake gdb lldb vi vim nvim ex ed emacs
-  bpftrace zsh fish csh tcsh ksh`.replace(/\s+/g, '|')})$`,
+  `^(?:${`irb wish expect R guile racket sbcl clisp scala kotlin jshell pwsh osascript erl elixir iex ghc ghci octave
+  gnuplot dc m4 make gmake gdb lldb vi vim nvim ex ed emacs bpftrace`.replace(/\s+/g, '|')})$`,
 );
 
-const EVALUATES =
-  /eval|exec|system|spawn|popen|subprocess|child_process|compile|getattr|__\w+__|Function|pickle|\bvm\b/;
+/** Ways to run a string, or to find a function by its name. */
+const EVALUATES = new RegExp(
+  String.raw`eval|exec|system|spawn|popen|subprocess|child_process|compile|getattr|__\w+__|Function|pickle|\bvm\b|` +
+    String.raw`\]\s*\(|\b(?:vars|globals|locals|attrgetter|methodcaller|import_module|Reflect)\b`,
+);
 
 const STARTS_A_SHELL = /\\!|system\b(?<=(?:^|;|\n)\s*system)|\bprogram\s*'|\.(?:shell|system)\b|child_process/i;
 
 /** -c, -e, -E, -p or -r, also in a bundle or with the text attached, and their long forms. */
-const TAKES_TEXT = /^(?:-[A-Za-z]*[ceEpr]|--(?:eval|print|exec|command|run)|eval$)/;
+const TAKES_TEXT = /^(?:-\w*[ceEpr]|--(?:eval|print|exec|command|run)|eval$)/;
 
 /** These add the rest of their line to the output, and run nothing. */
 const SED_TEXT = /^(?:\d+|\$|\/[^/\\[\n]*\/)? *[aic][^\n]*$/;
@@ -50,20 +55,37 @@ function nameOf(word: Word | undefined): string {
 }
 
 function isInterpreter(name: string): boolean {
-  return WITH_STRINGS.test(name) || OTHERS.test(name);
+  return WITH_STRINGS.test(name) || WITH_SCRIPTS.test(name) || OTHERS.test(name);
 }
 
-/** Where an interpreter finds its program. Options after a script's name are the script's own. */
-function sourceOf(args: readonly string[]): 'arguments' | 'stdin' | { readonly file: string } {
-  const first = args.findIndex((word) => !/^(?:-[BOuw]+|--(?!eval|print)[\w-]+=.*|run)$/.test(word));
-  const isFile = (word = ''): boolean => /^(?!-|\/dev\/|\/proc\/|eval$)[\w./~:-]+$/.test(word);
-  if (!isFile(args[first]) && args.some((word) => TAKES_TEXT.test(word))) return 'arguments';
-  const file = args.slice(first).find((word) => isFile(word));
-  return file === undefined || args[first] === '-' ? 'stdin' : { file };
+const FILE = /^(?!-|\/dev\/|\/proc\/|eval$)[\w./~:-]+$/;
+
+/** Where an interpreter finds its program. Any word before a script's name may be code, unless it is plain. */
+function sourceOf(name: string, args: readonly string[]): 'arguments' | 'stdin' | 'file' {
+  const isPython = name.includes('py');
+  if (isPython && args.some((word) => /^(?:-\w*m)?(?:timeit|pdb)$/.test(word))) return 'arguments';
+  const flags = isPython ? /^-[BOum]+$/ : /^(?:-w|--(?!eval|print)[\w-]+=[\w./,-]*|run)$/;
+  const rest = args.slice(
+    Math.max(
+      0,
+      args.findIndex((word) => !flags.test(word)),
+    ),
+  );
+  if (FILE.test(rest[0] ?? '')) return 'file';
+  if (rest.some((word) => TAKES_TEXT.test(word) || !/^[\w./~=,-]*$/.test(word))) return 'arguments';
+  return rest[0] !== '-' && rest.some((word) => FILE.test(word)) ? 'file' : 'stdin';
 }
 
-/** `isWritten` says whether the request may itself write a file of that name. */
-export function codeIn(step: CommandStep, isWritten: (name: string) => boolean): Code {
+/** The names of the files that a command may run. */
+export function filesRunBy({ words }: CommandStep): string[] {
+  const [program = '', ...args] = words.map(textOf);
+  const name = nameOf(words[0]);
+  if (/make$/.test(name)) return ['Makefile', 'makefile', 'GNUmakefile', ...args];
+  if (!isInterpreter(name) && !/^(?:(?:ba|da)?sh|source|\.)$/.test(name)) return program.includes('/') ? [program] : [];
+  return /^(?:-|run$)/.test(args[0] ?? '') ? args : args.slice(0, 1);
+}
+
+export function codeIn(step: CommandStep): Code {
   const { words, stdin } = step;
   // A runner that we do not know, such as `uv run`, has the interpreter among its arguments.
   const inner = words.findIndex(
@@ -80,9 +102,10 @@ export function codeIn(step: CommandStep, isWritten: (name: string) => boolean):
   // Every setting is text to make, unless it is plain.
   if (/make$/.test(name))
     return input.length === 0 && args.every((word) => /^(?!-[-E])[\w./=-]+$/.test(word)) ? 'none' : 'runs-data';
+  if (OTHERS.test(name)) return 'runs-data';
 
-  const source = sourceOf(args);
-  if (typeof source === 'object') return isWritten(baseName(source.file)) ? 'runs-data' : 'none';
+  const source = sourceOf(name, args);
+  if (source === 'file') return 'none';
   if (source === 'stdin' && stdin.kind !== 'text') return stdin.kind === 'hidden' ? 'runs-data' : 'none';
   const isKnown = rest.concat(input).every(({ kind }) => kind === 'known');
   const evaluates = texts.some((text) => !/^--eval$/.test(text) && EVALUATES.test(text));

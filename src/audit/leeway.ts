@@ -2,7 +2,7 @@
 import type { CommandStep } from '../shell/step.ts';
 import { baseName, textOf, valueOf } from '../shell/word.ts';
 import type { Trace } from '../ssh/trace.ts';
-import { codeIn, isDatabaseClient, type Code } from './code.ts';
+import { codeIn, filesRunBy, isDatabaseClient, type Code } from './code.ts';
 
 /** What may be hidden in a word: nothing, a plain string of a program's text, any plain text, or all after a name. */
 export type Leeway = 'nothing' | 'strings' | 'plain' | 'quoted';
@@ -39,14 +39,22 @@ function inCommand(step: CommandStep, code: Code, data: readonly string[], at: n
       : 'plain';
 }
 
+/** Whether the request runs a file by a name under which it writes one, or under which it copies or moves one. */
+function runsWhatItWrites(traces: readonly Trace[]): boolean {
+  const wordsOf = (programs: RegExp): string[] =>
+    traces.flatMap(({ fixed, data }) => (programs.test(fixed) ? data.map((word) => word.replace(/^of=/, '')) : []));
+  const paths = traces.flatMap(({ fixed }) => /^write (?!\/dev\/null$)(.*)/s.exec(fixed)?.[1] ?? []);
+  const written = paths.concat(wordsOf(/[ /](?:tee|dd)$/));
+  const names = new Set(written.concat(wordsOf(/[ /](?:cp|mv|ln|install)$/)).map(baseName));
+  const run = traces.flatMap(({ step }) => (step?.kind === 'command' ? filesRunBy(step) : []));
+  return written.length > 0 && run.some((path) => names.has(baseName(path)));
+}
+
 /** The leeway for each word of the traces, which depends on where else in the request its value may go. */
 export function leewayIn(traces: readonly Trace[]): (trace: Trace, at: number) => Leeway {
+  if (runsWhatItWrites(traces)) return () => 'nothing';
   const commands = traces.flatMap(({ step }) => (step?.kind === 'command' && !step.transparent ? step : []));
-  const paths = traces.flatMap(({ fixed, data }) =>
-    fixed.endsWith(' tee') ? data : (/^write (.*)/s.exec(fixed)?.[1] ?? []),
-  );
-  const written = new Set(paths.map(baseName));
-  const codes = new Map(commands.map((step) => [step, codeIn(step, (name) => written.has(name))]));
+  const codes = new Map(commands.map((step) => [step, codeIn(step)]));
   const runners = commands.filter((step) => codes.get(step) === 'runs-data');
   const namesFor = (code: Code): Set<string> =>
     new Set(
