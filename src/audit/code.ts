@@ -82,7 +82,7 @@ export function filesRunBy({ words }: CommandStep): string[] {
   const name = nameOf(words[0]);
   if (/make$/.test(name)) return ['Makefile', 'makefile', 'GNUmakefile', ...args];
   if (!isInterpreter(name) && !/^(?:(?:ba|da)?sh|source|\.)$/.test(name)) return program.includes('/') ? [program] : [];
-  return /^(?:-|run$)/.test(args[0] ?? '') ? args : args.slice(0, 1);
+  return /^(?:[-+]|run$)/.test(args[0] ?? '') ? args.flatMap((word) => [word, `${word}.py`]) : args.slice(0, 1);
 }
 
 export function codeIn(step: CommandStep): Code {

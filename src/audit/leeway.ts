@@ -47,7 +47,8 @@ function runsWhatItWrites(traces: readonly Trace[]): boolean {
   const written = paths.concat(wordsOf(/[ /](?:tee|dd)$/));
   const names = new Set(written.concat(wordsOf(/[ /](?:cp|mv|ln|install)$/)).map(baseName));
   const run = traces.flatMap(({ step }) => (step?.kind === 'command' ? filesRunBy(step) : []));
-  return written.length > 0 && run.some((path) => names.has(baseName(path)));
+  const findsOthers = traces.some(({ fixed }) => /^set (?:PATH|BASH_ENV)$/.test(fixed));
+  return written.length > 0 && (findsOthers || run.some((path) => names.has(baseName(path))));
 }
 
 /** The leeway for each word of the traces, which depends on where else in the request its value may go. */

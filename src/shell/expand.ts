@@ -78,10 +78,9 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       readSubstitution(frame, part.script, part.text, frame.stdin);
       return [holeAtom('value', part.text, !quoted)];
     case 'ProcessSubstitution':
-      // bash makes no path for an empty one.
-      if (part.script?.commands.length === 0) throw malformed('an empty process substitution', part.text);
       readSubstitution(frame, part.script, part.text, part.operator === '<' ? frame.stdin : { kind: 'hidden' });
-      return [{ kind: 'quoted', text: '/dev/fd/' }, holeAtom('number', part.text)];
+      // Usually /dev/fd/63. But if bash has no descriptor left, it puts nothing there and goes on.
+      return [holeAtom('value', part.text, true)];
     case 'ArithmeticExpansion':
       if (!/^\$\(\(.*\)\)$/s.test(part.text))
         unseenCode(frame, 'this spelling of arithmetic is not understood', part.text);

@@ -86,6 +86,10 @@ function xargs(options: readonly Option[], operands: readonly Word[]): Launch {
   return { commands: [words], stdin: { kind }, keepsEnv: true };
 }
 
+function mayDumpCore(signal: Word): boolean {
+  return !/^(?:(?:SIG)?(?:HUP|INT|KILL|TERM)|1|2|9|15)$/i.test(valueOf(signal) ?? '');
+}
+
 function generic(name: string, starter: Starter, args: readonly Word[], pty: boolean): Launch {
   if (args.length === 1 && /^(?:--version|--help|-V|-h)$/.test(valueOf(args[0]) ?? '')) return { commands: [] };
   const reading = readOptions(args, starter.options);
@@ -106,7 +110,8 @@ function generic(name: string, starter: Starter, args: readonly Word[], pty: boo
   if (name === 'flock' && /^(?:-c|--command)$/.test(valueOf(words[0]) ?? ''))
     return { commands: [shellText(words.slice(1), USER_SHELL)] };
   // On a terminal, nohup writes the command's output to nohup.out.
-  const loud = hasOption(options, starter.loud) || (name === 'nohup' && pty);
+  const writes = name === 'nohup' ? pty : name === 'timeout' && valuesOf(options, '-s --signal').some(mayDumpCore);
+  const loud = hasOption(options, starter.loud) || writes;
   const keepsEnv = starter.wrapper && !hasOption(options, starter.clears);
   return { commands: [words], transparent: starter.wrapper && !loud, keepsEnv };
 }

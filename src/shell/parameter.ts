@@ -32,7 +32,9 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
     if (!value.value.includes('\\') && !facts.has('IFS is set')) return { kind: 'result', text: value.value };
   }
   // Both are absolute paths. The account's owner names the home folder, and anybody may have named the current one.
-  if (((name === 'HOME' && frame.inherits) || name === 'PWD') && !facts.exported.has(name)) {
+  // PWD is empty in a folder that has gone, as /proc/PID does.
+  const isPath = name === 'HOME' ? frame.inherits : name === 'PWD' && !facts.has('changes folder');
+  if (isPath && !facts.exported.has(name)) {
     return holeAtom('home', text, !quoted && (name === 'PWD' || facts.has('IFS is set')));
   }
   supply(frame, name);
@@ -55,7 +57,8 @@ function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[],
     const isPlain = !/[$`}]|[<>]['"\\\n]*\(/.test(literal) && !/\$['"]/.test(own);
     // A backslash, or within double quotes an apostrophe, may or may not protect what follows it.
     const isDoubtful =
-      (own.includes('\\') && /['"$`]/.test(own)) || (quoting !== 'none' && own.includes("'") && /["$`]/.test(own));
+      (own.includes('\\') && /['"$`]/.test(own) && own !== '\\"') ||
+      (quoting !== 'none' && own.includes("'") && /["$`]/.test(own));
     if (!isPlain || isDoubtful) unseenCode(frame, 'the shell may read this part of ${...} a second time', text);
     return singleWord(atoms, { home: 'home', where: 'elsewhere' });
   });

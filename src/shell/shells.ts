@@ -34,7 +34,8 @@ export function readShellFlags(args: readonly Word[]): ShellFlags | undefined {
     at++;
     if (word.value === '-' || word.value === '--') break;
     for (const letter of word.value.slice(1)) {
-      if (letter !== 'o') letters += letter;
+      // The shells differ on +c and +s. To dash, `sh +s file` runs the file.
+      if (letter !== 'o') letters += word.value.startsWith('+') && 'cs'.includes(letter) ? '?' : letter;
       // Unlike getopt, the shells give each o the next word, wherever it stands in the bundle.
       else if (at < args.length) names.push(valueOf(args[at++]) ?? '?');
     }

@@ -101,9 +101,11 @@ export function readSimpleCommand(frame: Frame, node: Command, topLevel: boolean
   }
   if (isFunction) facts.spell('@', words.slice(1));
   if (isFunction && stdin?.kind === 'text') facts.spell('<', [stdin.text]);
-  if (stdin && words.every((word) => /^(?:exec|command|builtin|-.*)$/.test(valueOf(word) ?? ''))) {
-    unreadable(frame, 'exec changes what every later command reads', sourceOf(frame, node));
-  }
   const own = changed(frame, { stdin, topLevel: topLevel && plain && node.prefix.length === 0 });
   runCommand(withVariables(own, settings), words, 'builtins');
+  // If exec starts a command, that is the last step.
+  const last = frame.steps.at(-1);
+  if (stdin && last?.kind === 'command' && valueOf(last.words[0]) === 'exec') {
+    unreadable(frame, 'exec changes what every later command reads', sourceOf(frame, node));
+  }
 }

@@ -247,6 +247,10 @@ test.each([
   ...[
     'sh s',
     'bash -e s',
+    'sh +e s',
+    'BASH_ENV=s bash -c :',
+    'PATH=. s',
+    'mv s t.py; python3 -m t',
     '. ./s',
     'source s',
     './s',

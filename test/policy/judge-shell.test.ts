@@ -399,7 +399,6 @@ describe('malformed text is denied, even where unreadable code is allowed', () =
       'a $(b; fi)',
       'a <&-b',
       'a (b',
-      'a <()',
       'a 2\\\n>f',
     ],
     'app',

@@ -6,7 +6,7 @@ import { actionToSend } from '../../src/policy/login-shell.ts';
 import type { Policy } from '../../src/policy/policy.ts';
 import { fuzz } from '../fuzz/runs.ts';
 import { policyWith, requestFor, TARGETS } from '../support/verdicts.ts';
-import { hazards } from './hazards.ts';
+import { hazards, shellsWithInput } from './hazards.ts';
 import { execute, mayRecurse, type LoginShell } from './scratch.ts';
 import { scripts } from './scripts.ts';
 
@@ -69,6 +69,20 @@ describe('an allowed text starts no program and touches no file beyond what was 
       ran += effects.calls.length;
       expect(beyondAllowlist(effects)).toEqual([]);
     });
+    expect(ran).toBeGreaterThan(0);
+  });
+
+  test('with a script on its stdin', () => {
+    const policy = policyWith(ALLOWLIST);
+    const judged = (text: string) => judge(requestFor('app', text, { stdin: { kind: 'script', text: 'aa' } }), policy);
+    let ran = 0;
+    const allowed = shellsWithInput.filter((text) => judged(text).verdict.decision === 'allow');
+    const property = fc.property(allowed, (text) => {
+      const effects = execute('bash', text, { input: judged(text).plan?.input });
+      ran += effects.calls.length;
+      expect(beyondAllowlist(effects)).toEqual([]);
+    });
+    fc.assert(property, fuzz(400));
     expect(ran).toBeGreaterThan(0);
   });
 

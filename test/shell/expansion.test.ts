@@ -61,7 +61,7 @@ describe('splitting', () => {
     ['x=; a $x "$x" $x""', "'' ''"],
     ['a $x "$x" b$x "b$x"c', '<$x>... <$x> b<$x>... b<$x>c'],
     ['a $(b) "$(b)" `b` "`b`"', '<$(b)>... <$(b)> <`b`>... <`b`>'],
-    ['a <(b) >(b)', '/dev/fd/<number <(b)> /dev/fd/<number >(b)>'],
+    ['a <(b) >(b)-c <()', '<<(b)>... <>(b)>-c... <<()>...'],
     ['a $((1)) "$((1))"', '<number $((1))> <number $((1))>'],
     ['IFS=1; a $((1)) "$((1))"', '<number $((1))>... <number $((1))>'],
     [r`x='b\*'; a $x "$x"`, r`<$x>... b\*`],
@@ -149,7 +149,6 @@ describe('substitutions', () => {
     ...['a $( (b) )', 'a $(b $((1)))', 'a $((1 +\n2))', 'a "`b \\"c\\"`"'],
     ...['a <<E\n`b "c"`\nE', 'a <<E\n$(b `c` \\")\nE', 'a <<E\n<(b) \\$x \\`\nE'],
   ]);
-  expectMalformed('an empty process substitution', [['a <()', '<()']]);
 });
 
 describe('a line continuation inside an expansion', () => {
@@ -187,6 +186,7 @@ describe('parameters', () => {
     ['x=b$y; a "$x" $x', '<$x> <$x>...'],
     ['x=$y; a "$x"', '<$x>'],
     ['x=~/b; a $x', '<$x>...'],
+    ['cd b; a "$PWD" "$HOME"', '<$PWD> <home $HOME>'],
     ['x=$PWD; a $x', '<$x>...'],
     [`env -i sh -c 'a "$HOME"'`, '<$HOME>'],
     ['x=$((1)); a $x', '<number $x>'],
@@ -227,10 +227,11 @@ describe('parameters', () => {
     [`a \${x:-$'b'}`, `$'b'`],
     [`a "\${x:-'$y'}"`, "'$y'"],
     [`a "\${x#'}'}"`, "'}'"],
+    [r`a "${'$'}{x:-\"$y}"`, r`\"$y`],
     [r`a "${'$'}{x:-'\b'}"`, r`'\b'`],
   ]);
   expectReadable([
-    ...['a ${x@Q} ${x@U} ${x:-} ${x:1} ${x^^} ${x/b}'],
+    ...[r`a "${'$'}{x%\"}" ${'$'}{x#\"}`, 'a ${x@Q} ${x@U} ${x:-} ${x:1} ${x^^} ${x/b}'],
     ...[
       'a ${!x[@]} ${!x[*]} ${!x@}',
       'a "${x:-(b) <c>}" "${x:-"$y/b c"}" ${x%\\.*}',

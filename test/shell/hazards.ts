@@ -113,8 +113,17 @@ const THEMES: readonly Theme[] = [
   },
   // Words that vanish
   {
-    values: ['./no*', '$z', '$UID', '$HOME', '*'],
-    before: ['shopt -s nullglob', 'shopt -s nullglob', 'set V -k', 'set V -k', 'set -f', 'set -a', 'set -- V'],
+    values: ['./no*', '$z', '$UID', '$HOME', '*', '<(:)'],
+    before: [
+      'ulimit -Sn 4',
+      'shopt -s nullglob',
+      'shopt -s nullglob',
+      'set V -k',
+      'set V -k',
+      'set -f',
+      'set -a',
+      'set -- V',
+    ],
     last: ["bash -c : BASH_ENV='$(bb)'", 'env -u V aa bb', 'sort V', 'sort "$HOME"-om'],
   },
   // Words that split
@@ -173,6 +182,7 @@ const PIECES = [
   ' ',
   "$'\\x24'",
   '\\$',
+  '\\"',
   '#',
   ')',
   ',',
@@ -211,3 +221,17 @@ const quoting = fc
   });
 
 export const hazards = fc.oneof(...THEMES.map(scriptsOf), quoting, quoting);
+
+const some = (words: string, maxLength: number) => fc.array(fc.constantFrom(...words.split('·')), { maxLength });
+
+/** Texts for a request with a script on its stdin. A shell in them may find other commands: f1 holds one. */
+export const shellsWithInput = fc
+  .tuple(
+    some('exec·command exec·exec -a k·exec -c·exec --·{ exec; }·eval exec·aa·cd .·set -s·set +s', 1),
+    some('<f1·<<<bb·3<f1·3<&0-·<&-·0<>f1·0<&3', 2),
+    fc.constantFrom('sh', 'bash', 'env sh', 'exec sh', 'xargs sh', 'command -p sh'),
+    some('-s·+s·-c·+c·-sc·-es·+es·-·+·--·-o·+o·errexit·stdin·-l·+l·+i·--norc·aa·f1·/dev/fd/3·3<f1·<&3', 3),
+  )
+  .map(
+    ([first, redirects, shell, words]) => `${[...first, ...redirects].join(' ') || ':'}; ${shell} ${words.join(' ')}`,
+  );

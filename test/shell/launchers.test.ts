@@ -285,6 +285,13 @@ test.each([
   expect(commandIn(text, 'a').moved).toBe(expected);
 });
 
+test.each([
+  ...['KILL', 'sigint', '9', '15'].map((signal): [string, boolean] => [signal, true]),
+  ...['SEGV', 'QUIT', '11', '19', '"$x"'].map((signal): [string, boolean] => [signal, false]),
+])('timeout -s %s is seen through, since it cannot leave a core file: %s', (signal, expected) => {
+  expect(commandIn(`timeout -s ${signal} 1 a`, 'timeout').transparent).toBe(expected);
+});
+
 test('nohup is seen through only without a terminal, on which it writes nohup.out', () => {
   expect([false, true].map((pty) => commandIn('nohup a', 'nohup', { pty }).transparent)).toEqual([true, false]);
 });
@@ -309,6 +316,7 @@ describe('shells', () => {
   expectAlone(['sh f', 'sh --version', 'bash --help', 'sh b-stdin', 'sh stdin.sh', 'sh 1b', 'sh b1', 'sh fd/b']);
   expectUnreadable('this shell option changes how text is read', [
     ...['sh -k', 'sh -o errexit -o posix', 'bash --posix', 'bash --version b', 'bash --helpx', 'bash -e--help'],
+    ...['sh +s f', 'sh -s +es f', 'sh +c a'],
   ]);
   expectUnreadable('the shell would run text that is not known', ['sh $x', 'sh +e$?', 'sh -c', 'sh -c b$x']);
   expectUnreadable('the shell would run text from a file that is not known', [

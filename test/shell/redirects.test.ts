@@ -15,7 +15,7 @@ describe('files', () => {
     ['{ a; } >f', 'a', 'write:f'],
     ['a >~/f >"$x" >b*', 'a', 'write:<home ~>/f', 'write:<$x>', 'write:b<glob *>'],
     ['a < <(b) > >(c)', 'a', 'b', 'c'],
-    ['a > >(b)c', 'a', 'b', 'write:/dev/fd/<number >(b)>c'],
+    ['a > >(b)c', 'a', 'b', 'write:<>(b)>c...'],
     ["x='b c'; a >$x", 'a', 'write:b', 'write:c', "write:'b c'"],
     ["x=' b'; a >$x >c${x%}", 'a', 'write:b', "write:' b'", 'write:c<${x%}>'],
     ["x='b '; a >/${x}", 'a', 'write:/b', "write:'/b '"],
@@ -23,6 +23,7 @@ describe('files', () => {
     ['a >$x$(b)', 'a', 'b', 'write:<$x><$(b)>...'],
   ]);
   expectUnreadable('exec changes what every later command reads', ['exec <f', 'command -- exec <f', 'exec 0<&3']);
+  expectUnreadable('exec changes what every later command reads', ['exec -a b <<<c', 'exec -ca b <f']);
   expectReadable(['exec >f 3<g', 'exec a <f']);
   test('are opened with the rights of the shell that opens them', () => {
     const elevations = stepsOf("sudo sh -c 'a >f' <g").flatMap((step) =>

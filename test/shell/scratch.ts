@@ -55,7 +55,7 @@ export function programOf(shell: LoginShell): string {
 export function execute(
   shell: LoginShell,
   text: string,
-  { hasBash = true } = {},
+  { hasBash = true, input }: { hasBash?: boolean; input?: string } = {},
 ): { calls: string[][]; files: string[] } {
   plant();
   // No script redirects descriptor 5, so waiting for that pipe to close waits for background jobs too.
@@ -68,7 +68,8 @@ export function execute(
       XDG_CONFIG_HOME: folder,
       XDG_DATA_HOME: folder,
     },
-    stdio: ['ignore', 'ignore', 'ignore', 'ignore', 'ignore', 'pipe'],
+    input,
+    stdio: [input === undefined ? 'ignore' : 'pipe', 'ignore', 'ignore', 'ignore', 'ignore', 'pipe'],
     timeout: 5000,
   });
   const calls = readdirSync(log).map((file) => readFileSync(join(log, file), 'utf8').split('\0').slice(0, -1));
