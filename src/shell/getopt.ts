@@ -19,7 +19,13 @@ export interface Option {
 }
 
 export type OptionReading =
-  | { readonly kind: 'read'; readonly options: readonly Option[]; readonly operands: readonly Word[] }
+  | {
+      readonly kind: 'read';
+      readonly options: readonly Option[];
+      readonly operands: readonly Word[];
+      /** A `--` came before the first operand. */
+      readonly dashesFirst?: boolean;
+    }
   | { readonly kind: 'failed'; readonly why: 'unknown-word' | 'unknown-option' | 'no-value'; readonly text: string };
 
 type Arity = 'flag' | 'value' | 'attached';
@@ -84,7 +90,12 @@ export function readOptions(args: readonly Word[], spec: OptionSpec): OptionRead
       options.push({ name: pending, value: word });
       pending = undefined;
     } else if (word.kind === 'known' && text === '--') {
-      return { kind: 'read', options, operands: operands.concat(args.slice(at + 1)) };
+      return {
+        kind: 'read',
+        options,
+        operands: operands.concat(args.slice(at + 1)),
+        dashesFirst: operands.length === 0,
+      };
     } else if (!mayBeOption(word) || (word.kind === 'known' && text === '-')) {
       if (!spec.permute) return { kind: 'read', options, operands: args.slice(at) };
       operands.push(word);

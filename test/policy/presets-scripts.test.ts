@@ -155,3 +155,8 @@ describe('the reader of find', () => {
     expect(read(args)).toEqual({ why: notKnown(text), try: advice });
   });
 });
+
+it("no line goes on after a label, which to BSD's sed ends the line", () => {
+  expect(sedObjection('s|x|\\\nw m|;:a')).toBeUndefined();
+  for (const label of [':a', 'ba', 'ta']) expect(sedObjection(`${label};s|x|\\\nw m|`)).toBe('s|x|\\\nw m|');
+});

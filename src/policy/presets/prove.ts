@@ -44,7 +44,7 @@ function has(options: readonly Option[], names: string): boolean {
 
 function fits(word: Word, shape: Shape): boolean {
   if (shape instanceof RegExp) return word.kind === 'known' && shape.test(word.value);
-  if (word.kind === 'known' && (shape === 'path' || !word.value.includes(':'))) return true;
+  if (word.kind === 'known' && !(shape === 'path' ? /^@/ : /:/).test(word.value)) return true;
   // No option: neither a word that splits, nor a tilde once HOME has been set.
   return !mayBeOption(word) && (/^\.{0,2}\//.test(literalStart(word)) || textOf(word).startsWith('~/'));
 }
@@ -145,6 +145,9 @@ function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | unde
   const { options, operands } = reading;
   const miss = optionsMiss(usage, options, args) ?? sentMiss(usage, options, operands);
   if (miss) return miss;
+  // To git, `stash -- list` is `stash push -- list`.
+  if (usage.commands && reading.dashesFirst)
+    return { why: 'after -- a word may be no subcommand', try: 'leave -- out' };
   const all = call.earlier.concat(options);
   if (usage.commands && !(usage.alone && operands.length === 0)) {
     return subcommandMiss(usage.commands, operands, { ...call, earlier: all }, usage.shared);

@@ -17,6 +17,8 @@ const BRACKETS = /\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|\\[a-z
 /** Where the script leaves that part, as the text from there on. Undefined if it never does. */
 export function sedObjection(script: string): string | undefined {
   let at = 0;
+  /** To BSD's sed a label runs to the end of its line, so the next line is a command even after a backslash. */
+  let hasLabel = false;
   const take = (pattern: RegExp): string | undefined => {
     pattern.lastIndex = at;
     const found = pattern.exec(script)?.[0];
@@ -29,7 +31,7 @@ export function sedObjection(script: string): string | undefined {
   function delimited(delimiter: string, isRegex: boolean): boolean {
     while (!skip(delimiter)) {
       const char = script.charAt(at);
-      if (char === '' || char === '\n') return false;
+      if (char === '' || char === '\n' || (hasLabel && script.startsWith('\\\n', at))) return false;
       if (char !== '[' || !isRegex) at += char === '\\' ? 2 : 1;
       else if (take(BRACKETS) === undefined) return false;
     }
@@ -50,6 +52,7 @@ export function sedObjection(script: string): string | undefined {
     if (!address() || (take(COMMA) !== undefined && !address())) return false;
     take(NEGATION);
     if (skip('{')) return true;
+    hasLabel ||= /[:btT]/.test(script.charAt(at));
     const substitutes = skip('s');
     if (substitutes || skip('y')) {
       const delimiter = take(DELIMITER);

@@ -1,8 +1,8 @@
 import type { OptionSpec } from '../../shell/getopt.ts';
 
 /**
- * What a word must look like. Only a literal word fits a RegExp. `path` is a literal word, or one that starts as a
- * path does. `local` is a `path` that no program takes for a URL or for `host:file`.
+ * What a word must look like. Only a literal word fits a RegExp. `path` is a literal word other than `@file`, or one that
+ * starts as a path does. `local` is such a word that no program takes for a URL or for `host:file`.
  */
 export type Shape = RegExp | 'path' | 'local';
 

@@ -31,6 +31,9 @@ export const FILES: Table = {
     long: `all arch-specific archive-index decompress demangle:: dyn-syms dynamic file-header headers hex-dump:
       histogram notes program-headers relocs section-details section-groups section-headers sections segments
       string-dump: symbols syms unwind use-dynamic version-info wide`,
+    // Any word `@file` stands for the options in that file.
+    values: { '-p -R -x --hex-dump --string-dump': 'path' },
+    operands: 'path',
     dashes: true,
   },
   // It takes `host:file` for an archive on another machine, and starts rsh to fetch it.
