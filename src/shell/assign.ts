@@ -10,7 +10,7 @@ export type Setting = readonly [name: string, value: Word];
 export function expose(frame: Frame, name: string, value: Word): void {
   const literal = valueOf(value);
   const text = `${name}=${textOf(value)}`;
-  if (holdsCode(name) || (isExpandedAgain(name) && (literal === undefined || /[$`\\]/.test(literal)))) {
+  if (holdsCode(name) || (isExpandedAgain(name) && (literal === undefined || /[$`\\]|stdin|fd\//.test(literal)))) {
     unreadable(frame, `the shell runs what ${name} holds`, text);
   }
   if (isShellInteger(name) && !isNumber(value)) unreadable(frame, `bash evaluates ${name} as arithmetic`, text);

@@ -5,6 +5,9 @@ import { bashOnly, unproven, unseenCode, type Frame } from './frame.ts';
 const MAX_WORDS = 256;
 const MAX_LENGTH = 1024;
 
+/** bash leaves a range that is too large for it as it is written. */
+export const NUMBER_RANGE = /^\{-?\d{1,6}(?:\.\.-?\d{1,6}){1,2}\}$/;
+
 function alternativesIn(inside: string): string[] | undefined {
   if (inside.includes(',')) return inside.split(',');
   const letters = /^(?:[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z])$/.test(inside);
@@ -49,7 +52,7 @@ export function expandBraces(frame: Frame, atoms: readonly Atom[], source: strin
   const words = source.length > MAX_LENGTH || /\$\w+(?:\\\n)*[{,}]/.test(source) ? undefined : multiply(outline);
   if (!words) {
     // These could spell a path that `files.deny` does not see. A lone range cannot, nor docker's `{{.A}},{{.B}}`.
-    if (!/^\{-?\d+(?:\.\.-?\d+){1,2}\}$/.test(source) && /\.\.|(?<!\}\}),|,(?!\{\{\.)/.test(inside))
+    if (!NUMBER_RANGE.test(source) && /\.\.|(?<!\}\}),|,(?!\{\{\.)/.test(inside))
       unproven(frame, 'nested or irregular braces', source, 'write the words out');
     return undefined;
   }

@@ -13,17 +13,17 @@ export type Contained =
   /** The word that hides which command starts. */
   | { readonly unclear: string };
 
-const ENGINES = new Set('crictl docker docker-compose nerdctl podman podman-compose'.split(' '));
+const ENGINES = new Set('crictl docker docker-compose nerdctl podman podman-compose podman-remote'.split(' '));
 
 /** These take the command after `--`. */
 const CLUSTERS = new Set('incus kubectl lxc oc pct'.split(' '));
 
 /** These have kubectl as a subcommand. */
-const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s']);
+const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s', 'minikube']);
 
 /** Before the subcommand, these take a value that could be spelled like one. */
 const NAMING =
-  /^(?:-[cfnp]|--(?:context|cluster|connection|env-file|file|namespace|profile|project(?:-name|-directory)?|user))$/;
+  /^(?:-[cfnp]|--(?:(?:kube)?config|context|cluster|connection|(?:env-)?file|namespace|profile|project[\w-]*|root|user))$/;
 
 const EXEC: OptionSpec = {
   short: 'dilsTte:u:w:',
@@ -32,9 +32,11 @@ const EXEC: OptionSpec = {
 };
 
 /** `run` has about a hundred options. All but these take a value. */
-const RUN_FLAGS = `build detach disable-content-trust env-host help http-proxy init interactive no-deps no-healthcheck
-  no-hosts no-TTY no-tty oom-kill-disable privileged publish-all quiet quiet-build quiet-pull read-only read-only-tmpfs
-  remove-orphans replace rm rmi rootfs service-ports sig-proxy tls-verify tty use-aliases use-api-socket`.split(/\s+/);
+const RUN_FLAGS =
+  `build detach disable-content-trust dry-run env-host help http-proxy init interactive no-deps no-healthcheck
+  no-hostname no-hosts no-TTY no-tty oom-kill-disable passwd privileged publish-all quiet quiet-build quiet-pull
+  read-only read-only-tmpfs remove-orphans replace rm rmi rootfs service-ports sig-proxy tls-verify tty unsetenv-all
+  use-aliases use-api-socket`.split(/\s+/);
 
 function runSpec(args: readonly Word[]): OptionSpec {
   const named = args.flatMap((word) => /^--([\w-]+)/.exec(literalStart(word))?.[1] ?? []);
@@ -66,12 +68,17 @@ function asWritten(args: readonly Word[]): Word[] {
   return args.map((word) => (word.kind === 'known' ? word : known(`${literalStart(word)}?`)));
 }
 
+/** nerdctl and minikube drop a `--` in front of the command. */
+function withoutDashes(words: readonly Word[]): readonly Word[] {
+  return valueOf(words[0]) === '--' ? words.slice(1) : words;
+}
+
 function inEngine(verb: string, args: readonly Word[], isCompose: boolean): Contained | undefined {
   const reading = readOptions(asWritten(args), verb === 'run' ? runSpec(args) : EXEC);
   if (reading.kind === 'failed') return { unclear: reading.text };
   const { options, operands } = reading;
   const start = args.length - operands.length;
-  const after = args.slice(hasOption(options, '-l --latest') && verb === 'exec' ? start : start + 1);
+  const after = withoutDashes(args.slice(hasOption(options, '-l --latest') && verb === 'exec' ? start : start + 1));
   // Compose splits it into words.
   const entrypoint = valueOf(options.findLast(({ name }) => name === '--entrypoint')?.value)?.match(/[^\s'"]+/g) ?? [];
   // The container's name may be unknown words that turn out to be options, as in `docker run $OPTIONS image rm`.
@@ -110,7 +117,9 @@ function inCluster(program: string, args: readonly Word[]): Contained {
 
 /** Undefined for a command that runs nothing in a container. */
 export function containedBy(program: string, args: readonly Word[]): Contained | undefined {
-  if (DISTRIBUTIONS.has(program) && valueOf(args[0]) === 'kubectl') return containedBy('kubectl', args.slice(1));
+  if (program === 'microk8s.kubectl') return containedBy('kubectl', args);
+  if (DISTRIBUTIONS.has(program) && valueOf(args[0]) === 'kubectl')
+    return containedBy('kubectl', withoutDashes(args.slice(1)));
   if (!ENGINES.has(program) && !CLUSTERS.has(program)) return undefined;
   const [verb, rest] = splitAtVerb(args);
   if (CLUSTERS.has(program)) {

@@ -34,8 +34,9 @@ function unclear(frame: Frame, word: string, words: readonly Word[]): void {
 function programOf(word: Word): string | undefined {
   if (word.kind === 'known') return /^(?:~|\$\{?HOME)/.test(word.value) ? undefined : word.value;
   const [home, rest] = word.pieces;
+  // To env, a word with = in it is a setting.
   const underHome =
-    typeof home === 'object' && home.fill === 'home' && typeof rest === 'string' && rest.startsWith('/');
+    typeof home === 'object' && home.fill === 'home' && typeof rest === 'string' && /^\/[^=]*$/.test(rest);
   return underHome && word.pieces.length === 2 && !word.splits && !home.text.includes('PWD') ? textOf(word) : undefined;
 }
 

@@ -54,6 +54,8 @@ function substituted(words: readonly Word[], marker: string): Word[] {
 }
 
 function env(options: readonly Option[], operands: readonly Word[], starter: Starter): Launch {
+  const unsetsPath = valuesOf(options, '-u --unset').some((name) => /^(?:PATH|HOME)$/.test(valueOf(name) ?? 'PATH'));
+  const isQuiet = !unsetsPath && !hasOption(options, starter.loud);
   const strings = valuesOf(options, '-S --split-string');
   if (strings.length > 0) {
     // env has quotes and escapes of its own, and goes on to read the words of -S as more arguments.
@@ -62,15 +64,16 @@ function env(options: readonly Option[], operands: readonly Word[], starter: Sta
     const words = text.split(/[ \t]+/).filter((word) => word !== '');
     return {
       commands: [[known('env'), ...words.map(known), ...operands]],
-      transparent: !hasOption(options, starter.loud),
+      transparent: isQuiet,
     };
   }
-  const { settings, words } = splitSettings(operands.slice(valueOf(operands[0]) === '-' ? 1 : 0));
+  const clears = valueOf(operands[0]) === '-';
+  const { settings, words } = splitSettings(operands.slice(clears ? 1 : 0));
   return {
     commands: [words],
     settings,
-    keepsEnv: valueOf(operands[0]) !== '-' && !hasOption(options, starter.clears),
-    transparent: words.length > 0 && !hasOption(options, starter.loud),
+    keepsEnv: !clears && !hasOption(options, starter.clears),
+    transparent: words.length > 0 && !clears && isQuiet,
   };
 }
 
@@ -96,6 +99,8 @@ function generic(name: string, starter: Starter, args: readonly Word[], pty: boo
   if (reading.kind === 'failed') return failure(reading.text);
   const { options, operands } = reading;
   if (hasOption(options, starter.idle)) return { commands: [] };
+  // The words of -S go in front of the `--`, which may then be the value of an option.
+  if (name === 'env' && reading.dashesFirst && hasOption(options, '-S --split-string')) return failure('-S');
   if (name === 'env') return env(options, operands, starter);
   if (name === 'xargs') return xargs(options, operands);
 

@@ -57,8 +57,12 @@ function redirectFile(frame: Frame, node: Redirect): Input {
   if (target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution') return { kind: 'hidden' };
   const only = paths.length === 1 ? valueOf(paths[0]) : undefined;
   if (operator === '<&' || operator === '>&') {
-    // The dash of a move counts only where it is written bare.
-    if (/^(?:\d+|-)$/.test(only ?? '') || /^\d+-$/.test(target.text)) return { kind: only === '-' ? 'none' : 'hidden' };
+    // bash as sh does not split the word.
+    if (only !== undefined && valueOf(expandValue(frame, target, 'elsewhere')) !== only) {
+      unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
+    }
+    // The dash of a move counts only where it is written bare. A closed descriptor goes to the next pipe or file.
+    if (/^(?:\d+|-)$/.test(only ?? '') || /^\d+-$/.test(target.text)) return { kind: 'hidden' };
     // bash takes any other word for a file, and expands it a second time.
     if (!/^[\w/.-]+$/.test(only ?? '')) unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
   }
@@ -111,7 +115,10 @@ export function readRedirects(frame: Frame, nodes: readonly Redirection[]): Inpu
     const isStdin = descriptor
       ? descriptor.type === 'FileDescriptor' && descriptor.value === 0
       : node.operator.startsWith('<');
+    // 3<&0- closes stdin.
+    const moved = node.type === 'Redirect' && node.operator.endsWith('&') ? node.target?.text : undefined;
     if (isStdin) stdin = input;
+    else if (/^(?!(?:[1-9]\d*)?-$).*-(?:\\\n)*$/s.test(moved ?? '')) stdin = { kind: 'hidden' };
   }
   return stdin;
 }

@@ -80,9 +80,9 @@ export function readStdinScript(frame: Frame, dialect: Dialect, text: string): v
 
 /** A script file is a program like any other, unless its name leads to a descriptor. */
 function isScriptFile(word: Word): boolean {
-  if (word.kind === 'unknown')
-    return isSingle(word) && !hasHole(word, 'value') && !hasHole(word, 'number') && !textOf(word).includes('..');
-  return !/(?:^|\/)(?:stdin|stdout|stderr|fd\/\d+|environ|cmdline)$|^\d+$/.test(posix.normalize(word.value));
+  const isVague = !isSingle(word) || hasHole(word, 'value') || hasHole(word, 'number');
+  if (isVague || (word.kind === 'unknown' && textOf(word).includes('..'))) return false;
+  return !/(?:^|\/)(?:stdin|stdout|stderr|fd\/\d+|environ|cmdline)$|^\d+$/.test(posix.normalize(textOf(word)));
 }
 
 /** Reads what a shell would run. Returns true if that is all it does, so that the shell itself needs no permission. */

@@ -7,7 +7,7 @@ export interface Starter {
   readonly options: OptionSpec;
   /** It changes nothing that a policy cares about, and is seen through. Any other starter must be permitted too. */
   readonly wrapper?: true;
-  /** Options that make a wrapper do more than wrap. */
+  /** Options that make a wrapper do more than wrap. Without PATH or HOME, a shell looks in the current folder. */
   readonly loud?: string;
   /** Options with which a wrapper takes variables out of the environment. */
   readonly clears?: string;
@@ -25,13 +25,13 @@ export interface Starter {
 export const STARTERS: ReadonlyMap<string, Starter> = new Map<string, Starter>([
   ['builtin', { wrapper: true, options: { short: '' } }],
   ['command', { wrapper: true, options: { short: 'pvV' }, idle: '-v -V' }],
-  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -l', clears: '-c' }],
+  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -c -l', clears: '-c' }],
   [
     'env',
     {
       wrapper: true,
       options: { short: '0ivu:C:S:', long: 'null ignore-environment debug unset: chdir: split-string:' },
-      loud: '-C --chdir',
+      loud: '-C -i --chdir --ignore-environment',
       clears: '-i -u --ignore-environment --unset',
     },
   ],

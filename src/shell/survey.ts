@@ -4,6 +4,7 @@ import type { Select, Statement, TestExpression, Word as WordNode } from 'unbash
 import { whyNotAlike, withKnownShell } from './alike.ts';
 import { readArithmetic } from './arithmetic.ts';
 import { reportValue } from './assign.ts';
+import { NUMBER_RANGE } from './braces.ts';
 import { spend } from './budget.ts';
 import { isBuiltin } from './builtins.ts';
 import { expandValue, expandWord } from './expand.ts';
@@ -139,7 +140,7 @@ function readFor(frame: Frame, node: For | Select): void {
   const unrolled = words.length > 0 && words.every(({ kind }) => kind === 'known') && cost <= budget.unrolling;
   if (unrolled) budget.unrolling -= cost;
   const body = repeating(frame);
-  const counts = node.wordlist?.every(({ text }) => /^(?:\d+|\{\d+\.\.\d+(?:\.\.\d+)?\})$/.test(text));
+  const counts = node.wordlist?.every(({ text }) => /^\d+$/.test(text) || NUMBER_RANGE.test(text));
   for (const value of unrolled ? words : [counts ? NUMBER : unknown(`$${name}`)]) {
     frame.names.during(frame, name, reportValue(frame, name, value) ? value : unknown(`$${name}`), () => {
       readStatements(body, node.body.commands);

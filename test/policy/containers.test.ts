@@ -19,6 +19,10 @@ test.each<[object, string, string]>([
   [GUARD_RAIL, 'docker run --rm -v /:/host i rm -rf /host', 'deny command-denied'],
   ...[
     ...["docker compose run --entrypoint 'rm -rf /x' c", "docker compose run --entrypoint 'sh -c' c 'rm -rf /x'"],
+    ...['nerdctl exec c --', 'podman run --unsetenv-all i', 'docker --config run exec c', 'podman-remote exec c'].map(
+      (start) => `${start} rm -rf /x`,
+    ),
+    ...['microk8s.kubectl exec p -- rm -rf /x', 'minikube kubectl -- exec p -- rm -rf /x'],
     ...['docker exec $T c rm -rf /x', 'docker run --rm $A $B i rm -rf /x', 'docker -Dl debug exec c rm -rf /x'],
     ...[
       'podman --noout exec c rm -rf /x',

@@ -113,7 +113,7 @@ const THEMES: readonly Theme[] = [
   },
   // Words that vanish
   {
-    values: ['./no*', '$z', '$UID', '$HOME', '*', '<(:)'],
+    values: ['./no*', '$z', '$UID', '$HOME', '*', '<(:)', '--'],
     before: [
       'ulimit -Sn 4',
       'shopt -s nullglob',
@@ -124,7 +124,7 @@ const THEMES: readonly Theme[] = [
       'set -a',
       'set -- V',
     ],
-    last: ["bash -c : BASH_ENV='$(bb)'", 'env -u V aa bb', 'sort V', 'sort "$HOME"-om'],
+    last: ["bash -c : BASH_ENV='$(bb)'", 'env -u V aa bb', 'env -S -u V bb aa', 'sort V', 'sort "$HOME"-om'],
   },
   // Words that split
   {

@@ -40,7 +40,12 @@ describe('wrappers', () => {
 describe('env', () => {
   expectSteps([
     ['env X=1 Y="b$x" a Z=1', '(env X=1 Y=b<$x> a Z=1)', 'set:X=1', 'set:Y=b<$x>', 'a Z=1'],
-    ['env - a', '(env - a)', 'a'],
+    ...['env - a', 'env -i a', 'env -u PATH a', 'env -u X --unset HOME a', 'exec -c a'].map(
+      (text): [string, string, string] => [text, text, 'a'],
+    ),
+    ['env -u PATH -S a', 'env -u PATH -S a', '(env a)', 'a'],
+    ['env -u "$x" a', 'env -u <$x> a', 'a'],
+    ['env -u XPATH -- a', '(env -u XPATH -- a)', 'a'],
     ['env =b a', '(env =b a)', 'set:=b', 'a'],
     ['env -C b a', 'env -C b a', 'a'],
     ['env X=1', 'env X=1', 'set:X=1'],
@@ -48,7 +53,13 @@ describe('env', () => {
     ["env -S ' a  b\tc' d", "(env -S ' a  b\tc' d)", '(env a b c d)', 'a b c d'],
     ['env -C b --split-string=a', 'env -C b --split-string=a', '(env a)', 'a'],
   ]);
-  expectUnreadable(unclear('-S'), ['env -S a -i', 'env -S a -S b', "env -S 'a #'", ['env -S "$x"', 'env -S $x']]);
+  expectUnreadable(unclear('-S'), [
+    'env -S -u -- a b',
+    'env -S a -i',
+    'env -S a -S b',
+    "env -S 'a #'",
+    ['env -S "$x"', 'env -S $x'],
+  ]);
   expectAlone(['env']);
 });
 
@@ -324,6 +335,7 @@ describe('shells', () => {
     ['sh "b$x"', 'sh b$x'],
     'sh b$?',
     'sh ~/../f',
+    'sh ~sys/stdin',
   ]);
   expectUnreadable('the shell would run text from a pipe or a file', [
     ['b | sh -e', 'sh -e'],
@@ -340,6 +352,7 @@ describe('the name of a program', () => {
     ['b~', 'b~'],
   ]);
   expectUnreadable('the name of the program is not known', [
+    ['env ~/a=b c', '~/a=b c'],
     ...['$x b', '$x/b', 'b/$x', '~', '${HOME}b', '~/b$?', '$?/b', "'~/b'", "'$HOME/b'", "'${HOME}/b'"],
     ['"$PWD"/b', '$PWD/b'],
     ['IFS=/; $HOME/b', '$HOME/b'],

@@ -104,6 +104,7 @@ describe('for', () => {
     ['for x in b; do :; done; for x in c; do a $x; done', 'c'],
     ['y="b c"; for x in $y {d,e}; do a $x; done', 'b / c / d / e'],
     ['for x in {1..999}; do a $x; done', '<number $x>'],
+    ['for x in {1..99999999999999999999}; do a $x; done', '<$x>...'],
     ['for ((x = 0; x < 9; x++)); do a $x; done', '<number $x>'],
     ...['for x', 'for x in b*', 'for x in b "$PWD"', 'for x in ~/b', 'x=c; for x in b'].map(
       (head): [string, string] => [`${head}; do a "$x"; done`, '<$x>'],
@@ -148,6 +149,7 @@ describe('variables that programs may see', () => {
     ["PS4='$(b)'", 'PS4=$(b)'],
     ["PS4='\\044'", 'PS4=\\044'],
   ]);
+  expectUnreadable('the shell runs what BASH_ENV holds', ['BASH_ENV=/dev/stdin', 'BASH_ENV=/dev/fd/3']);
   expectReadable(['PS4=+', "PATH='$b'"]);
   expectUnreadable(SHELLS_DIFFER, ['x+=b/c', 'x[0]=b/c', 'x+=$y'], 'sh');
   expectReadable(['x+=b', 'x[0]=1', 'x=b/c'], 'sh');

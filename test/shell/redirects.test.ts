@@ -23,7 +23,7 @@ describe('files', () => {
     ['a >$x$(b)', 'a', 'b', 'write:<$x><$(b)>...'],
   ]);
   expectUnreadable('exec changes what every later command reads', ['exec <f', 'command -- exec <f', 'exec 0<&3']);
-  expectUnreadable('exec changes what every later command reads', ['exec -a b <<<c', 'exec -ca b <f']);
+  expectUnreadable('exec changes what every later command reads', ['exec -a b <<<c', 'exec -ca b <f', 'exec 3<&0-']);
   expectReadable(['exec >f 3<g', 'exec a <f']);
   test('are opened with the rights of the shell that opens them', () => {
     const elevations = stepsOf("sudo sh -c 'a >f' <g").flatMap((step) =>
@@ -36,6 +36,7 @@ describe('files', () => {
     ["a >&'$(b)c'", ">&'$(b)c'"],
     ["a <&'b$c'", "<&'b$c'"],
     ['a >&{1,2}', '>&{1,2}'],
+    ['x=" 2"; a >&$x', '>&$x'],
   ]);
   expectUnreadable('bash evaluates the subscript', [['a {x[y]}>f', '{x[y]}>f']]);
   expectUnreadable(SHELLS_DIFFER, [['a 10>f', '10>f'], ['a {x}>f', '{x}>f'], 'a &>f b', '&>f a', '&>f x=1'], 'sh');
@@ -101,7 +102,9 @@ describe('what a finds on its stdin', () => {
     ...rows('hidden', ['b <f >$(a)', 'x=$(a) b <f']),
     ...rows('hidden', ['sudo -S a', 'xargs -a f a', 'find -exec a {} +', 'git bisect run a', 'screen a', 'sh <<<a']),
     ...rows('hidden', ['a <<<b <f', 'tmux new a b']),
-    ...rows('none', ['a </dev/null', 'a <&-', 'xargs a', 'sudo -S a <&-', 'exec <f; a <&-']),
+    ...rows('none', ['a </dev/null', 'xargs a', 'sudo -S a </dev/null', 'exec <f; a </dev/null']),
+    ...rows('hidden', ['a <&-', 'a 3<&0-', '{ a; } 2>&00-', 'x=0; a 3<&$x-']),
+    ...rows('request', ['a 3<&0', 'a 3<&-', 'a 3<&10-', 'a >f-']),
     ['a <f <<<b >g', "'b\n'"],
     ['a <<<~:~', '<home ~>:<~>\n'],
     ['{ a; } <<<b', "'b\n'"],
