@@ -6,6 +6,7 @@ import { assign } from './assign.ts';
 import { isObeyed, isShellInteger } from './environment.ts';
 import { changed, unproven, unseenCode, type Frame } from './frame.ts';
 import { isNumber, NUMBER } from './names.ts';
+import { valueOf } from './word.ts';
 
 const OPERATORS = /[-+*/%<>=!&|^~?:,() \t\n]+/;
 const LITERAL = /^(?:\d[\w#]*|\$\{#\w+\}|\$[#$]|)$/;
@@ -21,6 +22,14 @@ function isBalanced(expression: string): boolean {
   for (const [parenthesis] of expression.matchAll(/[()]/g))
     if ((open += parenthesis === '(' ? 1 : -1) < 0) return false;
   return open === 0;
+}
+
+/** Sums and products of decimal numbers, and division by a number other than 0. */
+export function cannotFail(frame: Frame, expression: string): boolean {
+  const numbers = expression.replace(/\$?([A-Za-z_]\w*)/g, (_, name: string) => {
+    return ` ${valueOf(frame.names.get(frame, name)) ?? '?'} `;
+  });
+  return /^ *(?:0|[1-9]\d*) *(?:(?:[-+*] *(?:0|[1-9]\d*)|[/%] *[1-9]\d{0,8}) *)*$/.test(numbers);
 }
 
 /** Reads an arithmetic expression. Returns false if it is unreadable. */

@@ -18,7 +18,7 @@ const ENGINES = new Set('crictl docker docker-compose nerdctl podman podman-comp
 /** These take the command after `--`. */
 const CLUSTERS = new Set('incus kubectl lxc oc pct'.split(' '));
 
-/** These have kubectl as a subcommand. */
+/** These have kubectl or crictl as a subcommand. */
 const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s', 'minikube']);
 
 /** Before the subcommand, these take a value that could be spelled like one. */
@@ -118,8 +118,8 @@ function inCluster(program: string, args: readonly Word[]): Contained {
 /** Undefined for a command that runs nothing in a container. */
 export function containedBy(program: string, args: readonly Word[]): Contained | undefined {
   if (program === 'microk8s.kubectl') return containedBy('kubectl', args);
-  if (DISTRIBUTIONS.has(program) && valueOf(args[0]) === 'kubectl')
-    return containedBy('kubectl', withoutDashes(args.slice(1)));
+  const tool = DISTRIBUTIONS.has(program) ? args.find((word) => /^(?:kube|cri)ctl$/.test(textOf(word))) : undefined;
+  if (tool) return containedBy(textOf(tool), withoutDashes(args.slice(args.indexOf(tool) + 1)));
   if (!ENGINES.has(program) && !CLUSTERS.has(program)) return undefined;
   const [verb, rest] = splitAtVerb(args);
   if (CLUSTERS.has(program)) {

@@ -98,13 +98,22 @@ export function partsAtoms(frame: Frame, parts: readonly WordPart[], quoting: Qu
   return parts.flatMap((part) => partAtoms(frame, part, quoting));
 }
 
+/** In dash, `cd -P` can leave PWD empty, so `"$PWD"-o` may be an option. `"$PWD"/a` is still a path. */
+function withEmptyPwd(atom: Atom, at: number, atoms: readonly Atom[]): Atom {
+  if (atom.kind !== 'hole' || atom.hole.fill !== 'home' || !atom.hole.text.includes('PWD')) return atom;
+  const next = atoms[at + 1];
+  const isPath = !next || (next.kind !== 'hole' && next.text.startsWith('/'));
+  return isPath ? atom : holeAtom('value', atom.hole.text, atom.splits);
+}
+
 /** Reads the commands inside a word, and returns what it is made of. */
 export function atomsOf(frame: Frame, node: WordNode, quoting: Quoting = 'none'): Atom[] {
   const { parts, text } = node;
   if (parts && parts.map((part) => part.text).join('') !== text && !text.includes('\\\n')) {
     throw malformed('a word that cannot be taken apart', text);
   }
-  return joinBare(parts ? partsAtoms(frame, parts, quoting) : literalAtoms(frame, text, node.value, quoting));
+  const atoms = parts ? partsAtoms(frame, parts, quoting) : literalAtoms(frame, text, node.value, quoting);
+  return joinBare(text.includes('PWD') ? atoms.map(withEmptyPwd) : atoms);
 }
 
 function tildes(frame: Frame, where: Tildes['where']): Tildes {

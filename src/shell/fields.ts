@@ -55,7 +55,8 @@ function expandTildes(atoms: readonly Atom[], { home, where }: Tildes): readonly
       if (index % 2 === 0 || (position > 0 && index === 1 && parts[0] === '')) return { kind: 'bare', text };
       const isHome = position === 0 && index === 1 && parts[0] === '' && /^~(?:[A-Za-z_][\w.-]*)?$/.test(text);
       const ends = parts[index + 1] !== '' || position === atoms.length - 1;
-      return holeAtom(isHome && ends ? home : 'value', text);
+      // With no such user, the shell keeps the text, and globs it.
+      return holeAtom(isHome && ends ? home : 'value', text, /[*?[]/.test(text));
     });
   });
 }

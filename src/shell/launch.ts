@@ -90,7 +90,7 @@ function xargs(options: readonly Option[], operands: readonly Word[]): Launch {
 }
 
 function mayDumpCore(signal: Word): boolean {
-  return !/^(?:(?:SIG)?(?:HUP|INT|KILL|TERM)|1|2|9|15)$/i.test(valueOf(signal) ?? '');
+  return !/^(?:(?:SIG)?(?:ALRM|HUP|INT|KILL|TERM|USR[12])|1|2|9|15)$/i.test(valueOf(signal) ?? '');
 }
 
 function generic(name: string, starter: Starter, args: readonly Word[], pty: boolean): Launch {

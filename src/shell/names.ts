@@ -90,6 +90,12 @@ export class Names {
   /** Bound so far, other than by `for`. */
   readonly #bound = new Set<string>();
   #recent: string[] = [];
+  /** Another shell of the text started this one. */
+  readonly isNested: boolean;
+
+  constructor(isNested = false) {
+    this.isNested = isNested;
+  }
 
   get({ reading: { facts }, runs }: Frame, name: string): Word | undefined {
     const value = this.#values.get(name);

@@ -32,8 +32,9 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
     if (!value.value.includes('\\') && !facts.has('IFS is set')) return { kind: 'result', text: value.value };
   }
   // Both are absolute paths. The account's owner names the home folder, and anybody may have named the current one.
-  // PWD is empty in a folder that has gone, as /proc/PID does.
-  const isPath = name === 'HOME' ? frame.inherits : name === 'PWD' && !facts.has('changes folder');
+  // A shell that starts in a folder that has gone, as /proc/PID does, may have any PWD.
+  const isPath =
+    name === 'HOME' ? frame.inherits : name === 'PWD' && !(frame.names.isNested && facts.has('changes folder'));
   if (isPath && !facts.exported.has(name)) {
     return holeAtom('home', text, !quoted && (name === 'PWD' || facts.has('IFS is set')));
   }

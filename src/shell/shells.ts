@@ -53,7 +53,7 @@ export function areSafeFlags({ letters, names }: ShellFlags, moreLetters: string
 
 /** The frame of a shell that this one starts. It knows none of this one's values. */
 export function inNewShell(frame: Frame, dialect: Dialect): Frame {
-  return deeper(frame, { dialect, names: new Names(), runs: frame.runs === 'once' ? 'once' : 'repeatedly' });
+  return deeper(frame, { dialect, names: new Names(true), runs: frame.runs === 'once' ? 'once' : 'repeatedly' });
 }
 
 /** A shell takes its commands from stdin. */

@@ -2,7 +2,7 @@
 import type { ArithmeticFor, CommandNode, For, Function as FunctionNode, ParsedScript, PipelineNode } from 'unbash';
 import type { Select, Statement, TestExpression, Word as WordNode } from 'unbash';
 import { whyNotAlike, withKnownShell } from './alike.ts';
-import { readArithmetic } from './arithmetic.ts';
+import { cannotFail, readArithmetic } from './arithmetic.ts';
 import { reportValue } from './assign.ts';
 import { NUMBER_RANGE } from './braces.ts';
 import { spend } from './budget.ts';
@@ -42,10 +42,13 @@ function parsed(frame: Frame): readonly Statement[] {
   return checked(frame, script);
 }
 
-/** Assignments that became known, and programs, `cd`, `echo` and `set`, if none of their words is computed. */
+/** Assignments that became known, and programs, `cd`, `echo` and `set`, if none of their expansions can fail. */
 function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string[]): boolean {
   if (node.type !== 'Command' || node.redirects.length > 0) return false;
-  if (/\$(?:[(\\[]|\{(?!\w+\}))/.test(sourceOf(frame, node))) return false;
+  const text = sourceOf(frame, node).replace(/\$\(\(([^()]*)\)\)/g, (whole, expression: string) =>
+    cannotFail(frame, expression) ? '1' : whole,
+  );
+  if (/\$(?:[(\\[]|\{(?!#?\w+\}))/.test(text)) return false;
   const name = node.name?.text;
   if (name === undefined || name === 'export' || name === 'readonly')
     return bound.length === (name ? node.args : node.prefix).length;

@@ -70,6 +70,11 @@ test.each([
   "echo TOKEN='«a»; touch m' >f; sh g",
   'echo TOKEN=«abc» >.env; ./deploy.sh; python3 app.py .env; cp a.py b.py; python3 c.py --token «abc» >log',
   'cp a.py b.py; python3 b.py --token «abc» 2>/dev/null; python3 -um app -c x --password "«a b»"',
+  ...['python3 my-timeit --token «abc»', 'python3 timeit.py --token «abc»', 'echo a | perl -I lib a.pl --token «abc»'],
+  ...['makedepend s', 'crush s', 'shred s', 'sh a-b s', 'sh runner s', 'PATHS=a; export PATHS', 'cpio s t; sh t'].map(
+    (command) => `echo TOKEN=«abc» >s; ${command}`,
+  ),
+  'teeth s; sh s --token «abc»',
   'echo TOKEN=«abc» >/etc/default/app; app; node --inspect app.js --token «abc»',
   "TOKEN=«a»; TOKEN='«b» -exec id ;'; find $TOKEN",
   ...[
@@ -237,6 +242,9 @@ test.each([
   ...[`node --eval='f(token="a")'`, `python3 -c 'f("a--eval", token="a")'`, `python3 -c 'f(token=a) or "b"'`],
   ...["psql a-p 'set token=1'", "psql -pa 'set token=1'", "newlang -ax token='1;f()'", "newlang token='1;f()--'"],
   ...["newlang 'token=a;token'='1;g()'"],
+  ...["python3 -Bumtimeit a --token 'f()'", "python3 -W-u a -c 'f(token=a)'", "python3 -uW a -c 'f(token=a)'"],
+  ...['makefile', 'GNUmakefile'].map((file) => `echo token=id >${file}; make`),
+  'echo token=id >/dev/null.sh; sh /dev/null.sh',
   ...["perl -0e 'token:system+q#id#'", 'perl -l12e token=fork', "perl -I a '-M5;token:fork' b", "php -B 'token:f;' a"],
   ...["vim f -c '!token=id; $token'", 'gdb a -ex token=a', "python3 -m timeit -s token=1 -- --token 'f()'"],
   ...[

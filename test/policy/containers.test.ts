@@ -22,7 +22,11 @@ test.each<[object, string, string]>([
     ...['nerdctl exec c --', 'podman run --unsetenv-all i', 'docker --config run exec c', 'podman-remote exec c'].map(
       (start) => `${start} rm -rf /x`,
     ),
-    ...['microk8s.kubectl exec p -- rm -rf /x', 'minikube kubectl -- exec p -- rm -rf /x'],
+    ...[
+      'microk8s.kubectl exec p -- rm -rf /x',
+      'minikube -p a kubectl -- exec p -- rm -rf /x',
+      'k3s crictl exec c rm -rf /x',
+    ],
     ...['docker exec $T c rm -rf /x', 'docker run --rm $A $B i rm -rf /x', 'docker -Dl debug exec c rm -rf /x'],
     ...[
       'podman --noout exec c rm -rf /x',

@@ -297,7 +297,7 @@ test.each([
 });
 
 test.each([
-  ...['KILL', 'sigint', '9', '15'].map((signal): [string, boolean] => [signal, true]),
+  ...['KILL', 'sigint', 'USR1', '9', '15'].map((signal): [string, boolean] => [signal, true]),
   ...['SEGV', 'QUIT', '11', '19', '"$x"'].map((signal): [string, boolean] => [signal, false]),
 ])('timeout -s %s is seen through, since it cannot leave a core file: %s', (signal, expected) => {
   expect(commandIn(`timeout -s ${signal} 1 a`, 'timeout').transparent).toBe(expected);

@@ -95,6 +95,9 @@ describe('after an error bash may drop the rest of the line', () => {
   expectValue('<$x>', ['y=$((1/0)) x=b', 'x=b y=$((1/0))', 'x=$((1/0))', 'x=${#y[1/0]}', 'export x=b y="$((1/0))"']);
   expectValue('<$x>', ['shift 1 2; x=b #\\', 'UID=1 x=b']);
   expectValue('b', ["y='(c) [d] \\ e$' x=b", 'shift 1 2 #\\\nx=b']);
+  const sum = (expression: string): string => `n=2; z=08; o=0; y=$((${expression})); x=b`;
+  expectValue('b', [...['10*1024 - 0', ' $n + $n / 10 ', 'n*n', '7%n'].map(sum), 'y=${#z}; x=b']);
+  expectValue('<$x>', ['1/o', '1%0', 'z+1', '1+08', '08', '1+', '1 1', '2**-1', '1n', 'y'].map(sum));
   expectArguments([['shift 1 2; x=b; a $x', 'b']]);
 });
 

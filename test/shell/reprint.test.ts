@@ -16,7 +16,7 @@ misreads('this name of a command', [
   ['a $({ <f ti\\\nme b; })', '<f ti\\\nme b'],
   ['a $(:; time -- -- b)', '-- b'],
 ]);
-misreads('the pattern esac', [['a "$(case k in (esac) b;; esac)"', 'case k in (esac) b;; esac']]);
+misreads('the pattern esac', [['a "$(case k in a) ;; (esac) b;; esac)"', 'case k in a) ;; (esac) b;; esac']]);
 misreads('the redirection <>', [['a $(sh <<<b 1<>f)', 'sh <<<b 1<>f']]);
 misreads('a here-document next to other statements', [
   ['a $(b <<E\nE\nc; d)', 'b <<E'],

@@ -52,7 +52,7 @@ const STOPPING_VERBS =
   'halt|hibernate|hybrid-sleep|kexec|poweroff|reboot|sleep|soft-reboot|suspend|suspend-then-hibernate';
 
 /** A keyword ends at a blank, a comment or a quoted name, and may follow an option's letter, as in `-cDROP`. */
-const SQL = /^(?:-[a-z]+|.*(?<![a-z_%]))(?:drop(?! not null| default\b)|truncate)(?:[ "`[#]|--|\/\*)/;
+const SQL = /^(?:-[a-z]+|.*(?<![a-z_%]))(?:drop(?! not null| default\b)|truncate)(?:[ "`[#]|--|\/\*|\*\/)/;
 const SQL_DELETE = /^(?=.*from)(?:-[a-z]+|.*(?<![a-z_]))delete(?![\w'])/;
 
 /** In a program's name, `*` is any text. */
