@@ -57,6 +57,7 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       return [{ kind: 'quoted', text: part.value }];
     case 'DoubleQuoted':
     case 'LocaleString':
+      if (part.type === 'LocaleString') bashOnly(frame, 'the quotes $"..."', part.text, 'words');
       return [{ kind: 'quoted', text: '' }, ...partsAtoms(frame, part.parts, 'double')];
     case 'AnsiCQuoted': {
       // dash knows only the plain quotes, in which a backslash does not keep the string open.

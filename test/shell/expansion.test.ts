@@ -18,6 +18,8 @@ describe('quotes', () => {
     expectUnproven("the quotes $'...' in a shell that may not be bash", [[`a $'b'`, `$'b'`]], 'sh');
     expectUnreadable(SHELLS_DIFFER, [[r`a $'b\'c'`, r`$'b\'c'`]], 'sh');
     expectSteps([[`a $'b'`, 'needs-bash', 'a b']], 'chosen');
+    expectUnproven('the quotes $"..." in a shell that may not be bash', [['a $"b"', '$"b"']], 'sh');
+    expectSteps([['a $"b"', 'unproven', 'needs-bash', 'a b']], 'chosen');
     expectArguments([[`x=$'b'; a "$x"`, 'b']]);
   });
 });
