@@ -3,8 +3,9 @@
  * before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if every
  * value that it gets is one. Nothing else is known.
  */
+import { spend } from './budget.ts';
 import type { Frame } from './frame.ts';
-import { piecesOf, unknown, type Piece, type UnknownWord, type Word } from './word.ts';
+import { piecesOf, unknown, valueOf, type Piece, type UnknownWord, type Word } from './word.ts';
 
 export const NUMBER: UnknownWord = { kind: 'unknown', pieces: [{ fill: 'number', text: '0' }], splits: false };
 const UNKNOWN = unknown('?');
@@ -97,13 +98,15 @@ export class Names {
     this.isNested = isNested;
   }
 
-  get({ reading: { facts }, runs }: Frame, name: string): Word | undefined {
+  /** Each use of a known value is charged by its length. */
+  get({ reading: { facts, budget }, runs }: Frame, name: string): Word | undefined {
     const value = this.#values.get(name);
     if (!value || facts.has('nothing is known')) return undefined;
     // A function or trap may run when the loop around it is over.
     if (this.#bound.has(name) ? facts.has('unseen code repeats') : runs === 'later') return undefined;
-    if (!facts.has(`bound again: ${name}`)) return value;
-    return facts.has(`given text: ${name}`) ? undefined : NUMBER;
+    if (facts.has(`bound again: ${name}`)) return facts.has(`given text: ${name}`) ? undefined : NUMBER;
+    spend(budget, valueOf(value)?.length ?? 0);
+    return value;
   }
 
   #note({ reading: { facts }, runs }: Frame, name: string, value: Word): void {

@@ -1,7 +1,6 @@
 import type { ParameterExpansionPart, Word as WordNode } from 'unbash';
 import { readArithmetic } from './arithmetic.ts';
 import { assign } from './assign.ts';
-import { spend } from './budget.ts';
 import { atomsOf, type Quoting } from './expand.ts';
 import { holeAtom, singleWord, type Atom } from './fields.ts';
 import { deeper, emit, malformed, unseenCode, type Frame } from './frame.ts';
@@ -20,12 +19,11 @@ export function numberAtom(frame: Frame, text: string, quoted: boolean): Atom {
 
 /** `$name`, or `${name}` with nothing else in the braces. */
 export function variableAtom(frame: Frame, name: string, text: string, quoted: boolean): Atom {
-  const { facts, budget } = frame.reading;
+  const { facts } = frame.reading;
   if (/^[?#$]$/.test(name)) return numberAtom(frame, text, quoted);
   const value = frame.names.get(frame, name);
   if (value?.kind === 'unknown') return numberAtom(frame, text, quoted);
   if (value) {
-    spend(budget, value.value.length);
     frame.pipeline.push(value.value);
     if (quoted) return { kind: 'quoted', text: value.value };
     // A backslash in an unquoted value escapes the next character, but only if the word turns out to be a glob.

@@ -119,6 +119,8 @@ describe('limits', () => {
     ['its commands', 'a;'.repeat(20)],
     ['its words', `a${' b'.repeat(80)}`],
     ['the values of variables', `x=${'b'.repeat(50)}; y=$x$x$x$x`],
+    ['the values in arithmetic', `x=${'1'.repeat(50)}; a $((x+x+x+x))`],
+    ['the values that it exports', `x=${'b'.repeat(50)}; export x x x x`],
     ['what braces make', `a {1..9}${'b'.repeat(30)}`],
     ['the environment of each command', `${'BCDEFGHIJK'.replace(/./g, 'LC_$&=C ')};${'a;'.repeat(8)}`],
   ])('a text pays for %s', (_, text) => {
