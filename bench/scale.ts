@@ -49,6 +49,7 @@ const SHAPES: Record<string, [start: string, part: (number: number) => string, e
   conditions: ['', (n) => `if test -f /srv/${n}; then v${n}=1; fi\n`, ''],
   redirections: ['', (n) => `echo ${n} >>/srv/out/${n}\n`, ''],
   'a here-document': ['cat <<E\n', (n) => `line ${n} of $HOME\n`, 'E'],
+  'a chain of here-documents': ['echo "$(', (n) => `cat <<E |\n${n}\nE\n`, 'cat)"'],
   hops: ['', (n) => `ssh db.example ls /srv/${n}\n`, ''],
 };
 

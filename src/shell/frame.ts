@@ -1,4 +1,4 @@
-import type { ParsedScript, Statement } from 'unbash';
+import type { ParsedScript } from 'unbash';
 import { Refusal } from '../model/reasons.ts';
 import { spend, type Budget } from './budget.ts';
 import type { Facts, Names } from './names.ts';
@@ -21,8 +21,8 @@ export interface Frame {
   readonly names: Names;
   /** The text that positions refer to. */
   readonly source: string;
-  /** The statements of the enclosing `$(...)` or `<(...)`, if there is one in this text. */
-  readonly reprinted: readonly Statement[];
+  /** What the enclosing `$(...)` or `<(...)` holds, if there is one in this text. A chain has only simple commands. */
+  readonly reprinted: 'nothing' | 'one chain' | 'more';
   readonly dialect: Dialect;
   readonly stdin: Input;
   readonly pty: boolean;

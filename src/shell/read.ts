@@ -22,7 +22,7 @@ export function topFrame(reading: Reading, setting: Pick<ShellSetting, 'dialect'
     steps: [],
     names: new Names(),
     source: '',
-    reprinted: [],
+    reprinted: 'nothing',
     dialect: setting.dialect,
     stdin: setting.stdin,
     pty: setting.pty ?? false,

@@ -13,20 +13,17 @@ function joined(text: string): string {
   return text.replaceAll('\\\n', '');
 }
 
-function isOneChain([first, second]: readonly Statement[]): boolean {
-  if (!first || second) return false;
+export function shapeOf([first, second]: readonly Statement[]): Frame['reprinted'] {
+  if (!first || second) return 'more';
   const pipelines = first.command.type === 'AndOr' ? first.command.commands : [first.command];
-  return pipelines.flatMap((node) => (node.type === 'Pipeline' ? node.commands : node)).every(isSimple);
-}
-
-function isSimple({ type }: CommandNode): boolean {
-  return type === 'Command';
+  const commands = pipelines.flatMap((node) => (node.type === 'Pipeline' ? node.commands : node));
+  return commands.every(({ type }) => type === 'Command') ? 'one chain' : 'more';
 }
 
 /** A later `;` is left out, `<< -E` is printed as `<<-E`, and a line that only starts with the delimiter may end the text. */
 function whyHereDocumentChanges({ reprinted }: Frame, { delimiter, body }: HereDoc): string | undefined {
   const word = delimiter?.value ?? '';
-  if (!isOneChain(reprinted)) return 'a here-document next to other statements';
+  if (reprinted !== 'one chain') return 'a here-document next to other statements';
   if (!/^\w[\w.-]*$/.test(word)) return 'a here-document with an unusual delimiter';
   const lines = joined(body.text).split('\n');
   const mayClose = (line: string): boolean => line.trimStart().startsWith(word) && line.includes(')');
@@ -49,6 +46,6 @@ function whyChanged(frame: Frame, node: CommandNode): string | undefined {
 }
 
 export function checkReprint(frame: Frame, node: CommandNode): void {
-  const why = frame.reprinted.length > 0 ? whyChanged(frame, node) : undefined;
+  const why = frame.reprinted === 'nothing' ? undefined : whyChanged(frame, node);
   if (why !== undefined) unreadable(frame, `within $(...) or <(...), bash misreads ${why}`, sourceOf(frame, node));
 }

@@ -14,7 +14,7 @@ import { isName, isNumber, NUMBER } from './names.ts';
 import { parseInLinearTime } from './parse.ts';
 import { prove } from './proof.ts';
 import { readRedirects } from './redirect.ts';
-import { checkReprint } from './reprint.ts';
+import { checkReprint, shapeOf } from './reprint.ts';
 import { readSimpleCommand } from './simple.ts';
 import { isWrapperName } from './starters.ts';
 import type { Input } from './step.ts';
@@ -63,7 +63,7 @@ function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string
  * an error.
  */
 export function readProgram(shell: Frame, text: string): void {
-  const frame = changed(shell, { source: text, reprinted: [] });
+  const frame = changed(shell, { source: text, reprinted: 'nothing' });
   const { names } = frame;
   const statements = parsed(frame);
   const unlike = frame.dialect === 'unknown' ? whyNotAlike(text) : undefined;
@@ -94,13 +94,13 @@ export function readProgram(shell: Frame, text: string): void {
 
 /** Reads text that runs in the current shell: that of `eval` or `trap`. */
 export function readText(outer: Frame, text: string): void {
-  const frame = changed(outer, { source: text, reprinted: [] });
+  const frame = changed(outer, { source: text, reprinted: 'nothing' });
   readStatements(frame, parsed(frame));
 }
 
 export function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void {
   if (!script) throw malformed('a substitution that cannot be parsed', text);
-  const reprinted = text.startsWith('`') ? [] : script.commands;
+  const reprinted = text.startsWith('`') ? 'nothing' : shapeOf(script.commands);
   const frame = deeper(outer, { source: script.source ?? outer.source, reprinted, stdin });
   readStatements(frame, checked(frame, script));
 }

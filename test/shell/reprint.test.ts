@@ -29,6 +29,8 @@ misreads('a line that starts with the delimiter of its here-document', [['a $(b 
 expectReadable([
   `a "$(b <<'EOF'\nc (d)\nEOF e\nEOF\n)"`,
   'a $(b <<E | c || d\nE\n)',
+  'a $(b <<E |\nE\nc <<E\nE\n)',
+  'a $(b; c $(d <<E\nE\n))',
   'a $(</dev/urandom b-c) $(<f) $(timeout 1 b) $(case k in esacs) b;; esac)',
   'a `<f ! b`; <f ! b 1<>f; b << -E\n-E\nc',
   `a $(sh -c '<f ! b') $(eval '<f ! b') $(b \`<f ! c\`)`,
