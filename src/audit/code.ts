@@ -2,6 +2,7 @@
 import { awkObjection } from '../policy/presets/awk.ts';
 import { sedObjection } from '../policy/presets/sed.ts';
 import { readOptions } from '../shell/getopt.ts';
+import { SHELLS } from '../shell/starters.ts';
 import type { CommandStep } from '../shell/step.ts';
 import { baseName, textOf, valueOf, type Word } from '../shell/word.ts';
 
@@ -65,12 +66,8 @@ function sourceOf(name: string, args: readonly string[]): 'arguments' | 'stdin' 
   const isPython = name.includes('py');
   if (isPython && args.some((word) => /^(?:-\w*m)?(?:timeit|pdb)$/.test(word))) return 'arguments';
   const flags = isPython ? /^-[BOum]+$/ : /^(?:-w|--(?!eval|print)[\w-]+=[\w./,-]*|run)$/;
-  const rest = args.slice(
-    Math.max(
-      0,
-      args.findIndex((word) => !flags.test(word)),
-    ),
-  );
+  const first = args.findIndex((word) => !flags.test(word));
+  const rest = first < 0 ? args : args.slice(first);
   if (FILE.test(rest[0] ?? '')) return 'file';
   if (rest.some((word) => TAKES_TEXT.test(word) || !/^[\w./~=,-]*$/.test(word))) return 'arguments';
   return rest[0] !== '-' && rest.some((word) => FILE.test(word)) ? 'file' : 'stdin';
@@ -81,7 +78,8 @@ export function filesRunBy({ words }: CommandStep): string[] {
   const [program = '', ...args] = words.map(textOf);
   const name = nameOf(words[0]);
   if (/make$/.test(name)) return ['Makefile', 'makefile', 'GNUmakefile', ...args];
-  if (!isInterpreter(name) && !/^(?:(?:ba|da)?sh|source|\.)$/.test(name)) return program.includes('/') ? [program] : [];
+  const runsScripts = isInterpreter(name) || SHELLS.has(name) || name === 'source' || name === '.';
+  if (!runsScripts) return program.includes('/') ? [program] : [];
   return /^(?:[-+]|run$)/.test(args[0] ?? '') ? args.flatMap((word) => [word, `${word}.py`]) : args.slice(0, 1);
 }
 

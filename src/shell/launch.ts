@@ -1,5 +1,5 @@
 import type { Setting } from './assign.ts';
-import { hasOption, readOptions, type Option, type OptionSpec } from './getopt.ts';
+import { hasOption, readOptions, type Option, type OptionReading, type OptionSpec } from './getopt.ts';
 import { startedByGit } from './git.ts';
 import { shellText, STARTERS, SU_OPTIONS, USER_SHELL, type Starter } from './starters.ts';
 import type { Input } from './step.ts';
@@ -53,11 +53,13 @@ function substituted(words: readonly Word[], marker: string): Word[] {
   });
 }
 
-function env(options: readonly Option[], operands: readonly Word[], starter: Starter): Launch {
+function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' }, starter: Starter): Launch {
   const unsetsPath = valuesOf(options, '-u --unset').some((name) => /^(?:PATH|HOME)$/.test(valueOf(name) ?? 'PATH'));
   const isQuiet = !unsetsPath && !hasOption(options, starter.loud);
   const strings = valuesOf(options, '-S --split-string');
   if (strings.length > 0) {
+    // The words of -S go in front of the `--`, which may then be the value of an option.
+    if (dashesFirst) return failure('-S');
     // env has quotes and escapes of its own, and goes on to read the words of -S as more arguments.
     const text = valueOf(strings[0]) ?? '$';
     if (strings[0] !== options.at(-1)?.value || /[^\w \t@%+=:,./-]/.test(text)) return failure('-S');
@@ -99,9 +101,7 @@ function generic(name: string, starter: Starter, args: readonly Word[], pty: boo
   if (reading.kind === 'failed') return failure(reading.text);
   const { options, operands } = reading;
   if (hasOption(options, starter.idle)) return { commands: [] };
-  // The words of -S go in front of the `--`, which may then be the value of an option.
-  if (name === 'env' && reading.dashesFirst && hasOption(options, '-S --split-string')) return failure('-S');
-  if (name === 'env') return env(options, operands, starter);
+  if (name === 'env') return env(reading, starter);
   if (name === 'xargs') return xargs(options, operands);
 
   const several = operands.slice(0, starter.operands ?? 0).find((word) => !isSingle(word));
