@@ -1,49 +1,64 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import tseslint from 'typescript-eslint';
 
-/** Folders under src, top to bottom. A folder imports only from the rows below its own. */
+/** The folders under src, top to bottom. A folder imports only from those below it. */
 const LAYERS = [
-  ['cli'],
-  ['doors'],
-  ['git'],
-  ['run'],
-  ['gate'],
-  ['approvals'],
-  ['audit'],
-  ['policy', 'transport'],
-  ['ssh', 'attribution'],
-  ['shell'],
-  ['model'],
+  'cli',
+  'doctor',
+  'setup',
+  'history',
+  'shim',
+  'daemon',
+  'console',
+  'doors',
+  'service',
+  'git',
+  'run',
+  'transfer',
+  'gate',
+  'approvals',
+  'audit',
+  'config',
+  'judge',
+  'policy',
+  'secrets',
+  'transport',
+  'ssh',
+  'attribution',
+  'shell',
+  'model',
 ];
 
-/** Libraries that one folder wraps for everybody else. */
+const unlisted = readdirSync(join(import.meta.dirname, 'src')).filter((name) => !LAYERS.includes(name));
+if (unlisted.length > 0) throw new Error(`Give src/${unlisted[0]} its place in LAYERS.`);
+
+/** The folders that may use each library. */
 const OWNERS = {
-  unbash: 'shell',
-  pino: 'audit',
-  zod: 'policy',
-  yaml: 'policy',
-  ssh2: 'transport',
-  libsql: 'approvals',
-  pg: 'approvals',
-  diff: 'doors',
+  unbash: ['shell'],
+  pino: ['audit'],
+  zod: ['config'],
+  yaml: ['config', 'setup'],
+  ssh2: ['transport'],
+  libsql: ['approvals'],
+  pg: ['approvals'],
+  diff: ['console'],
 };
 
-const PURE = ['model', 'shell', 'ssh', 'attribution'];
+const PURE = ['judge', 'secrets', 'ssh', 'attribution', 'shell', 'model'];
 
 function importRules(folder, row) {
-  const above = LAYERS.slice(0, row + 1)
-    .flat()
-    .filter((other) => other !== folder);
   const patterns = [
-    ...above.map((other) => ({ regex: `^(\\.\\./)+${other}/`, message: `${folder} is not above ${other}.` })),
+    ...LAYERS.slice(0, row).map((other) => ({
+      regex: `^(\\.\\./)+${other}/`,
+      message: `${folder} is not above ${other}.`,
+    })),
     ...Object.entries(OWNERS)
-      .filter(([, owner]) => owner !== folder)
-      .map(([library, owner]) => ({ regex: `^${library}(/|$)`, message: `Only src/${owner} uses ${library}.` })),
-    { regex: '/gate/permit', message: 'Only the gate makes a Permit. Its type comes from gate.ts.' },
-    ...(folder === 'doors'
-      ? []
-      : [{ regex: '/permit-copy', allowTypeImports: true, message: 'Only the socket door makes one.' }]),
+      .filter(([, owners]) => !owners.includes(folder))
+      .map(([library, owners]) => ({ regex: `^${library}(/|$)`, message: `Only ${owners.join(' and ')} may use it.` })),
+    { regex: '/gate/permit\\.ts', message: 'Only the gate makes a Permit. Its type comes from gate.ts.' },
     { regex: '^shell-quote', allowImportNames: ['quote'], message: "shell-quote's parser misreads shell text." },
     ...(PURE.includes(folder) ? [{ regex: '^node:(fs|child_process)', message: `${folder} does no I/O.` }] : []),
   ];
@@ -63,5 +78,5 @@ export default defineConfig(
     },
   },
   { files: ['src/**'], rules: { '@typescript-eslint/explicit-module-boundary-types': 'error' } },
-  LAYERS.flatMap((folders, row) => folders.map((folder) => importRules(folder, row))),
+  LAYERS.map(importRules),
 );

@@ -45,5 +45,5 @@ if (installed) {
   rmSync(join(root, 'node_modules'), { recursive: true, force: true });
 }
 node('.ci/install.js');
-node('--import', 'tsx', 'build.config.ts');
+node('--import', 'tsx', 'tools/build/main.ts');
 if (installed) copyDependencies(installed);

@@ -2,7 +2,7 @@
 #
 # A bastion: the agent runs `ssh bastion ssh app uptime`, and hopgate dials the target with a key that the agent
 # never sees. No rule names `local`, so nothing runs on the bastion itself.
-# docs/policy.md is the reference. To try a rule without running anything:
+# docs/reference/policy.md is the reference. To try a rule without running anything:
 #
 #   hopgate check --config bastion.yaml --agent deploy-bot --on app -- 'sudo systemctl restart app'
 version: 1

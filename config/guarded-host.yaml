@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=policy.schema.json
 #
 # A guarded host: permitted commands run on this machine, which rules call `local`.
-# docs/policy.md is the reference. To try a rule without running anything:
+# docs/reference/policy.md is the reference. To try a rule without running anything:
 #
 #   hopgate check --config guarded-host.yaml --agent ops-bot --on local -- 'sudo systemctl restart app'
 version: 1

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=policy.schema.json
 #
 # A jump proxy: the agent types `ssh app uptime`, and `hopgate serve` runs it on the target with a key that the agent
-# never sees. `hopgate init proxy` makes the keys and a smaller policy, and docs/policy.md is the
+# never sees. `hopgate init proxy` makes the keys and a smaller policy, and docs/reference/policy.md is the
 # reference. To try a rule without running anything:
 #
 #   hopgate check --config proxy.yaml --agent deploy-bot --on app -- 'sudo systemctl restart app'

@@ -3,9 +3,9 @@ import { hostname } from 'node:os';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Push, Request } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
-import { rulesText, type Judgement } from '../policy/judgement.ts';
+import { rulesText, type Judgement } from '../judge/judgement.ts';
 import { LOCAL, type Target } from '../policy/policy.ts';
-import { fingerprintOf } from '../ssh/keys.ts';
+import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import { requirementsOf, type Requirement } from './quorum.ts';
 
 /** What an approver is shown, of an action or a grant. It is stored as JSON. */

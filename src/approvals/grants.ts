@@ -1,9 +1,9 @@
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
-import type { Judgement, Question } from '../policy/judgement.ts';
-import { compilePatterns, surelyMatches } from '../policy/patterns.ts';
+import type { Judgement, ApprovalNeed } from '../judge/judgement.ts';
+import { compilePatterns, mustMatch } from '../policy/patterns.ts';
 import { LOCAL, type Policy, type Rule } from '../policy/policy.ts';
-import { rulesOf } from '../policy/site.ts';
+import { rulesOf } from '../policy/accounts.ts';
 import { sha256, type Detail } from './action.ts';
 import { requirementsOf } from './quorum.ts';
 
@@ -89,10 +89,10 @@ export function covers(grant: GrantDetail, { plan, questions }: Judgement, polic
   const places = new Map(grant.places);
   const patterns = compilePatterns(grant.allow);
   const everything = grant.allow.includes(EVERYTHING) && patterns.exceptions.length === 0;
-  const answers = ({ code, subject }: Question): boolean => {
+  const answers = ({ code, subject }: ApprovalNeed): boolean => {
     if (everything || (grant.transfers && plan?.transfer)) return true;
     if (code === 'interactive-shell') return grant.shell;
-    return subject !== undefined && surelyMatches(patterns, subject) !== undefined;
+    return subject !== undefined && mustMatch(patterns, subject) !== undefined;
   };
   return questions.every(
     (question) => question.targets.every((name) => places.get(name) === accountsOf(policy, name)) && answers(question),

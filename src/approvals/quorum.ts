@@ -1,5 +1,5 @@
 import type { Policy, Rule } from '../policy/policy.ts';
-import type { Stored } from './store.ts';
+import type { ApprovalRequest } from './store.ts';
 
 /** What one rule demands. Every requirement of a request must be met. */
 export interface Requirement {
@@ -16,7 +16,7 @@ export function requirementsOf(rules: Iterable<Rule>): Requirement[] {
 }
 
 /** The yes of somebody who has since left the policy no longer counts. */
-export function countedVotes({ votes }: Stored, policy: Policy): string[] {
+export function countedVotes({ votes }: ApprovalRequest, policy: Policy): string[] {
   return votes.filter((approver) => policy.approvers.has(approver));
 }
 
@@ -28,7 +28,7 @@ export function mayAnswer(approver: string, requirements: readonly Requirement[]
   return requirements.some((requirement) => counts(approver, requirement));
 }
 
-export function isApproved(request: Stored, requirements: readonly Requirement[], policy: Policy): boolean {
+export function isApproved(request: ApprovalRequest, requirements: readonly Requirement[], policy: Policy): boolean {
   const votes = countedVotes(request, policy);
   return requirements.every(
     (requirement) => votes.filter((vote) => counts(vote, requirement)).length >= requirement.quorum,

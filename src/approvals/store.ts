@@ -22,7 +22,7 @@ export interface Draft extends Scope {
   readonly expiresAt: number;
 }
 
-export interface Stored extends Draft {
+export interface ApprovalRequest extends Draft {
   readonly state: State;
   /** The approvers who said yes, in order. */
   readonly votes: readonly string[];
@@ -53,13 +53,13 @@ export interface Store {
    * The unexpired request with this digest that is open, granted or denied; or else the draft, stored as open. `full`
    * if the agent, all its instances together, already has `maxOpen` unexpired open requests.
    */
-  ask(draft: Draft, stdin: Buffer, maxOpen: number): Promise<{ request: Stored; created: boolean } | 'full'>;
+  ask(draft: Draft, stdin: Buffer, maxOpen: number): Promise<{ request: ApprovalRequest; created: boolean } | 'full'>;
   /** Also one that is final or has expired. */
-  get(id: string): Promise<Stored | undefined>;
+  get(id: string): Promise<ApprovalRequest | undefined>;
   /** Kept only until the request is final or has expired. */
   stdinOf(id: string): Promise<Buffer | undefined>;
   /** The unexpired requests in this state, oldest first. */
-  list(state: State, now: number, agent?: string): Promise<Stored[]>;
+  list(state: State, now: number, agent?: string): Promise<ApprovalRequest[]>;
   /** Counts once per approver. False unless the request is open and unexpired. */
   vote(id: string, approver: string, now: number): Promise<boolean>;
   /**

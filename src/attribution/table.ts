@@ -1,4 +1,4 @@
-// What agents call themselves, and where they sign. docs/attribution.md says what each list does.
+// What agents call themselves, and where they sign. docs/reference/attribution.md says what each list does.
 //
 // There is no list of company domains, on purpose. "Authors must be @our.example" would reject every outside
 // contributor and get the whole check turned off, and "nobody @vendor.example" would reject the vendors' staff.

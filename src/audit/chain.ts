@@ -3,7 +3,7 @@ import { mkdirSync, writeSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { LogFile } from './file.ts';
 import { endsTorn, findEnd, formatHead, openLocked, readHead } from './head.ts';
-import { fingerprintOf, ORIGIN, seal, signedBytes, TORN_MARK, type Head } from './link.ts';
+import { fingerprintOf, ORIGIN, seal, signedBytes, TORN_MARK, type Head } from './chain-record.ts';
 
 export interface SigningKey {
   /** The public key as it travels on the wire. */

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { linesBackwards, type Line } from './lines.ts';
-import { linkOf, tornDigest, type Head, type Link } from './link.ts';
+import { linkOf, tornDigest, type Head, type ChainRecord } from './chain-record.ts';
 import { isRotated } from './rotation.ts';
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
@@ -68,7 +68,7 @@ export function endsTorn(file: string): boolean {
  */
 export function findEnd(file: string, known: Head | undefined): { head?: Head; torn: string[] } {
   const torn: string[] = [];
-  let last: Link | undefined;
+  let last: ChainRecord | undefined;
   for (const line of newestFirst(file)) {
     const link = line.ended ? linkOf(line.bytes) : undefined;
     const digest = link || last ? undefined : tornDigest(line);

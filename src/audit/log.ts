@@ -5,7 +5,7 @@ import type { AuditSettings } from '../policy/policy.ts';
 import type { Chain } from './chain.ts';
 import { inertJson } from './escape.ts';
 import { LogFile, type Waiting } from './file.ts';
-import { CHECKPOINT_RECORDS, SIGNED_AT_ONCE } from './link.ts';
+import { CHECKPOINT_RECORDS, SIGNED_AT_ONCE } from './chain-record.ts';
 import type { AuditRecord, CheckpointRecord } from './record.ts';
 import { sendToSyslog } from './syslog.ts';
 

@@ -1,5 +1,5 @@
 import { linesOf, parseEntry } from './lines.ts';
-import { sha256, tornDigest } from './link.ts';
+import { sha256, tornDigest } from './chain-record.ts';
 import type { Entry } from './record.ts';
 import { closeSegments, contentOf, openLog, openSegment, type Segment } from './rotation.ts';
 

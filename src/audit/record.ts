@@ -9,7 +9,7 @@ interface RequestEvent {
   readonly instance?: string;
 }
 
-/** Written before anything runs. docs/audit.md explains each field. */
+/** Written before anything runs. docs/reference/audit.md explains each field. */
 export interface DecisionRecord extends RequestEvent {
   readonly event: 'decision';
   readonly operator?: string;

@@ -8,8 +8,8 @@ import {
   signedBytes,
   tornDigest,
   type Head,
-  type Link,
-} from './link.ts';
+  type ChainRecord,
+} from './chain-record.ts';
 
 export type Fault =
   | 'changed'
@@ -35,9 +35,9 @@ export interface Report {
   readonly notes: string[];
   first?: number;
   /** The last record up to which the chain holds. */
-  last?: Link;
+  last?: ChainRecord;
   /** The last checkpoint with a good signature. */
-  signed?: Link;
+  signed?: ChainRecord;
 }
 
 export interface Expected {
@@ -122,7 +122,7 @@ class Verifier {
     return undefined;
   }
 
-  #takeLink(link: Link, line: PlacedLine): Finding | undefined {
+  #takeLink(link: ChainRecord, line: PlacedLine): Finding | undefined {
     const { report } = this;
     const { where } = line;
     const next = this.#next;
@@ -168,7 +168,7 @@ class Verifier {
     return undefined;
   }
 
-  #checkSignature(link: Link & { event: 'checkpoint' }, { bytes, where }: PlacedLine): Finding | undefined {
+  #checkSignature(link: ChainRecord & { event: 'checkpoint' }, { bytes, where }: PlacedLine): Finding | undefined {
     const key = this.#expected.keys.get(link.keyFingerprint);
     if (!key) {
       return { fault: 'unknown-key', message: `the checkpoint at ${where} names another key, ${link.keyFingerprint}` };
@@ -186,7 +186,7 @@ class Verifier {
   }
 
   /** A torn line stands between two records that follow each other, so it cannot be what is left of an edited one. */
-  #accountForTorn({ torn, seq }: Link): void {
+  #accountForTorn({ torn, seq }: ChainRecord): void {
     for (const [digest, where] of this.#torn) {
       if (Array.isArray(torn) && torn.includes(digest)) this.#note(`${where} is a torn write, as record ${seq} says`);
       else this.#once('added', `${where} was added before record ${seq}`);
@@ -208,7 +208,7 @@ class Verifier {
     return { fault: 'changed', message: `record ${this.#next} at ${where} does not fit its hash` };
   }
 
-  #unsigned(last: Link): string {
+  #unsigned(last: ChainRecord): string {
     const { signed, first = last.seq } = this.report;
     return span(signed ? signed.seq + 1 : first, last.seq);
   }

@@ -7,7 +7,7 @@ import { DEFAULT_VOCABULARY, extendVocabulary } from '../attribution/vocabulary.
 import { askGit, type Repo } from '../git/objects.ts';
 import { scanEach } from '../git/scan.ts';
 import { messageOf } from '../model/text.ts';
-import { readArguments, UsageError, type Arguments } from './args.ts';
+import { readArguments, UsageError, type Arguments } from '../model/arguments.ts';
 
 const OPTIONS = {
   repo: 'string',

@@ -1,6 +1,6 @@
 import { Refusal } from '../model/reasons.ts';
 import { messageOf, visible } from '../model/text.ts';
-import { UsageError } from './args.ts';
+import { UsageError } from '../model/arguments.ts';
 import { search } from './audit/search.ts';
 import { verify } from './audit/verify.ts';
 

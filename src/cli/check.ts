@@ -6,11 +6,11 @@ import { offlineRequest, type Action, type Destination } from '../model/request.
 import { decodeUtf8, messageOf, visible } from '../model/text.ts';
 import { denial, type Decision, type Hop, type Verdict } from '../model/verdict.ts';
 import { identifyOffline } from '../policy/identify.ts';
-import { judge } from '../policy/judge.ts';
-import { loadPolicy } from '../policy/load.ts';
+import { judge } from '../judge/judge.ts';
+import { loadPolicy } from '../config/load.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
 import { holdsKeys } from '../run/credentials.ts';
-import { readArguments, required, UsageError } from './args.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
 import { answerLines, commandIn, longestLine } from './batch.ts';
 
 const OPTIONS = { config: 'string', agent: 'string', on: 'string', json: 'boolean', batch: 'boolean' } as const;

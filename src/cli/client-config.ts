@@ -1,19 +1,19 @@
 import { EXIT } from '../model/exit.ts';
-import { rulesForRepo } from '../policy/judge-git.ts';
-import { suggest } from '../policy/mistakes.ts';
-import { loadPolicy } from '../policy/load.ts';
+import { rulesForRepo } from '../judge/git.ts';
+import { suggest } from '../model/suggest.ts';
+import { loadPolicy } from '../config/load.ts';
 import type { ListenSettings, Policy } from '../policy/policy.ts';
-import { localSite } from '../policy/site.ts';
-import { readHost, readTargetName } from '../policy/values.ts';
-import { knownHostsName } from '../ssh/known-hosts.ts';
-import { publicLineOf } from '../ssh/new-key.ts';
+import { localRules } from '../policy/accounts.ts';
+import { readHost, readTargetName } from '../config/values.ts';
+import { knownHostsName } from '../ssh/keys/known-hosts.ts';
+import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { readPrivateKey } from '../transport/private-key.ts';
-import { required, UsageError, type Arguments } from './args.ts';
-import { bastionEnvironment, bastionExamples } from './setup/bastion-client.ts';
-import { bastionFrom } from './setup/bastion-option.ts';
-import { gitConfig } from './setup/git-config.ts';
-import { checked, portFrom, readOptions } from './setup/options.ts';
-import { bastionSshConfig, reachableBy, sshConfig, type ClientFiles, type Gateway } from './setup/ssh-config.ts';
+import { required, UsageError, type Arguments } from '../model/arguments.ts';
+import { bastionEnvironment, bastionExamples } from '../setup/bastion-client.ts';
+import { bastionFrom } from '../setup/bastion-option.ts';
+import { gitConfig } from '../setup/git-config.ts';
+import { checked, portFrom, readOptions } from '../setup/options.ts';
+import { bastionSshConfig, reachableBy, sshConfig, type ClientFiles, type Gateway } from '../setup/ssh-config.ts';
 
 const OPTIONS = {
   config: 'string',
@@ -72,7 +72,7 @@ function forBastion({ policy, agent, files }: Client, options: Options): string 
   const reachable = reachableBy(policy, agent);
   if (bastion === undefined) warn('the policy runs no proxy, so this is for a bastion; name it with --bastion');
   if (reachable.length === 0) {
-    const guarded = localSite(policy, agent) ? '; a guarded host takes plain ssh, and needs none of this' : '';
+    const guarded = localRules(policy, agent) ? '; a guarded host takes plain ssh, and needs none of this' : '';
     warn(`${agent} has no rule for a target with an identityFile${guarded}`);
   }
   if ([...policy.repos.keys()].some((repo) => rulesForRepo(policy, agent, repo).length > 0)) {

@@ -1,16 +1,16 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { loadPolicy } from '../policy/load.ts';
+import { loadPolicy } from '../config/load.ts';
 import { accountsOf } from '../policy/policy.ts';
-import { hostMatches } from '../policy/site.ts';
-import { readArguments, required, UsageError, type Arguments } from './args.ts';
-import { checkClient } from './doctor/client.ts';
-import { unchecked, type Finding } from './doctor/finding.ts';
-import { checkGateway } from './doctor/gateway.ts';
-import { checkLogin } from './doctor/login.ts';
-import { arrange, asJson, asText, statusOf } from './doctor/report.ts';
-import { checkRules } from './doctor/rules.ts';
-import { checkTargets } from './doctor/targets.ts';
+import { hostMatches } from '../policy/accounts.ts';
+import { readArguments, required, UsageError, type Arguments } from '../model/arguments.ts';
+import { checkClient } from '../doctor/client.ts';
+import { unchecked, type Finding } from '../doctor/finding.ts';
+import { checkGateway } from '../doctor/gateway.ts';
+import { checkLogin } from '../doctor/login.ts';
+import { arrange, asJson, asText, statusOf } from '../doctor/report.ts';
+import { checkRules } from '../doctor/rules.ts';
+import { checkTargets } from '../doctor/targets.ts';
 
 const OPTIONS = {
   config: 'string',

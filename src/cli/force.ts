@@ -1,4 +1,4 @@
-import { readArguments, UsageError } from './args.ts';
+import { readArguments, UsageError } from '../model/arguments.ts';
 
 export async function run(args: readonly string[]): Promise<never> {
   // All that it writes is written by then, and taking Node apart piece by piece would only keep the client waiting.
@@ -16,7 +16,7 @@ async function serveSession(args: readonly string[]): Promise<number> {
   if (options.config === undefined) throw new UsageError('--config is required, or --socket');
   const [{ force }, { loadPolicy }] = await Promise.all([
     import('../doors/force/force.ts'),
-    import('../policy/load.ts'),
+    import('../config/load.ts'),
   ]);
   return force(loadPolicy(options.config), options.agent);
 }

@@ -5,8 +5,8 @@ import { hookSettings } from '../doors/hook/settings.ts';
 import { isToolName, TOOLS } from '../doors/hook/tools.ts';
 import { EXIT } from '../model/exit.ts';
 import { identifyOffline } from '../policy/identify.ts';
-import { loadPolicy } from '../policy/load.ts';
-import { readArguments, required, UsageError } from './args.ts';
+import { loadPolicy } from '../config/load.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
 
 const OPTIONS = {
   config: 'string',

@@ -1,11 +1,11 @@
 import { EXIT } from '../model/exit.ts';
 import { Refusal } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
-import { UsageError } from './args.ts';
-import { addAgent } from './setup/agent.ts';
-import { deploy } from './setup/deploy.ts';
-import { makeFolder } from './setup/folder.ts';
-import { addTarget } from './setup/target.ts';
+import { UsageError } from '../model/arguments.ts';
+import { addAgent } from '../setup/agent.ts';
+import { deploy } from '../setup/deploy.ts';
+import { makeFolder } from '../setup/folder.ts';
+import { addTarget } from '../setup/target.ts';
 
 export async function run(args: readonly string[]): Promise<number> {
   const [what, name, ...rest] = args;

@@ -3,7 +3,7 @@ import { EXIT } from '../model/exit.ts';
 import { Refusal } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
 import { messageOf, visible } from '../model/text.ts';
-import { UsageError } from './args.ts';
+import { UsageError } from '../model/arguments.ts';
 import { COMMANDS } from './commands.ts';
 import { helpFor, overview, usageOf } from './help.ts';
 

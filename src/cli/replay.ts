@@ -2,11 +2,11 @@ import { inertJson } from '../audit/escape.ts';
 import { EXIT } from '../model/exit.ts';
 import { formatReasons } from '../model/report.ts';
 import { visible } from '../model/text.ts';
-import { loadPolicy } from '../policy/load.ts';
-import { readArguments, required, UsageError } from './args.ts';
+import { loadPolicy } from '../config/load.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
 import { EXIT_INCOMPLETE } from './audit/files.ts';
-import { Replay, type Change } from './history/changes.ts';
-import { LOG_OPTIONS, readLog } from './history/log.ts';
+import { Replay, type Change } from '../history/changes.ts';
+import { LOG_OPTIONS, readLog } from './audit/read-log.ts';
 
 const OPTIONS = { ...LOG_OPTIONS, 'exit-code': 'boolean' } as const;
 

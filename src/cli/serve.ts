@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
-import { serve } from '../doors/service/serve.ts';
-import { readArguments, required, UsageError } from './args.ts';
+import { serve } from '../daemon/serve.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
 
 /**
  * How far the heap may grow between full collections. V8 lets 32 MB of spent buffers gather, and counts them. With less

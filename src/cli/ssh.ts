@@ -3,10 +3,10 @@ import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
 import { decodeUtf8 } from '../model/text.ts';
-import { isNested, runRealSsh } from '../run/real-ssh.ts';
-import { firstHop, planShim } from '../ssh/shim.ts';
-import { readArguments } from './args.ts';
-import { bastionFrom } from './setup/bastion-option.ts';
+import { isNested, runRealSsh } from '../shim/real-ssh.ts';
+import { firstHop, planShim } from '../shim/plan.ts';
+import { readArguments } from '../model/arguments.ts';
+import { bastionFrom } from '../setup/bastion-option.ts';
 
 export async function run(args: readonly string[]): Promise<number> {
   const own = countOwn(args);

@@ -1,11 +1,11 @@
 import { inertJson } from '../audit/escape.ts';
 import { EXIT } from '../model/exit.ts';
 import { visible } from '../model/text.ts';
-import { loadPolicy } from '../policy/load.ts';
-import { readArguments, required, UsageError } from './args.ts';
+import { loadPolicy } from '../config/load.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
 import { EXIT_INCOMPLETE } from './audit/files.ts';
-import { LOG_OPTIONS, readLog } from './history/log.ts';
-import { Proposals, type LeftOut, type Proposal, type ProposedRule } from './history/proposals.ts';
+import { LOG_OPTIONS, readLog } from './audit/read-log.ts';
+import { Proposals, type LeftOut, type Proposal, type ProposedRule } from '../history/proposals.ts';
 
 /** JSON is YAML too. */
 function quoted(value: unknown): string {

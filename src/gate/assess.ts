@@ -1,13 +1,13 @@
 import { Refusal } from '../model/reasons.ts';
 import type { Action, Caller, Request } from '../model/request.ts';
 import { decodeUtf8 } from '../model/text.ts';
-import type { Judgement } from '../policy/judgement.ts';
+import type { Judgement } from '../judge/judgement.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Arrival } from './arrival.ts';
-import type { Authority } from './authority.ts';
+import type { IncomingRequest } from './incoming-request.ts';
+import type { GateContext } from './context.ts';
 import { identify } from './caller.ts';
-import { judgeInTime } from './in-time.ts';
-import type { Findings } from './records.ts';
+import { judgeInTime } from './time-limit.ts';
+import type { RequestState } from './records.ts';
 
 /** A request, and what one policy says of it. */
 export interface Assessment {
@@ -17,29 +17,29 @@ export interface Assessment {
 }
 
 /** Who is calling, as of now. Throws a Refusal if that is nobody who may. */
-export function callerOf(findings: Findings, { policy, desk }: Authority): Caller {
-  const { arrival } = findings;
-  const credentials = arrival.credentials();
-  findings.key = credentials.keys[0];
-  const caller = identify(credentials, policy, { source: arrival.source, now: new Date() });
-  if (findings.caller && findings.caller.agent !== caller.agent) {
-    throw new Refusal('agent-unknown', `the policy was reloaded, and this key is no longer ${findings.caller.agent}'s`);
+export function callerOf(state: RequestState, { policy, approvals }: GateContext): Caller {
+  const { incoming } = state;
+  const credentials = incoming.credentials();
+  state.key = credentials.keys[0];
+  const caller = identify(credentials, policy, { source: incoming.source, now: new Date() });
+  if (state.caller && state.caller.agent !== caller.agent) {
+    throw new Refusal('agent-unknown', `the policy was reloaded, and this key is no longer ${state.caller.agent}'s`);
   }
-  findings.caller = caller;
-  if (arrival.speaksFor && !arrival.speaksFor(caller.agent)) {
+  state.caller = caller;
+  if (incoming.speaksFor && !incoming.speaksFor(caller.agent)) {
     throw new Refusal('agent-unknown', `this socket does not speak for ${caller.agent}`);
   }
-  desk?.revocations.refuse(caller);
+  approvals?.revocations.refuse(caller);
   return caller;
 }
 
 /** Identifies and judges under the policy now in force, reading stdin if a shell would run it. */
-export async function assess(findings: Findings, authority: Authority): Promise<Assessment> {
-  const { arrival, requestId: id, script } = findings;
-  const { door, destination, pty, env, push, ownFiles, objection } = arrival;
-  const { policy } = authority;
-  findings.policyVersion = policy.version;
-  const caller = callerOf(findings, authority);
+export async function assess(state: RequestState, gate: GateContext): Promise<Assessment> {
+  const { incoming, requestId: id, script } = state;
+  const { door, destination, pty, env, push, ownFiles, objection } = incoming;
+  const { policy } = gate;
+  state.policyVersion = policy.version;
+  const caller = callerOf(state, gate);
   if (objection) throw new Refusal(objection.code, objection.message, { try: objection.try });
 
   const stdin = script
@@ -50,20 +50,20 @@ export async function assess(findings: Findings, authority: Authority): Promise<
     door,
     caller,
     destination,
-    action: decodeAction(arrival.action),
+    action: decodeAction(incoming.action),
     pty,
     env,
     stdin,
     push,
   };
-  const judgement = (findings.judgement = judgeInTime(request, policy, ownFiles));
+  const judgement = (state.judgement = judgeInTime(request, policy, ownFiles));
   if (!judgement.needsScript) return { request, policy, judgement };
   // The caller chooses how long its script takes to arrive, so everything is looked at again afterwards.
-  findings.script = await readWhole(arrival, policy, 'scriptBytes');
-  return assess(findings, authority);
+  state.script = await readWhole(incoming, policy, 'scriptBytes');
+  return assess(state, gate);
 }
 
-function decodeAction(action: Arrival['action']): Action {
+function decodeAction(action: IncomingRequest['action']): Action {
   if (action.kind === 'forward') {
     throw new Refusal('forwarding-denied', `${action.what} is refused: what passes through it could not be judged`);
   }
@@ -71,11 +71,11 @@ function decodeAction(action: Arrival['action']): Action {
 }
 
 export async function readWhole(
-  arrival: Arrival,
+  incoming: IncomingRequest,
   { limits }: Policy,
   key: 'scriptBytes' | 'inputBytes',
 ): Promise<Buffer> {
-  const bytes = await arrival.readInput(limits[key]);
+  const bytes = await incoming.readInput(limits[key]);
   if (bytes.length <= limits[key]) return bytes;
   const what = key === 'scriptBytes' ? 'script' : 'input to approve';
   throw new Refusal('limit-exceeded', `the ${what} on stdin is longer than ${limits[key]} bytes (limits.${key})`);

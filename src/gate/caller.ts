@@ -2,7 +2,7 @@ import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { identifyByKey, identifyByName } from '../policy/identify.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Credentials } from './arrival.ts';
+import type { Credentials } from './incoming-request.ts';
 
 interface Context {
   readonly source?: string;

@@ -1,18 +1,18 @@
 import { EXIT } from '../model/exit.ts';
 import type { Reason, ReasonCode } from '../model/reasons.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
-import type { Plan } from '../policy/judgement.ts';
+import type { Plan } from '../judge/judgement.ts';
 import { recordingsFolder } from '../policy/policy.ts';
-import { unsealed, type Arrival } from './arrival.ts';
+import { unsealed, type IncomingRequest } from './incoming-request.ts';
 import { assess, type Assessment } from './assess.ts';
-import { reasonOf, record, type Authority } from './authority.ts';
+import { reasonOf, record, type GateContext } from './context.ts';
 import { Permit } from './permit.ts';
-import { decisionRecord, type Findings } from './records.ts';
+import { decisionRecord, type RequestState } from './records.ts';
 import { newRequestId } from './request-id.ts';
 
 export type { Permit };
 
-export type Admission =
+export type Authorization =
   | { readonly kind: 'permitted'; readonly permit: Permit }
   | { readonly kind: 'refused'; readonly requestId: string; readonly verdict: Verdict; readonly exitCode: number };
 
@@ -32,23 +32,22 @@ export function exitFor(reason: Reason | undefined): number {
 }
 
 /** The one way in, for every door: identify, judge, hold, record. Whatever goes wrong on the way is a refusal. */
-export async function admit(arrival: Arrival, authority: Authority): Promise<Admission> {
+export async function authorize(incoming: IncomingRequest, gate: GateContext): Promise<Authorization> {
   const requestId = newRequestId(new Date());
-  const findings: Findings = { requestId, arrival: unsealed(arrival), policyVersion: authority.policy.version };
-  const { verdict, assessment } = await rule(findings, authority).catch((error: unknown): Ruling => ({
+  const state: RequestState = { requestId, incoming: unsealed(incoming), policyVersion: gate.policy.version };
+  const { verdict, assessment } = await rule(state, gate).catch((error: unknown): Ruling => ({
     verdict: denial(reasonOf(error)),
   }));
   if (verdict.decision === 'ask') {
-    return { kind: 'refused', requestId: findings.warrant?.approvalId ?? requestId, verdict, exitCode: EXIT.waiting };
+    return { kind: 'refused', requestId: state.approvalRef?.approvalId ?? requestId, verdict, exitCode: EXIT.waiting };
   }
 
   const plan = verdict.decision === 'allow' ? assessment?.judgement.plan : undefined;
-  findings.recording = assessment && plan && recordingOf(assessment, plan);
-  const permit = assessment && plan && new Permit(assessment, plan, findings, authority);
-  const { log } = authority;
+  state.recording = assessment && plan && recordingOf(assessment, plan);
+  const permit = assessment && plan && new Permit(assessment, plan, state, gate);
+  const { log } = gate;
   const unrecorded =
-    record(log, decisionRecord(findings, verdict, authority.policy)) ??
-    (await log.sync().then(() => undefined, reasonOf));
+    record(log, decisionRecord(state, verdict, gate.policy)) ?? (await log.sync().then(() => undefined, reasonOf));
   if (permit && !unrecorded) return { kind: 'permitted', permit };
 
   // Some sink may hold the decision to allow all the same. Tell it that nothing ran, if it will listen.
@@ -71,17 +70,17 @@ function recordingOf({ request, policy, judgement }: Assessment, plan: Plan): st
   return wanted ? `${recordingsFolder(policy)}/${id}.cast` : undefined;
 }
 
-async function rule(findings: Findings, authority: Authority): Promise<Ruling> {
-  const assessment = await assess(findings, authority);
+async function rule(state: RequestState, gate: GateContext): Promise<Ruling> {
+  const assessment = await assess(state, gate);
   const { verdict } = assessment.judgement;
   if (verdict.decision !== 'ask') return { verdict, assessment };
 
-  const { desk, policy } = authority;
-  const { waiting } = findings.arrival;
-  if (desk && waiting && policy.approvers.size > 0) {
+  const { approvals, policy } = gate;
+  const { waiting } = state.incoming;
+  if (approvals && waiting && policy.approvers.size > 0) {
     const { hold } = await import('./hold.ts');
-    return desk.holding(assessment.request.caller, policy, () =>
-      hold({ findings, authority, desk, waiting }, assessment),
+    return approvals.holding(assessment.request.caller, policy, () =>
+      hold({ state, gate, approvals, waiting }, assessment),
     );
   }
   const why = waiting

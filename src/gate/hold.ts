@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeAction, type ActionDetail } from '../approvals/action.ts';
-import { POLL_MS, type Desk } from '../approvals/desk.ts';
+import { POLL_MS, type Approvals } from '../approvals/approvals.ts';
 import { isConversation } from '../approvals/grants.ts';
 import { countedVotes, isApproved } from '../approvals/quorum.ts';
-import type { Stored } from '../approvals/store.ts';
+import type { ApprovalRequest } from '../approvals/store.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision } from '../model/verdict.ts';
-import { LATE_INPUT, type Waiting } from './arrival.ts';
+import { LATE_INPUT, type Waiting } from './incoming-request.ts';
 import { assess, callerOf, readWhole, type Assessment } from './assess.ts';
-import type { Authority } from './authority.ts';
+import type { GateContext } from './context.ts';
 import type { Ruling } from './gate.ts';
-import { decisionRecord, type Findings } from './records.ts';
+import { decisionRecord, type RequestState } from './records.ts';
 import { newRequestId } from './request-id.ts';
 
 /** How long stdin may stay silent before the action is taken to have no input. */
@@ -18,9 +18,9 @@ const MOMENT_MS = 1000;
 const INPUT_POLL_MS = 10;
 
 interface Hold {
-  readonly findings: Findings;
-  readonly authority: Authority;
-  readonly desk: Desk;
+  readonly state: RequestState;
+  readonly gate: GateContext;
+  readonly approvals: Approvals;
   readonly waiting: Waiting;
 }
 
@@ -31,12 +31,12 @@ function ruling(assessment: Assessment, decision: Decision, reason: Reason): Rul
 
 /** Takes a request whose verdict is ask to its end: run under a grant or an approval, denied, or left waiting. */
 export async function hold(context: Hold, first: Assessment): Promise<Ruling> {
-  const { findings, authority } = context;
+  const { state, gate } = context;
   let deadline: number | undefined;
   // Each turn is for one policy. A reload starts another, so whatever runs was judged by the policy then in force.
-  for (let assessment = first; ; assessment = await assess(findings, authority)) {
+  for (let assessment = first; ; assessment = await assess(state, gate)) {
     const { verdict } = assessment.judgement;
-    findings.warrant = undefined;
+    state.approvalRef = undefined;
     if (verdict.decision !== 'ask') return { verdict, assessment };
     const granted = await underGrant(context, assessment);
     if (granted) return granted;
@@ -44,18 +44,17 @@ export async function hold(context: Hold, first: Assessment): Promise<Ruling> {
 
     await bindInput(context, assessment);
     deadline ??= performance.now() + assessment.policy.approvals.waitSeconds * 1000;
-    const answer =
-      authority.policy === assessment.policy ? await awaitApproval(context, assessment, deadline) : undefined;
+    const answer = gate.policy === assessment.policy ? await awaitApproval(context, assessment, deadline) : undefined;
     if (answer) return answer;
   }
 }
 
-async function underGrant({ findings, desk }: Hold, assessment: Assessment): Promise<Ruling | undefined> {
+async function underGrant({ state, approvals }: Hold, assessment: Assessment): Promise<Ruling | undefined> {
   const { request, judgement, policy } = assessment;
-  const grant = await desk.grantFor(request.caller, judgement, policy);
+  const grant = await approvals.grantFor(request.caller, judgement, policy);
   if (!grant) return undefined;
-  findings.grantEnds = grant.expiresAt;
-  findings.warrant = { grantId: grant.id, approvers: countedVotes(grant, policy) };
+  state.grantEnds = grant.expiresAt;
+  state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, policy) };
   return ruling(assessment, 'allow', { code: 'approved', message: `the grant ${grant.id} covers this` });
 }
 
@@ -71,35 +70,35 @@ function needsGrant(assessment: Assessment): Ruling {
 }
 
 /** Stdin is part of the action. If any arrives, all of it is read before anybody is asked. */
-async function bindInput({ findings, waiting }: Hold, { policy, judgement }: Assessment): Promise<void> {
+async function bindInput({ state, waiting }: Hold, { policy, judgement }: Assessment): Promise<void> {
   const { place } = judgement.plan ?? {};
-  if (findings.input ?? findings.script ?? (place?.kind === 'remote' && place.via?.stdin === 'none')) return;
+  if (state.input ?? state.script ?? (place?.kind === 'remote' && place.via?.stdin === 'none')) return;
   for (let waited = 0; waited < MOMENT_MS && waiting.input() === 'silent'; waited += INPUT_POLL_MS)
     await sleep(INPUT_POLL_MS);
   const open = waiting.input() === 'silent';
-  findings.input = { open, bytes: open ? Buffer.alloc(0) : await readWhole(findings.arrival, policy, 'inputBytes') };
+  state.input = { open, bytes: open ? Buffer.alloc(0) : await readWhole(state.incoming, policy, 'inputBytes') };
 }
 
 /** Finds the request for this action, or makes one. */
-async function open({ findings, desk }: Hold, assessment: Assessment): Promise<[Stored, ActionDetail]> {
+async function open({ state, approvals }: Hold, assessment: Assessment): Promise<[ApprovalRequest, ActionDetail]> {
   const { request, policy } = assessment;
-  const stdin = findings.script ?? findings.input?.bytes ?? Buffer.alloc(0);
+  const stdin = state.script ?? state.input?.bytes ?? Buffer.alloc(0);
   const { digest, detail } = describeAction({
     ...assessment,
     stdin,
-    account: findings.arrival.account,
-    pinsOf: desk.pinsOf,
+    account: state.incoming.account,
+    pinsOf: approvals.pinsOf,
   });
   // The first request of a session takes the session's own id, so that an agent sees only one.
-  const id = (await desk.store.get(request.id)) ? newRequestId(new Date()) : request.id;
-  const stored = await desk.ask({ id, digest, caller: request.caller, detail, stdin }, policy);
-  findings.warrant = { approvalId: stored.id };
+  const id = (await approvals.store.get(request.id)) ? newRequestId(new Date()) : request.id;
+  const stored = await approvals.ask({ id, digest, caller: request.caller, detail, stdin }, policy);
+  state.approvalRef = { approvalId: stored.id };
   return [stored, detail];
 }
 
 /** Records that the request waits, and tells the caller. */
-function beginWait({ findings, authority, waiting }: Hold, { policy, judgement }: Assessment, id: string): void {
-  authority.log.write(decisionRecord(findings, judgement.verdict, policy));
+function beginWait({ state, gate, waiting }: Hold, { policy, judgement }: Assessment, id: string): void {
+  gate.log.write(decisionRecord(state, judgement.verdict, policy));
   const { waitSeconds } = policy.approvals;
   if (waitSeconds > 0)
     waiting.say(`hopgate: this needs approval; waiting up to ${waitSeconds} seconds (request ${id})\n`);
@@ -111,40 +110,40 @@ function stillWaiting(assessment: Assessment, id: string, message: string, inste
 
 /** Undefined if the policy has changed meanwhile. */
 async function awaitApproval(context: Hold, assessment: Assessment, deadline: number): Promise<Ruling | undefined> {
-  const { findings, authority, desk } = context;
+  const { state, gate, approvals } = context;
   const { policy } = assessment;
   checkCaller(context);
   const [opened, { requirements }] = await open(context, assessment);
   const { id } = opened;
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
   if (!answered) beginWait(context, assessment, id);
-  for (let stored = opened; ; stored = (await desk.store.get(id)) ?? { ...stored, state: 'void' }) {
+  for (let stored = opened; ; stored = (await approvals.store.get(id)) ?? { ...stored, state: 'void' }) {
     // Nobody should be left to approve an action whose input is known to be missing.
     if (hasLateInput(context))
-      await desk.store.change(id, { from: 'open', to: 'void', reason: LATE_INPUT.message }, Date.now());
+      await approvals.store.change(id, { from: 'open', to: 'void', reason: LATE_INPUT.message }, Date.now());
     checkCaller(context);
-    if (authority.policy !== policy) return undefined;
+    if (gate.policy !== policy) return undefined;
 
-    const { state, closedBy, reason, expiresAt } = stored;
-    if (state === 'denied') {
+    const { closedBy, reason, expiresAt } = stored;
+    if (stored.state === 'denied') {
       const message = `${closedBy ?? 'an approver'} denied request ${id}${reason ? `: ${reason}` : ''}`;
       return ruling(assessment, 'deny', { code: 'approval-denied', message });
     }
-    if (state !== 'open' || expiresAt <= Date.now()) {
-      const why = state === 'spent' ? 'was approved once, and an identical request has used that' : 'has lapsed';
+    if (stored.state !== 'open' || expiresAt <= Date.now()) {
+      const why = stored.state === 'spent' ? 'was approved once, and an identical request has used that' : 'has lapsed';
       const lost = stillWaiting(assessment, id, why, 'the same command again, to ask anew');
       // A session that found its answer there has never waited, so it has no record yet.
-      if (answered) authority.log.write(decisionRecord(findings, lost.verdict, policy));
+      if (answered) gate.log.write(decisionRecord(state, lost.verdict, policy));
       return lost;
     }
     if (isApproved(stored, requirements, policy)) {
-      if (!(await desk.store.change(id, { from: 'open', to: 'spent' }, Date.now()))) {
+      if (!(await approvals.store.change(id, { from: 'open', to: 'spent' }, Date.now()))) {
         await sleep(POLL_MS);
         continue;
       }
       checkCaller(context);
       const approvers = countedVotes(stored, policy);
-      findings.warrant = { approvalId: id, approvers };
+      state.approvalRef = { approvalId: id, approvers };
       return ruling(assessment, 'allow', {
         code: 'approved',
         message: `${approvers.join(' and ')} approved request ${id}`,
@@ -162,13 +161,13 @@ async function awaitApproval(context: Hold, assessment: Assessment, deadline: nu
   }
 }
 
-function hasLateInput({ findings, waiting }: Hold): boolean {
-  return findings.input?.open === true && waiting.input() === 'arrived';
+function hasLateInput({ state, waiting }: Hold): boolean {
+  return state.input?.open === true && waiting.input() === 'arrived';
 }
 
 /** An approval is not spent on a caller who has gone, expired or been revoked, or whose input has changed. */
 function checkCaller(context: Hold): void {
-  callerOf(context.findings, context.authority);
+  callerOf(context.state, context.gate);
   if (hasLateInput(context)) throw new Refusal(LATE_INPUT.code, LATE_INPUT.message, { try: LATE_INPUT.try });
   if (context.waiting.cancelled.aborted)
     throw new Refusal('session-ended', 'the session ended while it was being held');

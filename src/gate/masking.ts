@@ -1,8 +1,8 @@
 import { ensureDigestKey, keyedDigest } from '../audit/digest.ts';
-import { maskSecrets, type Masked, type Texts } from '../audit/mask.ts';
+import { maskSecrets, type Masked, type Texts } from '../secrets/mask.ts';
 import type { DecisionRecord } from '../audit/record.ts';
 import type { Policy } from '../policy/policy.ts';
-import { WATCHED_FROM, within } from './in-time.ts';
+import { WATCHED_FROM, within } from './time-limit.ts';
 
 /** If it takes too long, nothing is masked: a secret in the record is the lesser harm. */
 export function maskInTime(texts: Texts, { ssh, limits }: Policy): Masked | undefined {

@@ -1,20 +1,20 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { constants, hostname, userInfo } from 'node:os';
+import { hostname, userInfo } from 'node:os';
 import type { DecisionRecord, EndRecord } from '../audit/record.ts';
-import type { Reason } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
+import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import type { Verdict } from '../model/verdict.ts';
-import type { Judgement, Place } from '../policy/judgement.ts';
+import type { Judgement, RunLocation } from '../judge/judgement.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
-import { fingerprintOf } from '../ssh/keys.ts';
-import type { Arrival } from './arrival.ts';
+import { fingerprintOf } from '../ssh/keys/public-key.ts';
+import type { IncomingRequest } from './incoming-request.ts';
 import { withoutSecrets } from './masking.ts';
 
 /** What the gate has learnt about a request. It is filled in step by step, so a refusal at any step is recorded. */
-export interface Findings {
+export interface RequestState {
   readonly requestId: string;
-  readonly arrival: Arrival;
+  readonly incoming: IncomingRequest;
   policyVersion: string;
   key?: Buffer;
   caller?: Caller;
@@ -22,64 +22,56 @@ export interface Findings {
   judgement?: Judgement;
   /** Stdin, where it was read to bind an approval to it. Empty and `open` if it had stayed silent. */
   input?: { readonly bytes: Buffer; readonly open: boolean };
-  warrant?: Warrant;
+  approvalRef?: ApprovalRef;
   grantEnds?: number;
   /** The file in which the session is to be recorded. */
   recording?: string;
 }
 
 /** The approval or grant that a request waits for, or runs under. */
-export interface Warrant {
+export interface ApprovalRef {
   readonly approvalId?: string;
   readonly grantId?: string;
   readonly approvers?: readonly string[];
 }
 
-/** How a permitted request ended. */
-export type Ending = (
-  | { readonly kind: 'exit'; readonly code: number }
-  | { readonly kind: 'signal'; readonly signal: string }
-  /** hopgate could not start the command, or lost it. */
-  | { readonly kind: 'failure'; readonly code: number; readonly reason: Reason; readonly started: boolean }
-) & { readonly clientGone?: boolean; readonly bytes?: Pick<EndRecord, 'stdinBytes' | 'stdoutBytes' | 'stderrBytes'> };
-
 const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer', forward: 'forward' } as const;
 
-export function decisionRecord(findings: Findings, verdict: Verdict, policy: Policy): DecisionRecord {
-  return withoutSecrets(plainRecord(findings, verdict), policy);
+export function decisionRecord(state: RequestState, verdict: Verdict, policy: Policy): DecisionRecord {
+  return withoutSecrets(plainRecord(state, verdict), policy);
 }
 
-function plainRecord(findings: Findings, verdict: Verdict): DecisionRecord {
-  const { arrival, caller, key, script, judgement } = findings;
-  const stdin = script ?? findings.input?.bytes;
+function plainRecord(state: RequestState, verdict: Verdict): DecisionRecord {
+  const { incoming, caller, key, script, judgement } = state;
+  const stdin = script ?? state.input?.bytes;
   return {
     event: 'decision',
-    requestId: findings.requestId,
+    requestId: state.requestId,
     agent: caller?.agent ?? null,
     instance: caller?.instance,
     operator: caller?.operator,
     keyFingerprint: caller?.keyFingerprint ?? (key && fingerprintOf(key)),
-    source: arrival.source,
-    door: arrival.door,
-    kind: judgement?.kind ?? KINDS[arrival.action.kind],
-    addressed: arrival.destination,
-    ...(judgement?.plan && placeFields(judgement.plan.place, arrival)),
-    ...actionFields(arrival.action),
-    updates: arrival.push?.updates,
-    pty: arrival.pty,
+    source: incoming.source,
+    door: incoming.door,
+    kind: judgement?.kind ?? KINDS[incoming.action.kind],
+    addressed: incoming.destination,
+    ...(judgement?.plan && placeFields(judgement.plan.place, incoming)),
+    ...actionFields(incoming.action),
+    updates: incoming.push?.updates,
+    pty: incoming.pty,
     script: script?.toString(),
     stdinSha256: stdin && createHash('sha256').update(stdin).digest('hex'),
     hops: verdict.hops,
     decision: verdict.decision,
     observed: verdict.decision === 'deny' ? undefined : judgement?.verdict.observed,
     reasons: verdict.reasons,
-    ...findings.warrant,
-    recording: findings.recording,
-    policyVersion: findings.policyVersion,
+    ...state.approvalRef,
+    recording: state.recording,
+    policyVersion: state.policyVersion,
   };
 }
 
-export function endRecord({ requestId, caller }: Findings, ending: Ending, durationMs: number): EndRecord {
+export function endRecord({ requestId, caller }: RequestState, ending: RunResult, durationMs: number): EndRecord {
   return {
     event: 'end',
     requestId,
@@ -94,20 +86,18 @@ export function endRecord({ requestId, caller }: Findings, ending: Ending, durat
   };
 }
 
-/** As a shell would report it. */
-export function exitCodeOf(ending: Ending): number {
-  return ending.kind === 'signal'
-    ? 128 + (new Map<string, number>(Object.entries(constants.signals)).get(ending.signal) ?? 0)
-    : ending.code;
-}
-
-function placeFields(place: Place, { account }: Arrival): Pick<DecisionRecord, 'target' | 'host' | 'user' | 'port'> {
+function placeFields(
+  place: RunLocation,
+  { account }: IncomingRequest,
+): Pick<DecisionRecord, 'target' | 'host' | 'user' | 'port'> {
   return place.kind === 'local'
     ? { target: LOCAL, host: hostname(), user: account ?? userInfo().username }
     : { target: place.target.name, host: place.host, user: place.user, port: place.target.port };
 }
 
-function actionFields(action: Arrival['action']): Pick<DecisionRecord, 'command' | 'commandBase64' | 'subsystem'> {
+function actionFields(
+  action: IncomingRequest['action'],
+): Pick<DecisionRecord, 'command' | 'commandBase64' | 'subsystem'> {
   if (action.kind === 'shell') return {};
   if (action.kind === 'forward') return { command: action.what };
   if (action.kind === 'subsystem') return { subsystem: action.name };

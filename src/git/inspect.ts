@@ -1,11 +1,11 @@
 import { Refusal } from '../model/reasons.ts';
 import type { Push, RefUpdate } from '../model/request.ts';
 import { messageOf } from '../model/text.ts';
-import { entryFor, rulesForRepo } from '../policy/judge-git.ts';
+import { entryFor, rulesForRepo } from '../judge/git.ts';
 import type { Policy } from '../policy/policy.ts';
 import { git, tryGit } from './command.ts';
 import type { Scratch } from './mirror.ts';
-import type { Wish } from './receive.ts';
+import type { RequestedUpdate } from './receive.ts';
 import { scanRevisions } from './scan.ts';
 
 const MAX_CREDITS = 32;
@@ -22,8 +22,8 @@ function invalid(ref: string, why: string, instead?: string): Refusal {
 }
 
 /** proc-receive skips git's own checks of an update, so they are made here. */
-async function classify(scratch: Scratch, wish: Wish): Promise<RefUpdate> {
-  const { ref, old } = wish;
+async function classify(scratch: Scratch, asked: RequestedUpdate): Promise<RefUpdate> {
+  const { ref, old } = asked;
   const succeeds = async (...args: string[]): Promise<boolean> => (await tryGit(scratch, args)).status === 0;
   if (!/^refs\/(?:heads|tags)\/./.test(ref)) throw invalid(ref, 'is neither a branch nor a tag');
   if (CONFUSING.test(ref) || !(await succeeds('check-ref-format', ref)))
@@ -32,19 +32,19 @@ async function classify(scratch: Scratch, wish: Wish): Promise<RefUpdate> {
     throw invalid(ref, `stands for ${scratch.symbolic.get(ref) ?? ''} upstream`, 'push to that ref');
   if (scratch.refs.get(ref) !== (isAbsent(old) ? undefined : old))
     throw invalid(ref, 'is not where the client believes it is', 'fetch, and push again');
-  if (isAbsent(wish.new)) return { ...wish, change: 'delete' };
+  if (isAbsent(asked.new)) return { ...asked, change: 'delete' };
 
   const isTag = ref.startsWith('refs/tags/');
-  const [type] = await git(scratch, ['cat-file', '-t', `${wish.new}^{${isTag ? '' : 'object'}}`]);
+  const [type] = await git(scratch, ['cat-file', '-t', `${asked.new}^{${isTag ? '' : 'object'}}`]);
   if (type !== 'commit')
     throw invalid(
       ref,
       `would lead to a ${type ?? 'missing object'}, not to a commit`,
       'commit the content, and push that commit',
     );
-  if (isAbsent(old)) return { ...wish, change: 'create' };
-  const forward = !isTag && (await succeeds('merge-base', '--is-ancestor', old, wish.new));
-  return { ...wish, change: forward ? 'fast-forward' : 'force' };
+  if (isAbsent(old)) return { ...asked, change: 'create' };
+  const forward = !isTag && (await succeeds('merge-base', '--is-ancestor', old, asked.new));
+  return { ...asked, change: forward ? 'fast-forward' : 'force' };
 }
 
 export function defaultBranch({ refs, symbolic }: Scratch): string | undefined {
@@ -96,19 +96,19 @@ async function creditsIn(
 /** What a push would do, in the terms that the policy judges. Throws a Refusal for one that is not well formed. */
 export async function inspect(
   scratch: Scratch,
-  wishes: readonly Wish[],
+  requested: readonly RequestedUpdate[],
   policy: Policy,
   agent: string,
   repo: string,
 ): Promise<Push> {
   const { refsPerPush } = policy.limits;
-  if (wishes.length > refsPerPush)
+  if (requested.length > refsPerPush)
     throw new Refusal('limit-exceeded', `the push has more than ${refsPerPush} refs (limits.refsPerPush)`);
-  const sorted = wishes.toSorted((a, b) => (a.ref < b.ref ? -1 : 1));
+  const sorted = requested.toSorted((a, b) => (a.ref < b.ref ? -1 : 1));
   const updates: RefUpdate[] = [];
-  for (const wish of sorted) {
-    if (updates.at(-1)?.ref === wish.ref) throw invalid(wish.ref, 'is named twice');
-    updates.push(await classify(scratch, wish));
+  for (const asked of sorted) {
+    if (updates.at(-1)?.ref === asked.ref) throw invalid(asked.ref, 'is named twice');
+    updates.push(await classify(scratch, asked));
   }
   const scans = rulesForRepo(policy, agent, repo).some(({ attribution }) => attribution);
   return {

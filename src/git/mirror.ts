@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Repo } from '../policy/policy.ts';
 import { findProgram } from '../run/launch.ts';
-import { FIXED_OPTIONS, PROGRAM_FOLDERS } from '../run/onward.ts';
-import { publicLineOf } from '../ssh/new-key.ts';
+import { FIXED_OPTIONS, PROGRAM_FOLDERS } from '../run/system-ssh.ts';
+import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
 
 /** The upstream repository as it was at one moment, in a throwaway repository that borrows the mirror's objects. */
@@ -83,7 +83,7 @@ export class Mirrors {
       mirror.turn = result.catch(() => undefined);
       return result;
     };
-    await (this.#swept ??= this.#sweep());
+    await (this.#swept ??= this.#checkTimeouts());
     const folder = await mkdtemp(join(this.#folder, 'push-'));
     mirror.borrowers++;
     try {
@@ -100,7 +100,7 @@ export class Mirrors {
   }
 
   /** Removes what a crash left. */
-  async #sweep(): Promise<void> {
+  async #checkTimeouts(): Promise<void> {
     try {
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
       const leftovers = (await readdir(this.#folder)).filter((name) => name.startsWith('push-'));

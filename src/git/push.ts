@@ -1,24 +1,24 @@
-import type { Arrival } from '../gate/arrival.ts';
-import { reasonOf, record, type Authority } from '../gate/authority.ts';
-import { admit, type Permit } from '../gate/gate.ts';
-import type { Ending } from '../gate/records.ts';
+import type { IncomingRequest } from '../gate/incoming-request.ts';
+import { reasonOf, record, type GateContext } from '../gate/context.ts';
+import { authorize, type Permit } from '../gate/gate.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal } from '../model/reasons.ts';
 import { formatReasons, formatRefusal } from '../model/report.ts';
 import { visible } from '../model/text.ts';
 import type { Keyring } from '../run/keyring.ts';
-import type { ClientStreams } from '../run/program.ts';
+import type { ClientStreams } from '../model/program.ts';
 import { inspect } from './inspect.ts';
 import type { Mirrors, Scratch } from './mirror.ts';
 import { publish } from './publish.ts';
-import { receive, type Rejections, type Wish } from './receive.ts';
+import { receive, type Rejections, type RequestedUpdate } from './receive.ts';
 import { repack } from './repack.ts';
 import { review } from './review.ts';
 
 export interface PushContext {
   /** How the push arrived. It goes through the gate a second time, once it is known what it would do. */
-  readonly arrival: Arrival;
-  readonly authority: Authority;
+  readonly incoming: IncomingRequest;
+  readonly gate: GateContext;
   readonly keyring: Keyring;
   readonly mirrors: Mirrors;
   readonly client: ClientStreams & { readonly cancelled: AbortSignal };
@@ -29,25 +29,25 @@ interface Decision {
   readonly exitCode: number;
 }
 
-function rejectAll(wishes: readonly Wish[], why: string, exitCode: number): Decision {
-  return { rejections: new Map(wishes.map(({ ref }) => [ref, `hopgate: ${why}`])), exitCode };
+function rejectAll(requested: readonly RequestedUpdate[], why: string, exitCode: number): Decision {
+  return { rejections: new Map(requested.map(({ ref }) => [ref, `hopgate: ${why}`])), exitCode };
 }
 
 /** The same arrival, now with what the push would do, or with why that could not be told. */
-async function secondArrival(
+async function secondRequest(
   context: PushContext,
   first: Permit,
   scratch: Scratch,
-  wishes: Wish[],
+  requested: RequestedUpdate[],
   complete: boolean,
-): Promise<Arrival> {
-  const { arrival, authority, client } = context;
+): Promise<IncomingRequest> {
+  const { incoming, gate, client } = context;
   const repo = first.plan.git?.repo ?? '';
   try {
     if (!complete) throw new Refusal('push-invalid', 'git refused some refs of this push, so none is published');
-    const push = await inspect(scratch, wishes, authority.policy, first.request.caller.agent, repo);
+    const push = await inspect(scratch, requested, gate.policy, first.request.caller.agent, repo);
     return {
-      ...arrival,
+      ...incoming,
       push,
       // What an approver is shown takes the place of stdin, and so is part of what is approved.
       async readInput(limit) {
@@ -58,27 +58,32 @@ async function secondArrival(
       waiting: { cancelled: client.cancelled, input: () => 'arrived', say: (text) => client.stderr.write(text) },
     };
   } catch (error) {
-    return { ...arrival, objection: reasonOf(error) };
+    return { ...incoming, objection: reasonOf(error) };
   }
 }
 
-async function decide(context: PushContext, arrival: Arrival, scratch: Scratch, wishes: Wish[]): Promise<Decision> {
-  const { authority, client } = context;
-  const admission = await admit(arrival, authority);
-  if (admission.kind === 'refused') {
-    const { verdict, requestId, exitCode } = admission;
+async function decide(
+  context: PushContext,
+  incoming: IncomingRequest,
+  scratch: Scratch,
+  requested: RequestedUpdate[],
+): Promise<Decision> {
+  const { gate, client } = context;
+  const authorization = await authorize(incoming, gate);
+  if (authorization.kind === 'refused') {
+    const { verdict, requestId, exitCode } = authorization;
     client.stderr.write(formatRefusal(verdict, requestId));
     const outcome = verdict.decision === 'ask' ? 'waiting for approval' : `denied: ${verdict.reasons[0]?.code ?? ''}`;
-    return rejectAll(wishes, `${outcome}, request ${requestId}`, exitCode);
+    return rejectAll(requested, `${outcome}, request ${requestId}`, exitCode);
   }
 
-  const { permit } = admission;
+  const { permit } = authorization;
   const reason = client.cancelled.aborted
     ? ({ code: 'session-ended', message: 'the client left' } as const)
     : permit.objection();
   if (reason) {
     permit.finish({ kind: 'failure', code: EXIT.denied, reason, started: false });
-    return rejectAll(wishes, reason.message, EXIT.denied);
+    return rejectAll(requested, reason.message, EXIT.denied);
   }
   // From here on it is seen through, whatever the client does: stopping halfway would leave the outcome unknown.
   const { results, remarks } = await publish(permit, scratch);
@@ -90,7 +95,7 @@ async function decide(context: PushContext, arrival: Arrival, scratch: Scratch, 
     instance: caller.instance,
     target: permit.plan.git?.repo ?? '',
   } as const;
-  const unrecorded = results.flatMap((result) => record(authority.log, { ...about, ...result }) ?? []);
+  const unrecorded = results.flatMap((result) => record(gate.log, { ...about, ...result }) ?? []);
   const rejections = new Map(
     results.flatMap(({ ref, result, detail }) =>
       detail === undefined ? [] : [[ref, visible(`hopgate: ${result}: ${detail}`)] as const],
@@ -103,7 +108,7 @@ async function decide(context: PushContext, arrival: Arrival, scratch: Scratch, 
 }
 
 /** Carries out a permit to receive a push. Publishing it takes a second permit. It never rejects. */
-export async function carryPush(permit: Permit, context: PushContext): Promise<Ending> {
+export async function carryPush(permit: Permit, context: PushContext): Promise<RunResult> {
   const { keyring, mirrors, client } = context;
   const { policy, plan } = permit;
   let exitCode: number | undefined;
@@ -122,12 +127,12 @@ export async function carryPush(permit: Permit, context: PushContext): Promise<E
         client,
         signal,
         packBytes: policy.limits.packBytes,
-        async decide(wishes, complete) {
+        async decide(requested, complete) {
           const decision = await decide(
             context,
-            await secondArrival(context, permit, scratch, wishes, complete),
+            await secondRequest(context, permit, scratch, requested, complete),
             scratch,
-            wishes,
+            requested,
           );
           exitCode = decision.exitCode;
           return decision.rejections;

@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { Refusal } from '../model/reasons.ts';
 import type { RefUpdate } from '../model/request.ts';
-import type { ClientStreams } from '../run/program.ts';
+import type { ClientStreams } from '../model/program.ts';
 import { startGit, stopGit } from './command.ts';
 import type { Scratch } from './mirror.ts';
 
 /** What a client asks of one ref. Nothing about it has been checked. */
-export type Wish = Pick<RefUpdate, 'ref' | 'old' | 'new'>;
+export type RequestedUpdate = Pick<RefUpdate, 'ref' | 'old' | 'new'>;
 
 /** For each ref, why it was not published. A ref that is absent was. */
 export type Rejections = ReadonlyMap<string, string>;
@@ -57,7 +57,7 @@ async function* sections(stream: Duplex): AsyncGenerator<Buffer[], undefined> {
   }
 }
 
-function wishOf(line: Buffer): Wish {
+function wishOf(line: Buffer): RequestedUpdate {
   if (!isUtf8(line)) throw new Refusal('bad-encoding', 'the name of a ref is not UTF-8');
   const [, old = '', oid = '', ref = ''] = /^(\S+) (\S+) (.*?)\n?$/s.exec(line.toString()) ?? [];
   return { ref, old, new: oid };
@@ -70,17 +70,17 @@ function wishOf(line: Buffer): Wish {
 async function converse(
   hook: Duplex,
   scratch: Scratch,
-  decide: (wishes: Wish[], complete: boolean) => Promise<Rejections>,
+  decide: (requested: RequestedUpdate[], complete: boolean) => Promise<Rejections>,
 ): Promise<boolean> {
   const incoming = sections(hook);
   if ((await incoming.next()).done) return false;
   hook.write(packet('version=1\0atomic') + FLUSH);
-  const wishes = (await incoming.next()).value?.map(wishOf);
-  if (!wishes) return false;
+  const requested = (await incoming.next()).value?.map(wishOf);
+  if (!requested) return false;
   // proc-receive is not told of the refs that git has refused, even in an atomic push.
   const sent = (await readFile(join(scratch.dir, 'wishes'), 'latin1')).split('\n').length - 1;
-  const rejections = await decide(wishes, sent === wishes.length);
-  const lines = wishes.map(({ ref }) =>
+  const rejections = await decide(requested, sent === requested.length);
+  const lines = requested.map(({ ref }) =>
     rejections.has(ref) ? `ng ${ref} ${rejections.get(ref)?.slice(0, 1000) ?? ''}` : `ok ${ref}`,
   );
   hook.end(lines.map(packet).join('') + FLUSH);
@@ -91,7 +91,7 @@ export interface Reception {
   readonly client: ClientStreams;
   readonly packBytes: number;
   readonly signal: AbortSignal;
-  decide(wishes: Wish[], complete: boolean): Promise<Rejections>;
+  decide(requested: RequestedUpdate[], complete: boolean): Promise<Rejections>;
 }
 
 /** Lets the client push into the scratch repository, with no credential in reach. Returns receive-pack's status. */

@@ -2,7 +2,7 @@
 import { Refusal } from '../model/reasons.ts';
 import type { RefUpdate } from '../model/request.ts';
 import { messageOf } from '../model/text.ts';
-import { toBytes } from '../policy/scope.ts';
+import { toBytes } from '../policy/file-scope.ts';
 import { complaintOf, git, tryGit } from './command.ts';
 import { defaultBranch } from './inspect.ts';
 import type { Scratch } from './mirror.ts';

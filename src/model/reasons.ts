@@ -1,4 +1,4 @@
-/** Every reason that hopgate gives, on stderr, in a verdict and in the audit record. docs/reasons.md explains each. */
+/** Every reason that hopgate gives, on stderr, in a verdict and in the audit record. docs/reference/reasons.md explains each. */
 export const REASON_CODES = [
   // The request or its surroundings
   'bad-encoding',

@@ -29,3 +29,8 @@ export function ownChainFiles(policy: Pick<Policy, 'audit' | 'state' | 'listen' 
   const files = policy.listen || policy.sockets.length > 0 ? chainFiles(policy) : undefined;
   return files ? [files.headFile, ...files.keys.flatMap((key) => [key, `${key}.pub`])] : [];
 }
+
+/** Where each sink's position is kept. Beside the log it is hidden, so that logrotate's patterns pass it by. */
+export function feedsFolder(log: string, state?: { readonly folder: string }): string {
+  return state ? join(state.folder, 'sinks') : join(dirname(log), `.${basename(log)}.sinks`);
+}

@@ -3,7 +3,7 @@ import { isElevator, readElevator } from '../shell/sudo.ts';
 import { piecesOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 
 /** One use of sudo or doas. */
-export interface Elevator {
+export interface SudoPrefix {
   /** As written, perhaps with a folder. */
   readonly program: string;
   /** By their short names and without `-n`. Absent where they cannot be read. */
@@ -11,8 +11,8 @@ export interface Elevator {
 }
 
 /** Splits the uses of sudo and doas off the front of a command, in one spelling for patterns and requests alike. */
-export function readElevation(words: readonly Word[]): { elevators: Elevator[]; rest: readonly Word[] } {
-  const elevators: Elevator[] = [];
+export function readElevation(words: readonly Word[]): { elevators: SudoPrefix[]; rest: readonly Word[] } {
+  const elevators: SudoPrefix[] = [];
   let rest = words;
   for (;;) {
     const program = valueOf(rest[0]) ?? '';

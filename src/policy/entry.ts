@@ -1,6 +1,6 @@
 import { baseName, isSystemProgram, known, textOf } from '../shell/word.ts';
-import { readElevation, type Elevator } from './elevation.ts';
-import { suggest } from './mistakes.ts';
+import { readElevation, type SudoPrefix } from './elevation.ts';
+import { suggest } from '../model/suggest.ts';
 import { ANY, type Wildcard } from './wildcard.ts';
 
 /** One line of an allow, ask or deny list. */
@@ -13,14 +13,14 @@ export type Preset = (typeof PRESETS)[number];
 export interface PresetEntry {
   readonly kind: 'preset';
   readonly text: string;
-  readonly elevators: readonly Elevator[];
+  readonly elevators: readonly SudoPrefix[];
   readonly preset: Preset;
 }
 
 export interface CommandEntry {
   readonly kind: 'command';
   readonly text: string;
-  readonly elevators: readonly Elevator[];
+  readonly elevators: readonly SudoPrefix[];
   readonly tokens: readonly (Token | typeof ANY)[];
 }
 
@@ -93,7 +93,11 @@ function tokenOf(word: string, at: number): Token | typeof ANY {
   return { wildcard: wildcardOf(at === 0 && isSystemProgram(word) ? baseName(word) : word), isProgram: at === 0 };
 }
 
-function readPreset(words: readonly string[], elevators: readonly Elevator[], text: string): Entry | { error: string } {
+function readPreset(
+  words: readonly string[],
+  elevators: readonly SudoPrefix[],
+  text: string,
+): Entry | { error: string } {
   const [name = ''] = words;
   const preset = PRESETS.find((other) => other === name);
   if (!preset) return { error: `names an unknown preset; ${suggest(name, PRESETS)}` };

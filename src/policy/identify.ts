@@ -1,7 +1,7 @@
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
-import { isCertificate, parseCertificate, type Certificate } from '../ssh/certificate.ts';
-import { fingerprintOf } from '../ssh/keys.ts';
+import { isCertificate, parseCertificate, type Certificate } from '../ssh/keys/certificate.ts';
+import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import { contains, parseNetwork } from './networks.ts';
 import type { Agent, Policy } from './policy.ts';
 
@@ -18,7 +18,7 @@ export function identifyByKey(policy: Identities, keyBlob: Buffer, context: Cont
   const keyFingerprint = fingerprintOf(keyBlob);
   if (isCertificate(keyBlob)) {
     const certificate = trustedCertificate(policy, keyBlob, context);
-    const caller = admit(agentNamedBy(certificate, policy), context);
+    const caller = authorize(agentNamedBy(certificate, policy), context);
     return { ...caller, ...(certificate.keyId !== '' && { instance: certificate.keyId }), keyFingerprint };
   }
   const agent = [...policy.agents.values()].find(({ keys }) => keys.some(({ blob }) => blob.equals(keyBlob)));
@@ -27,11 +27,11 @@ export function identifyByKey(policy: Identities, keyBlob: Buffer, context: Cont
       try: "ask the operator to add this key to an agent's `keys`",
     });
   }
-  return { ...admit(agent, context), keyFingerprint };
+  return { ...authorize(agent, context), keyFingerprint };
 }
 
 export function identifyByName(policy: Identities, name: string, context: Context): Caller {
-  return admit(agentNamed(policy, name), context);
+  return authorize(agentNamed(policy, name), context);
 }
 
 /** For judging without a connection, as `check` does: there is no address to hold against `from`. */
@@ -45,7 +45,7 @@ function agentNamed(policy: Identities, name: string): Agent {
   return agent;
 }
 
-function admit(agent: Agent, { source, now }: Context): Caller {
+function authorize(agent: Agent, { source, now }: Context): Caller {
   const caller = unexpired(agent, now);
   if (agent.from) requireSource(agent.from, source, `agent ${agent.name}`);
   return source === undefined ? caller : { ...caller, source };

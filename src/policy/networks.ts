@@ -45,3 +45,7 @@ function hexDigits(groups: string): string {
     .map((group) => (group.includes('.') ? group.split('.').map(octet).join('') : group.padStart(4, '0')))
     .join('');
 }
+
+export function isLoopback(host: string): boolean {
+  return /^(?:127(?:\.\d{1,3}){3}|\[?::1\]?|localhost)$/.test(host);
+}

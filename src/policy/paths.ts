@@ -1,6 +1,16 @@
 import { hasControl } from '../model/text.ts';
 import { dropStart, hasHole, literalStart, piecesOf, wordOf, type Piece, type Word } from '../shell/word.ts';
-import { ANY, EVIDENT, fitPieces, fitSequence, fitsText, NO, POSSIBLE, type Fit, type Wildcard } from './wildcard.ts';
+import {
+  ANY,
+  EVIDENT,
+  matchPieces,
+  matchSequence,
+  matchesText,
+  NO,
+  POSSIBLE,
+  type MatchLevel,
+  type Wildcard,
+} from './wildcard.ts';
 
 /** An entry of a `files` list. */
 export interface PathPattern {
@@ -37,8 +47,8 @@ export function withContents({ text, segments }: PathPattern): PathPattern {
 /** The path is absolute and has no `.` or `..` segments. */
 export function pathMatches(pattern: PathPattern, path: string): boolean {
   const names = path.split('/').filter((name) => name !== '');
-  const fit = (wildcard: Wildcard, name: string): Fit => (fitsText(wildcard, name) ? POSSIBLE : NO);
-  return fitSequence<Wildcard, string>(pattern.segments, names, fit) !== NO;
+  const fit = (wildcard: Wildcard, name: string): MatchLevel => (matchesText(wildcard, name) ? POSSIBLE : NO);
+  return matchSequence<Wildcard, string>(pattern.segments, names, fit) !== NO;
 }
 
 interface Segment {
@@ -81,14 +91,14 @@ function walk(from: readonly Segment[], pieces: readonly Piece[]): Segment[] {
   return segments;
 }
 
-function fitSegment(wildcard: Wildcard, { pieces, guessed }: Segment): Fit {
+function fitSegment(wildcard: Wildcard, { pieces, guessed }: Segment): MatchLevel {
   if (pieces.every((piece) => typeof piece === 'string')) {
-    if (!fitsText(wildcard, pieces.join(''))) return NO;
+    if (!matchesText(wildcard, pieces.join(''))) return NO;
     return guessed || wildcard.every((part) => part === '') ? POSSIBLE : EVIDENT;
   }
   // A shell glob does not match a leading dot.
   if (typeof pieces[0] !== 'string' && wildcard[0]?.startsWith('.')) return NO;
-  return fitPieces(wildcard, pieces);
+  return matchPieces(wildcard, pieces);
 }
 
 /**
@@ -100,14 +110,16 @@ export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
   if (!pieces.some((piece) => typeof piece === 'string' && piece !== '')) return false;
   const [last, contents, isGlob] = [pattern.segments.at(-1), withContents(pattern).segments, hasHole(word, 'glob')];
   // In `/etc/*/x`, a bare star is no sign that the folder is /etc/shadow.
-  const fitFolder = (wildcard: Wildcard, segment: Segment): Fit =>
+  const fitFolder = (wildcard: Wildcard, segment: Segment): MatchLevel =>
     wildcard === last && segment.pieces.every((piece) => typeof piece !== 'string')
       ? NO
       : fitSegment(wildcard, segment);
-  const reaches = (from: readonly Segment[], rest: readonly Piece[], needed: Fit): boolean => {
+  const reaches = (from: readonly Segment[], rest: readonly Piece[], needed: MatchLevel): boolean => {
     const path = walk(from, rest);
-    if (fitSequence<Wildcard, Segment>(contents, path, fitFolder) >= needed) return true;
-    return (isGlob || from.length > 1) && fitSequence<Wildcard, Segment>(pattern.segments, path, fitSegment) >= needed;
+    if (matchSequence<Wildcard, Segment>(contents, path, fitFolder) >= needed) return true;
+    return (
+      (isGlob || from.length > 1) && matchSequence<Wildcard, Segment>(pattern.segments, path, fitSegment) >= needed
+    );
   };
   // Any bare `*` could expand to `id_rsa`, so a glob counts only where its own text takes part in the match.
   const needed = isGlob ? EVIDENT : POSSIBLE;

@@ -1,18 +1,18 @@
 import { withInner } from '../shell/step.ts';
 import { textOf, type Word } from '../shell/word.ts';
-import { readElevation, type Elevator } from './elevation.ts';
+import { readElevation, type SudoPrefix } from './elevation.ts';
 import { readEntry, type CommandEntry, type Entry, type PresetEntry, type VariableEntry } from './entry.ts';
 import {
-  fitsWithoutClimbing,
-  mayFit,
-  mayFitElevation,
-  mayFitWord,
-  surelyFitsElevation,
-  surelyFitsWords,
+  matchesWithoutClimbing,
+  mayMatchEntry,
+  mayMatchElevation,
+  mayMatchWord,
+  mustMatchElevation,
+  mustMatchWords,
   type Command,
-} from './fit.ts';
-import { mayBeInPreset, surelyInPreset, type Use } from './presets/presets.ts';
-import { ANY, fitsText } from './wildcard.ts';
+} from './match.ts';
+import { mayBeInPreset, mustBeInPreset, type Use } from './presets/presets.ts';
+import { ANY, matchesText } from './wildcard.ts';
 
 /** An allow, ask or deny list. */
 export interface PatternList {
@@ -43,7 +43,7 @@ export function compilePatterns(texts: readonly string[]): PatternList {
   return { entries, exceptions, errors };
 }
 
-function elevatorsOf(elevation: readonly Word[]): readonly Elevator[] {
+function elevatorsOf(elevation: readonly Word[]): readonly SudoPrefix[] {
   const [first] = elevation;
   if (!first) return [];
   const { elevators, rest } = readElevation(elevation);
@@ -67,13 +67,13 @@ function firstMatch(
 }
 
 function surelyHasWords(entry: CommandEntry | PresetEntry, command: Command): boolean {
-  if (entry.kind === 'command') return surelyFitsWords(entry, command);
-  return surelyInPreset(entry.preset, command);
+  if (entry.kind === 'command') return mustMatchWords(entry, command);
+  return mustBeInPreset(entry.preset, command);
 }
 
 export function mayCover(entry: Entry, command: Command): boolean {
-  if (entry.kind !== 'preset') return entry.kind === 'command' && mayFit(entry, command);
-  return mayFitElevation(entry, command) && mayBeInPreset(entry.preset, command);
+  if (entry.kind !== 'preset') return entry.kind === 'command' && mayMatchEntry(entry, command);
+  return mayMatchElevation(entry, command) && mayBeInPreset(entry.preset, command);
 }
 
 /** What the command runs in a container. An entry for the command allows all that, so whatever refuses has to look at it. */
@@ -84,13 +84,13 @@ function innerOf({ elevation, inner }: Subject): Command[] {
 }
 
 /** For `allow`: the entry that matches whatever the unknown words turn out to be, unless an exception might. */
-export function surelyMatches(list: PatternList, subject: Subject): string | undefined {
+export function mustMatch(list: PatternList, subject: Subject): string | undefined {
   if (list.entries.length === 0) return undefined;
   const command = commandOf(subject);
   const inner = innerOf(subject);
   return firstMatch(
     list,
-    (entry) => entry.kind !== 'variable' && surelyFitsElevation(entry, command) && surelyHasWords(entry, command),
+    (entry) => entry.kind !== 'variable' && mustMatchElevation(entry, command) && surelyHasWords(entry, command),
     (entry) => mayCover(entry, command) || inner.some((each) => mayCover(entry, each)),
   );
 }
@@ -98,7 +98,7 @@ export function surelyMatches(list: PatternList, subject: Subject): string | und
 /** An exception that leaves sudo out holds under it too, as the entry that it excepts from does. */
 function surelyExcepts(entry: Entry, command: Command): boolean {
   if (entry.kind === 'variable') return false;
-  return (entry.elevators.length === 0 || surelyFitsElevation(entry, command)) && surelyHasWords(entry, command);
+  return (entry.elevators.length === 0 || mustMatchElevation(entry, command)) && surelyHasWords(entry, command);
 }
 
 /** For `ask` and `deny`: an entry that might match, unless an exception surely does. */
@@ -117,7 +117,7 @@ export function mayMatch(list: PatternList, subject: Subject): string | undefine
 }
 
 function sets(entry: Entry, name: string): entry is VariableEntry {
-  return entry.kind === 'variable' && fitsText(entry.name, name);
+  return entry.kind === 'variable' && matchesText(entry.name, name);
 }
 
 function turnsPagerOff(name: string, value: Word): boolean {
@@ -127,15 +127,15 @@ function turnsPagerOff(name: string, value: Word): boolean {
 function surelySets(entry: Entry, name: string, value: Word): boolean {
   if (entry.kind === 'preset') return entry.preset === '@read-only' && turnsPagerOff(name, value);
   if (!sets(entry, name)) return false;
-  return entry.value === ANY || (value.kind === 'known' && fitsWithoutClimbing(entry.value, value.value));
+  return entry.value === ANY || (value.kind === 'known' && matchesWithoutClimbing(entry.value, value.value));
 }
 
 function maySet(entry: Entry, name: string, value: Word): boolean {
-  return sets(entry, name) && (entry.value === ANY || mayFitWord(entry.value, value));
+  return sets(entry, name) && (entry.value === ANY || mayMatchWord(entry.value, value));
 }
 
-/** As `surelyMatches`, for setting a variable. A `NAME=value` entry matches, never `**`. */
-export function surelyMatchesVariable(list: PatternList, name: string, value: Word): string | undefined {
+/** As `mustMatch`, for setting a variable. A `NAME=value` entry matches, never `**`. */
+export function mustMatchVariable(list: PatternList, name: string, value: Word): string | undefined {
   return firstMatch(
     list,
     (entry) => surelySets(entry, name, value),

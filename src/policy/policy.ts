@@ -1,10 +1,7 @@
 import type { Limits } from '../model/limits.ts';
 import type { Decision } from '../model/verdict.ts';
-import type { OptionPolicy } from '../ssh/invocation.ts';
-import type { PublicKey } from '../ssh/keys.ts';
-import type { ConsoleSettings } from './console.ts';
-import type { MetricsSettings, SinkSettings } from './feeds.ts';
-import type { Gateway } from './gateways.ts';
+import type { OptionPolicy } from '../ssh/argv/invocation.ts';
+import type { PublicKey } from '../ssh/keys/public-key.ts';
 import type { PathPattern } from './paths.ts';
 import type { PatternList } from './patterns.ts';
 
@@ -158,6 +155,45 @@ export interface StateSettings {
   readonly folder: string;
   /** The URL of a PostgreSQL database. Without it, the state is in SQLite in the folder. */
   readonly database?: string;
+}
+
+/** A way in which agents reach hopgate. */
+export interface Gateway {
+  /** ASCII-folded, as are the aliases. */
+  readonly host: string;
+  readonly port: number;
+  /** Names in the agents' ssh_config, which supplies the port. */
+  readonly aliases: readonly string[];
+  /** Absent means any login name. */
+  readonly user?: string;
+  /** Absent where the login name and the agent's rules are left to tell. */
+  readonly kind?: 'proxy' | 'bastion' | 'host';
+}
+
+export interface ConsoleSettings {
+  readonly host: string;
+  readonly port: number;
+  /** Where browsers reach it, if that is not `host` and `port`. */
+  readonly origin?: string;
+  readonly tls?: { readonly certFile: string; readonly keyFile: string };
+}
+
+export interface SinkSettings {
+  readonly name: string;
+  readonly type: 'file' | 'stdout' | 'syslog' | 'splunk' | 'elasticsearch' | 'http';
+  readonly format: 'json' | 'ecs' | 'ocsf' | 'cef';
+  /** The path of a file, a URL, or nothing for stdout. */
+  readonly destination: string;
+  readonly tokenFile?: string;
+  readonly caFile?: string;
+  readonly facility: string;
+  /** Present where the receiver would cut or split a longer message. */
+  readonly maxBytes?: number;
+}
+
+export interface MetricsSettings {
+  readonly host: string;
+  readonly port: number;
 }
 
 export interface ApprovalSettings {

@@ -23,7 +23,7 @@ export function starTexts(wildcard: Wildcard, text: string): string[] | undefine
   return taken;
 }
 
-export function fitsText(wildcard: Wildcard, text: string): boolean {
+export function matchesText(wildcard: Wildcard, text: string): boolean {
   return wildcard.length === 1 ? text === wildcard[0] : starTexts(wildcard, text) !== undefined;
 }
 
@@ -34,7 +34,7 @@ export const NO = 0;
 export const POSSIBLE = 1;
 /** Possible, and literal text on one side met literal text on the other. */
 export const EVIDENT = 2;
-export type Fit = typeof NO | typeof POSSIBLE | typeof EVIDENT;
+export type MatchLevel = typeof NO | typeof POSSIBLE | typeof EVIDENT;
 
 /** What an item stands for: one thing, zero or more of its shape, or nothing, or one of its shape and then anything. */
 export type Span = 'one' | 'many' | 'open';
@@ -43,13 +43,13 @@ export type Span = 'one' | 'many' | 'open';
  * The best way in which items can match tokens: characters in a word, words in a command or segments in a path.
  * It follows every position in the tokens at once, so each item is read once.
  */
-export function fitSequence<Token, Item>(
+export function matchSequence<Token, Item>(
   tokens: readonly (Token | typeof ANY)[],
   items: Iterable<Item>,
-  fit: (token: Token, item: Item) => Fit,
+  fit: (token: Token, item: Item) => MatchLevel,
   spanOf: (item: Item) => Span = () => 'one',
-): Fit {
-  let reached = new Array<Fit>(tokens.length + 1).fill(NO);
+): MatchLevel {
+  let reached = new Array<MatchLevel>(tokens.length + 1).fill(NO);
   let next = reached.slice();
   reached[0] = POSSIBLE;
   for (const item of items) {
@@ -75,11 +75,11 @@ export function fitSequence<Token, Item>(
   return reached[tokens.length] ?? NO;
 }
 
-function better(a: Fit, b: Fit): Fit {
+function better(a: MatchLevel, b: MatchLevel): MatchLevel {
   return a > b ? a : b;
 }
 
-function raise(scores: Fit[], at: number, score: Fit): void {
+function raise(scores: MatchLevel[], at: number, score: MatchLevel): void {
   scores[at] = better(scores[at] ?? NO, score);
 }
 
@@ -106,15 +106,15 @@ function* charactersOf(pieces: readonly Piece[]): Generator<string | Gap> {
   for (const piece of pieces) yield* typeof piece === 'string' ? piece : GAPS[piece.fill];
 }
 
-function fitCharacter(token: string, item: string | Gap): Fit {
+function fitCharacter(token: string, item: string | Gap): MatchLevel {
   if (typeof item === 'string') return token === item ? EVIDENT : NO;
   return item.takes.test(token) ? POSSIBLE : NO;
 }
 
 /** Whether the holes can be filled so that the text matches. */
-export function fitPieces(wildcard: Wildcard, pieces: readonly Piece[]): Fit {
+export function matchPieces(wildcard: Wildcard, pieces: readonly Piece[]): MatchLevel {
   const tokens = wildcard.flatMap((part, at) => (at === 0 ? Array.from(part) : [ANY, ...Array.from(part)]));
-  return fitSequence<string, string | Gap>(
+  return matchSequence<string, string | Gap>(
     tokens as (string | typeof ANY)[],
     charactersOf(pieces),
     fitCharacter,

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import { accountsOf, type Policy, type Target } from '../policy/policy.ts';
-import { keysFor, parseKnownHosts, type KnownHosts } from '../ssh/known-hosts.ts';
+import { keysFor, parseKnownHosts, type KnownHosts } from '../ssh/keys/known-hosts.ts';
 import type { Account } from '../transport/dial.ts';
 import { readPrivateKey, type PrivateKey } from '../transport/private-key.ts';
 

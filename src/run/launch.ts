@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { Refusal } from '../model/reasons.ts';
-import type { AnyPermit } from './permit-copy.ts';
+import type { AnyPermit } from '../gate/permit-copy.ts';
 
 /** One process to start. Its stdout and stderr are always ours, inherited. */
 export interface Launch {

@@ -2,7 +2,7 @@ import { userInfo } from 'node:os';
 import { basename } from 'node:path';
 import { GIT_GUARD } from '../shell/environment.ts';
 import { findProgram, stdinOf, type Launch } from './launch.ts';
-import type { AnyPermit } from './permit-copy.ts';
+import type { AnyPermit } from '../gate/permit-copy.ts';
 
 const SFTP_SERVER_FOLDERS = [
   '/usr/lib/openssh',

@@ -13,7 +13,7 @@ const SPARE_IDLE_MS = 10_000;
 const MAX_TRIES = 12;
 
 /** One connection, from the moment it is asked for. */
-interface Line {
+interface PooledConnection {
   readonly connection: Promise<Connection>;
   /** Sessions that are promised, open, or not yet closed by the target. */
   load: number;
@@ -32,7 +32,7 @@ export interface Lease {
 
 /** Warm connections to targets. Each belongs to one agent, so that agents never share a login. */
 export class Pool {
-  readonly #lines = new Map<string, Set<Line>>();
+  readonly #lines = new Map<string, Set<PooledConnection>>();
   readonly #dials = new Map<string, { active: number; readonly waiting: (() => void)[] }>();
   #retired = false;
 
@@ -68,7 +68,7 @@ export class Pool {
     for (const [key, lines] of this.#lines) for (const line of lines) if (line.load === 0) this.#drop(key, line);
   }
 
-  #leaseOf(key: string, line: Line, channel: Channel): Lease {
+  #leaseOf(key: string, line: PooledConnection, channel: Channel): Lease {
     line.proven = true;
     let held = true;
     const release = (): void => {
@@ -90,11 +90,16 @@ export class Pool {
     };
   }
 
-  #lineWithRoom(key: string, account: Account): Line {
+  #lineWithRoom(key: string, account: Account): PooledConnection {
     const lines = this.#lines.get(key) ?? new Set();
     this.#lines.set(key, lines);
     for (const line of lines) if (line.load < line.capacity) return line;
-    const line: Line = { connection: this.#dial(account), load: 0, capacity: SESSIONS_PER_CONNECTION, proven: false };
+    const line: PooledConnection = {
+      connection: this.#dial(account),
+      load: 0,
+      capacity: SESSIONS_PER_CONNECTION,
+      proven: false,
+    };
     lines.add(line);
     const forget = (): void => {
       this.#forget(key, line);
@@ -118,7 +123,7 @@ export class Pool {
     }
   }
 
-  #release(key: string, line: Line): void {
+  #release(key: string, line: PooledConnection): void {
     if (--line.load > 0) return;
     if (this.#retired || line.capacity <= 0) {
       this.#drop(key, line);
@@ -131,13 +136,13 @@ export class Pool {
     line.idleTimer = setTimeout(drop, rank < KEPT_WARM ? IDLE_MS : SPARE_IDLE_MS).unref();
   }
 
-  #forget(key: string, line: Line): void {
+  #forget(key: string, line: PooledConnection): void {
     clearTimeout(line.idleTimer);
     const lines = this.#lines.get(key);
     if (lines?.delete(line) && lines.size === 0) this.#lines.delete(key);
   }
 
-  #drop(key: string, line: Line): void {
+  #drop(key: string, line: PooledConnection): void {
     this.#forget(key, line);
     void line.connection.then(({ link }) => {
       link.close('this connection is no longer needed');

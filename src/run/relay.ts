@@ -1,12 +1,12 @@
 import type { Readable, Writable } from 'node:stream';
-import { LATE_INPUT } from '../gate/arrival.ts';
-import { reasonOf } from '../gate/authority.ts';
+import { LATE_INPUT } from '../gate/incoming-request.ts';
+import { reasonOf } from '../gate/context.ts';
 import type { Permit } from '../gate/gate.ts';
-import type { Ending } from '../gate/records.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Channel } from '../transport/channel.ts';
-import type { ClientStreams } from './program.ts';
-import { runTransfer } from './transfer/transfer.ts';
+import type { ClientStreams } from '../model/program.ts';
+import { runTransfer } from '../transfer/transfer.ts';
 import { startRemote, type RemoteProgram, type Terminal, type Upstream } from './upstream.ts';
 
 /** A client's session at the proxy. */
@@ -51,7 +51,7 @@ function feed(
   { plan: { input, place }, input: bound }: Permit,
   client: ProxyClient,
   program: RemoteProgram,
-): Promise<Ending> {
+): Promise<RunResult> {
   return new Promise((resolve) => {
     const end = (): unknown => client.stdinIsWhole() && program.stdin.end();
     if (input !== undefined || (place.kind === 'remote' && place.via?.stdin === 'none')) program.stdin.end(input);
@@ -68,7 +68,7 @@ function feed(
   });
 }
 
-async function relayProgram(permit: Permit, client: ProxyClient, upstream: Upstream): Promise<Ending> {
+async function relayProgram(permit: Permit, client: ProxyClient, upstream: Upstream): Promise<RunResult> {
   const { action } = permit.plan;
   const { cancelled } = client;
   const program = await startRemote(permit, upstream, action, { terminal: terminalFor(permit, client), cancelled });
@@ -86,7 +86,7 @@ async function relayProgram(permit: Permit, client: ProxyClient, upstream: Upstr
 }
 
 /** Carries out a permit through the pool. It never rejects: a failure is one way to end. */
-export async function relay(permit: Permit, client: ProxyClient, upstream: Upstream): Promise<Ending> {
+export async function relay(permit: Permit, client: ProxyClient, upstream: Upstream): Promise<RunResult> {
   try {
     if (permit.plan.git?.pushes) throw new Error('a push is never relayed');
     if (!permit.plan.transfer) return await relayProgram(permit, client, upstream);

@@ -1,6 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync } from 'node:fs';
-import type { Ending } from '../gate/records.ts';
+import type { RunResult } from '../model/run-result.ts';
 import type { Launch } from './launch.ts';
 import { holdsOurOutput, laterMembers, ownSession, sessionMembers, signalEach } from './processes.ts';
 import { openScratchFile } from './scratch.ts';
@@ -29,7 +29,7 @@ const STOP_GRACE_MS = 400;
 const MAX_POLL_MS = 200;
 
 /** Runs one process on our own streams, and returns when it has ended and nothing that it started still writes to them. */
-export async function supervise(launch: Launch, client: Client): Promise<Ending> {
+export async function supervise(launch: Launch, client: Client): Promise<RunResult> {
   const { stdin } = launch;
   // With a controlling terminal, a command could take from /dev/tty the input that its approval does not cover.
   const isBound = stdin === 'silent' || (typeof stdin === 'object' && 'bytes' in stdin);
@@ -110,8 +110,8 @@ class Job {
     }, GRACE_MS).unref();
   }
 
-  async ended(): Promise<Ending> {
-    const ending = await new Promise<Ending>((resolve, reject) => {
+  async ended(): Promise<RunResult> {
+    const ending = await new Promise<RunResult>((resolve, reject) => {
       this.#child.once('error', reject).once('exit', (code, signal) => {
         resolve(signal ? { kind: 'signal', signal } : { kind: 'exit', code: code ?? 0 });
       });

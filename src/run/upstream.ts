@@ -1,13 +1,13 @@
 import type { Permit } from '../gate/gate.ts';
-import type { Ending } from '../gate/records.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
-import { actionToSend } from '../policy/login-shell.ts';
+import { actionToSend } from '../judge/login-shell.ts';
 import type { Channel } from '../transport/channel.ts';
 import type { Keyring } from './keyring.ts';
 import type { Pool } from './pool.ts';
-import type { Program } from './program.ts';
+import type { Program } from '../model/program.ts';
 
 /** What the proxy reaches targets with. A reload makes a new one. */
 export interface Upstream {
@@ -26,8 +26,8 @@ export interface RemoteProgram extends Program {
   readonly channel: Channel;
 }
 
-function endingOf(channel: Channel, where: string): Promise<Ending> {
-  let ending: Ending | undefined;
+function resultOf(channel: Channel, where: string): Promise<RunResult> {
+  let ending: RunResult | undefined;
   channel.onRequest = (name, body) => {
     if (name === 'exit-status') ending = { kind: 'exit', code: body.uint32() };
     if (name === 'exit-signal') ending = { kind: 'signal', signal: `SIG${body.text()}` };
@@ -63,7 +63,7 @@ export async function startRemote(
   const sent = actionToSend(plan, action);
   const lease = await pool.lease(request.caller.agent, keyring.accountOf(target, host, user));
   const { channel } = lease;
-  const ended = endingOf(channel, host);
+  const ended = resultOf(channel, host);
   const refuse = (what: string): Refusal => {
     channel.close();
     return new Refusal('target-unreachable', what);

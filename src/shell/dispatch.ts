@@ -5,7 +5,7 @@ import { deeper, emit, unproven, unreadable, type Frame } from './frame.ts';
 import { hasOption } from './getopt.ts';
 import { launchOf, type Launch } from './launch.ts';
 import { inNewShell, readShell, readStdinScript } from './shells.ts';
-import { OPAQUE_LAUNCHERS, OTHER_SHELLS, SHELLS, USER_SHELL } from './starters.ts';
+import { OPAQUE_LAUNCHERS, OTHER_SHELLS, SHELLS, USER_SHELL } from './launchers.ts';
 import type { Step } from './step.ts';
 import { isElevator, readElevator } from './sudo.ts';
 import { readProgram } from './survey.ts';

@@ -1,5 +1,5 @@
 import { readOptions, type OptionSpec } from './getopt.ts';
-import { shellText } from './starters.ts';
+import { shellText } from './launchers.ts';
 import { dropStart, known, literalStart, showWords, valueOf, type Word } from './word.ts';
 
 const GIT: OptionSpec = {

@@ -1,7 +1,7 @@
 import type { Setting } from './assign.ts';
 import { hasOption, readOptions, type Option, type OptionReading, type OptionSpec } from './getopt.ts';
 import { startedByGit } from './git.ts';
-import { shellText, STARTERS, SU_OPTIONS, USER_SHELL, type Starter } from './starters.ts';
+import { shellText, LAUNCHERS, SU_OPTIONS, USER_SHELL, type LauncherSpec } from './launchers.ts';
 import type { Input } from './step.ts';
 import { dropStart, isSingle, known, literalStart, mayBeOption, textOf, unknown, valueOf, wordOf } from './word.ts';
 import type { Piece, Word } from './word.ts';
@@ -53,7 +53,7 @@ function substituted(words: readonly Word[], marker: string): Word[] {
   });
 }
 
-function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' }, starter: Starter): Launch {
+function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' }, starter: LauncherSpec): Launch {
   const unsetsPath = valuesOf(options, '-u --unset').some((name) => /^(?:PATH|HOME)$/.test(valueOf(name) ?? 'PATH'));
   const isQuiet = !unsetsPath && !hasOption(options, starter.loud);
   const strings = valuesOf(options, '-S --split-string');
@@ -95,7 +95,7 @@ function mayDumpCore(signal: Word): boolean {
   return !/^(?:(?:SIG)?(?:ALRM|HUP|INT|KILL|TERM|USR[12])|1|2|9|15)$/i.test(valueOf(signal) ?? '');
 }
 
-function generic(name: string, starter: Starter, args: readonly Word[], pty: boolean): Launch {
+function generic(name: string, starter: LauncherSpec, args: readonly Word[], pty: boolean): Launch {
   if (args.length === 1 && /^(?:--version|--help|-V|-h)$/.test(valueOf(args[0]) ?? '')) return { commands: [] };
   const reading = readOptions(args, starter.options);
   if (reading.kind === 'failed') return failure(reading.text);
@@ -201,6 +201,6 @@ export function launchOf(name: string, args: readonly Word[], pty: boolean): Lau
   if (name === 'git') return { commands: startedByGit(args), stdin: { kind: 'hidden' } };
   if (name === 'su' || name === 'runuser') return su(args);
   if (name === 'tmux' || name === 'screen') return multiplexer(name, args);
-  const starter = STARTERS.get(name);
+  const starter = LAUNCHERS.get(name);
   return starter && generic(name, starter, args, pty);
 }

@@ -16,7 +16,7 @@ import { prove } from './proof.ts';
 import { readRedirects } from './redirect.ts';
 import { checkReprint, shapeOf } from './reprint.ts';
 import { readSimpleCommand } from './simple.ts';
-import { isWrapperName } from './starters.ts';
+import { isWrapperName } from './launchers.ts';
 import type { Input } from './step.ts';
 import { textOf, unknown, valueOf, type Word } from './word.ts';
 

@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
-import { verifySignature } from '../ssh/signature.ts';
-import { WireReader } from '../ssh/wire.ts';
+import { verifySignature } from '../ssh/keys/signature.ts';
+import { WireReader } from '../ssh/keys/wire.ts';
 import { algorithmsFor } from './algorithms.ts';
-import { Link } from './link.ts';
+import { Transport } from './transport.ts';
 import { fields, message, MSG, ProtocolError } from './messages.ts';
 import type { PrivateKey } from './private-key.ts';
 
@@ -12,7 +12,7 @@ export interface Login {
   readonly key: Buffer;
 }
 
-export interface Doorman {
+export interface AuthHandler {
   readonly maxAttempts: number;
   /** Whether it is worth the client's while to sign with this key. */
   knows(login: Login): boolean;
@@ -21,11 +21,11 @@ export interface Doorman {
   /** The client claimed the key and could not prove it. */
   forged(login: Login): void;
   /** Must take over the link's messages. */
-  admitted(link: Link, login: Login): void;
+  admitted(link: Transport, login: Login): void;
 }
 
 /** `ssh-rsa` as an algorithm signs with SHA-1, which verifySignature refuses. */
-function isProven(link: Link, login: Login, algorithm: string, body: WireReader): boolean {
+function isProven(link: Transport, login: Login, algorithm: string, body: WireReader): boolean {
   const signature = new WireReader(body.string());
   const [signedAs, raw] = [signature.text(), signature.string()];
   // A FIDO key's flags and counter follow the signature.
@@ -36,12 +36,12 @@ function isProven(link: Link, login: Login, algorithm: string, body: WireReader)
 }
 
 /** The server's side of a new connection, up to a login by public key (RFC 4252). No other method is offered. */
-export function accept(stream: Duplex, hostKey: PrivateKey, doorman: Doorman): Link {
-  const link = new Link(stream, { kind: 'server', hostKey }, algorithmsFor([hostKey.type]));
+export function accept(stream: Duplex, hostKey: PrivateKey, authHandler: AuthHandler): Transport {
+  const link = new Transport(stream, { kind: 'server', hostKey }, algorithmsFor([hostKey.type]));
   let [failures, messages] = [0, 0];
 
   const fail = (counts: boolean): void => {
-    if (counts && ++failures >= doorman.maxAttempts)
+    if (counts && ++failures >= authHandler.maxAttempts)
       link.close(`no login in ${failures} attempts (limits.loginAttempts)`);
     else link.send(message(MSG.authFailure, 'publickey', false));
   };
@@ -57,19 +57,19 @@ export function accept(stream: Duplex, hostKey: PrivateKey, doorman: Doorman): L
     const [signed, algorithm, key] = [body.take(1)[0] !== 0, body.text(), Buffer.from(body.string())];
     const login = { name, key };
     if (!signed) {
-      if (doorman.knows(login)) link.send(message(MSG.authKeyOk, algorithm, key));
+      if (authHandler.knows(login)) link.send(message(MSG.authKeyOk, algorithm, key));
       else fail(true);
       return;
     }
     if (!isProven(link, login, algorithm, body)) {
-      doorman.forged(login);
+      authHandler.forged(login);
       fail(true);
       return;
     }
-    const objection = doorman.refuses(login);
+    const objection = authHandler.refuses(login);
     if (objection === undefined) {
       link.send(message(MSG.authSuccess));
-      doorman.admitted(link, login);
+      authHandler.admitted(link, login);
       return;
     }
     link.send(message(MSG.authBanner, objection, ''));
@@ -78,7 +78,7 @@ export function accept(stream: Duplex, hostKey: PrivateKey, doorman: Doorman): L
 
   link.onMessage = (type, body) => {
     // An attempt takes three messages at most: the service, the offer of a key, and the signature.
-    if (++messages > 3 * doorman.maxAttempts + 4)
+    if (++messages > 3 * authHandler.maxAttempts + 4)
       throw new ProtocolError('too many login messages (limits.loginAttempts)');
     if (type === MSG.authRequest) answer(body);
     else if (type === MSG.serviceRequest && body.text() === 'ssh-userauth')

@@ -1,6 +1,6 @@
 import { Writable } from 'node:stream';
-import type { WireReader } from '../ssh/wire.ts';
-import { Inlet } from './inlet.ts';
+import type { WireReader } from '../ssh/keys/wire.ts';
+import { ChannelInput } from './channel-input.ts';
 import { fields, message, MSG, ProtocolError, type Field } from './messages.ts';
 
 /** The most data in one packet, as OpenSSH has it. */
@@ -15,7 +15,7 @@ let growthLeft = 128 * 1024 * 1024;
 const STDERR = 1;
 
 /** What a channel needs of its connection. */
-export interface Carrier {
+export interface ChannelSink {
   readonly congested: boolean;
   send(head: Buffer, body?: Buffer): void;
   /** Calls `flush` when there is room again. */
@@ -36,10 +36,10 @@ interface Outgoing {
 
 /** One channel of RFC 4254, from either end. None of its streams emits an error. */
 export class Channel {
-  readonly input = new Inlet((bytes) => {
+  readonly input = new ChannelInput((bytes) => {
     this.#reopen(bytes);
   });
-  readonly errorInput = new Inlet((bytes) => {
+  readonly errorInput = new ChannelInput((bytes) => {
     this.#reopen(bytes);
   });
   readonly output = this.#outlet(false);
@@ -54,7 +54,7 @@ export class Channel {
   /** Bytes that the outputs have taken on. */
   readonly written = { stdout: 0, stderr: 0 };
 
-  readonly #carrier: Carrier;
+  readonly #carrier: ChannelSink;
   readonly #peer: Peer;
   readonly #released: () => void;
   #resolveLeft: (how: 'closed' | 'lost') => void = () => undefined;
@@ -68,7 +68,7 @@ export class Channel {
   #closed = false;
 
   /** `released` is called once both sides have closed it. */
-  constructor(carrier: Carrier, peer: Peer, released: () => void) {
+  constructor(carrier: ChannelSink, peer: Peer, released: () => void) {
     this.#carrier = carrier;
     this.#peer = peer;
     this.#mayWrite = peer.window;
@@ -202,7 +202,7 @@ export class Channel {
     if (!this.#closed) this.#carrier.send(message(type, this.#peer.id), fields(...values));
   }
 
-  #accept(inlet: Inlet, data: Buffer): void {
+  #accept(inlet: ChannelInput, data: Buffer): void {
     if (data.length > this.#mayRead) throw new ProtocolError('more data than the window allows');
     this.#mayRead -= data.length;
     if (!this.#closed) inlet.deliver(data);

@@ -1,6 +1,6 @@
-import type { WireReader } from '../ssh/wire.ts';
-import { Channel, FIRST_WINDOW, MAX_DATA, type Carrier, type Peer } from './channel.ts';
-import type { Link } from './link.ts';
+import type { WireReader } from '../ssh/keys/wire.ts';
+import { Channel, FIRST_WINDOW, MAX_DATA, type ChannelSink, type Peer } from './channel.ts';
+import type { Transport } from './transport.ts';
 import { message, MSG, ProtocolError } from './messages.ts';
 
 const PROHIBITED = 1;
@@ -20,8 +20,8 @@ export interface ConnectionEvents {
 }
 
 /** The channels of a link that has logged in (RFC 4254), from either end. */
-export class Connection implements Carrier {
-  readonly link: Link;
+export class Connection implements ChannelSink {
+  readonly link: Transport;
   /** Called when a channel has been closed by both sides. */
   onRelease: () => void = () => undefined;
   readonly #events: ConnectionEvents;
@@ -30,7 +30,7 @@ export class Connection implements Carrier {
   #waiting = new Set<Channel>();
   #nextId = 0;
 
-  constructor(link: Link, events: ConnectionEvents) {
+  constructor(link: Transport, events: ConnectionEvents) {
     this.link = link;
     this.#events = events;
     link.onMessage = (type, body) => {

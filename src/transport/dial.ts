@@ -1,11 +1,11 @@
 import { connect } from 'node:net';
 import { Refusal } from '../model/reasons.ts';
-import { fingerprintOf } from '../ssh/keys.ts';
-import { WireReader } from '../ssh/wire.ts';
+import { fingerprintOf } from '../ssh/keys/public-key.ts';
+import { WireReader } from '../ssh/keys/wire.ts';
 import { algorithmsFor, KEY_TYPES, signatureAlgorithms } from './algorithms.ts';
 import { Connection } from './connection.ts';
 import { sshSignature } from './internals.ts';
-import { Link } from './link.ts';
+import { Transport } from './transport.ts';
 import { fields, message, MSG, ProtocolError } from './messages.ts';
 import type { PrivateKey } from './private-key.ts';
 
@@ -33,13 +33,13 @@ export function openLink(
   port: number,
   keyTypes: readonly string[],
   trusts: (key: Buffer) => boolean,
-): Link {
+): Transport {
   const socket = connect({ host, port, noDelay: true });
-  return new Link(socket, { kind: 'client', trusts }, algorithmsFor(keyTypes));
+  return new Transport(socket, { kind: 'client', trusts }, algorithmsFor(keyTypes));
 }
 
 /** Closes the link unless `step` resolves in time. The step must resolve when the link closes. */
-export async function inTime<Result>(link: Link, step: Promise<Result>): Promise<Result> {
+export async function inTime<Result>(link: Transport, step: Promise<Result>): Promise<Result> {
   const timer = setTimeout(() => {
     link.close(`no answer in ${TIMEOUT_MS / 1000} seconds`);
   }, TIMEOUT_MS);
@@ -49,7 +49,7 @@ export async function inTime<Result>(link: Link, step: Promise<Result>): Promise
 }
 
 /** The signed requests to try, in order. */
-function loginRequests(link: Link, { user, key }: Account): Buffer[] {
+function loginRequests(link: Transport, { user, key }: Account): Buffer[] {
   const blobs = key.certificate ? [key.certificate, key.blob] : [key.blob];
   return blobs.flatMap((blob) =>
     signatureAlgorithms(key.type).map((algorithm) => {
@@ -62,7 +62,7 @@ function loginRequests(link: Link, { user, key }: Account): Buffer[] {
   );
 }
 
-function logIn(link: Link, account: Account): Promise<Connection> {
+function logIn(link: Transport, account: Account): Promise<Connection> {
   let requests: Buffer[] | undefined;
   void link.keyed.then(() => {
     link.send(message(MSG.serviceRequest, 'ssh-userauth'));

@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { readOptions } from '../../src/shell/getopt.ts';
 import { known, textOf } from '../../src/shell/word.ts';
-import { readServerCall } from '../../src/ssh/server-call.ts';
-import { firstHop, planShim, readBastion } from '../../src/ssh/shim.ts';
-import { readStandIn, STAND_IN } from '../../src/ssh/stand-in.ts';
-import { caseLines, NO_POLICY, read, readArgv } from '../ssh/calls.ts';
+import { readServerCall } from '../../src/ssh/argv/server-call.ts';
+import { firstHop, planShim, readBastion } from '../../src/shim/plan.ts';
+import { readShim, SHIM } from '../../src/ssh/argv/shim.ts';
+import { caseLines, NO_POLICY, read, readArgv } from '../unit/ssh/argv/calls.ts';
 import { outcome, policyWith } from '../support/verdicts.ts';
 import { awkwardText, nearText, pick } from './inputs.ts';
 import { forAll, forAllBothWays } from './runs.ts';
@@ -69,9 +69,9 @@ describe('the stand-in', () => {
     forAll(
       fc.tuple(pick('hopgate-ssh /usr/bin/hopgate,ssh'), awkwardText, fc.boolean(), args),
       ([program, value, joined, rest]) => {
-        const words = [...program.split(','), ...(joined ? [`${STAND_IN}=${value}`] : [STAND_IN, value]), ...rest];
-        expect(readStandIn(words.map(known), { ...NO_POLICY, standIn: true })).toEqual({
-          option: { name: STAND_IN, value },
+        const words = [...program.split(','), ...(joined ? [`${SHIM}=${value}`] : [SHIM, value]), ...rest];
+        expect(readShim(words.map(known), { ...NO_POLICY, standIn: true })).toEqual({
+          option: { name: SHIM, value },
           args: rest.map(known),
         });
       },

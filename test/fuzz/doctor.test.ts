@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readConfig, wildcard } from '../../src/cli/doctor/config-file.ts';
+import { readConfig, wildcard } from '../../src/doctor/config-file.ts';
 import { tempFolder } from '../support/paths.ts';
 import { nearText, pick } from './inputs.ts';
 import { forAll, forAllBothWays } from './runs.ts';

@@ -10,8 +10,8 @@ import { readObject } from '../../src/attribution/object.ts';
 import { DEFAULT_VOCABULARY } from '../../src/attribution/vocabulary.ts';
 import { cleanEnvironment } from '../../src/git/command.ts';
 import { framed } from '../../src/git/objects.ts';
-import { receive, type Wish } from '../../src/git/receive.ts';
-import { caseLines } from '../ssh/calls.ts';
+import { receive, type RequestedUpdate } from '../../src/git/receive.ts';
+import { caseLines } from '../unit/ssh/argv/calls.ts';
 import { removeFolder, tempFolder } from '../support/paths.ts';
 import { awkwardText, bytes, chunkSizes, collect, nearBytes, nearText, pick, streamOf } from './inputs.ts';
 import { attempt, forAll, forAllBothWays, refusal, saying } from './runs.ts';
@@ -120,19 +120,19 @@ test('the commands of a push reach the gate as they were sent, and real git upda
         stdout: new PassThrough().resume(),
         stderr: new PassThrough().resume(),
       };
-      const asked: { wishes: Wish[]; complete: boolean }[] = [];
-      const decide = (wishes: Wish[], complete: boolean) => {
-        asked.push({ wishes, complete });
+      const asked: { requested: RequestedUpdate[]; complete: boolean }[] = [];
+      const decide = (requested: RequestedUpdate[], complete: boolean) => {
+        asked.push({ requested, complete });
         return Promise.resolve(new Map<string, string>());
       };
       const reception = { client, packBytes: 1 << 20, signal: new AbortController().signal, decide };
       await attempt(() => receive(scratch, reception), refusal('bad-encoding', 'push-invalid'));
       removeFolder(folder);
-      for (const { wishes, complete } of asked) {
+      for (const { requested, complete } of asked) {
         // git takes an id in either case, and hands it on in lower case.
         const lowered = wire.toString().replace(/[\da-f]{40} /gi, (id) => id.toLowerCase());
-        for (const wish of wishes) expect(lowered).toContain(`${wish.old} ${wish.new} ${wish.ref}`);
-        if (sent && complete) expect(wishes.map((wish) => wish.ref)).toEqual(sent);
+        for (const each of requested) expect(lowered).toContain(`${each.old} ${each.new} ${each.ref}`);
+        if (sent && complete) expect(requested.map((each) => each.ref)).toEqual(sent);
       }
       return asked.some(({ complete }) => complete);
     },

@@ -12,13 +12,13 @@ import { ROOT } from '../support/paths.ts';
 import { readSettings } from './settings.ts';
 
 /** A parser that loops never yields to a test's own timeout. */
-const PATIENCE_MS = 15 * 60_000;
+const TIMEOUT_MS = 15 * 60_000;
 
 /** The tests of this folder are cheap for each input. The others have their own numbers. */
 const RUNS_HERE = 4000;
 
 /** Where a file's other tests are slow and take no seed. */
-const ONLY = new Map([['test/proxy/service.test.ts', 'random bytes']]);
+const ONLY = new Map([['test/e2e/proxy/service.test.ts', 'random bytes']]);
 
 const isHere = (file: string): boolean => file.startsWith('test/fuzz/');
 
@@ -42,12 +42,12 @@ async function failureOf(file: string, variables: Record<string, string>): Promi
     detached: true,
   });
   const stop = (): boolean => child.pid !== undefined && process.kill(-child.pid, 'SIGKILL');
-  const timer = setTimeout(stop, PATIENCE_MS);
+  const timer = setTimeout(stop, TIMEOUT_MS);
   process.once('exit', stop);
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
   process.off('exit', stop);
   clearTimeout(timer);
-  if (child.signalCode) return `${stdout}${stderr}It did not end in ${PATIENCE_MS / 60_000} minutes, or was killed.`;
+  if (child.signalCode) return `${stdout}${stderr}It did not end in ${TIMEOUT_MS / 60_000} minutes, or was killed.`;
   // vitest exits 0 where a name matches no test.
   return child.exitCode === 0 && /Tests.* \d+ passed/.test(stdout) ? undefined : stdout + stderr;
 }

@@ -3,12 +3,12 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ByteReader, CutShort } from '../../src/run/transfer/bytes.ts';
-import { Claim } from '../../src/run/transfer/claim.ts';
-import { readFilters, sparedBy } from '../../src/run/transfer/rsync-filters.ts';
-import { readFileList } from '../../src/run/transfer/rsync-list.ts';
-import { HeldStream } from '../../src/run/transfer/rsync-wire.ts';
-import type { RsyncCall } from '../../src/ssh/rsync-server.ts';
+import { ByteReader, CutShort } from '../../src/transfer/bytes.ts';
+import { MemoryReservation } from '../../src/transfer/memory.ts';
+import { readFilters, sparedBy } from '../../src/transfer/rsync-filters.ts';
+import { readFileList } from '../../src/transfer/rsync-list.ts';
+import { HeldStream } from '../../src/transfer/rsync-wire.ts';
+import type { RsyncCall } from '../../src/ssh/argv/rsync-server.ts';
 import { tempFolder } from '../support/paths.ts';
 import { chunkSizes, cut, nearBytes, pick, streamOf } from './inputs.ts';
 import { attempt, forAll, forAllBothWays, refusal, thrownAs } from './runs.ts';
@@ -31,7 +31,7 @@ async function read<Value>(
   framed: boolean,
   sizes?: number[],
 ) {
-  const claim = new Claim('bot');
+  const claim = new MemoryReservation('bot');
   const from = new HeldStream(new ByteReader(streamOf(wire, sizes)), framed, claim);
   try {
     return await attempt(() => parse(from), refusal('transfer-denied', 'limit-exceeded'), thrownAs(CutShort));

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ByteReader, CutShort } from '../../src/run/transfer/bytes.ts';
-import { headerLine, readAnswer, readRecord } from '../../src/run/transfer/scp-wire.ts';
-import { Fields, idOf, packet, readPacket, TYPE, typeOf } from '../../src/run/transfer/sftp-wire.ts';
-import { WireError } from '../../src/ssh/wire.ts';
+import { ByteReader, CutShort } from '../../src/transfer/bytes.ts';
+import { headerLine, readAnswer, readRecord } from '../../src/transfer/scp-wire.ts';
+import { Fields, idOf, packet, readPacket, TYPE, typeOf } from '../../src/transfer/sftp-wire.ts';
+import { WireError } from '../../src/ssh/keys/wire.ts';
 import { bytes, chunkSizes, nearBytes, streamOf } from './inputs.ts';
 import { attempt, forAll, forAllBothWays, refusal, thrownAs } from './runs.ts';
 

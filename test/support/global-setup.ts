@@ -10,7 +10,10 @@ export default function setup(): () => void {
   process.env.PATH = pathWithTools();
 
   // A failed build fails the tests that run hopgate, and leaves the others to say what is wrong.
-  const build = spawnSync(process.execPath, ['--import', 'tsx', 'build.config.ts'], { cwd: ROOT, encoding: 'utf8' });
+  const build = spawnSync(process.execPath, ['--import', 'tsx', 'tools/build/main.ts'], {
+    cwd: ROOT,
+    encoding: 'utf8',
+  });
   if (build.status !== 0) process.env.HOPGATE_TEST_BUILD_FAILURE = build.stderr || 'for no stated reason';
 
   // The policy loader refuses files that the group can write, which is how some machines create them.

@@ -1,6 +1,6 @@
 import type { Request } from '../../src/model/request.ts';
-import { judge } from '../../src/policy/judge.ts';
-import { parsePolicy } from '../../src/policy/load.ts';
+import { judge } from '../../src/judge/judge.ts';
+import { parsePolicy } from '../../src/config/load.ts';
 import type { Policy } from '../../src/policy/policy.ts';
 
 export const TARGETS = {

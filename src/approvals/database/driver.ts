@@ -17,4 +17,4 @@ export interface Driver {
 }
 
 /** How long to wait for a connection, a lock or an answer. */
-export const PATIENCE_MS = 5000;
+export const TIMEOUT_MS = 5000;

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import type { Pool } from 'pg';
 import { messageOf } from '../../model/text.ts';
-import { PATIENCE_MS, type Driver, type Query, type Row } from './driver.ts';
+import { TIMEOUT_MS, type Driver, type Query, type Row } from './driver.ts';
 
 /** "hopg" in ASCII. People set the pace of writes, so one lock for all costs little and leaves no race to think about. */
 const WRITERS_LOCK = 0x686f7067;
@@ -9,9 +9,9 @@ const WRITERS_LOCK = 0x686f7067;
 const BEGIN = [
   // At a stricter level, which a server may have as its default, the snapshot would date from before the lock.
   'BEGIN ISOLATION LEVEL READ COMMITTED',
-  `SET LOCAL statement_timeout = ${PATIENCE_MS}`,
+  `SET LOCAL statement_timeout = ${TIMEOUT_MS}`,
   // Frees the lock of a gateway that froze or lost its network.
-  `SET LOCAL idle_in_transaction_session_timeout = ${PATIENCE_MS}`,
+  `SET LOCAL idle_in_transaction_session_timeout = ${TIMEOUT_MS}`,
   // Otherwise a crash of the server could undo the spending of an approval.
   "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
   `SELECT pg_advisory_xact_lock(${WRITERS_LOCK})`,
@@ -37,8 +37,8 @@ async function makePool(url: string): Promise<Pool> {
   const pool = new pg.Pool({
     connectionString: url,
     fallback_application_name: 'hopgate',
-    connectionTimeoutMillis: PATIENCE_MS,
-    query_timeout: PATIENCE_MS,
+    connectionTimeoutMillis: TIMEOUT_MS,
+    query_timeout: TIMEOUT_MS,
     keepAlive: true,
     allowExitOnIdle: true,
   });

@@ -1,4 +1,4 @@
-import type { Change, Draft, Revocation, Scope, State, Store, Stored } from '../store.ts';
+import type { Change, Draft, Revocation, Scope, State, Store, ApprovalRequest } from '../store.ts';
 import type { Query, Row, Value } from './driver.ts';
 
 /* Every statement that the store runs. Those that write run alone (`Driver.write`), so what they read stays true. */
@@ -19,10 +19,10 @@ function toScope(row: Row): Scope {
   return { agent: String(row.agent), ...optional('instance', row.instance) };
 }
 
-function toStored(row: Row): Stored {
+function toStored(row: Row): ApprovalRequest {
   return {
     id: String(row.id),
-    kind: row.kind as Stored['kind'],
+    kind: row.kind as ApprovalRequest['kind'],
     ...toScope(row),
     digest: String(row.digest),
     detail: String(row.detail),
@@ -35,7 +35,7 @@ function toStored(row: Row): Stored {
   };
 }
 
-async function select(query: Query, where: string, values: readonly Value[]): Promise<Stored[]> {
+async function select(query: Query, where: string, values: readonly Value[]): Promise<ApprovalRequest[]> {
   return (await query(`SELECT * FROM hopgate_requests WHERE ${where} ORDER BY created_at, id`, values)).map(toStored);
 }
 
@@ -60,7 +60,7 @@ export async function ask(query: Query, draft: Draft, stdin: Buffer, maxOpen: nu
   return { request: { ...draft, state: 'open', votes: [] }, created: true };
 }
 
-export async function get(query: Query, id: string): Promise<Stored | undefined> {
+export async function get(query: Query, id: string): Promise<ApprovalRequest | undefined> {
   return (await select(query, 'id = $1', [id]))[0];
 }
 
@@ -69,7 +69,7 @@ export async function stdinOf(query: Query, id: string): Promise<Buffer | undefi
   return row?.bytes as Buffer | undefined;
 }
 
-export function list(query: Query, state: State, now: number, agent?: string): Promise<Stored[]> {
+export function list(query: Query, state: State, now: number, agent?: string): Promise<ApprovalRequest[]> {
   const where = 'state = $1 AND expires_at > $2 AND agent = COALESCE($3, agent)';
   return select(query, where, [state, now, agent ?? null]);
 }

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/text.ts';
-import { PATIENCE_MS, type Driver, type Query, type Row, type Value } from './driver.ts';
+import { TIMEOUT_MS, type Driver, type Query, type Row, type Value } from './driver.ts';
 
 /** SQLite's own waiting stops every connection that this process serves, so most of the wait is between attempts. */
 const BUSY_MS = 5;
@@ -94,7 +94,7 @@ export function sqliteDriver(path: string): Driver {
   }
 
   async function use<T>(work: (database: Database.Database) => Promise<T>): Promise<T> {
-    const deadline = performance.now() + PATIENCE_MS;
+    const deadline = performance.now() + TIMEOUT_MS;
     for (;;) {
       try {
         return await inTurn(() => attempt(work));

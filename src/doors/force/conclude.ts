@@ -1,10 +1,10 @@
-import { exitCodeOf, type Ending } from '../../gate/records.ts';
+import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatFailure, formatReasons } from '../../model/report.ts';
 import { writeStderr } from './streams.ts';
 
 /** Tells the client how a permitted request ended, and returns the exit status. */
-export async function conclude(ending: Ending, requestId: string, unrecorded: Reason | undefined): Promise<number> {
+export async function conclude(ending: RunResult, requestId: string, unrecorded: Reason | undefined): Promise<number> {
   // The command has run, so its own status stands: 74 would invite a retry.
   if (unrecorded !== undefined) await writeStderr(formatReasons([unrecorded]));
   if (ending.kind === 'failure') await writeStderr(formatFailure(ending, requestId));

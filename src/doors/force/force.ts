@@ -1,6 +1,6 @@
 import { openAuditLog } from '../../audit/log.ts';
-import type { Arrival } from '../../gate/arrival.ts';
-import { admit } from '../../gate/gate.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import { authorize } from '../../gate/gate.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { formatRefusal } from '../../model/report.ts';
 import type { Policy } from '../../policy/policy.ts';
@@ -21,21 +21,21 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
     });
   }
   const client: Client & Departure = { hasTerminal: stdinIsTerminal(), ...watchClient() };
-  const admission = await admit(arrivalOf(policy, agentName, client), {
+  const authorization = await authorize(incomingRequestOf(policy, agentName, client), {
     policy,
     log: openAuditLog(policy.audit, 'blocking'),
   });
-  if (admission.kind === 'refused') {
-    await writeStderr(formatRefusal(admission.verdict, admission.requestId));
-    return admission.exitCode;
+  if (authorization.kind === 'refused') {
+    await writeStderr(formatRefusal(authorization.verdict, authorization.requestId));
+    return authorization.exitCode;
   }
 
-  const { permit } = admission;
+  const { permit } = authorization;
   const ending = await execute(permit, client);
   return conclude(ending, permit.request.id, permit.finish(ending));
 }
 
-function arrivalOf(policy: Policy, name: string | undefined, client: Client & Departure): Arrival {
+function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & Departure): IncomingRequest {
   const authFile = process.env.SSH_USER_AUTH;
   return {
     door: 'force',

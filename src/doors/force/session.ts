@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Arrival } from '../../gate/arrival.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { messageOf } from '../../model/text.ts';
 import { isHarmlessVariable } from '../../shell/environment.ts';
@@ -14,7 +14,7 @@ const SFTP_SERVER = /^(?:internal-sftp|\/[\w./-]*\/sftp-server)(?: [\w %,./:=@-]
 /** The variables that clients send in ordinary use. Their values are checked as well. */
 const CLIENT_VARIABLE = /^(?:LANG|LC_[A-Z]+|TERM|GIT_PROTOCOL)$/;
 
-export function requestedAction(): Exclude<Arrival['action'], { kind: 'forward' }> {
+export function requestedAction(): Exclude<IncomingRequest['action'], { kind: 'forward' }> {
   const text = process.env[COMMAND] ?? '';
   if (text === '') return { kind: 'shell' };
   if (SFTP_SERVER.test(text)) return { kind: 'subsystem', name: 'sftp' };

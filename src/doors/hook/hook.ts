@@ -1,4 +1,4 @@
-import { judgeInTime } from '../../gate/in-time.ts';
+import { judgeInTime } from '../../gate/time-limit.ts';
 import { formatReasons } from '../../model/report.ts';
 import { offlineRequest } from '../../model/request.ts';
 import { decodeUtf8 } from '../../model/text.ts';

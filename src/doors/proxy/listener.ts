@@ -3,16 +3,16 @@ import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { Refusal } from '../../model/reasons.ts';
 import { messageOf } from '../../model/text.ts';
 import type { ListenSettings } from '../../policy/policy.ts';
-import { refusalBytes } from '../../transport/link.ts';
-import type { Entrance } from '../service/guest.ts';
-import { say, type Service } from '../service/service.ts';
-import { Tally } from '../service/tally.ts';
-import { welcome } from './client.ts';
+import { refusalBytes } from '../../transport/transport.ts';
+import type { Listener } from '../../service/connection.ts';
+import { say, type Service } from '../../service/service.ts';
+import { Tally } from '../../model/tally.ts';
+import { handleConnection } from './client.ts';
 
 const REFUSED_LINGER_MS = 1000;
 
 /** Starts taking SSH connections. Rejects with `service-unreachable` if it cannot. */
-export async function openProxy(service: Service, { host, port }: ListenSettings): Promise<Entrance> {
+export async function openProxy(service: Service, { host, port }: ListenSettings): Promise<Listener> {
   const sockets = new Set<Socket>();
   const bySource = new Tally();
   const server = createServer({ noDelay: true }, (socket) => {
@@ -32,7 +32,7 @@ export async function openProxy(service: Service, { host, port }: ListenSettings
       release();
       sockets.delete(socket);
     });
-    welcome(service, socket, { source });
+    handleConnection(service, socket, { source });
   });
   await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {
     throw new Refusal('service-unreachable', `cannot listen on ${host} port ${port}: ${messageOf(error)}`);

@@ -1,16 +1,16 @@
 import type { Duplex } from 'node:stream';
 import type { LoginRecord } from '../../audit/record.ts';
-import { reasonOf, record } from '../../gate/authority.ts';
+import { reasonOf, record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
 import { identifyByKey } from '../../policy/identify.ts';
-import { fingerprintOf } from '../../ssh/keys.ts';
+import { fingerprintOf } from '../../ssh/keys/public-key.ts';
 import { accept, type Login } from '../../transport/accept.ts';
-import type { Link } from '../../transport/link.ts';
-import type { Approver } from '../service/commands/command.ts';
-import type { Service } from '../service/service.ts';
+import type { Transport } from '../../transport/transport.ts';
+import type { Approver } from '../../service/commands/command.ts';
+import type { Service } from '../../service/service.ts';
 
 /** The inner connection of `ssh -J`: where the client believes that it leads, and who asked for it. */
 export interface Jump {
@@ -25,18 +25,18 @@ export interface Origin {
 }
 
 /** Somebody who has logged in. */
-export interface Visitor extends Origin, Login {
+export interface AuthenticatedPeer extends Origin, Login {
   readonly who: Caller | Approver;
 }
 
 /** The agent or approver that a key stands for under the policy now in force, or why it stands for none. */
-export function recognise(service: Service, key: Buffer, { source, jump }: Origin): Caller | Approver | Reason {
+export function lookUpKey(service: Service, key: Buffer, { source, jump }: Origin): Caller | Approver | Reason {
   for (const [approver, keys] of jump ? [] : service.policy.approvers) {
     if (keys.some(({ blob }) => blob.equals(key))) return { approver, keyFingerprint: fingerprintOf(key), source };
   }
   try {
     const caller = identifyByKey(service.policy, key, { source, now: new Date() });
-    service.desk?.revocations.refuse(caller);
+    service.approvals?.revocations.refuse(caller);
     if (!jump || caller.agent === jump.caller.agent) return caller;
     return {
       code: 'agent-unknown',
@@ -52,8 +52,8 @@ export function logIn(
   service: Service,
   stream: Duplex,
   origin: Origin,
-  admitted: (link: Link, visitor: Visitor) => void,
-): Link {
+  admitted: (link: Transport, peer: AuthenticatedPeer) => void,
+): Transport {
   const { hostKey, policy } = service.settings;
   if (!hostKey) throw new Error('there is no host key to listen with');
   const { loginAttempts, loginSeconds } = policy.limits;
@@ -78,12 +78,12 @@ export function logIn(
 
   // A client may try other keys before the right one, so these are failures only if it never gets in.
   let failures: { readonly login: Login; readonly reason: Reason }[] = [];
-  const check = (login: Login): Caller | Approver | Reason => recognise(service, login.key, origin);
+  const check = (login: Login): Caller | Approver | Reason => lookUpKey(service, login.key, origin);
   const timer = setTimeout(() => {
     link.close(`no login in ${loginSeconds} seconds (limits.loginSeconds)`);
   }, loginSeconds * 1000);
 
-  let who: Visitor['who'] | undefined;
+  let who: AuthenticatedPeer['who'] | undefined;
   const link = accept(stream, hostKey, {
     maxAttempts: loginAttempts,
     // The holder of a key that is known but refused gets to sign, and so to learn why.

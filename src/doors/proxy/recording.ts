@@ -1,11 +1,15 @@
-import { Cast } from '../../audit/cast.ts';
-import { reasonOf } from '../../gate/authority.ts';
+import { Cast } from '../../audit/asciicast.ts';
+import { reasonOf } from '../../gate/context.ts';
 import { exitFor, type Permit } from '../../gate/gate.ts';
-import type { Work } from '../service/guest.ts';
-import type { SessionEnd } from './session-end.ts';
+import type { ActiveRequest } from '../../service/connection.ts';
+import type { SessionChannel } from './session-channel.ts';
 
 /** Starts the recording that a permit calls for. A session that cannot be recorded, now or later, is stopped. */
-export function startRecording({ recording, policy }: Permit, end: SessionEnd, session: Work): Cast | undefined {
+export function startRecording(
+  { recording, policy }: Permit,
+  end: SessionChannel,
+  session: ActiveRequest,
+): Cast | undefined {
   const attempt = <Result>(step: () => Result): Result | undefined => {
     try {
       return step();

@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Arrival } from '../../gate/arrival.ts';
-import { reasonOf } from '../../gate/authority.ts';
-import { admit, type Permit } from '../../gate/gate.ts';
-import { exitCodeOf, type Ending } from '../../gate/records.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import { reasonOf } from '../../gate/context.ts';
+import { authorize, type Permit } from '../../gate/gate.ts';
+import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
 import { carryPush } from '../../git/push.ts';
 import { EXIT } from '../../model/exit.ts';
 import type { Limits } from '../../model/limits.ts';
@@ -10,34 +10,34 @@ import type { Reason } from '../../model/reasons.ts';
 import { formatFailure, formatReasons, formatRefusal } from '../../model/report.ts';
 import { relay } from '../../run/relay.ts';
 import type { Channel } from '../../transport/channel.ts';
-import { answerQuery, isQuery } from '../service/commands/answer.ts';
-import type { Work } from '../service/guest.ts';
-import { withdrawnPin } from '../service/review.ts';
-import type { Settings } from '../service/settings.ts';
+import { answerQuery, isQuery } from '../../service/commands/dispatch.ts';
+import type { ActiveRequest } from '../../service/connection.ts';
+import { withdrawnPin } from '../../service/reload.ts';
+import type { Settings } from '../../service/settings.ts';
 import type { Client } from './client.ts';
-import { recognise } from './login.ts';
+import { lookUpKey } from './login.ts';
 import { startRecording } from './recording.ts';
-import { SessionEnd } from './session-end.ts';
+import { SessionChannel } from './session-channel.ts';
 
 /** How a session ends, and what the gateway has to say about it. */
 interface Outcome {
-  readonly ending: Ending;
+  readonly ending: RunResult;
   readonly note?: string;
 }
 
-type Interruption = Ending & { readonly kind: 'failure' };
+type Interruption = RunResult & { readonly kind: 'failure' };
 
 function exit(code: number, note?: string): Outcome {
   return { ending: { kind: 'exit', code }, note };
 }
 
 /** One session channel: a request, its way through the gate, and its end. */
-export class Session implements Work {
+export class Session implements ActiveRequest {
   /** Resolves when the end is recorded and the channel closed. */
   readonly over: Promise<void>;
   permit: Permit | undefined;
   readonly #client: Client;
-  readonly #end: SessionEnd;
+  readonly #end: SessionChannel;
   readonly #objection: Reason | undefined;
   readonly #interrupted: Promise<Interruption>;
   #interrupt: (ending: Interruption) => void = () => undefined;
@@ -49,7 +49,7 @@ export class Session implements Work {
     this.#client = client;
     this.#objection = objection;
     this.#interrupted = new Promise((resolve) => (this.#interrupt = resolve));
-    this.#end = new SessionEnd(channel, {
+    this.#end = new SessionChannel(channel, {
       forwarding: (what) => {
         client.refuseForwarding(what);
       },
@@ -78,7 +78,7 @@ export class Session implements Work {
     if (objection) this.stop(objection, EXIT.denied);
   }
 
-  sweep(now: number, { idleSeconds, sessionSeconds }: Limits): void {
+  checkTimeouts(now: number, { idleSeconds, sessionSeconds }: Limits): void {
     const bytes = Object.values(this.#end.bytes).reduce((sum, count) => sum + count);
     if (bytes !== this.#activity.bytes) this.#activity = { at: now, bytes };
     const stop = (message: string): void => {
@@ -99,8 +99,8 @@ export class Session implements Work {
     if (asksGateway && (isQuery(command) || !client.caller)) return this.#answer(command);
 
     const end = this.#end;
-    const arrival: Arrival = {
-      ...client.arrival,
+    const incoming: IncomingRequest = {
+      ...client.incoming,
       action,
       objection: this.#objection,
       pty: end.terminal !== undefined,
@@ -108,13 +108,13 @@ export class Session implements Work {
       waiting: end,
       readInput: (limit) => end.readInput(limit),
     };
-    const admission = await admit(arrival, client.service);
-    if (admission.kind === 'permitted') return this.#run(admission.permit, arrival);
-    if (this.#stopped) return exit(this.#stopped.code, formatFailure(this.#stopped, admission.requestId));
-    return exit(admission.exitCode, formatRefusal(admission.verdict, admission.requestId));
+    const authorization = await authorize(incoming, client.service);
+    if (authorization.kind === 'permitted') return this.#run(authorization.permit, incoming);
+    if (this.#stopped) return exit(this.#stopped.code, formatFailure(this.#stopped, authorization.requestId));
+    return exit(authorization.exitCode, formatRefusal(authorization.verdict, authorization.requestId));
   }
 
-  async #carryOut(permit: Permit, arrival: Arrival): Promise<Ending> {
+  async #carryOut(permit: Permit, incoming: IncomingRequest): Promise<RunResult> {
     const { service } = this.#client;
     const { upstream } = service.settings;
     if (!permit.plan.git?.pushes) return relay(permit, this.#end, upstream);
@@ -125,8 +125,8 @@ export class Session implements Work {
       return { kind: 'failure', code: EXIT.denied, reason: { code: 'limit-exceeded', message }, started: false };
     }
     const context = {
-      arrival,
-      authority: service,
+      incoming,
+      gate: service,
       keyring: upstream.keyring,
       mirrors: service.mirrors,
       client: this.#end,
@@ -134,7 +134,7 @@ export class Session implements Work {
     return carryPush(permit, context).finally(service.pushes.add(agent));
   }
 
-  async #run(permit: Permit, arrival: Arrival): Promise<Outcome> {
+  async #run(permit: Permit, incoming: IncomingRequest): Promise<Outcome> {
     // A reload may have come while the decision was on its way to the disk.
     const objection = permit.objection();
     if (objection) this.stop(objection, EXIT.denied);
@@ -142,7 +142,7 @@ export class Session implements Work {
     this.permit = permit;
     const running = this.#end.cancelled.aborted
       ? []
-      : [this.#carryOut(permit, arrival).then((ending) => this.#end.drained().then(() => ending))];
+      : [this.#carryOut(permit, incoming).then((ending) => this.#end.drained().then(() => ending))];
     const ending = await Promise.race([this.#interrupted, ...running]);
     this.permit = undefined;
     cast?.close(exitCodeOf(ending));
@@ -156,9 +156,9 @@ export class Session implements Work {
   }
 
   async #answer(command: string): Promise<Outcome> {
-    const { service, visitor } = this.#client;
+    const { service, peer } = this.#client;
     const end = this.#end;
-    const who = recognise(service, visitor.key, visitor);
+    const who = lookUpKey(service, peer.key, peer);
     if ('code' in who) return exit(EXIT.denied, formatReasons([who]));
     const say = (text: string): void => {
       end.say(text);

@@ -59,7 +59,7 @@ const reason = shape({
   try: optional(text),
 });
 
-const ANY_ENDING = {
+const ANY_RESULT = {
   clientGone: optional(flag),
   bytes: optional(shape({ stdinBytes: size, stdoutBytes: size, stderrBytes: size })),
 };
@@ -96,9 +96,9 @@ const FIELDS: Record<FromWrapper['type'], Record<string, Check>> = {
   },
   end: {
     ending: either(
-      shape({ kind: oneOf('exit'), code: status, ...ANY_ENDING }),
-      shape({ kind: oneOf('signal'), signal: matching(/^SIG[A-Z0-9]{1,16}$/), ...ANY_ENDING }),
-      shape({ kind: oneOf('failure'), code: status, reason, started: flag, ...ANY_ENDING }),
+      shape({ kind: oneOf('exit'), code: status, ...ANY_RESULT }),
+      shape({ kind: oneOf('signal'), signal: matching(/^SIG[A-Z0-9]{1,16}$/), ...ANY_RESULT }),
+      shape({ kind: oneOf('failure'), code: status, reason, started: flag, ...ANY_RESULT }),
     ),
   },
 };

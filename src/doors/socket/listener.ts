@@ -6,9 +6,9 @@ import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import { messageOf } from '../../model/text.ts';
-import type { Entrance } from '../service/guest.ts';
-import { say, type Service } from '../service/service.ts';
-import { sayLast, Visit } from './visit.ts';
+import type { Listener } from '../../service/connection.ts';
+import { say, type Service } from '../../service/service.ts';
+import { sayLast, SocketSession } from './session.ts';
 
 const GROUP_OR_OTHERS_WRITE = 0o022;
 const STICKY = 0o1000;
@@ -53,7 +53,7 @@ async function bind(server: Server, path: string): Promise<void> {
 }
 
 /** Starts taking the connections of `force --socket`. Rejects with `service-unreachable` if it cannot. */
-export async function openSocket(service: Service, path: string): Promise<Entrance> {
+export async function openSocket(service: Service, path: string): Promise<Listener> {
   let open = 0;
   const server = createServer((socket) => {
     socket.on('error', () => undefined).once('close', () => open--);
@@ -61,7 +61,7 @@ export async function openSocket(service: Service, path: string): Promise<Entran
     const { limits } = service.policy;
     const limit = limits.connections < limits.connectionsPerSource ? 'connections' : 'connectionsPerSource';
     if (++open <= limits[limit]) {
-      new Visit(service, path, socket);
+      new SocketSession(service, path, socket);
       return;
     }
     const reason = { code: 'limit-exceeded', message: `too many open connections (limits.${limit})` } as const;

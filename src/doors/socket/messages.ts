@@ -1,5 +1,5 @@
 import type { FileOperation } from '../../audit/record.ts';
-import type { Ending } from '../../gate/records.ts';
+import type { RunResult } from '../../model/run-result.ts';
 import type { Reason } from '../../model/reasons.ts';
 
 /* What the wrapper and the service say to each other: one JSON object to a line, with bytes in base64. */
@@ -35,7 +35,7 @@ export type FromWrapper =
   /** After either: the client has ended stdin, and all of it has been sent. */
   | { readonly type: 'input-ended' }
   | { readonly type: 'note'; readonly operation: FileOperation }
-  | { readonly type: 'end'; readonly ending: Ending };
+  | { readonly type: 'end'; readonly ending: RunResult };
 
 /** The service's last word, in place of a permit or to stop what runs. */
 export interface Exit {

@@ -1,7 +1,7 @@
-import type { Arrival } from '../../gate/arrival.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import type { Caller } from '../../model/request.ts';
-import { answerQuery, isQuery } from '../service/commands/answer.ts';
-import type { Answer, Query } from '../service/commands/command.ts';
+import { answerQuery, isQuery } from '../../service/commands/dispatch.ts';
+import type { Answer, Query } from '../../service/commands/command.ts';
 
 /** How the gateway's own commands are spelled at the proxy. */
 const AT_PROXY = 'ssh hopgate@GATEWAY';
@@ -21,7 +21,7 @@ export function reworded(text: string): string {
 }
 
 /** What follows `hopgate`, if the service answers it. Anything else is a command like any other. */
-export function queryIn({ action }: Arrival): string | undefined {
+export function queryIn({ action }: IncomingRequest): string | undefined {
   const command = action.kind === 'exec' ? action.command.toString().trim() : '';
   const rest = /^hopgate(?:\s|$)/.test(command) ? command.slice('hopgate'.length).trim() : undefined;
   return rest !== undefined && isQuery(rest) ? rest : undefined;

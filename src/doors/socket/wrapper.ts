@@ -1,20 +1,20 @@
 import { userInfo } from 'node:os';
-import { LATE_INPUT } from '../../gate/arrival.ts';
-import type { Ending } from '../../gate/records.ts';
+import { LATE_INPUT } from '../../gate/incoming-request.ts';
+import type { RunResult } from '../../model/run-result.ts';
 import { EXIT } from '../../model/exit.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatFailure, formatReasons } from '../../model/report.ts';
 import { messageOf } from '../../model/text.ts';
 import { canReadAny } from '../../run/credentials.ts';
-import { PermitCopy } from '../../run/permit-copy.ts';
+import { PermitCopy } from '../../gate/permit-copy.ts';
 import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from '../force/conclude.ts';
 import { watchClient } from '../force/hangup.ts';
 import { authenticatedKeys, clientAddress, clientVariables, requestedAction } from '../force/session.ts';
 import { writeStderr, writeStdout } from '../force/streams.ts';
-import { Link } from './link.ts';
+import { ServiceClient } from './service-client.ts';
 import { PROTOCOL, type Arrive, type Exit, type FromService } from './messages.ts';
-import { OwnInput } from './own-input.ts';
+import { LocalStdin } from './local-stdin.ts';
 
 /** Serves the one SSH session that this process was started for, through the service. */
 export function wrap(socket: string, agent: string | undefined): Promise<number> {
@@ -26,10 +26,10 @@ function executor(): Promise<typeof import('../../run/execute.ts')> {
 }
 
 class Wrapper {
-  readonly #link: Link;
+  readonly #link: ServiceClient;
   readonly #agent: string | undefined;
   readonly #client = { hasTerminal: stdinIsTerminal(), ...watchClient() };
-  #input: OwnInput | undefined;
+  #input: LocalStdin | undefined;
   #permit: PermitCopy | undefined;
   /** How the session ends, where that is not up to the command. */
   #exit: Exit | undefined;
@@ -39,7 +39,7 @@ class Wrapper {
 
   constructor(socket: string, agent: string | undefined) {
     this.#agent = agent;
-    this.#link = new Link(socket, {
+    this.#link = new ServiceClient(socket, {
       message: (message) => {
         this.#receive(message);
       },
@@ -65,7 +65,7 @@ class Wrapper {
     return exit?.status ?? EXIT.unreachable;
   }
 
-  async #run(permit: PermitCopy): Promise<Ending> {
+  async #run(permit: PermitCopy): Promise<RunResult> {
     const late = { kind: 'failure', code: EXIT.denied, reason: LATE_INPUT } as const;
     const silent = permit.input?.open && permit.plan.input === undefined ? this.#input : undefined;
     if (silent?.hasBegun) return { ...late, started: false };
@@ -83,7 +83,7 @@ class Wrapper {
     const link = this.#link;
     switch (message.type) {
       case 'hello':
-        if (message.protocol === PROTOCOL) link.send(this.#arrival(message.keyFiles));
+        if (message.protocol === PROTOCOL) link.send(this.#incoming(message.keyFiles));
         else link.fail('it is of another version, and needs a restart');
         // Loaded while the service judges and waits for its disk.
         void executor();
@@ -109,10 +109,10 @@ class Wrapper {
     }
   }
 
-  #watch(): OwnInput {
+  #watch(): LocalStdin {
     // This may last, and without a listener Node would open its debugger.
     if (!this.#input) process.on('SIGUSR1', () => undefined);
-    return (this.#input ??= new OwnInput(this.#link, this.#client));
+    return (this.#input ??= new LocalStdin(this.#link, this.#client));
   }
 
   /** Without the service nothing could revoke a command or record its end, so the command ends too. */
@@ -129,7 +129,7 @@ class Wrapper {
     this.#wake();
   }
 
-  #arrival(keyFiles: readonly string[]): Arrive {
+  #incoming(keyFiles: readonly string[]): Arrive {
     const action = requestedAction();
     const authFile = process.env.SSH_USER_AUTH || undefined;
     return {

@@ -9,8 +9,8 @@ import {
   wordOf,
   type Word,
 } from '../../shell/word.ts';
-import { mayFitWord } from '../fit.ts';
-import { fitsText } from '../wildcard.ts';
+import { mayMatchWord } from '../match.ts';
+import { matchesText } from '../wildcard.ts';
 import { DESTRUCTIVE, type Danger, type Dangers } from './destructive-table.ts';
 import { byName } from './usage.ts';
 
@@ -34,7 +34,7 @@ function withoutValues(args: readonly Word[], valued: readonly string[]): Word[]
 function afterVerb(args: readonly Word[], names: readonly string[]): readonly Word[] | undefined {
   let mayBeValue = false;
   for (const [at, word] of args.entries()) {
-    if (splits(word) || names.some((name) => mayFitWord(name.split('*'), word)))
+    if (splits(word) || names.some((name) => mayMatchWord(name.split('*'), word)))
       return args.slice(isSingle(word) ? at + 1 : at);
     if (!mayBeOption(word) && !mayBeValue) return undefined;
     mayBeValue = mayBeOption(word) && !literalStart(word).includes('=');
@@ -56,7 +56,7 @@ function mayBeWord(word: Word, { words = [], written }: Danger): boolean {
     piecesOf(word).map((piece) => (typeof piece === 'string' ? piece.toLowerCase().replace(/\s/g, ' ') : piece)),
   );
   if (written?.test(textOf(plain))) return true;
-  return words.some((pattern) => splits(word) || mayFitWord(pattern.split('*'), plain));
+  return words.some((pattern) => splits(word) || mayMatchWord(pattern.split('*'), plain));
 }
 
 function mayBe(danger: Danger, args: readonly Word[]): boolean {
@@ -71,7 +71,7 @@ function mayBe(danger: Danger, args: readonly Word[]): boolean {
 }
 
 function dangersOf(program: string): Dangers | undefined {
-  for (const [name, dangers] of byName(DESTRUCTIVE)) if (fitsText(name.split('*'), program)) return dangers;
+  for (const [name, dangers] of byName(DESTRUCTIVE)) if (matchesText(name.split('*'), program)) return dangers;
   return undefined;
 }
 

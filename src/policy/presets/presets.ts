@@ -84,7 +84,7 @@ export function whyNotReadOnly(use: Use): Miss | undefined {
 }
 
 /** Whether the command is in the preset, whatever its unknown words turn out to be. */
-export function surelyInPreset(preset: Preset, use: Use): boolean {
+export function mustBeInPreset(preset: Preset, use: Use): boolean {
   if (preset === '@read-only') return missOf(use) === undefined;
   const { words } = use;
   const plain = words.every(({ kind }) => kind === 'known') && isSystemProgram(valueOf(words[0]) ?? '');

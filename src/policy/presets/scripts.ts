@@ -1,9 +1,9 @@
 import type { Option } from '../../shell/getopt.ts';
 import { isSingle, literalStart, piecesOf, textOf, type Word } from '../../shell/word.ts';
-import { GAWK_SOCKETS, mayStartWith } from '../sockets.ts';
-import { awkObjection } from './awk.ts';
+import { GAWK_SOCKETS, mayStartWith } from '../dev-tcp.ts';
+import { awkObjection } from '../../shell/awk.ts';
 import { unknownWord, type Miss } from './miss.ts';
-import { sedObjection } from './sed.ts';
+import { sedObjection } from '../../shell/sed.ts';
 
 interface Language {
   readonly objection: (script: string) => string | undefined;

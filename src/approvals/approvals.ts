@@ -1,0 +1,120 @@
+import { Refusal } from '../model/reasons.ts';
+import type { Caller } from '../model/request.ts';
+import type { Judgement } from '../judge/judgement.ts';
+import { stateFile, type Policy, type StateSettings } from '../policy/policy.ts';
+import type { ActionDetail, PinsOf } from './action.ts';
+import { openStore } from './database/open.ts';
+import { covers, type GrantDetail } from './grants.ts';
+import { isApproved, requirementsOf } from './quorum.ts';
+import { Revocations } from './revocations.ts';
+import type { Store, ApprovalRequest } from './store.ts';
+
+/** How often a waiting session looks for its answer, which may be given at another gateway. */
+export const POLL_MS = 150;
+
+export function detailOf({ detail }: ApprovalRequest): ActionDetail | GrantDetail {
+  return JSON.parse(detail) as ActionDetail | GrantDetail;
+}
+
+/** What a desk needs of the service around it. */
+export interface ApprovalHooks {
+  readonly pinsOf: PinsOf;
+  /** Somebody should look at this new request. */
+  announce(request: ApprovalRequest): void;
+}
+
+interface Application {
+  readonly id: string;
+  readonly digest: string;
+  readonly caller: Caller;
+  readonly detail: ActionDetail | GrantDetail;
+  readonly stdin?: Buffer;
+}
+
+/** Where requests, grants and revocations are kept, for as long as the service runs. */
+export class Approvals {
+  readonly store: Store;
+  readonly revocations: Revocations;
+  readonly pinsOf: PinsOf;
+  readonly #hooks: ApprovalHooks;
+  readonly #holds = new Map<string, number>();
+
+  constructor(state: StateSettings, hooks: ApprovalHooks) {
+    this.revocations = new Revocations(stateFile(state, 'revocations.json'));
+    this.store = openStore(
+      state.database === undefined
+        ? { kind: 'sqlite', file: stateFile(state, 'state.db') }
+        : { kind: 'postgres', url: state.database },
+    );
+    this.pinsOf = hooks.pinsOf;
+    this.#hooks = hooks;
+  }
+
+  /** Each held session may keep its whole input in memory, so their number is limited. */
+  async holding<Result>({ agent }: Caller, { limits }: Policy, work: () => Promise<Result>): Promise<Result> {
+    const count = (change: number): unknown => this.#holds.set(agent, (this.#holds.get(agent) ?? 0) + change);
+    if ((this.#holds.get(agent) ?? 0) >= limits.holdsPerAgent) {
+      throw new Refusal(
+        'limit-exceeded',
+        `${limits.holdsPerAgent} sessions of ${agent} are waiting for approval (limits.holdsPerAgent)`,
+      );
+    }
+    count(1);
+    try {
+      return await work();
+    } finally {
+      count(-1);
+    }
+  }
+
+  /** The request that is identical to this one, or else a new one. */
+  async ask(
+    { id, digest, caller, detail, stdin }: Application,
+    { approvals, limits }: Policy,
+  ): Promise<ApprovalRequest> {
+    const { agent, instance } = caller;
+    const createdAt = Date.now();
+    const expiresAt = createdAt + approvals.expireSeconds * 1000;
+    const draft = {
+      id,
+      kind: detail.kind,
+      digest,
+      agent,
+      instance,
+      detail: JSON.stringify(detail),
+      createdAt,
+      expiresAt,
+    };
+    const result = await this.store.ask(draft, stdin ?? Buffer.alloc(0), limits.pendingPerAgent);
+    if (result === 'full') {
+      throw new Refusal(
+        'limit-exceeded',
+        `${agent} has ${limits.pendingPerAgent} requests open (limits.pendingPerAgent)`,
+        {
+          try: 'wait for their answers, or ask for one grant',
+        },
+      );
+    }
+    if (result.created) this.#hooks.announce(result.request);
+    return result.request;
+  }
+
+  /** A grant counts only if those who approved it could also approve this request today. */
+  async grantFor(
+    { agent, instance }: Caller,
+    judgement: Judgement,
+    policy: Policy,
+  ): Promise<ApprovalRequest | undefined> {
+    const grants = await this.store.list('granted', Date.now(), agent);
+    const requirements = requirementsOf(judgement.questions.flatMap(({ rules }) => rules));
+    return grants.findLast((grant) => {
+      const detail = detailOf(grant);
+      return (
+        grant.instance === instance &&
+        detail.kind === 'grant' &&
+        covers(detail, judgement, policy) &&
+        isApproved(grant, requirements, policy)
+      );
+    });
+  }
+}

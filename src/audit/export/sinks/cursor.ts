@@ -1,0 +1,35 @@
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { fieldsOf } from '../formats/facts.ts';
+import type { Position } from '../../reader.ts';
+
+/** How far a sink has got. Without a position it is at the oldest record of that log. */
+export interface SinkCursor {
+  readonly log: string;
+  readonly position?: Position;
+}
+
+function isCursor(value: unknown): value is SinkCursor {
+  const { log, position } = fieldsOf(value);
+  const { start, end, mark, time } = fieldsOf(position);
+  const offsets = [start, end].every(Number.isSafeInteger) && Number(start) >= 0 && Number(end) > Number(start);
+  return typeof log === 'string' && offsets && typeof mark === 'string' && typeof time === 'string';
+}
+
+/** Undefined if there is none. Throws if it is damaged. */
+export async function loadCursor(file: string): Promise<SinkCursor | undefined> {
+  const text = await readFile(file, 'utf8').catch((error: unknown) => {
+    if (fieldsOf(error).code !== 'ENOENT') throw error;
+  });
+  if (text === undefined) return undefined;
+  const value: unknown = JSON.parse(text);
+  if (!isCursor(value)) throw new Error('it holds no position');
+  return value;
+}
+
+/** Not synced: one that is lost only makes records go twice. */
+export async function saveCursor(file: string, cursor: SinkCursor): Promise<void> {
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  await writeFile(`${file}.new`, JSON.stringify(cursor), { mode: 0o600 });
+  await rename(`${file}.new`, file);
+}

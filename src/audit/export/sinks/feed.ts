@@ -1,0 +1,191 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../model/text.ts';
+import { fieldsOf } from '../formats/facts.ts';
+import { readFrom, type ReadEntry } from '../../reader.ts';
+import { loadCursor, saveCursor, type SinkCursor } from './cursor.ts';
+import { itemOf, shorten } from './truncate.ts';
+import { openTransport } from './open.ts';
+import { Busy, Rejected, type SinkTransport, type Sink } from './transport.ts';
+
+const BATCH = 200;
+const SHORTENED_BYTES = 8000;
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 15_000;
+const POLL_MS = 200;
+/** The time that a receiver without acknowledgements gets to store what it has read. */
+const SETTLE_MS = 5000;
+
+export interface FeedOptions {
+  readonly sink: Sink;
+  readonly log: string;
+  readonly bookmarkFile: string;
+  readonly say: (text: string) => void;
+  readonly settleMs?: number;
+}
+
+/** Delivers the log to one sink, in order and at least once. It holds one batch; the log itself is the queue. */
+export class Feed {
+  readonly counts = { sent: 0, errors: 0, rejected: 0, gaps: 0 };
+  readonly options: FeedOptions;
+  /** Why the last try failed. */
+  trouble: string | undefined;
+  readonly #transport: SinkTransport;
+  readonly #finished: Promise<void>;
+  readonly #stopping = new AbortController();
+  #abandoned = false;
+  /** What has been sent, what the receiver has read, and what it is taken to have stored. */
+  #sent: SinkCursor;
+  #read: SinkCursor;
+  #stored: SinkCursor;
+  #confirmedAt = 0;
+  #batch = BATCH;
+  #waitingSince: number | undefined;
+  #unsaved = false;
+
+  constructor(options: FeedOptions) {
+    this.options = options;
+    this.#transport = openTransport(options.sink);
+    this.#sent = this.#read = this.#stored = { log: options.log };
+    this.#finished = this.#run();
+  }
+
+  /** The age of the oldest record that is still to be sent. */
+  get lagSeconds(): number {
+    return Math.max(0, Date.now() - (this.#waitingSince ?? Infinity)) / 1000;
+  }
+
+  /** Sends what it can in that time. The rest is left for the next feed with this bookmark. */
+  async stop(flushMs: number): Promise<void> {
+    this.#stopping.abort();
+    await Promise.race([this.#finished, sleep(flushMs, undefined, { ref: false })]);
+    this.#abandoned = true;
+    this.#transport.close();
+  }
+
+  async #run(): Promise<void> {
+    const saved = await loadCursor(this.options.bookmarkFile).catch((error: unknown) => {
+      this.#say(`starts from the oldest record, as ${this.options.bookmarkFile} is unusable: ${messageOf(error)}`);
+    });
+    if (saved) this.#sent = this.#read = this.#stored = saved;
+    for (let retryMs = FIRST_RETRY_MS; !this.#abandoned;) {
+      const last = this.#stopping.signal.aborted;
+      try {
+        const more = await this.#step(last);
+        retryMs = FIRST_RETRY_MS;
+        if (more) continue;
+        if (last && this.#stored === this.#sent) break;
+        await (last ? sleep(POLL_MS) : this.#pause(POLL_MS));
+      } catch (error) {
+        this.#fail(error);
+        if (last) break;
+        await this.#pause(Math.max(retryMs, error instanceof Busy ? error.retryMs : 0));
+        retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
+      }
+    }
+    this.#transport.close();
+  }
+
+  /** Returns whether to go on at once. */
+  async #step(hurry: boolean): Promise<boolean> {
+    const { log, position } = this.#sent;
+    const batch = this.#batch;
+    const { entries } = await readFrom(log, position, batch);
+    this.#waitingSince = entries[0] && (Date.parse(entries[0].entry.time) || Date.now());
+    if (entries.length > 0 && !(await this.#send(entries))) return true;
+    if (await this.#settle(hurry && entries.length === 0)) {
+      if (this.trouble !== undefined) this.#say('takes records again');
+      this.trouble = undefined;
+    }
+    if (entries.length > 0) return hurry || entries.length === batch;
+    if (log === this.options.log || this.#stored !== this.#sent) return false;
+    // The policy names another log now, and the old one is used up.
+    this.#sent = this.#read = this.#stored = { log: this.options.log };
+    return true;
+  }
+
+  /** Returns false if it should be tried with fewer: halving finds both a bad record and a size that fits. */
+  async #send(entries: readonly ReadEntry[]): Promise<boolean> {
+    if (this.#stored === this.#sent) this.#confirmedAt = performance.now();
+    try {
+      await this.#transport.send(entries);
+      this.#batch = Math.min(this.#batch * 2, BATCH);
+    } catch (error) {
+      // After any failure, since some receivers just hang up on a body that is too large.
+      this.#batch = Math.ceil(entries.length / 2);
+      if (!(error instanceof Rejected)) throw error;
+      if (entries.length > 1 || !entries[0]) return false;
+      await this.#replace(entries[0], error.message);
+    }
+    for (const gap of entries.flatMap(({ gap }) => gap ?? [])) {
+      this.counts.gaps++;
+      this.#say(`found a gap in the log: ${gap}`);
+    }
+    this.counts.sent += entries.length;
+    this.#sent = { log: this.#sent.log, position: entries.at(-1)?.after };
+    return true;
+  }
+
+  /** The notice holds nothing that an agent wrote. If that is rejected too, the fault is the sink's, and it throws. */
+  async #replace(item: ReadEntry, detail: string): Promise<void> {
+    const { id, seq, event, requestId, agent, decision } = fieldsOf(item.entry);
+    const { format } = this.options.sink;
+    const notice = { time: new Date().toISOString(), event: 'undeliverable', requestId, agent, detail };
+    const noticeId = typeof id === 'string' ? `${id}.undeliverable` : undefined;
+    await this.#transport.send([itemOf({ ...notice, id: noticeId, of: event, ofSeq: seq, ofDecision: decision })]);
+    await this.#transport.send([shorten(item, format, SHORTENED_BYTES)]).catch((error: unknown) => {
+      if (!(error instanceof Rejected)) throw error;
+    });
+    this.counts.rejected++;
+    this.#say(`rejected the ${item.entry.event} record of ${item.entry.requestId} (${detail}); it stays in the log`);
+  }
+
+  /**
+   * Without acknowledgements, a record counts as stored once the receiver has read it and stayed up for a while.
+   * Returns false if it is too soon to tell.
+   */
+  async #settle(hurry: boolean): Promise<boolean> {
+    if (this.#stored === this.#sent) return true;
+    if (this.#transport.confirm) {
+      if (!hurry && performance.now() - this.#confirmedAt < (this.options.settleMs ?? SETTLE_MS)) return false;
+      await this.#transport.confirm();
+      this.#confirmedAt = performance.now();
+      [this.#stored, this.#read] = [this.#read, this.#sent];
+      if (this.#stored === this.#sent) this.#transport.close();
+    } else {
+      this.#stored = this.#read = this.#sent;
+    }
+    if (this.#stored.position && !this.#abandoned) await this.#save();
+    return true;
+  }
+
+  /** A full disk must not stop delivery. */
+  async #save(): Promise<void> {
+    try {
+      await saveCursor(this.options.bookmarkFile, this.#stored);
+      this.#unsaved = false;
+    } catch (error) {
+      this.counts.errors++;
+      if (!this.#unsaved) this.#say(`cannot save its position, so a restart will repeat records: ${messageOf(error)}`);
+      this.#unsaved = true;
+    }
+  }
+
+  #fail(error: unknown): void {
+    this.#transport.close();
+    this.#sent = this.#read = this.#stored;
+    if (this.#abandoned) return;
+    this.counts.errors++;
+    // Node's error for a name with several addresses has a code and no message.
+    const trouble = messageOf(error) || String(fieldsOf(error).code);
+    if (trouble !== this.trouble) this.#say(`failed, and its records wait in the log: ${trouble}`);
+    this.trouble = trouble;
+  }
+
+  async #pause(milliseconds: number): Promise<void> {
+    await sleep(milliseconds, undefined, { signal: this.#stopping.signal }).catch(() => undefined);
+  }
+
+  #say(text: string): void {
+    this.options.say(`the sink ${this.options.sink.name} ${text}`);
+  }
+}

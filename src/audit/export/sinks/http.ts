@@ -1,0 +1,65 @@
+import { Agent, request, type IncomingMessage } from 'node:http';
+import { Agent as TlsAgent, request as requestTls } from 'node:https';
+import { fieldsOf } from '../formats/facts.ts';
+import type { Dialect } from './dialects.ts';
+import { Busy, Rejected, TIMEOUT_MS, type SinkTransport, type Sink } from './transport.ts';
+
+const MAX_REPLY_BYTES = 4 << 20;
+const LONGEST_RETRY_MS = 600_000;
+/** The statuses that blame the body. */
+const REJECTIONS = new Set([400, 413, 422]);
+
+async function jsonOf(response: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  try {
+    return JSON.parse(String(Buffer.concat(chunks)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The header holds seconds or a date. */
+function retryMsOf(header = ''): number {
+  const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return Math.min(wait || 0, LONGEST_RETRY_MS);
+}
+
+/** Redirects are not followed, and a reply's text is never repeated: either could give the token away. */
+export function httpTransport({ destination, format, token, ca }: Sink, dialect: Dialect): SinkTransport {
+  const secure = destination.startsWith('https:');
+  const agent = secure
+    ? new TlsAgent({ keepAlive: true, ca, rejectUnauthorized: true })
+    : new Agent({ keepAlive: true });
+  const authorization = token && (token.includes(' ') ? token : `${dialect.scheme} ${token}`);
+  const headers = { 'content-type': dialect.contentType(format), ...(authorization ? { authorization } : {}) };
+  const post = (body: string): Promise<IncomingMessage> =>
+    new Promise((resolve, reject) => {
+      const options = { method: 'POST', agent, headers, signal: AbortSignal.timeout(TIMEOUT_MS) };
+      (secure ? requestTls : request)(destination, options, resolve).on('error', reject).end(body);
+    });
+  return {
+    async send(items) {
+      const response = await post(items.map((item) => dialect.encode(item, format)).join(''));
+      const reply = await jsonOf(response);
+      const { statusCode = 0 } = response;
+      if (statusCode >= 200 && statusCode < 300) {
+        dialect.check(reply, items.length);
+        return;
+      }
+      const { code } = fieldsOf(reply);
+      const message = `HTTP ${statusCode}${typeof code === 'number' ? `, code ${code}` : ''}`;
+      throw REJECTIONS.has(statusCode)
+        ? new Rejected(message)
+        : new Busy(message, retryMsOf(response.headers['retry-after']));
+    },
+    close() {
+      agent.destroy();
+    },
+  };
+}

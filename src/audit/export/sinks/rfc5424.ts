@@ -1,0 +1,29 @@
+import { factsOf, GATEWAY } from '../formats/facts.ts';
+import { linesOf } from './truncate.ts';
+import type { Item, Sink } from './transport.ts';
+
+const FACILITIES = new Map(Object.entries({ user: 1, daemon: 3, auth: 4, authpriv: 10 }));
+const LOCAL0 = 16;
+const SEVERITIES = { info: 6, notice: 5, warning: 4 };
+
+function headerField(text: string, length: number): string {
+  return text.slice(0, length).replace(/[^\w.-]/g, '_') || '-';
+}
+
+/** The messages for one record, unframed. There is no structured data, and no BOM, at which JSON parsers stop. */
+export function messagesOf(item: Item, { facility, format, maxBytes = Infinity }: Sink): Buffer[] {
+  const { time, event, severity } = factsOf(item.entry);
+  const priority = (FACILITIES.get(facility) ?? LOCAL0 + Number(facility.at(-1))) * 8 + SEVERITIES[severity];
+  const header = `<${priority}>1 ${time.toISOString()} ${headerField(GATEWAY, 255)} hopgate - ${headerField(event, 32)} - `;
+  return linesOf(item, format, maxBytes - header.length).map((line) => Buffer.from(header + line));
+}
+
+/** Octet counting, as in RFC 5425 and RFC 6587. */
+export function framed(messages: readonly Buffer[]): Buffer {
+  return Buffer.concat(messages.flatMap((message) => [Buffer.from(`${message.length} `), message]));
+}
+
+export function addressOf({ destination }: Sink): { host: string; port: number } {
+  const { hostname, port, protocol } = new URL(destination);
+  return { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (protocol === 'tls:' ? 6514 : 514)) };
+}

@@ -1,0 +1,92 @@
+import { connect, isIP, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { TIMEOUT_MS, type Item, type SinkTransport, type Sink } from './transport.ts';
+import { addressOf, framed, messagesOf } from './rfc5424.ts';
+
+/** For closing in good order, without which TLS receivers log an error. */
+const FAREWELL_MS = 500;
+
+interface Link {
+  readonly socket: Socket;
+  /** Resolves when the connection is gone: with the error, or with nothing if both sides closed it. */
+  readonly closed: Promise<Error | undefined>;
+}
+
+function hungUp(): Error {
+  return new Error('the receiver closed the connection');
+}
+
+/** Resolves when `begin` calls back. Rejects if the connection is lost first, or stalls. */
+function during({ socket }: Link, begin: (done: (error?: Error | null) => void) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const lost = (): void => {
+      done(socket.errored ?? hungUp());
+    };
+    const done = (error?: Error | null): void => {
+      socket.off('close', lost);
+      if (socket.writable) socket.setTimeout(0);
+      if (error) reject(error);
+      else resolve();
+    };
+    socket.once('close', lost).setTimeout(TIMEOUT_MS);
+    if (socket.writable) begin(done);
+    else lost();
+  });
+}
+
+/**
+ * Syslog has no acknowledgement, but a receiver closes its side only once it has read to the end of ours, and resets
+ * the connection if it leaves anything unread. So `confirm` closes the connection. It opens the next one first: one
+ * is then always open, and a receiver cannot restart unnoticed.
+ */
+export class TcpTransport implements SinkTransport {
+  readonly #sink: Sink;
+  readonly #sockets = new Set<Socket>();
+  #link: Link | undefined;
+
+  constructor(sink: Sink) {
+    this.#sink = sink;
+  }
+
+  async send(items: readonly Item[]): Promise<void> {
+    const link = (this.#link ??= await this.#connect());
+    const bytes = framed(items.flatMap((item) => messagesOf(item, this.#sink)));
+    await during(link, (done) => link.socket.write(bytes, done));
+  }
+
+  async confirm(): Promise<void> {
+    const old = this.#link;
+    if (!old) return;
+    this.#link = await this.#connect();
+    if (!old.socket.writable || old.socket.readableEnded) throw old.socket.errored ?? hungUp();
+    old.socket.setTimeout(TIMEOUT_MS).end();
+    const failure = await old.closed;
+    if (failure) throw failure;
+  }
+
+  close(): void {
+    for (const socket of this.#sockets) socket.setTimeout(FAREWELL_MS).end();
+    this.#link = undefined;
+  }
+
+  async #connect(): Promise<Link> {
+    const address = addressOf(this.#sink);
+    const secure = this.#sink.destination.startsWith('tls:');
+    const servername = isIP(address.host) === 0 ? address.host : undefined;
+    const socket = secure
+      ? connectTls({ ...address, servername, ca: this.#sink.ca, rejectUnauthorized: true })
+      : connect(address);
+    this.#sockets.add(socket);
+    socket.on('timeout', () => socket.destroy(new Error('the receiver does not answer')));
+    socket.on('error', () => undefined).resume();
+    const closed = new Promise<Error | undefined>((resolve) => {
+      socket.once('close', () => {
+        this.#sockets.delete(socket);
+        resolve(socket.errored ?? undefined);
+      });
+    });
+    const link = { socket, closed };
+    await during(link, (done) => socket.once(secure ? 'secureConnect' : 'connect', done));
+    return link;
+  }
+}

@@ -1,0 +1,195 @@
+import { linesOf, parseEntry } from '../lines.ts';
+import { tornDigest } from '../chain-record.ts';
+import { contentOf, openSegment, type Segment } from '../rotation.ts';
+import { isCompressed, linesAt, lineStart, markOf, Moved } from './bytes.ts';
+import { addRow, BLOCK_ROWS, newBlock, trimmed, type Block, type Place } from './columns.ts';
+import { mayHold, type Fields } from './filter.ts';
+import { Pace } from './pace.ts';
+import { cannotRead, type LogFileInfo } from './log-files.ts';
+
+const BACK_BYTES = 1024 * 1024;
+
+/** Not the file's fault, so the next call tries again. */
+function passes(error: unknown): boolean {
+  return error instanceof Moved || ['EMFILE', 'ENFILE'].includes((error as NodeJS.ErrnoException).code ?? '');
+}
+
+function fieldsOf(line: string): Fields | undefined {
+  return parseEntry(line) as Fields | undefined;
+}
+
+/**
+ * The index of one file, under whichever name it has. It grows both ways from where the file ended when first seen;
+ * a compressed one only forwards, from its start. The file is opened for each step, so that removing it frees the disk.
+ */
+export class FileIndex {
+  records = 0;
+  #seen: LogFileInfo;
+  readonly #signal: AbortSignal;
+  /** Oldest first. */
+  readonly #later: Block[] = [];
+  /** Newest first. */
+  readonly #earlier: Block[] = [];
+  /** The bytes that are indexed. Both ends are starts of lines. */
+  #span?: { low: number; high: number };
+  /** The file's stamp when it was last read to its end. */
+  #caughtUp?: string;
+  #failure?: { readonly stamp: string; readonly message: string };
+  #damage = { lines: 0, at: Infinity };
+  /** The rows may not describe the file any more. */
+  #spoilt = false;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(seen: LogFileInfo, signal: AbortSignal) {
+    this.#seen = seen;
+    this.#signal = signal;
+  }
+
+  get mark(): string {
+    return this.#seen.mark;
+  }
+
+  get compressed(): boolean {
+    return isCompressed(this.#seen.path);
+  }
+
+  get complete(): boolean {
+    return this.#failure !== undefined || (this.#caughtUp !== undefined && this.#span?.low === 0);
+  }
+
+  get problems(): string[] {
+    const { lines, at } = this.#damage;
+    const count = lines === 1 ? 'is not a record' : `and ${lines - 1} more are not records`;
+    const damage = lines > 0 ? [`the line at byte ${at} of ${this.#seen.path} ${count}`] : [];
+    return this.#failure ? [this.#failure.message, ...damage] : damage;
+  }
+
+  /** Takes the file's new name and size. False if the index is of no use for it. */
+  follow(seen: LogFileInfo): boolean {
+    const fits = isCompressed(seen.path) ? !this.#span?.low : seen.size >= (this.#span?.high ?? 0);
+    if (!fits || this.#spoilt || (this.#failure && this.#failure.stamp !== seen.stamp)) return false;
+    this.#seen = seen;
+    return true;
+  }
+
+  /** What is indexed so far, oldest first. */
+  get blocks(): Block[] {
+    return this.#earlier.toReversed().concat(this.#later);
+  }
+
+  /** Every block, indexing those that nobody has reached yet. */
+  async *newestFirst(): AsyncGenerator<Block> {
+    await this.catchUp();
+    yield* this.#later.toReversed();
+    for (let next = 0; next < this.#earlier.length || !this.complete;) {
+      const block = this.#earlier[next];
+      if (block) {
+        next++;
+        yield block;
+      } else await this.advance();
+    }
+  }
+
+  /** Indexes some more of a volume that is not complete. */
+  async advance(): Promise<void> {
+    const known = this.#earlier.length;
+    await this.catchUp();
+    await this.#step(() => known === this.#earlier.length && !this.complete, this.#readEarlier);
+  }
+
+  /** Takes in what was appended. */
+  async catchUp(): Promise<void> {
+    const behind = (): boolean => this.#caughtUp !== this.#seen.stamp;
+    if (behind()) await this.#step(behind, this.#readLater);
+  }
+
+  /** Visits the records at ascending places, but for those that cannot hold the text. */
+  async read(places: readonly Place[], visit: (record: Fields, place: Place) => void, text?: string): Promise<void> {
+    if (places.length === 0) return;
+    await this.#withFile(async (segment) => {
+      const pace = new Pace();
+      for await (const [place, line] of linesAt(segment, places)) {
+        if (pace.due) await pace.rest();
+        if (!mayHold(line, text)) continue;
+        const record = fieldsOf(line);
+        if (!record || !Object.is(Date.parse(record.time), place.time)) this.#spoil();
+        visit(record, place);
+      }
+    });
+  }
+
+  #spoil(): never {
+    this.#spoilt = true;
+    throw new Moved(this.#seen.path);
+  }
+
+  async #withFile(work: (segment: Segment) => Promise<void>): Promise<void> {
+    this.#signal.throwIfAborted();
+    const { path, mark } = this.#seen;
+    const segment = await openSegment(path);
+    try {
+      if (this.#spoilt || !segment || (await markOf(segment)) !== mark) throw new Moved(path);
+      await work(segment);
+      // copytruncate empties the file under its reader.
+      if ((await markOf(segment)) !== mark) this.#spoil();
+    } finally {
+      await segment?.handle.close();
+    }
+  }
+
+  /** One at a time, and only if the step before has not done the same. */
+  #step(needed: () => boolean, work: (segment: Segment) => Promise<void>): Promise<void> {
+    const step = this.#queue.then(async () => {
+      if (this.#failure || !needed()) return;
+      const { path, stamp } = this.#seen;
+      await this.#withFile(work).catch((error: unknown) => {
+        if (passes(error) || this.#signal.aborted) throw error;
+        this.#failure = { stamp, message: cannotRead(path, error) };
+      });
+    });
+    this.#queue = step.catch(() => undefined);
+    return step;
+  }
+
+  readonly #readLater = async (segment: Segment): Promise<void> => {
+    const { stamp, size, path } = this.#seen;
+    if (path !== segment.path) throw new Moved(path);
+    const from = this.#span?.high ?? (isCompressed(path) ? 0 : await lineStart(segment, size));
+    const span = (this.#span ??= { low: from, high: from });
+    span.high = await this.#index(segment, from, Infinity, this.#later);
+    this.#caughtUp = stamp;
+  };
+
+  readonly #readEarlier = async (segment: Segment): Promise<void> => {
+    if (!this.#span || isCompressed(segment.path)) this.#spoil();
+    const from = await lineStart(segment, this.#span.low - BACK_BYTES);
+    const blocks: Block[] = [];
+    if ((await this.#index(segment, from, this.#span.low, blocks)) !== this.#span.low) this.#spoil();
+    this.#earlier.push(...blocks.reverse().map(trimmed));
+    this.#span.low = from;
+  };
+
+  /** Returns where the last whole line ends. A line without its newline is left for later. */
+  async #index(segment: Segment, from: number, to: number, blocks: Block[]): Promise<number> {
+    const pace = new Pace();
+    let at = from;
+    for await (const line of linesOf(contentOf(segment, from))) {
+      if (!line.ended || at >= to) break;
+      const record = line.size > 1 ? fieldsOf(line.bytes.toString()) : undefined;
+      if (record) {
+        let block = blocks.at(-1);
+        if (!block || block.rows === BLOCK_ROWS) blocks.push((block = newBlock()));
+        addRow(block, record, at, line.size - 1);
+        this.records++;
+      } else if (line.size > 1 && tornDigest(line) === undefined) {
+        this.#damage = { lines: this.#damage.lines + 1, at: Math.min(this.#damage.at, at) };
+      }
+      at += line.size;
+      if (pace.due) {
+        await pace.rest();
+        this.#signal.throwIfAborted();
+      }
+    }
+    return at;
+  }
+}

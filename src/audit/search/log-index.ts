@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Moved } from './bytes.ts';
+import { chartOf, type Series } from './chart.ts';
+import type { Filter } from './filter.ts';
+import { pageOf, parseCursor, type Page } from './page.ts';
+import { survey, type Survey } from './log-files.ts';
+import { FileIndex } from './file-index.ts';
+
+export { CursorError } from './page.ts';
+export type { Filter, Page, Series };
+
+/** So that a call after a quiet night has little to take in. */
+const POLL_MS = 5000;
+const ATTEMPTS = 5;
+/** While indexing goes on, a chart waits for this many more records, and then counts what there is. */
+const CHART_PATIENCE = 10_000;
+const MAX_COUNT = 10_000;
+const PROBLEMS_SHOWN = 5;
+
+function checkCount(name: string, value: number): void {
+  if (Number.isInteger(value) && value >= 1 && value <= MAX_COUNT) return;
+  throw new RangeError(`${name} is ${value}; give a whole number from 1 to ${MAX_COUNT}`);
+}
+
+/** Answers questions about an audit log and its rotated files, from an index in memory that it builds newest first. */
+export class LogIndex {
+  readonly #file: string;
+  readonly #closing = new AbortController();
+  readonly #timer: NodeJS.Timeout;
+  readonly #names = new Map<number, string | null>();
+  #survey: Survey = { rotated: [], problems: [] };
+  /** Newest first. Undefined until the files have been listed. */
+  #volumes?: readonly FileIndex[];
+  #listed: Promise<unknown> = Promise.resolve();
+  #indexing = false;
+
+  constructor(file: string) {
+    this.#file = file;
+    const poll = (): void => void this.#refresh().catch(() => undefined);
+    this.#timer = setInterval(poll, POLL_MS).unref();
+    poll();
+  }
+
+  /** `records` counts checkpoints too. `problem` names the lines and files that could not be read. */
+  get status(): { records: number; complete: boolean; problem?: string } {
+    const volumes = this.#volumes ?? [];
+    const problems = [...this.#survey.problems, ...volumes.flatMap((volume) => volume.problems)];
+    const more = problems.splice(PROBLEMS_SHOWN).length;
+    if (more > 0) problems.push(`and ${more} more`);
+    return {
+      records: volumes.reduce((sum, { records }) => sum + records, 0),
+      complete: this.#volumes?.every(({ complete }) => complete) ?? false,
+      ...(problems.length > 0 && { problem: problems.join('; ') }),
+    };
+  }
+
+  /** Exact even while indexing goes on: it waits for as much of the index as it needs. Rejects with a `CursorError`. */
+  async page(filter: Filter, cursor: string | undefined, size: number): Promise<Page> {
+    checkCount('the page size', size);
+    const from = cursor === undefined ? undefined : parseCursor(cursor);
+    return this.#answer((volumes) => pageOf(volumes, filter, from, size));
+  }
+
+  /**
+   * Requests per agent and bucket, busiest agent first. It ignores `text`, `event`, `requestId` and `decision`.
+   * Until `status.complete`, older records may be missing.
+   */
+  async chart(filter: Filter, from: number, stepMs: number, buckets: number): Promise<Series[]> {
+    checkCount('the number of buckets', buckets);
+    if (!Number.isFinite(from + stepMs) || stepMs <= 0) {
+      throw new RangeError(`a chart cannot start at ${from} with steps of ${stepMs} ms`);
+    }
+    return this.#answer(async (volumes) => {
+      const enough = this.status.records + CHART_PATIENCE;
+      while (this.#indexing && this.status.records < enough) await sleep(5);
+      this.#closing.signal.throwIfAborted();
+      for (const volume of volumes) if (volume.complete) await volume.catchUp();
+      return chartOf(volumes, filter, { from, stepMs, buckets }, this.#names);
+    });
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.#closing.abort(new Error('the catalogue is closed'));
+  }
+
+  /** Starts over where a rotation comes in between. */
+  async #answer<Answer>(ask: (volumes: readonly FileIndex[]) => Promise<Answer>): Promise<Answer> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await ask(await this.#refresh());
+      } catch (error) {
+        if (!(error instanceof Moved) || attempt === ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  async #refresh(): Promise<readonly FileIndex[]> {
+    const listed = this.#listed.then(() => this.#list());
+    this.#listed = listed.catch(() => undefined);
+    const volumes = await listed;
+    void this.#index();
+    if (volumes[0]?.compressed === false) await volumes[0].catchUp();
+    return volumes;
+  }
+
+  async #list(): Promise<readonly FileIndex[]> {
+    const { signal } = this.#closing;
+    signal.throwIfAborted();
+    const { live, rotated } = (this.#survey = await survey(this.#file, this.#survey));
+    const known = new Map(this.#volumes?.map((volume) => [volume.mark, volume]));
+    const volumes = new Map<string, FileIndex>();
+    for (const seen of live ? [live, ...rotated] : rotated) {
+      // Between copy and truncate, the same records are there twice.
+      if (volumes.has(seen.mark)) continue;
+      const volume = known.get(seen.mark);
+      volumes.set(seen.mark, volume?.follow(seen) ? volume : new FileIndex(seen, signal));
+    }
+    return (this.#volumes = [...volumes.values()]);
+  }
+
+  async #index(): Promise<void> {
+    if (this.#indexing) return;
+    this.#indexing = true;
+    try {
+      const unfinished = (): FileIndex | undefined => this.#volumes?.find(({ complete }) => !complete);
+      for (let volume = unfinished(); volume; volume = unfinished()) await volume.advance();
+    } catch {
+      // Closed, or a passing failure, and the next listing starts it again. A volume keeps any other as its problem.
+    } finally {
+      this.#indexing = false;
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import type { Entry } from '../record.ts';
+import { placeOf, sieveOf, type Place } from './columns.ts';
+import { confirms, type Fields, type Filter } from './filter.ts';
+import { Pace } from './pace.ts';
+import type { FileIndex } from './file-index.ts';
+
+export interface Page {
+  /** The last written first. Fewer than asked for where they are very large. */
+  entries: readonly Entry[];
+  /** The cursor of the next page. */
+  older?: string;
+  /** A text search stopped at its bound, and `older` goes on from there. */
+  partial?: true;
+}
+
+export class CursorError extends Error {}
+
+/** What was written before this record. Its time serves once its file has been removed. */
+export interface Cursor {
+  readonly mark: string;
+  readonly start: number;
+  readonly time: number;
+}
+
+/** How much one page may read, which bounds both a search and the page's memory. */
+const PAGE_BYTES = 32 * 1024 * 1024;
+const SEARCH_BATCH_BYTES = 512 * 1024;
+
+export function parseCursor(text: string): Cursor {
+  const [, mark, start, time] = /^([0-9a-f]{16})_(\d{1,15})_(-?\d{1,16})$/.exec(text) ?? [];
+  if (mark === undefined) throw new CursorError('the cursor is malformed; start again from the newest page');
+  return { mark, start: Number(start), time: Number(time) };
+}
+
+function cursorAt({ mark }: FileIndex, { start, time }: Place): string {
+  return `${mark}_${start}_${time || 0}`;
+}
+
+/** The places worth reading, newest first, in batches that end when `isFull` says so. */
+async function* batchesOf(
+  volume: FileIndex,
+  filter: Filter,
+  before: number,
+  isFull: (count: number, bytes: number) => boolean,
+): AsyncGenerator<Place[]> {
+  const [passes, pace] = [sieveOf(filter), new Pace()];
+  let batch: Place[] = [];
+  let bytes = 0;
+  for await (const block of volume.newestFirst()) {
+    if ((block.start[0] ?? 0) >= before) continue;
+    for (let row = block.rows - 1; row >= 0; row--) {
+      if (!passes(block, row)) continue;
+      const place = placeOf(block, row);
+      if (place.start >= before) continue;
+      bytes += place.length;
+      if (!isFull(batch.push(place), bytes)) continue;
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+    if (pace.due) await pace.rest();
+  }
+  yield batch;
+}
+
+/** `volumes` are newest first. */
+export async function pageOf(
+  volumes: readonly FileIndex[],
+  filter: Filter,
+  cursor: Cursor | undefined,
+  size: number,
+): Promise<Page> {
+  const first = volumes.findIndex(({ mark }) => mark === cursor?.mark);
+  if (cursor && first < 0) filter = { ...filter, until: Math.min(filter.until ?? Infinity, cursor.time) };
+  const entries: Entry[] = [];
+  let older: string | undefined;
+  let budget = PAGE_BYTES;
+
+  for (const volume of volumes.slice(Math.max(first, 0))) {
+    // One more than fits shows whether there is a next page.
+    const wanted = (): number => size + 1 - entries.length;
+    // Each batch of a compressed file costs a pass over it.
+    const isFull = (count: number, bytes: number): boolean =>
+      bytes >= budget || (filter.text ? !volume.compressed && bytes >= SEARCH_BATCH_BYTES : count >= wanted());
+    const before = volume.mark === cursor?.mark ? cursor.start : Infinity;
+
+    for await (const batch of batchesOf(volume, filter, before, isFull)) {
+      const found: [Fields, Place][] = [];
+      const keep = (record: Fields, place: Place): void => {
+        if (confirms(record, filter) && found.push([record, place]) > wanted()) found.shift();
+      };
+      await volume.read(batch.toReversed(), keep, filter.text);
+      for (const [record, place] of found.reverse()) {
+        if (entries.length === size) return { entries, older };
+        entries.push(record as unknown as Entry);
+        older = cursorAt(volume, place);
+      }
+      for (const { length } of batch) budget -= length;
+      const last = batch.at(-1);
+      if (last && budget <= 0)
+        return { entries, older: cursorAt(volume, last), ...(filter.text ? { partial: true } : {}) };
+    }
+  }
+  return { entries };
+}

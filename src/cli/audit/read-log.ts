@@ -1,0 +1,51 @@
+import { resolve } from 'node:path';
+import { entriesFrom, type Entry } from '../../audit/reader.ts';
+import type { Fields } from '../../audit/summary.ts';
+import { Refusal } from '../../model/reasons.ts';
+import { messageOf, visible } from '../../model/text.ts';
+import type { Policy } from '../../policy/policy.ts';
+import type { Arguments } from '../../model/arguments.ts';
+import { requireLog } from './files.ts';
+import { filterOf } from './filter.ts';
+
+export const LOG_OPTIONS = {
+  config: 'string',
+  file: 'string',
+  agent: 'string',
+  since: 'string',
+  until: 'string',
+  json: 'boolean',
+} as const;
+
+/** Hands over each record that the options select. False if some of the log could not be read, which it says. */
+export async function readLog(
+  { file: given, agent, since, until }: Arguments<typeof LOG_OPTIONS>['options'],
+  policy: Policy,
+  take: (entry: Entry) => void,
+): Promise<boolean> {
+  const file = given === undefined ? policy.audit?.file : resolve(given);
+  if (file === undefined)
+    throw new Refusal('policy-invalid', `${policy.file} has no audit.file; name a log with --file`);
+  const matches = filterOf({ agent, since, until }, file);
+  let last: string | undefined;
+  const warn = (text: string): void => {
+    if (text !== last) process.stderr.write(`hopgate: ${visible(text)}\n`);
+    last = text;
+  };
+  try {
+    await requireLog(file);
+    for await (const { entry, gap } of entriesFrom(file, undefined, warn)) {
+      if (gap !== undefined) warn(gap);
+      try {
+        if (matches(entry as unknown as Fields)) take(entry);
+      } catch (error) {
+        if (!(error instanceof TypeError)) throw error;
+        warn(`the record of request ${entry.requestId} is malformed`);
+      }
+    }
+  } catch (error) {
+    if (error instanceof Refusal) throw error;
+    warn(`the log cannot be read: ${messageOf(error)}`);
+  }
+  return last === undefined;
+}

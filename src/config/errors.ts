@@ -1,0 +1,23 @@
+import { Refusal } from '../model/reasons.ts';
+import { visible } from '../model/text.ts';
+
+/** The keys and indexes that lead to a value in the file. */
+export type Path = readonly PropertyKey[];
+
+/** Notes something wrong at a place in the file, as `what; fix`. */
+export type Report = (path: Path, message: string) => void;
+
+export interface ConfigError {
+  readonly line: number;
+  readonly message: string;
+}
+
+/** One line for each, in the order of the file. */
+export function formatConfigErrors(file: string, mistakes: readonly ConfigError[]): string[] {
+  const sorted = mistakes.toSorted((a, b) => a.line - b.line);
+  return [...new Set(sorted.map(({ line, message }) => visible(`${file}:${line}: ${message}`)))];
+}
+
+export function invalid(file: string, mistakes: readonly ConfigError[]): Refusal {
+  return new Refusal('policy-invalid', formatConfigErrors(file, mistakes).join('\n'));
+}

@@ -1,0 +1,133 @@
+import { suggest } from '../model/suggest.ts';
+import type { Path, Report } from './errors.ts';
+import type { Labelled } from './labels.ts';
+import { compilePath, type PathPattern } from '../policy/paths.ts';
+import { compilePatterns, type PatternList } from '../policy/patterns.ts';
+import { LOCAL, type Agent, type FileRules, type Rule, type Target } from '../policy/policy.ts';
+import { readPush } from './repos.ts';
+import type { RuleFile } from './schema.ts';
+import { listOf, readAll, readLine, readOne, refuseEmpty, type Reader } from './values.ts';
+
+/** Reads a name, `*` or `group:NAME` into the names that it stands for. */
+export function selector(
+  parties: Labelled<unknown>,
+  kind: string,
+  label: string,
+  also: readonly string[],
+): Reader<readonly string[]> {
+  const { byName, byLabel } = parties;
+  const all = [...byName.keys()];
+  return (text) => {
+    if (text === '*') return all;
+    if (byName.has(text) || also.includes(text)) return [text];
+    const labelled = text.startsWith(`${label}:`);
+    const name = labelled ? text.slice(label.length + 1) : text;
+    const members = byLabel.get(name);
+    if (members) return labelled ? members : { error: `"${name}" is a ${label}; write "${label}:${name}"` };
+    if (labelled) return { error: `no ${kind} has the ${label} "${name}"; ${suggest(name, byLabel.keys())}` };
+    return { error: `there is no ${kind} "${text}"; ${suggest(text, [...all, ...also])}` };
+  };
+}
+
+function readFiles(files: NonNullable<RuleFile['files']>, path: Path, report: Report): FileRules {
+  const paths = (key: keyof FileRules): PathPattern[] => readAll(files[key], [...path, key], report, compilePath);
+  const read = files.read === undefined ? undefined : paths('read');
+  return { read, write: paths('write'), delete: paths('delete'), deny: paths('deny') };
+}
+
+function userOf(names: ReadonlySet<string>, targets: Labelled<Target>): Reader<string> {
+  const usersOf = (name: string): readonly string[] => targets.byName.get(name)?.users ?? [];
+  return (user) => {
+    // The rule would hold for whichever account runs `force`, which is not what it says.
+    if (names.has(LOCAL)) return { error: '"users" cannot narrow the target local; give local a rule without it' };
+    for (const name of names) if (usersOf(name).includes(user)) return user;
+    const users = new Set([...names].flatMap(usersOf));
+    return { error: `no target of this rule has the user "${user}"; ${suggest(user, users)}` };
+  };
+}
+
+/** The keys of a rule that mean something only for its targets, or only for its repos. */
+const NEEDS = [
+  [
+    'targets',
+    ['users', 'allow', 'ask', 'deny', 'otherwise', 'unreadable', 'shell', 'files', 'record', 'observe', 'examples'],
+  ],
+  ['repos', ['push', 'attribution']],
+] as const;
+
+export function readRules(
+  rules: readonly RuleFile[],
+  agents: Labelled<Agent>,
+  targets: Labelled<Target>,
+  repos: Labelled<unknown>,
+  approvers: readonly string[],
+  report: Report,
+): Rule[] {
+  const selectors = {
+    agents: selector(agents, 'agent', 'group', []),
+    targets: selector(targets, 'target', 'tag', [LOCAL]),
+    repos: selector(repos, 'repo', 'tag', []),
+  };
+  const ids = new Set<string>();
+  // A set for each rule that says "*" would take quadratic time and memory.
+  const sets = new Map<string, ReadonlySet<string>>();
+  return rules.map((rule, index) => {
+    const at = (key: keyof RuleFile): Path => ['rules', index, key];
+    const names = (key: keyof typeof selectors): ReadonlySet<string> => {
+      const parts = readAll(rule[key], at(key), report, selectors[key]);
+      const written = JSON.stringify([key, listOf(rule[key])]);
+      const set = sets.get(written) ?? new Set(parts.flat());
+      sets.set(written, set);
+      return set;
+    };
+    const patterns = (key: 'allow' | 'ask' | 'deny'): PatternList => {
+      const list = compilePatterns(listOf(rule[key]));
+      for (const error of list.errors) report([...at(key), error.index], error.message);
+      return list;
+    };
+    readOne(rule.id, at('id'), report, readLine);
+    if (ids.has(rule.id)) report(at('id'), `another rule has the id "${rule.id}"; rename one`);
+    ids.add(rule.id);
+    for (const key of ['agents', 'targets', 'repos', 'users', 'approvers'] as const)
+      refuseEmpty(rule[key], at(key), report);
+    if (rule.targets === undefined && rule.repos === undefined)
+      report(['rules', index], 'this rule has neither targets nor repos; add one');
+    for (const [needed, keys] of NEEDS) {
+      const stray = rule[needed] === undefined ? keys.find((key) => rule[key] !== undefined) : undefined;
+      if (stray && (rule.targets ?? rule.repos) !== undefined)
+        report(at(stray), `"${stray}" has no effect without ${needed}; add them, or remove it`);
+    }
+    const places = names('targets');
+    const approver = (name: string): string | { error: string } =>
+      approvers.includes(name) ? name : { error: `there is no approver "${name}"; ${suggest(name, approvers)}` };
+    const named =
+      rule.approvers === undefined
+        ? undefined
+        : [...new Set(readAll(rule.approvers, at('approvers'), report, approver))];
+    if (rule.quorum !== undefined && rule.quorum > (named ?? approvers).length) {
+      report(at('quorum'), `there are not ${rule.quorum} approvers who could answer; add some, or lower it`);
+    }
+    return {
+      id: rule.id,
+      agents: names('agents'),
+      targets: places,
+      users: rule.users === undefined ? undefined : readAll(rule.users, at('users'), report, userOf(places, targets)),
+      allow: patterns('allow'),
+      ask: patterns('ask'),
+      deny: patterns('deny'),
+      otherwise: rule.otherwise,
+      unreadable: rule.unreadable,
+      shell: rule.shell,
+      observe: rule.observe ?? false,
+      files: rule.files && readFiles(rule.files, at('files'), report),
+      repos: names('repos'),
+      push: rule.push && readPush(rule.push, at('push'), report),
+      attribution: rule.attribution ?? false,
+      record: rule.record ?? false,
+      approvers: named,
+      quorum: rule.quorum ?? 1,
+      // Examples decide nothing, so adding one voids no approval.
+      source: JSON.stringify({ ...rule, examples: undefined }),
+    };
+  });
+}

@@ -1,0 +1,108 @@
+import type { IncomingMessage } from 'node:http';
+import { LogIndex } from '../audit/search/log-index.ts';
+import { reasonOf, record } from '../gate/context.ts';
+import { newRequestId } from '../gate/request-id.ts';
+import type { Approver } from '../service/commands/command.ts';
+import type { Service } from '../service/service.ts';
+import { readAssets } from './assets.ts';
+import { HttpError, type Reply } from './exchange.ts';
+import { checkHost, cookieFor, readForm, sessionOf } from './guard.ts';
+import { errorPage, signedOutPage } from './pages/frame.ts';
+import { ROUTES } from './routes.ts';
+import { SignIns } from './sign-in.ts';
+
+const SIGN_IN = '/sign-in';
+
+/** A session's own start, then a route, in which the second step may be an id. */
+const PATH = /^(?:\/s\/[\w-]+)?(\/[a-z-]*)?(?:\/([\dA-Z]{1,64}))?(\/[a-z]+)?$/;
+
+/** Takes each request of a browser through the checks, to its route. */
+export class ConsoleApp {
+  readonly origin: string;
+  readonly #service: Service;
+  readonly #signIns = new SignIns();
+  readonly #assets = readAssets();
+  #index: { readonly file: string; readonly catalogue: LogIndex } | undefined;
+
+  constructor(service: Service, origin: string) {
+    this.#service = service;
+    this.origin = origin;
+  }
+
+  linkFor(who: Approver): string {
+    return `${this.origin}${SIGN_IN}?token=${this.#signIns.invite(who)}`;
+  }
+
+  /** After a reload. */
+  review(): void {
+    this.#signIns.review(this.#service.policy);
+  }
+
+  /** It never rejects. */
+  async answer(request: IncomingMessage): Promise<Reply> {
+    try {
+      return await this.#route(request);
+    } catch (error) {
+      if (error instanceof HttpError) return errorPage(error.status, error.message);
+      const { code, message } = reasonOf(error);
+      return errorPage(code === 'internal-error' ? 500 : 503, `${message} (${code})`);
+    }
+  }
+
+  async #route(request: IncomingMessage): Promise<Reply> {
+    const origin = checkHost(request, this.origin);
+    const { method = '', url = '', socket } = request;
+    const [path = '', query = ''] = url.split(/\?(.*)/s);
+    const asset = method === 'GET' ? this.#assets.get(path) : undefined;
+    if (asset) return asset;
+    const source = socket.remoteAddress?.replace(/^::ffff:/, '');
+    if (method === 'GET' && path === SIGN_IN)
+      return this.#signIn(new URLSearchParams(query).get('token') ?? '', origin, source);
+
+    const session = sessionOf(request, this.#signIns);
+    if (!session) return signedOutPage('You are not signed in.', request.headers['sec-fetch-site'] === 'cross-site');
+    const fields = method === 'POST' ? await readForm(request, origin, session) : new URLSearchParams(query);
+    // A form can take its time to arrive.
+    if (!sessionOf(request, this.#signIns)) return signedOutPage('Your sign-in has ended.');
+
+    const [known, first = '/', id, last = ''] = PATH.exec(path) ?? [];
+    const route = known === undefined ? '' : `${method} ${first}${id === undefined ? '' : '/ID'}${last}`;
+    if (route === 'POST /sign-out') {
+      this.#signIns.end(session);
+      return { status: 303, headers: { location: `${session.base}/`, 'set-cookie': cookieFor(session, origin) } };
+    }
+    const handler = ROUTES.get(route);
+    if (!handler) throw new HttpError(404, 'There is no such page.');
+    const field = (name: string): string | undefined =>
+      fields.get(name) === '' ? undefined : (fields.get(name) ?? undefined);
+    const who = { ...session.who, source };
+    return handler({ service: this.#service, session, who, catalogue: this.#catalogue(), id: id ?? '', field });
+  }
+
+  #signIn(token: string, origin: string, source: string | undefined): Reply {
+    const who = this.#signIns.redeem(token);
+    if (!who) return signedOutPage('This link has been used, or is over a minute old.');
+    const requestId = newRequestId(new Date());
+    const unrecorded = record(this.#service.log, {
+      event: 'login',
+      requestId,
+      agent: null,
+      ...who,
+      source,
+      door: 'console',
+    });
+    if (unrecorded) throw new HttpError(503, `${unrecorded.message} (${unrecorded.code})`);
+    const { session, cookie } = this.#signIns.open(who);
+    return { status: 303, headers: { location: `${session.base}/`, 'set-cookie': cookieFor(session, origin, cookie) } };
+  }
+
+  /** The log is indexed only once somebody has signed in. */
+  #catalogue(): LogIndex | undefined {
+    const file = this.#service.policy.audit?.file;
+    if (file !== this.#index?.file) {
+      this.#index?.catalogue.close();
+      this.#index = file === undefined ? undefined : { file, catalogue: new LogIndex(file) };
+    }
+    return this.#index?.catalogue;
+  }
+}

@@ -1,0 +1,191 @@
+import { isUtf8 } from 'node:buffer';
+import type { ActionDetail } from '../../approvals/action.ts';
+import { detailOf } from '../../approvals/approvals.ts';
+import type { GrantDetail } from '../../approvals/grants.ts';
+import { countedVotes, describeRequirements, mayAnswer } from '../../approvals/quorum.ts';
+import type { ApprovalRequest } from '../../approvals/store.ts';
+import { showPath } from '../../policy/file-scope.ts';
+import { MAX_REASON, nameOfScope } from '../../service/approver-actions.ts';
+import { approvalsOf } from '../../service/commands/command.ts';
+import { stateOf } from '../../service/commands/show.ts';
+import { HttpError, type Exchange } from '../exchange.ts';
+import { html, type Markup } from '../html.ts';
+import { colouredDiff } from './diff.ts';
+import { facts, form, time } from './frame.ts';
+import { marked, partOf } from './marks.ts';
+
+/** In the queue, a longer request is only named, and is answered on its own page. */
+const QUEUE_BYTES = 16 * 1024;
+
+/** A coloured line is some hundred bytes of markup, however short it is. */
+const COLOURED_LINES = { queue: 500, page: 5000 };
+
+/** Longer stdin is left to the plain text, which is sent in pieces. A longer push takes several pages. */
+const PAGE_BYTES = 1024 * 1024;
+
+function chain(stored: ApprovalRequest, { target, account, hops }: ActionDetail): Markup {
+  const spelled = hops.map(({ user, host, port }) => `${user ? `${user}@` : ''}${host}${port ? `:${port}` : ''}`);
+  // The bastion form lists the target as its first hop.
+  const onward = spelled[0] === account ? spelled.slice(1) : spelled;
+  const steps = [nameOfScope(stored), `${target} (${account})`, ...onward];
+  return html`<ol class="chain" aria-label="The chain of hops">
+    ${steps.map((step) => html`<li>${step}</li>`)}
+  </ol>`;
+}
+
+/** Which part of a push's review the page shows, and how many parts there are. Anything else has one part. */
+function paging({ field }: Exchange, detail: ActionDetail | GrantDetail): { part: number; parts: number } {
+  const parts = detail.kind === 'action' && detail.isPush ? Math.ceil(detail.stdinBytes / PAGE_BYTES) : 1;
+  const part = Number(field('part') ?? 1);
+  if (Number.isInteger(part) && part >= 1 && part <= parts) return { part, parts };
+  throw new HttpError(404, 'This request has no such part.');
+}
+
+function textOf(bytes: Buffer): string {
+  return isUtf8(bytes) ? bytes.toString() : bytes.toString('latin1').split('\n').map(showPath).join('\n');
+}
+
+function pushReview(exchange: Exchange, link: string, detail: ActionDetail, bytes: Buffer, inQueue: boolean): Markup {
+  const { part, parts } = paging(exchange, detail);
+  // A later part may start within a line, whose rest must not pass for a title.
+  const text = (part > 1 ? '…' : '') + textOf(bytes.subarray((part - 1) * PAGE_BYTES, part * PAGE_BYTES));
+  const notice =
+    parts > 1 &&
+    html`<p class="notice ask">
+      This is part ${part} of ${parts}. An approval covers them all, and is given on the last.
+      ${part < parts && html`<a href="${link}?part=${part + 1}">Read the next part</a>.`}
+      <a href="${link}/text">Read the whole as text</a>.
+    </p>`;
+  return html`${notice}${colouredDiff(text, COLOURED_LINES[inQueue ? 'queue' : 'page'])}${notice}`;
+}
+
+async function input(
+  exchange: Exchange,
+  { id }: ApprovalRequest,
+  detail: ActionDetail,
+  inQueue: boolean,
+): Promise<Markup> {
+  const { isPush, stdinBytes, stdinSha256, reasons } = detail;
+  if (stdinBytes === 0) return html`<p class="quiet">It has no input.</p>`;
+  const heading = isPush
+    ? html`<h3>Commits and diffs</h3>`
+    : html`<h3>Stdin <span class="quiet">${stdinBytes} bytes, SHA-256 ${stdinSha256}</span></h3>`;
+  const bytes = await approvalsOf(exchange.service).store.stdinOf(id);
+  if (!bytes)
+    return html`${heading}
+      <p class="quiet">No longer kept.</p>`;
+  const link = `${exchange.session.base}/requests/${id}`;
+  if (isPush) return html`${heading}${pushReview(exchange, link, detail, bytes, inQueue)}`;
+  const shown = bytes.subarray(0, PAGE_BYTES);
+  const cut =
+    shown.length < bytes.length &&
+    html`<p class="notice ask">
+      Only the first ${shown.length} of ${bytes.length} bytes are on this page, and an approval covers them all.
+      <a href="${link}/text">Read the whole as text</a>.
+    </p>`;
+  return html`${heading}${cut}${code(marked(textOf(shown), reasons.map(partOf)))}${cut}`;
+}
+
+/** A parser drops a line break that directly follows `pre`. */
+function code(content: Markup): Markup {
+  return html`<pre><code>${content}</code></pre>`;
+}
+
+async function action(
+  exchange: Exchange,
+  stored: ApprovalRequest,
+  detail: ActionDetail,
+  inQueue: boolean,
+): Promise<Markup> {
+  const { command, reasons, isPush } = detail;
+  const why = reasons.map(
+    ({ message, rule, at }) =>
+      html`<li>
+        ${at && html`<code>${at}</code><br />`}<span class="quiet">${message}${rule && ` (rule ${rule})`}</span>
+      </li>`,
+  );
+  const parts = isPush
+    ? command
+        .split('\n')
+        .map((line) => line.split(' ')[1] ?? '')
+        .filter((ref) => reasons.some(({ message }) => message.includes(` ${ref} `)))
+    : reasons.map((reason) => partOf(reason) || command);
+  return html`${chain(stored, detail)}
+    <h3>${isPush ? 'Push' : 'Command'}</h3>
+    ${code(marked(command, parts))}
+    <h3>What needs approval</h3>
+    <ul class="why">
+      ${why}
+    </ul>
+    ${await input(exchange, stored, detail, inQueue)}`;
+}
+
+function grant({ places, command, reason }: GrantDetail): Markup {
+  return html`<p class="notice ask">
+      This is a grant, not one action: the agent may do all of this, with any input, unasked.
+    </p>
+    ${facts({
+      terms: command,
+      targets: places.map(([name, accounts]) => `${name} (${accounts})`).join(', '),
+      "the agent's reason": reason,
+    })}`;
+}
+
+/** Each button carries the digest of the action that this card shows. Enter in a textarea sends nothing. */
+function buttons({ session }: Exchange, { id, digest }: ApprovalRequest, offersApproval: boolean): Markup {
+  const path = `/requests/${id}`;
+  const target = `${session.base}${path}/approve`;
+  const approve = html`<button class="allow" name="digest" value="${digest}" formaction="${target}">Approve</button>`;
+  return form(
+    session,
+    `${path}/deny`,
+    html`<div class="answer">
+      <div class="field">
+        <label for="reason-${id}">Reason</label>
+        <textarea id="reason-${id}" name="reason" rows="1" maxlength="${MAX_REASON}"></textarea>
+      </div>
+      <button class="deny" name="digest" value="${digest}">Deny</button>
+      ${offersApproval && approve}
+    </div>`,
+  );
+}
+
+/** One request. It has buttons only where it shows what they would answer. */
+export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue: boolean): Promise<Markup> {
+  const { service, session, who } = exchange;
+  const { id } = stored;
+  const detail = detailOf(stored);
+  const state = stateOf(stored, service.policy);
+  const isAction = detail.kind === 'action';
+  const size = stored.detail.length + (isAction ? detail.stdinBytes : 0);
+  const link = `${session.base}/requests/${id}`;
+  const about = facts({
+    agent: nameOfScope(stored),
+    operator: detail.operator,
+    source: detail.source,
+    expires: html`${time(stored.expiresAt)} UTC`,
+    needs: describeRequirements(detail.requirements),
+    'approved by': countedVotes(stored, service.policy).join(', '),
+    ...(isAction && {
+      terminal: detail.pty ? 'yes' : undefined,
+      environment: Object.entries(detail.env)
+        .map(([name, value]) => `${name}=${value}`)
+        .join(' '),
+      'host keys': inQueue ? undefined : detail.hostKeys.join(' '),
+    }),
+  });
+  const { part, parts } = paging(exchange, detail);
+  const isYours = state === 'waiting' && mayAnswer(who.approver, detail.requirements);
+  const body =
+    inQueue && size > QUEUE_BYTES
+      ? html`<p>This one is long (${size} bytes). <a href="${link}">Read it and answer</a>.</p>`
+      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${isYours && buttons(exchange, stored, part === parts)}`;
+  const verb = !isAction ? 'asks for a grant on' : detail.isPush ? 'wants to push to' : 'wants to run a command on';
+  return html`<article id="${id}" aria-labelledby="title-${id}">
+    <div class="title">
+      <h2 id="title-${id}">${stored.agent} ${verb} ${detail.target}</h2>
+      <span><a href="${link}">${id}</a> <span class="badge state ${state === 'waiting' && 'ask'}">${state}</span></span>
+    </div>
+    ${about}${body}
+  </article>`;
+}

@@ -1,0 +1,126 @@
+import { detailOf } from '../../approvals/approvals.ts';
+import type { Scope } from '../../approvals/store.ts';
+import type { Permit } from '../../gate/gate.ts';
+import type { Caller } from '../../model/request.ts';
+import { LOCAL } from '../../policy/policy.ts';
+import { nameOfScope } from '../../service/approver-actions.ts';
+import { approvalsOf } from '../../service/commands/command.ts';
+import type { ClientConnection } from '../../service/connection.ts';
+import type { Exchange, Reply } from '../exchange.ts';
+import { html, type Markup } from '../html.ts';
+import type { Session } from '../sign-in.ts';
+import { form, page, time } from './frame.ts';
+
+const MOST_ROWS = 200;
+const MOST_COMMANDS = 5;
+const COMMAND_LENGTH = 200;
+
+/** An instance may hold characters that a page must not, so it travels encoded. */
+function button(session: Session, path: string, label: string, { agent, instance }: Scope): Markup {
+  return form(
+    session,
+    path,
+    html`<input type="hidden" name="agent" value="${agent}" />
+      <input type="hidden" name="instance" value="${instance && Buffer.from(instance).toString('base64url')}" />
+      <button class="${path === '/revoke' && 'deny'}">${label}</button>`,
+  );
+}
+
+function table(
+  title: string,
+  none: string,
+  headings: readonly string[],
+  rows: readonly (readonly (Markup | string | undefined)[])[],
+): Markup {
+  const more = rows.length - MOST_ROWS;
+  const body = rows.slice(0, MOST_ROWS).map(
+    (cells) =>
+      html`<tr>
+        ${cells.map((cell) => html`<td>${cell}</td>`)}
+      </tr>`,
+  );
+  return html`<h2>${title}</h2>
+    ${
+      rows.length === 0
+        ? html`<p class="quiet">${none}</p>`
+        : html`<table>
+            <thead>
+              <tr>
+                ${headings.map((name) => html`<th scope="col">${name}</th>`)}
+              </tr>
+            </thead>
+            <tbody>
+              ${body}
+            </tbody>
+          </table>`
+    }
+    ${more > 0 && html`<p class="quiet">And ${more} more.</p>`}`;
+}
+
+function running({ plan: { place, action } }: Permit): Markup {
+  const what = action.kind === 'exec' ? action.command : action.kind === 'shell' ? 'a shell' : action.name;
+  const shown = what.length > COMMAND_LENGTH ? `${what.slice(0, COMMAND_LENGTH)} [and more]` : what;
+  return html`<div>${place.kind === 'local' ? LOCAL : place.target.name}: <code>${shown}</code></div>`;
+}
+
+/** One row for each agent and instance, since that is what can be revoked. */
+function connected({ service, session }: Exchange): (Markup | string | undefined)[][] {
+  const groups = new Map<string, { caller: Caller; connections: ClientConnection[] }>();
+  for (const connection of service.connections) {
+    const { caller } = connection;
+    if (caller && !groups.get(nameOfScope(caller))?.connections.push(connection))
+      groups.set(nameOfScope(caller), { caller, connections: [connection] });
+  }
+  return [...groups.values()].map(({ caller, connections }) => {
+    const work = connections.flatMap((connection) => [...connection.work]);
+    const permits = work.flatMap(({ permit }) => permit ?? []);
+    const sources = [...new Set(connections.map((connection) => connection.caller?.source))]
+      .slice(0, MOST_COMMANDS)
+      .join(', ');
+    return [
+      nameOfScope(caller),
+      caller.operator,
+      `${connections.length} from ${sources}`,
+      html`${permits.slice(0, MOST_COMMANDS).map(running)}<span class="quiet"
+          >${permits.length} running, ${work.length - permits.length} held</span
+        >`,
+      html`${caller.instance !== undefined && button(session, '/revoke', 'Revoke this instance', caller)}
+      ${button(session, '/revoke', `Revoke ${caller.agent}`, { agent: caller.agent })}`,
+    ];
+  });
+}
+
+async function tables(exchange: Exchange): Promise<Markup> {
+  const { session, service } = exchange;
+  const { store, revocations } = approvalsOf(service);
+  const grants = (await store.list('granted', Date.now())).map((grant) => [
+    nameOfScope(grant),
+    detailOf(grant).target,
+    detailOf(grant).command,
+    time(grant.expiresAt),
+    button(session, '/revoke', 'End this grant', { agent: grant.id }),
+  ]);
+  const revoked = revocations.all.map((each) => [
+    nameOfScope(each),
+    each.by,
+    time(each.at),
+    button(session, '/lift', 'Lift', each),
+  ]);
+  return html`${table('Live at this gateway', 'No agent is connected.', ['Agent', 'Operator', 'Connections', 'Doing', 'Action'], connected(exchange))}
+  ${table('Grants in force', 'None.', ['Agent', 'Targets', 'Terms', 'Ends (UTC)', 'Action'], grants)}
+  ${table('Revoked', 'Nobody.', ['Agent', 'By', 'Since (UTC)', 'Action'], revoked)}`;
+}
+
+export async function connectionsPage(exchange: Exchange): Promise<Reply> {
+  const about = "Revoking closes an agent's connections, voids its approvals and grants, and lasts until it is lifted.";
+  return page(
+    exchange,
+    'Connections',
+    html`<p class="quiet">${about}</p>
+      <div id="connections">${await tables(exchange)}</div>`,
+  );
+}
+
+export async function connectionsPart(exchange: Exchange): Promise<Reply> {
+  return { body: await tables(exchange) };
+}

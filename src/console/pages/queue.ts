@@ -1,0 +1,65 @@
+import type { ApprovalRequest } from '../../approvals/store.ts';
+import { waitingRequests } from '../../service/approver-actions.ts';
+import { approvalsOf } from '../../service/commands/command.ts';
+import { showRequest } from '../../service/commands/show.ts';
+import { HttpError, type Exchange, type Reply } from '../exchange.ts';
+import { html, type Markup } from '../html.ts';
+import { card } from './card.ts';
+import { page } from './frame.ts';
+
+/** The oldest come first, and each answer makes room for the next. */
+const MOST_SHOWN = 50;
+
+async function requestOf({ service, id }: Exchange): Promise<ApprovalRequest> {
+  const stored = await approvalsOf(service).store.get(id);
+  if (stored) return stored;
+  throw new HttpError(404, `There is no request ${id}.`);
+}
+
+function summary({ length }: readonly ApprovalRequest[]): string {
+  if (length === 0) return 'Nothing is waiting. New requests appear here by themselves.';
+  return `${length} waiting${length > MOST_SHOWN ? `, of which the oldest ${MOST_SHOWN} are shown` : ''}.`;
+}
+
+export async function queuePage(exchange: Exchange): Promise<Reply> {
+  const waiting = await waitingRequests(exchange.service);
+  const cards: Markup[] = [];
+  for (const stored of waiting.slice(0, MOST_SHOWN)) cards.push(await card(exchange, stored, true));
+  return page(
+    exchange,
+    'Approvals',
+    html`<p id="summary" class="quiet" aria-live="polite">${summary(waiting)}</p>
+      <div id="queue">${cards}</div>`,
+  );
+}
+
+/** What the queue's page asks for, again and again. */
+export async function waitingIds({ service }: Exchange): Promise<Reply> {
+  const waiting = await waitingRequests(service);
+  const answer = {
+    summary: summary(waiting),
+    count: waiting.length,
+    ids: waiting.slice(0, MOST_SHOWN).map(({ id }) => id),
+  };
+  return { headers: { 'content-type': 'application/json' }, body: [JSON.stringify(answer)] };
+}
+
+export async function cardPart(exchange: Exchange): Promise<Reply> {
+  return { body: await card(exchange, await requestOf(exchange), true) };
+}
+
+export async function requestPage(exchange: Exchange): Promise<Reply> {
+  const shown = await card(exchange, await requestOf(exchange), false);
+  const link = `${exchange.session.base}/activity?request=${exchange.id}`;
+  return page(
+    exchange,
+    'Request',
+    html`${shown}
+      <p><a href="${link}">Its records</a></p>`,
+  );
+}
+
+export async function requestText(exchange: Exchange): Promise<Reply> {
+  const { service, id } = exchange;
+  return { body: showRequest(await requestOf(exchange), await approvalsOf(service).store.stdinOf(id), service.policy) };
+}

@@ -1,0 +1,108 @@
+import { reasonOf } from '../../gate/context.ts';
+import { judgeInTime } from '../../gate/time-limit.ts';
+import { groupBy } from '../../model/group.ts';
+import type { Reason } from '../../model/reasons.ts';
+import { offlineRequest, type Destination } from '../../model/request.ts';
+import { stricter, type Decision } from '../../model/verdict.ts';
+import { identifyOffline } from '../../policy/identify.ts';
+import type { Judgement, StepResult } from '../../judge/judgement.ts';
+import { LOCAL, type Policy } from '../../policy/policy.ts';
+import type { Exchange, Reply } from '../exchange.ts';
+import { html, preformatted, type Markup } from '../html.ts';
+import { badge, form, page, select } from './frame.ts';
+
+const MOST_REMARKS = 200;
+
+function judged(policy: Policy, agent: string, on: string | undefined, command: string): Judgement {
+  const destination: Destination =
+    on === undefined
+      ? { kind: 'agent-machine' }
+      : on === LOCAL
+        ? { kind: 'local', holdsKeys: false }
+        : { kind: 'target', name: on };
+  const caller = identifyOffline(policy, agent, new Date());
+  return judgeInTime(offlineRequest(caller, destination, { kind: 'exec', command }), policy, []);
+}
+
+function item(decision: Decision, { message, code, rule, at, try: instead }: Reason): Markup {
+  return html`<li>
+    ${badge(decision)} ${at && html`<code>${at}</code><br />`}
+    <span class="quiet">${message} (${code}${rule && `, rule ${rule}`})${instead && `. Try: ${instead}`}</span>
+  </li>`;
+}
+
+/** In the order in which the judge came to each place. A refusal by the ssh guard belongs to no place. */
+function hopByHop(remarks: readonly StepResult[]): Markup[] {
+  const places = groupBy(remarks.slice(0, MOST_REMARKS), ({ site }) => [site]);
+  return [...places.values()].map((own) => {
+    const decision = own.map(({ finding }) => finding.decision).reduce(stricter);
+    const name = own[0]?.site?.name;
+    return html`<li>
+      <h3>${name === undefined ? 'Before it reaches a target' : `On ${name}`} ${badge(decision)}</h3>
+      <ul class="why">
+        ${own.map(({ finding }) => item(finding.decision, finding.reason))}
+      </ul>
+    </li>`;
+  });
+}
+
+function explain({ verdict: { decision, observed, hops, reasons }, remarks }: Judgement): Markup {
+  const route = hops.map(({ user, host, port }) => html`<li>${user && `${user}@`}${host}${port && `:${port}`}</li>`);
+  // Where the steps are too many to show, those that decided must not be lost.
+  const isWhole = remarks.length > 0 && remarks.length <= MOST_REMARKS;
+  return html`<h2>
+      Verdict ${badge(decision)} ${observed && html`<span class="quiet">${observed}, if no rule observed</span>`}
+    </h2>
+    ${
+      hops.length > 0 &&
+      html`<ol class="chain" aria-label="The chain of hops">
+        ${route}
+      </ol>`
+    }
+    ${
+      !isWhole &&
+      html`<ul class="why">
+        ${reasons.map((reason) => item(decision, reason))}
+      </ul>`
+    }
+    <ol class="hops">
+      ${hopByHop(remarks)}
+    </ol>
+    ${remarks.length > MOST_REMARKS && html`<p class="quiet">And ${remarks.length - MOST_REMARKS} more steps.</p>`}`;
+}
+
+export function tryPage(exchange: Exchange): Reply {
+  const { service, session, field } = exchange;
+  const { policy } = service;
+  // A browser sends each line break of a textarea as CR LF.
+  const [agent, on, command] = [field('agent'), field('on')?.trim(), field('command')?.replaceAll('\r\n', '\n')];
+  let result: Markup | undefined;
+  try {
+    if (agent !== undefined && command !== undefined) result = explain(judged(policy, agent, on, command));
+  } catch (error) {
+    result = html`<ul class="why">
+      ${item('deny', reasonOf(error))}
+    </ul>`;
+  }
+  const fields = html`<div class="filters">
+      ${select('agent', 'Agent', policy.agents.keys(), agent)}
+      <div class="field">
+        <label for="on">Target</label>
+        <input id="on" name="on" list="targets" value="${on}" placeholder="the agent's own machine" />
+        <datalist id="targets">
+          ${[...policy.targets.keys(), LOCAL].map((name) => html`<option value="${name}"></option>`)}
+        </datalist>
+      </div>
+    </div>
+    <div class="field">
+      <label for="command">Command</label>
+      <textarea id="command" name="command" rows="4" spellcheck="false" autocapitalize="off" required>
+${preformatted(command ?? '')}</textarea>
+    </div>
+    <p><button>Judge</button> <span class="quiet">Nothing runs, and nothing is recorded.</span></p>`;
+  return page(
+    exchange,
+    'Try a command',
+    html`${form(session, '/try', fields)}${result && html`<article id="verdict">${result}</article>`}`,
+  );
+}

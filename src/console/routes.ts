@@ -1,0 +1,57 @@
+import { approve, deny, failure, lift, revoke, type Vote } from '../service/approver-actions.ts';
+import { Misuse, type Answer } from '../service/commands/command.ts';
+import { Refusal } from '../model/reasons.ts';
+import type { Exchange, Handler } from './exchange.ts';
+import { activityPage } from './pages/activity.ts';
+import { connectionsPage, connectionsPart } from './pages/connections.ts';
+import { cardPart, queuePage, requestPage, requestText, waitingIds } from './pages/queue.ts';
+import { castFile, recordingPage } from './pages/recording.ts';
+import { tryPage } from './pages/try.ts';
+
+/** Does something, and leads to a page that says what came of it. */
+function action(next: string, act: (exchange: Exchange) => Promise<Answer>): Handler {
+  return async (exchange) => {
+    const { session } = exchange;
+    session.notice = await act(exchange).catch((error: unknown) => {
+      if (error instanceof Misuse || error instanceof Refusal) return failure(error.message);
+      throw error;
+    });
+    return { status: 303, headers: { location: session.base + next } };
+  };
+}
+
+/** A form without a digest matches no request. */
+function voteOf({ id, field }: Exchange): Vote {
+  return {
+    id,
+    digest: field('digest') ?? '',
+    reason: field('reason')
+      ?.trim()
+      .replace(/(?<!\s)\s*[\r\n]\s*/g, ' '),
+  };
+}
+
+function scopeOf({ field }: Exchange): { agent: string; instance?: string } {
+  const instance = field('instance');
+  return { agent: field('agent') ?? '', instance: instance && Buffer.from(instance, 'base64url').toString() };
+}
+
+/** Everything here needs a session, and every POST a form of that session's. ID stands for a request's id. */
+export const ROUTES: ReadonlyMap<string, Handler> = new Map([
+  ['GET /', queuePage],
+  ['GET /waiting', waitingIds],
+  ['GET /requests/ID', requestPage],
+  ['GET /requests/ID/card', cardPart],
+  ['GET /requests/ID/text', requestText],
+  ['POST /requests/ID/approve', action('/', (exchange) => approve(exchange, voteOf(exchange)))],
+  ['POST /requests/ID/deny', action('/', (exchange) => deny(exchange, voteOf(exchange)))],
+  ['GET /activity', activityPage],
+  ['GET /recordings/ID', recordingPage],
+  ['GET /recordings/ID/cast', castFile],
+  ['GET /connections', connectionsPage],
+  ['GET /connections/part', connectionsPart],
+  ['POST /revoke', action('/connections', (exchange) => revoke(exchange, scopeOf(exchange)))],
+  ['POST /lift', action('/connections', (exchange) => lift(exchange, scopeOf(exchange)))],
+  ['GET /try', tryPage],
+  ['POST /try', tryPage],
+]);

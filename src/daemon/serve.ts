@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { reasonOf } from '../gate/context.ts';
+import { EXIT } from '../model/exit.ts';
+import type { Reason } from '../model/reasons.ts';
+import { formatReasons } from '../model/report.ts';
+import { openProxy } from '../doors/proxy/listener.ts';
+import { openSocket } from '../doors/socket/listener.ts';
+import type { Listener } from '../service/connection.ts';
+import { openMetrics } from './metrics.ts';
+import { say, Service } from '../service/service.ts';
+
+/** A revocation at another gateway takes effect here within this, and a query. */
+const ENFORCE_MS = 400;
+const TIDY_MS = 60_000;
+const SWEEP_MS = 1000;
+const DRAIN_POLL_MS = 50;
+/** For the last words of sessions that were cut. */
+const FAREWELL_MS = 3000;
+
+function complain(reason: Reason): void {
+  process.stderr.write(formatReasons([reason]));
+}
+
+/** Rejects with a Refusal if one cannot be opened. */
+function openListeners(service: Service): Promise<Listener[]> {
+  const { listen, sockets } = service.policy;
+  const proxy = listen ? [openProxy(service, listen)] : [];
+  return Promise.all([...proxy, ...sockets.map(({ path }) => openSocket(service, path))]);
+}
+
+async function watchDatabase(service: Service): Promise<void> {
+  for (let tidied = -Infinity; ;) {
+    await sleep(ENFORCE_MS);
+    await service.enforce();
+    if (performance.now() - tidied < TIDY_MS) continue;
+    tidied = performance.now();
+    // `enforce` reports a database that is down.
+    await service.approvals?.store.tidy(Date.now()).catch(() => undefined);
+  }
+}
+
+function reload(service: Service): void {
+  const failure = service.reload();
+  if (failure) complain(failure);
+  else for (const warning of service.settings.warnings) say(`warning: ${warning}`);
+  say(
+    failure
+      ? 'not reloaded; the old policy stays in force'
+      : `reloaded policy ${service.settings.policy.version.slice(0, 12)}`,
+  );
+}
+
+async function closeIdleConnections(service: Service, milliseconds: number): Promise<void> {
+  for (
+    const deadline = performance.now() + milliseconds;
+    service.connections.size > 0 && performance.now() < deadline;
+  ) {
+    for (const connection of service.connections) connection.closeIfIdle(performance.now());
+    await sleep(DRAIN_POLL_MS);
+  }
+}
+
+async function drain(service: Service): Promise<void> {
+  const { drainSeconds } = service.settings.policy.limits;
+  service.stopping = true;
+  say(`stopping; running sessions have ${drainSeconds} seconds`);
+  await closeIdleConnections(service, drainSeconds * 1000);
+  const reason = { code: 'session-ended', message: 'the gateway is stopping (limits.drainSeconds)' } as const;
+  for (const work of service.work) work.stop(reason, EXIT.unreachable);
+  await closeIdleConnections(service, FAREWELL_MS);
+  // A push that is being published is seen through, so that its outcome is recorded.
+  for (let waited = 0; !service.pushes.empty && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS)
+    await sleep(DRAIN_POLL_MS);
+  service.settings.upstream.pool.retire();
+  await sleep(DRAIN_POLL_MS);
+  service.announce('stop');
+  await service.settings.log.sync().catch(() => undefined);
+}
+
+/** Runs the service until SIGTERM. It ends the process itself, since sockets and timers would keep that alive. */
+export async function serve(file: string): Promise<never> {
+  const service = new Service(file);
+  const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  process.on('SIGHUP', () => {
+    reload(service);
+  });
+  // Without a listener, Node would open its debugger. And a log reader that goes away must not stop the service.
+  process.on('SIGUSR1', () => undefined);
+  process.stderr.on('error', () => undefined);
+
+  const giveUp = (reason: Reason, status: number): never => {
+    complain(reason);
+    return process.exit(status);
+  };
+  // Revocations are read before anybody can connect.
+  await service.enforce();
+  const unreachable = (error: unknown): never => giveUp(reasonOf(error), EXIT.unreachable);
+  const { metrics, console: web } = service.policy;
+  // Nothing of the console is loaded unless it is wanted.
+  const consoleUrl = web && (await (await import('../console/server.ts')).openConsole(service, web).catch(unreachable));
+  const listeners = await openListeners(service).catch(unreachable);
+  const metricsUrl = metrics && (await openMetrics(service, metrics).catch(unreachable));
+  const unrecorded = service.announce('start');
+  if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
+  for (const warning of service.settings.warnings) say(`warning: ${warning}`);
+  await service.feeds.follow(service.settings.feeds);
+  if (metricsUrl) say(`metrics at ${metricsUrl}`);
+  if (consoleUrl) say(`console at ${consoleUrl}`);
+  for (const { address } of listeners) say(`listening on ${address}`);
+
+  void watchDatabase(service);
+  setInterval(() => {
+    for (const connection of service.connections) connection.checkTimeouts(performance.now());
+    service.endLapsed();
+    // Only a decision waits for the disk. If this fails, the next decision finds out.
+    service.log.sync().catch(() => undefined);
+  }, SWEEP_MS);
+
+  await stopped;
+  for (const listener of listeners) listener.close();
+  await drain(service);
+  await service.feeds.follow([]);
+  return process.exit(EXIT.ok);
+}

@@ -1,0 +1,158 @@
+import type { Request } from '../model/request.ts';
+import { STAR, type CommandEntry, type Entry, type Token } from '../policy/entry.ts';
+import { fallBack } from '../judge/verdict-builder.ts';
+import { nameOf } from '../policy/match.ts';
+import { judge } from '../judge/judge.ts';
+import { judgeVariable } from '../judge/rules.ts';
+import { mustMatch, mustMatchVariable } from '../policy/patterns.ts';
+import { coversUser, LOCAL, type Policy, type Rule } from '../policy/policy.ts';
+import { rulesOf } from '../policy/accounts.ts';
+import { ANY, matchesText } from '../policy/wildcard.ts';
+import { baseName, known, textOf } from '../shell/word.ts';
+import { hole, shellLine, type Finding, type Fix } from './finding.ts';
+import {
+  CODE_VARIABLES,
+  PLACE_OPTIONS,
+  RUNNERS,
+  STARTING_SUBCOMMANDS,
+  WRITERS,
+  withoutVersion,
+  type Probe,
+} from '../policy/programs.ts';
+
+/** A part of a rule that lets something through. */
+interface Opening {
+  readonly what: string;
+  readonly fix: Fix;
+}
+
+const FALLBACKS = {
+  otherwise: 'every program that no list names',
+  unreadable: 'code that cannot be seen',
+  shell: 'a shell whose input is not judged',
+} as const;
+
+/** The ways in which an entry lets a program of the probe's be spelled. */
+function programsFor([first]: CommandEntry['tokens'], probe: Probe): string[] {
+  const names = probe.names.split(' ');
+  if (first === undefined || first === ANY) return first === ANY ? names : [];
+  const whole = first.wildcard.join('');
+  if (names.includes(withoutVersion(baseName(whole)))) return [first.wildcard.join('3')];
+  // `/opt/tools/*` is about what the operator keeps there.
+  return whole.includes('/') ? [] : names.filter((name) => matchesText(nameOf(first.wildcard), name));
+}
+
+/** The samples alone, and after the entry's own arguments where they would still have their effect. */
+function argumentsFor({ tokens }: CommandEntry, { samples, anywhere }: Probe): string[][] {
+  const end = tokens.indexOf(ANY);
+  const fixed = tokens
+    .slice(1, end < 0 ? undefined : Math.max(end, 1))
+    .filter((token): token is Token => token !== ANY);
+  const own = fixed.map(({ wildcard }) => wildcard.join('x'));
+  const operand = own.findIndex((word, at) => !word.startsWith('-') && !PLACE_OPTIONS.has(own[at - 1] ?? ''));
+  const options = operand < 0 ? own : own.slice(0, operand);
+  // These end the program's work, or take the place of a script.
+  const closed = options.some((word) => /^(?:-[mvVhl]|--version|--help)$/.test(word));
+  return samples.flatMap((sample) => {
+    const words = sample.split(' ').filter((word) => word !== '');
+    const [first = ''] = words;
+    const continues = end >= 0 && STARTING_SUBCOMMANDS.has(first) && own[operand] === first;
+    return [
+      words,
+      ...(closed || words.length === 0 ? [] : [[...options, ...words]]),
+      // Without a `**`, the sample can only take the place of a last `*`.
+      ...(anywhere ? [[...(end < 0 ? own.slice(0, -1) : own), ...words]] : []),
+      ...(continues ? [[...own, ...words.slice(1)]] : []),
+    ];
+  });
+}
+
+function elevationOf({ elevators }: CommandEntry): string[] {
+  return elevators.flatMap(({ program, options = [] }) => [
+    program,
+    ...options.flatMap(({ name, value }) => (value ? [name, textOf(value).replaceAll(STAR, 'x')] : [name])),
+  ]);
+}
+
+/** Asks the judge itself, as if these rules were about `local`, so that deny lists and launchers count as they do. */
+function judgeUnder(policy: Policy, agent: string, rules: readonly Rule[]): (command: string) => boolean {
+  const moved = { ...policy, rules: rules.map((rule) => ({ ...rule, targets: new Set([LOCAL]) })) };
+  const request: Omit<Request, 'action'> = {
+    id: 'doctor',
+    door: 'check',
+    caller: { agent },
+    destination: { kind: 'local', holdsKeys: false },
+    pty: false,
+    stdin: { kind: 'unavailable' },
+    env: {},
+  };
+  return (command) => judge({ ...request, action: { kind: 'exec', command } }, moved).verdict.decision === 'allow';
+}
+
+function openingsOf(policy: Policy, agent: string, rules: readonly Rule[], probes: readonly Probe[]): Opening[] {
+  const allows = judgeUnder(policy, agent, rules);
+  const exampleFor = (rule: Rule, entry: Entry): string | undefined => {
+    const list = { ...rule.allow, entries: [entry] };
+    if (entry.kind === 'variable') {
+      const value = known('/tmp/x');
+      const passes = (name: string): boolean =>
+        mustMatchVariable(list, name, value) !== undefined &&
+        judgeVariable(rules, name, value, '').decision === 'allow';
+      return CODE_VARIABLES.find(passes)?.concat('=/tmp/x');
+    }
+    // A preset vouches for its own programs and options.
+    if (entry.kind === 'preset') return undefined;
+    const elevation = elevationOf(entry);
+    for (const probe of probes) {
+      for (const program of programsFor(entry.tokens, probe)) {
+        for (const args of argumentsFor(entry, probe)) {
+          const subject = { elevation: elevation.map(known), words: [program, ...args].map(known) };
+          const command = shellLine(...elevation, program, ...args);
+          if (mustMatch(list, subject) !== undefined && allows(command)) return command;
+        }
+      }
+    }
+    return undefined;
+  };
+
+  const openings: Opening[] = [];
+  for (const key of ['otherwise', 'unreadable', 'shell'] as const) {
+    const { decision, observed, reason } = fallBack(rules, key, { code: 'command-unlisted', message: '' });
+    if (decision !== 'allow' || reason.rule === undefined) continue;
+    const [name, open, closed] = observed ? ['observe', 'true', 'false'] : [key, 'allow', 'deny'];
+    const fix = { kind: 'set', path: ['rules', reason.rule, name], value: closed } as const;
+    openings.push({ what: `"${name}: ${open}" in rule ${reason.rule} allows ${FALLBACKS[key]}`, fix });
+  }
+  for (const rule of rules) {
+    for (const entry of rule.allow.entries) {
+      const example = exampleFor(rule, entry);
+      if (example === undefined) continue;
+      const fix = { kind: 'remove', path: ['rules', rule.id, 'allow'], value: entry.text } as const;
+      openings.push({ what: `"${entry.text}" in rule ${rule.id} allows ${example}`, fix });
+    }
+  }
+  return openings;
+}
+
+/** What lets an agent write a file of its choosing on `local`. `files.write` does not: it spares hopgate's own files. */
+export function wayToWrite(policy: Policy, agent: string): string | undefined {
+  return openingsOf(policy, agent, rulesOf(policy, agent).get(LOCAL) ?? [], [...WRITERS, ...RUNNERS])[0]?.what;
+}
+
+export function checkRules(policy: Policy): Finding[] {
+  const seen = new Set<string>();
+  const findings: Finding[] = [];
+  for (const agent of policy.agents.keys()) {
+    for (const [target, all] of rulesOf(policy, agent)) {
+      for (const user of policy.targets.get(target)?.users ?? [LOCAL]) {
+        const rules = all.filter((rule) => coversUser(rule, user));
+        const key = JSON.stringify(rules.map(({ id }) => id));
+        if (seen.has(key)) continue;
+        seen.add(key);
+        for (const { what, fix } of openingsOf(policy, agent, rules, RUNNERS))
+          findings.push(hole('interpreter-allowed', `${what}, so ${agent} can run anything on ${target}`, fix));
+      }
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,59 @@
+import type { Waiting } from '../../gate/incoming-request.ts';
+import { Refusal } from '../../model/reasons.ts';
+import type { FromService, FromWrapper } from './messages.ts';
+
+/** The wrapper's stdin as the service knows it. The wrapper touches it only once the gate has asked. */
+export class RemoteStdin {
+  readonly #send: (message: FromService) => void;
+  readonly #cancelled: AbortSignal;
+  #asked = false;
+  #begun = false;
+  #ended = false;
+  #limit = -1;
+  #bytes = Buffer.alloc(0);
+  #length = 0;
+  #wake: () => void = () => undefined;
+
+  constructor(send: (message: FromService) => void, cancelled: AbortSignal) {
+    this.#send = send;
+    this.#cancelled = cancelled;
+    cancelled.addEventListener('abort', () => {
+      this.#wake();
+    });
+  }
+
+  state(): ReturnType<Waiting['input']> {
+    if (!this.#asked) this.#send({ type: 'watch' });
+    this.#asked = true;
+    return this.#begun ? 'arrived' : this.#ended ? 'ended' : 'silent';
+  }
+
+  /** To its end, or until there is more than `limit`. */
+  async read(limit: number): Promise<Buffer> {
+    this.#asked = true;
+    this.#limit = limit;
+    if (!this.#ended) this.#send({ type: 'read', limit });
+    while (!this.#cancelled.aborted) {
+      if (this.#ended || this.#length > limit) return this.#bytes.subarray(0, this.#length);
+      await new Promise<void>((resolve) => (this.#wake = resolve));
+    }
+    throw new Refusal('input-incomplete', 'the session ended while its input was arriving, so that may be cut short');
+  }
+
+  /** Throws if the wrapper sends what it was not asked for. */
+  receive(message: FromWrapper & { type: `input${string}` }): void {
+    if (!this.#asked || this.#ended) throw new Error('input came unasked');
+    if (message.type === 'input-ended') this.#ended = true;
+    else this.#begun = true;
+    if (message.type === 'input') this.#append(Buffer.from(message.bytes, 'base64'));
+    this.#wake();
+  }
+
+  #append(chunk: Buffer): void {
+    if (this.#length > this.#limit) throw new Error('more input came than was asked for');
+    // One buffer that doubles, since input may come a byte at a time.
+    const length = this.#length + chunk.length;
+    if (length > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes.subarray(0, this.#length)], 2 * length);
+    this.#length += chunk.copy(this.#bytes, this.#length);
+  }
+}

@@ -1,0 +1,61 @@
+import type { Reason } from '../model/reasons.ts';
+import type { Action, Request } from '../model/request.ts';
+import { LOGIN_SCRIPT, unseal } from '../shell/envelope.ts';
+
+/** What the caller has proved, or what the operator has said about the caller. */
+export interface Credentials {
+  /** The public keys or certificates that authenticated, as they travel on the wire. */
+  readonly keys: readonly Buffer[];
+  /** An agent named by the operator, never by the caller. */
+  readonly name?: string;
+}
+
+/** A request as a door received it. Whatever can be refused is left to the gate, so that the refusal is recorded. */
+export interface IncomingRequest extends Pick<Request, 'door' | 'destination' | 'pty' | 'env' | 'push'> {
+  readonly source?: string;
+  readonly action:
+    | Exclude<Action, { kind: 'exec' }>
+    | { readonly kind: 'exec'; readonly command: Buffer }
+    /** Always refused. `what` is for the record, as in `-L to db.example:5432`. */
+    | { readonly kind: 'forward'; readonly what: string };
+  /** The door's own reason to refuse, such as a limit on sessions. */
+  readonly objection?: Reason;
+  /** The door's own files, which no command may touch. */
+  readonly ownFiles: readonly string[];
+  /** Which account `local` is, where one service speaks for several. */
+  readonly account?: string;
+  /** Present where the door may speak only for some agents. */
+  readonly speaksFor?: (agent: string) => boolean;
+  /** Absent where the door cannot hold a request. */
+  readonly waiting?: Waiting;
+  /** May throw a Refusal. */
+  credentials(): Credentials;
+  /** Reads stdin to its end, or until it has more than `limit` bytes. Called only where they are judged or approved. */
+  readInput(limit: number): Promise<Buffer>;
+}
+
+/** A caller who is kept waiting. */
+export interface Waiting {
+  /** Aborts when the caller has gone, or the door gives up on it. */
+  readonly cancelled: AbortSignal;
+  /** Writes to its stderr. */
+  say(text: string): void;
+  /** What its stdin has done so far. `ended` is without a byte. */
+  input(): 'silent' | 'ended' | 'arrived';
+}
+
+/** Behind another hopgate, the text in that one's envelope is what is judged, recorded and run. */
+export function unsealed(incoming: IncomingRequest): IncomingRequest {
+  const { action } = incoming;
+  // One character to a byte, so that bytes that are no UTF-8 stay as they are, to be refused.
+  const text = action.kind === 'exec' ? unseal(action.command.toString('latin1')) : undefined;
+  if (text === undefined) return incoming;
+  const command = Buffer.from(text, 'latin1');
+  return { ...incoming, action: text === LOGIN_SCRIPT ? { kind: 'shell' } : { kind: 'exec', command } };
+}
+
+export const LATE_INPUT: Reason = {
+  code: 'input-late',
+  message: 'input began to arrive after this action was taken to have none, and an approval covers its input',
+  try: 'write the input to a file first, and give it with <FILE',
+};

@@ -1,0 +1,340 @@
+import { Refusal, type Reason } from '../model/reasons.ts';
+import type { Action, Request } from '../model/request.ts';
+import type { Budget } from '../shell/budget.ts';
+import { GIT_GUARD } from '../shell/environment.ts';
+import { readShellText } from '../shell/read.ts';
+import { withInner, type CommandStep, type Input, type Step, type UnprovenStep } from '../shell/step.ts';
+import { baseName, showWords, valueOf, type Word } from '../shell/word.ts';
+import { readCall } from '../ssh/argv/call.ts';
+import type { Remote } from '../ssh/argv/invocation.ts';
+import { mentionsSsh, remoteText } from '../ssh/argv/remote-text.ts';
+import { readServerCall } from '../ssh/argv/server-call.ts';
+import { checkSftpScript } from '../ssh/argv/sftp.ts';
+import {
+  foldersEntered,
+  forbiddenWord,
+  judgeRedirect,
+  judgeTransfer,
+  showRedirect,
+  withoutSedScripts,
+} from './files.ts';
+import { fallBack, SPLICED, type Answer, type VerdictBuilder } from './verdict-builder.ts';
+import { predictGatewayVerdict } from './predict.ts';
+import type { Judgement, Plan } from './judgement.ts';
+import { judgeCommand, judgeVariable } from './rules.ts';
+import { readerAt, type Reader } from './login-shell.ts';
+import type { OwnFileCheck } from './own-files.ts';
+import type { Policy } from '../policy/policy.ts';
+import { readFirstHop, routeOf, wrongPort } from './route.ts';
+import { resolve, type AccountRules } from '../policy/accounts.ts';
+
+/** One request on its way through the judge. */
+export interface JudgeContext {
+  readonly policy: Policy;
+  readonly agent: string;
+  readonly isOwn: OwnFileCheck;
+  readonly budget: Budget;
+  readonly builder: VerdictBuilder;
+  /** Judges a request that this one would send to a gateway. */
+  readonly atGateway: (sent: Pick<Request, 'destination' | 'action' | 'pty' | 'stdin'>) => Judgement;
+  /** Whether the gateway can read the request's stdin before anything runs. */
+  readonly canReadStdin: boolean;
+  /** What the verdict relies on from the executor. */
+  readonly needs: { -readonly [Key in 'needsBash' | 'guardsGit']?: Plan[Key] };
+  /** The shells that would take their commands from that stdin. */
+  readonly scriptShells: { readonly site: AccountRules; readonly text: string }[];
+  /** Something besides one shell might take bytes from it. */
+  stdinShared: boolean;
+}
+
+/** A shell's surroundings. Without a site it is on the agent's own machine, where only ssh is judged. */
+export interface ShellContext extends Reader {
+  readonly site?: AccountRules;
+  readonly stdin: Input;
+  readonly pty: boolean;
+  /** How many ssh invocations lead here. */
+  readonly hop: number;
+}
+
+/** Builtins that never read stdin, and so may stand beside a shell that takes its script from there. */
+const QUIET = new Set(['cd', 'set', 'umask', 'ulimit', 'echo', 'true', ':', 'exit']);
+
+function unreadableReason(site: AccountRules, why: string, text: string): Reason {
+  return { code: 'unreadable', message: why, at: `${site.name}: ${text}`, try: 'write the command out in plain words' };
+}
+
+function unreadable(context: JudgeContext, site: AccountRules, why: string, text: string): void {
+  context.builder.consult(site, (rules) => fallBack(rules, 'unreadable', unreadableReason(site, why, text)));
+}
+
+export function unwrapped(context: JudgeContext, site: AccountRules, text: string): void {
+  const message = 'a command in this script could read the rest of it and so change what runs';
+  const reason = {
+    code: 'script-unwrapped',
+    message,
+    at: `${site.name}: ${text}`,
+    try: 'pass the script as the command, or to bash -c',
+  } as const;
+  context.builder.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
+}
+
+function examineStdinShell(
+  context: JudgeContext,
+  { pty }: ShellContext,
+  site: AccountRules,
+  step: Step & { kind: 'stdin-shell' },
+): void {
+  const { stdin, text } = step;
+  if (stdin.kind === 'text') unwrapped(context, site, text);
+  if (stdin.kind === 'request' && context.canReadStdin && !pty) {
+    context.stdinShared ||= step.inLoop;
+    context.scriptShells.push({ site, text });
+  } else if (pty || stdin.kind !== 'text') {
+    context.stdinShared = true;
+    const message = 'what is typed into an interactive shell cannot be judged';
+    const reason = {
+      code: 'interactive-shell',
+      message,
+      at: `${site.name}: ${text}`,
+      try: 'give ssh the command to run',
+    } as const;
+    context.builder.consult(site, (rules) => fallBack(rules, 'shell', reason));
+  }
+}
+
+function unproven(context: JudgeContext, site: AccountRules, { construct, text, try: instead }: UnprovenStep): void {
+  const reason = {
+    code: 'unproven',
+    message: `no entry can allow text with ${construct}`,
+    at: `${site.name}: ${text}`,
+    try: instead ?? 'write the command without it',
+  } as const;
+  context.builder.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
+}
+
+/** Holds the words of the steps to `files.deny`, in containers too. */
+function examineWords(context: JudgeContext, site: AccountRules, steps: readonly Step[]): void {
+  const folders = foldersEntered(steps);
+  // A wrapper and what it starts have the same words.
+  const seen = new Set<Word>();
+  for (const step of steps) {
+    const words = 'words' in step ? step.words : 'value' in step ? [step.value] : 'path' in step ? [step.path] : [];
+    const at = (): string => `${site.name}: ${'path' in step ? showRedirect(step) : showWords(words.slice(0, 64))}`;
+    for (const word of withoutSedScripts(words)) {
+      if (seen.has(word)) continue;
+      seen.add(word);
+      context.builder.consult(site, (rules) => forbiddenWord(rules, word, context.isOwn, at, folders));
+    }
+  }
+}
+
+/** A preset allows git only where GIT_GUARD reaches it. The guard is set only if the answer depends on it. */
+function examineCommand(context: JudgeContext, { isOurs }: ShellContext, site: AccountRules, step: CommandStep): void {
+  const reaches = isOurs && step.inherits && !step.env.has(GIT_GUARD.name);
+  const canGuard = reaches && baseName(valueOf(step.words[0]) ?? '') === 'git';
+  const answer: Answer = (rules) => {
+    const plain = judgeCommand(rules, step, site.name);
+    if (!canGuard) return plain;
+    const guarded = judgeCommand(rules, { ...step, guarded: true }, site.name);
+    if (guarded?.reason.code !== plain?.reason.code) context.needs.guardsGit = true;
+    return guarded;
+  };
+  context.builder.consult(site, answer, step);
+}
+
+/** The far end of a transfer, where it is not the whole request and so its bytes do not pass through a filter. */
+function examineServer(
+  context: JudgeContext,
+  site: AccountRules,
+  { words, elevation, transparent }: CommandStep,
+): void {
+  const paths = transparent ? undefined : readServerCall(words)?.paths;
+  if (!paths) return;
+  const at = `${site.name}: ${showWords(elevation.concat(words.slice(0, 64)))}`;
+  context.builder.consult(site, (rules) => judgeTransfer(rules, paths, { firstHop: false, isOwn: context.isOwn, at }));
+}
+
+/** The lists judge a command together with what it does in a container. This is what they do not cover there. */
+function examineContained(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+  if (step.kind === 'unreadable') {
+    // Where no rule states `unreadable`, a person who would be asked about the command is asked about this too.
+    const reason = unreadableReason(site, step.why, step.text);
+    context.builder.consult(site, (rules) => {
+      const [own, otherwise] = [fallBack(rules, 'unreadable', reason), fallBack(rules, 'otherwise', reason)];
+      return own.reason.rule === undefined && otherwise.decision === 'ask' ? otherwise : own;
+    });
+  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none') examineStdinShell(context, session, site, step);
+}
+
+function examineOnSite(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+  switch (step.kind) {
+    case 'command':
+      examineCommand(context, session, site, step);
+      examineServer(context, site, step);
+      for (const inner of withInner(step.inner ?? [])) examineContained(context, session, site, inner);
+      return;
+    case 'words':
+      return;
+    case 'variable':
+      context.builder.consult(site, (rules) => judgeVariable(rules, step.name, step.value, site.name));
+      return;
+    case 'redirect':
+      context.stdinShared ||= step.access === 'read' && valueOf(step.path) !== '/dev/null';
+      context.builder.consult(site, (rules) => judgeRedirect(rules, step, context.isOwn, site.name));
+      return;
+    case 'unproven':
+      unproven(context, site, step);
+      return;
+    case 'unreadable':
+      context.stdinShared = true;
+      unreadable(context, site, step.why, step.text);
+      return;
+    case 'stdin-shell':
+      examineStdinShell(context, session, site, step);
+      return;
+    case 'needs-bash':
+      context.needs.needsBash = true;
+  }
+}
+
+function examineRemote(
+  context: JudgeContext,
+  session: ShellContext & { site: AccountRules },
+  remote: Remote,
+  { firstHop, at }: { firstHop: boolean; at: string },
+): void {
+  if (remote.kind === 'login') judgeAction(context, session, { kind: 'shell' });
+  else if (remote.kind === 'subsystem') judgeAction(context, session, remote);
+  else if (remote.kind === 'transfer') {
+    context.builder.consult(session.site, (rules) =>
+      judgeTransfer(rules, remote.paths, { firstHop, at, isOwn: context.isOwn }),
+    );
+  } else {
+    const command = remoteText(remote.words, firstHop);
+    if (command !== undefined) judgeAction(context, session, { kind: 'exec', command });
+    else unreadable(context, session.site, SPLICED.message, showWords(remote.words));
+  }
+}
+
+/** Judges the connections that a command makes. Returns false if it makes none. */
+function examineCall(context: JudgeContext, from: ShellContext, step: CommandStep): boolean {
+  const { policy, builder } = context;
+  const firstHop = !from.site;
+  const reading = firstHop ? readFirstHop(policy, context.agent, step) : readCall(step, policy.ssh);
+  if (!reading) return false;
+  const hop = from.hop + 1;
+  const at = `hop ${hop}: ${showWords(step.words)}`;
+  const deny = (reason: Reason): void => {
+    builder.deny({ ...reason, at });
+  };
+  reading.refusals.forEach(deny);
+  if (reading.stdinIsSftpScript && step.stdin.kind !== 'none' && !(firstHop && step.stdin.kind === 'request')) {
+    const script = step.stdin.kind === 'text' ? valueOf(step.stdin.text) : undefined;
+    const why = 'sftp would take commands that cannot be seen, and some of its commands start a shell';
+    const refusal = script === undefined ? undefined : checkSftpScript(script);
+    if (refusal) deny(refusal);
+    if (script === undefined && from.site) unreadable(context, from.site, why, showWords(step.words));
+    else if (script === undefined) deny({ code: 'unreadable', message: why, try: 'give them in a here-document' });
+  }
+  for (const invocation of reading.invocations) {
+    const stdin: Input =
+      invocation.stdin === 'inherited' ? step.stdin : { kind: invocation.stdin === 'none' ? 'none' : 'hidden' };
+    const route = firstHop ? routeOf(policy, context.agent, invocation, step.env) : undefined;
+    if (route) {
+      if ('code' in route) deny(route);
+      else predictGatewayVerdict(context, { route, invocation, stdin, at });
+      continue;
+    }
+    const found = resolve(policy, context.agent, invocation, firstHop ? 'first' : 'nested');
+    const {
+      host,
+      users: [user],
+      ports: [port],
+    } = invocation;
+    builder.hops.push({
+      host: 'code' in found ? host : found.host,
+      ...(user !== undefined && { user }),
+      ...(port !== undefined && { port }),
+    });
+    if (hop > policy.limits.hops)
+      deny({
+        code: 'limit-exceeded',
+        message: `ssh is nested more than ${policy.limits.hops} hops deep (limits.hops)`,
+      });
+    else if ('code' in found) deny((firstHop ? wrongPort(policy, invocation) : undefined) ?? found);
+    else {
+      const session = {
+        site: found.site,
+        ...readerAt(policy, found.site, false),
+        stdin,
+        pty: from.pty || invocation.tty === 'force',
+        hop,
+      } as const;
+      for (const remote of invocation.remotes) examineRemote(context, session, remote, { firstHop, at });
+    }
+  }
+  return reading.invocations.length > 0;
+}
+
+/** Whether a command leaves the request's stdin whole for a shell further on. */
+function passesStdin(step: CommandStep, connects: boolean): boolean {
+  const name = valueOf(step.words[0]);
+  return step.transparent || name === undefined || QUIET.has(name) || (connects && baseName(name) === 'ssh');
+}
+
+/** Judges what a session is asked to do, and every session that it would open in turn. */
+export function judgeAction(context: JudgeContext, session: ShellContext, action: Action): void {
+  const { site, dialect, stdin, pty } = session;
+  if (action.kind === 'subsystem') {
+    const at = `${site?.name ?? ''}: the subsystem ${action.name}`;
+    if (action.name !== 'sftp')
+      context.builder.deny({ code: 'subsystem-denied', message: 'the only subsystem is sftp', at });
+    else if (site)
+      context.builder.consult(site, (rules) =>
+        judgeTransfer(rules, undefined, { firstHop: false, isOwn: context.isOwn, at }),
+      );
+    return;
+  }
+  const text = action.kind === 'exec' ? action.command : undefined;
+  let steps: readonly Step[];
+  try {
+    steps = readShellText(text, {
+      dialect,
+      stdin,
+      pty,
+      budget: context.budget,
+      maxDepth: context.policy.limits.nesting,
+    });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const { reason } = error;
+    context.builder.deny(site && reason.at !== undefined ? { ...reason, at: `${site.name}: ${reason.at}` } : reason);
+    return;
+  }
+  const all = withInner(steps);
+  if (site) {
+    // Code that cannot be seen may do all that an unproven construct may, so `unreadable` alone answers for both.
+    const isUnreadable = steps.some(({ kind }) => kind === 'unreadable');
+    for (const step of steps)
+      if (!isUnreadable || step.kind !== 'unproven') examineOnSite(context, session, site, step);
+    examineWords(context, site, all);
+  }
+  let connections = 0;
+  for (const step of all) {
+    if (!site && step.kind === 'unreadable' && mentionsSsh(step)) {
+      const message = `${step.why}, in a pipeline that names ssh or a program that uses it`;
+      context.builder.deny({
+        code: 'unreadable',
+        message,
+        at: step.text,
+        try: 'write the command out in plain words',
+      });
+    }
+    if (step.kind !== 'command' || step.transparent) continue;
+    const connects = examineCall(context, session, step);
+    // ssh drains stdin whether or not the far command reads it.
+    if (!passesStdin(step, connects) || (connects && ++connections > 1) || (connects && step.inLoop))
+      context.stdinShared = true;
+  }
+  if (connections > 0 && all.some((step) => step.kind === 'stdin-shell')) context.stdinShared = true;
+}

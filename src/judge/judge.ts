@@ -1,0 +1,129 @@
+import type { Limits } from '../model/limits.ts';
+import type { Reason } from '../model/reasons.ts';
+import type { Request } from '../model/request.ts';
+import { budgetFor } from '../shell/budget.ts';
+import { judgeAction, unwrapped, type JudgeContext } from './action.ts';
+import { VerdictBuilder } from './verdict-builder.ts';
+import { judgeGit } from './git.ts';
+import type { Judgement } from './judgement.ts';
+import { ownFileCheck } from './own-files.ts';
+import type { Policy } from '../policy/policy.ts';
+import { startOf, type Start } from './start.ts';
+import { examineTransfer, transferRequest } from './transfer.ts';
+
+const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer' } as const;
+
+interface Rest {
+  readonly input?: string;
+  readonly needsScript?: boolean;
+}
+
+/** The one decision behind every door. `ownFiles` adds to the files that no command may name. */
+export function judge(request: Request, policy: Policy, ownFiles: readonly string[] = []): Judgement {
+  if (request.destination.kind === 'git') return judgeGit(request, policy);
+  const start = checkSizes(request, policy) ?? startOf(request, policy);
+  if (!('session' in start)) {
+    return {
+      verdict: { decision: 'deny', hops: [], reasons: start },
+      questions: [],
+      remarks: [],
+      sites: [],
+      kind: KINDS[request.action.kind],
+      needsScript: false,
+    };
+  }
+  return judgeFrom(start, request, policy, ownFiles);
+}
+
+/** The rest of `judge`, once it is known where the request starts. */
+export function judgeFrom(start: Start, request: Request, policy: Policy, ownFiles: readonly string[]): Judgement {
+  const { place, action, session } = start;
+  const copy = place && transferRequest(action);
+  if (copy && session.site) {
+    const context = newContext(request, policy, ownFiles, start);
+    const carried = examineTransfer(context, session.site, copy, ownFiles);
+    if (carried)
+      return { ...context.builder.result, kind: 'transfer', plan: { place, action, ...carried }, needsScript: false };
+  }
+  const answer = ({ builder, needs }: JudgeContext, { input, needsScript = false }: Rest = {}): Judgement => {
+    const { verdict, questions, remarks, interactive, sites } = builder.result;
+    const kind = copy ? 'transfer' : KINDS[action.kind];
+    const plan = place && { place, action, input, ...needs };
+    return { verdict, questions, remarks, interactive, sites, kind, plan, needsScript };
+  };
+
+  const outer = inquire(request, policy, ownFiles, start);
+  if (outer.scriptShells.length === 0 || outer.builder.decision === 'deny') return answer(outer);
+  if (request.stdin.kind !== 'script') {
+    outer.builder.deny({ code: 'unreadable', message: 'the script on stdin has not been read' });
+    return answer(outer, { needsScript: true });
+  }
+
+  const script = request.stdin.text;
+  const whole = inquire(request, policy, ownFiles, start, script);
+  if (!outer.stdinShared && outer.scriptShells.length === 1) return answer(whole, { input: wrap(script) });
+  for (const { site, text } of outer.scriptShells) unwrapped(whole, site, text);
+  return answer(whole, { input: script });
+}
+
+/**
+ * A shell reads a script from a pipe line by line, so `head -c 1` could turn a following `#cmd` into `cmd`. A group is
+ * parsed whole before any of it runs. It opens on the first line, to keep the line numbers in error messages.
+ */
+function wrap(script: string): string {
+  return script === '' ? '' : `{ :; ${script}\n} </dev/null\n`;
+}
+
+function textsOf({ action, stdin }: Request): { command: string; script: string } {
+  return { command: action.kind === 'exec' ? action.command : '', script: stdin.kind === 'script' ? stdin.text : '' };
+}
+
+function checkSizes(request: Request, { limits }: Policy): Reason[] | undefined {
+  const { command, script } = textsOf(request);
+  const tooLong = (what: string, text: string, key: keyof Limits): Reason[] | undefined =>
+    Buffer.byteLength(text) > limits[key]
+      ? [{ code: 'limit-exceeded', message: `the ${what} is longer than ${limits[key]} bytes (limits.${key})` }]
+      : undefined;
+  const commandKey = request.door === 'proxy' ? 'proxyCommandBytes' : 'commandBytes';
+  return tooLong('command', command, commandKey) ?? tooLong('script', script, 'scriptBytes');
+}
+
+function newContext(
+  request: Request,
+  policy: Policy,
+  ownFiles: readonly string[],
+  start: Start,
+  script?: string,
+): JudgeContext {
+  const context: JudgeContext = {
+    policy,
+    agent: request.caller.agent,
+    isOwn: ownFileCheck(policy, ownFiles),
+    budget: budgetFor(textsOf(request).command.length + (script?.length ?? 0)),
+    builder: new VerdictBuilder(),
+    atGateway: (sent) => judge({ ...request, ...sent }, policy, ownFiles),
+    canReadStdin: request.stdin.kind !== 'unavailable',
+    needs: {},
+    scriptShells: [],
+    stdinShared: false,
+  };
+  context.builder.hops.push(...start.hops);
+  return context;
+}
+
+function inquire(
+  request: Request,
+  policy: Policy,
+  ownFiles: readonly string[],
+  start: Start,
+  script?: string,
+): JudgeContext {
+  const context = newContext(request, policy, ownFiles, start, script);
+  const { session } = start;
+  judgeAction(
+    context,
+    session.stdin.kind === 'request' ? { ...session, stdin: { kind: 'request', script } } : session,
+    start.action,
+  );
+  return context;
+}

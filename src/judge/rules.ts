@@ -1,0 +1,108 @@
+import { baseName, showWords, textOf, type Word } from '../shell/word.ts';
+import type { Entry } from '../policy/entry.ts';
+import { fallBack, type Finding } from './verdict-builder.ts';
+import {
+  mayMatch,
+  mayMatchVariable,
+  mustMatch,
+  mustMatchVariable,
+  type PatternList,
+  type Subject,
+} from '../policy/patterns.ts';
+import type { Rule } from '../policy/policy.ts';
+import type { Miss } from '../policy/presets/miss.ts';
+import { mustBeInPreset, whyNotReadOnly } from '../policy/presets/presets.ts';
+
+type Match = (list: PatternList) => string | undefined;
+
+const LISTS = [
+  ['deny', 'command-denied'],
+  ['ask', 'command-ask'],
+  ['allow', 'command-allowed'],
+] as const;
+
+/** The strictest list with an entry that matches. The order of the rules never matters. */
+function listed(rules: readonly Rule[], what: string, at: string, may: Match, surely: Match): Finding | undefined {
+  for (const [decision, code] of LISTS) {
+    for (const rule of rules) {
+      const entry = (decision === 'allow' ? surely : may)(rule[decision]);
+      if (entry === undefined) continue;
+      return {
+        decision,
+        reason: { code, message: `${what} matches the ${decision} entry "${entry}"`, rule: rule.id, at },
+      };
+    }
+  }
+  return undefined;
+}
+
+/** Why `@read-only` does not allow the command, where a rule has it and the program is one of its own. */
+function presetMiss(rules: readonly Rule[], subject: Subject): Miss | undefined {
+  const isReadOnly = (entry: Entry): boolean => entry.kind === 'preset' && entry.preset === '@read-only';
+  if (!rules.some(({ allow }) => allow.entries.some(isReadOnly))) return undefined;
+  const { elevation } = subject;
+  const miss = whyNotReadOnly(subject);
+  if (miss || elevation.length === 0 || !mustBeInPreset('@read-only', subject)) return miss;
+  return { why: `the command is, but not under ${showWords(elevation)}`, try: `leave out ${showWords(elevation)}` };
+}
+
+function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: string): Finding {
+  const miss = presetMiss(rules, subject);
+  const unknown = subject.words.find((word) => word.kind === 'unknown');
+  const hint = unknown && `write out ${textOf(unknown)}: a value that is not known satisfies only ** in an entry`;
+  return fallBack(rules, 'otherwise', {
+    code: 'command-unlisted',
+    message: `no entry covers this use of ${what}${miss ? ` (not @read-only: ${miss.why})` : ''}`,
+    at,
+    try: miss ? miss.try : hint,
+  });
+}
+
+/** Undefined for a wrapper that no list objects to. */
+export function judgeCommand(
+  rules: readonly Rule[],
+  step: Subject & { readonly transparent?: boolean },
+  site: string,
+): Finding | undefined {
+  const { elevation, words } = step;
+  const at = `${site}: ${showWords(elevation.concat(words))}`;
+  const what = elevation.slice(0, 1).concat(words.slice(0, 1)).map(textOf).join(' ');
+  if (step.transparent) {
+    // It is seen through, unless an entry is about this very program.
+    const name = baseName(what.slice(what.lastIndexOf(' ') + 1));
+    const naming = (list: PatternList): PatternList => ({
+      ...list,
+      entries: list.entries.filter(({ kind, text }) => kind !== 'preset' && text.includes(name)),
+    });
+    return listed(
+      rules,
+      what,
+      at,
+      (list) => mayMatch(naming(list), step),
+      () => undefined,
+    );
+  }
+  return (
+    listed(
+      rules,
+      what,
+      at,
+      (list) => mayMatch(list, step),
+      (list) => mustMatch(list, step),
+    ) ?? unlisted(rules, step, what, at)
+  );
+}
+
+export function judgeVariable(rules: readonly Rule[], name: string, value: Word, site: string): Finding {
+  const at = `${site}: ${name}=${showWords([value])}`;
+  const message = `setting ${name} can change what programs do`;
+  return (
+    listed(
+      rules,
+      `setting ${name}`,
+      at,
+      (list) => mayMatchVariable(list, name, value),
+      (list) => mustMatchVariable(list, name, value),
+    ) ?? fallBack(rules, 'otherwise', { code: 'variable-unlisted', message, at, try: `leave out ${name}` })
+  );
+}

@@ -1,0 +1,23 @@
+import { constants } from 'node:os';
+import type { Reason } from './reasons.ts';
+
+export interface ByteCounts {
+  readonly stdinBytes?: number;
+  readonly stdoutBytes?: number;
+  readonly stderrBytes?: number;
+}
+
+/** How a permitted request ended. */
+export type RunResult = (
+  | { readonly kind: 'exit'; readonly code: number }
+  | { readonly kind: 'signal'; readonly signal: string }
+  /** hopgate could not start the command, or lost it. */
+  | { readonly kind: 'failure'; readonly code: number; readonly reason: Reason; readonly started: boolean }
+) & { readonly clientGone?: boolean; readonly bytes?: ByteCounts };
+
+/** As a shell would report it. */
+export function exitCodeOf(result: RunResult): number {
+  return result.kind === 'signal'
+    ? 128 + (new Map<string, number>(Object.entries(constants.signals)).get(result.signal) ?? 0)
+    : result.code;
+}

@@ -1,0 +1,158 @@
+import { posix } from 'node:path';
+import type { Option } from '../shell/getopt.ts';
+import { baseName, isSingle, isSystemProgram, known, literalStart, textOf, valueOf, type Word } from '../shell/word.ts';
+import type { SudoPrefix } from './elevation.ts';
+import { wildcardOf, type CommandEntry, type PresetEntry, type Token } from './entry.ts';
+import type { Use } from './presets/presets.ts';
+import {
+  ANY,
+  matchPieces,
+  matchSequence,
+  matchesText,
+  NO,
+  POSSIBLE,
+  starTexts,
+  type Span,
+  type Wildcard,
+} from './wildcard.ts';
+
+/** A command, with its uses of sudo and doas read. */
+export interface Command extends Use {
+  readonly elevators: readonly SudoPrefix[];
+}
+
+function parentSegments(text: string): number {
+  return text.includes('..') ? text.split('/').filter((segment) => segment === '..').length : 0;
+}
+
+/** Whether the text matches with no star helping to make a `..` segment. */
+export function matchesWithoutClimbing(wildcard: Wildcard, text: string): boolean {
+  if (wildcard.length === 1) return text === wildcard[0];
+  const taken = starTexts(wildcard, text);
+  // The first test catches `--file=*` on `--file=../x`, the second `logs/.*` on `logs/../x`.
+  return (
+    taken?.every((part) => parentSegments(part) === 0) === true &&
+    parentSegments(text) === parentSegments(wildcard.join('*'))
+  );
+}
+
+function surelyFitsWord(wildcard: Wildcard, word: Word): boolean {
+  if (word.kind === 'unknown' || (wildcard[0] === '' && word.value.startsWith('-'))) return false;
+  return matchesWithoutClimbing(wildcard, word.value);
+}
+
+export function mayMatchWord(wildcard: Wildcard, word: Word): boolean {
+  // As written too, so that an entry with `~/.ssh` in it meets the word that it was copied from.
+  if (matchesText(wildcard, textOf(word))) return true;
+  if (word.kind === 'known') return false;
+  return matchPieces(wildcard, word.splits ? [literalStart(word), { fill: 'value', text: '' }] : word.pieces) !== NO;
+}
+
+function hasFolder(wildcard: Wildcard): boolean {
+  return wildcard.some((part) => part.includes('/'));
+}
+
+function surelyFitsToken({ wildcard, isProgram }: Token, word: Word): boolean {
+  if (!isProgram || word.kind === 'unknown' || hasFolder(wildcard)) return surelyFitsWord(wildcard, word);
+  return isSystemProgram(word.value) && surelyFitsWord(wildcard, known(baseName(word.value)));
+}
+
+/** The part of a program's pattern after the last slash. */
+export function nameOf(wildcard: Wildcard): Wildcard {
+  const at = wildcard.findLastIndex((part) => part.includes('/'));
+  return at < 0 ? wildcard : [baseName(wildcard[at] ?? ''), ...wildcard.slice(at + 1)];
+}
+
+function mayFitToken({ wildcard, isProgram }: Token, word: Word): boolean {
+  if (!isProgram) return mayMatchWord(wildcard, word);
+  const name = nameOf(wildcard);
+  // `/opt/tools/*` is about a folder: its name alone would match every program.
+  if (name !== wildcard && name.every((part) => part === '')) {
+    return mayMatchWord(wildcard, word.kind === 'known' ? known(posix.normalize(word.value)) : word);
+  }
+  if (word.kind === 'known') return matchesText(name, baseName(word.value));
+  return mayMatchWord(name, word) || mayMatchWord(['', `/${name[0] ?? ''}`, ...name.slice(1)], word);
+}
+
+function spanOf(word: Word): Span {
+  if (isSingle(word)) return 'one';
+  return word.kind === 'unknown' && word.splits ? 'open' : 'many';
+}
+
+function fitsWords(
+  entry: CommandEntry,
+  words: readonly Word[],
+  fits: typeof mayFitToken,
+  span?: typeof spanOf,
+): boolean {
+  const [token] = entry.tokens;
+  const [word] = words;
+  // Most entries are about another program.
+  if (token !== undefined && token !== ANY && word?.kind === 'known' && !fits(token, word)) return false;
+  return matchSequence<Token, Word>(entry.tokens, words, (t, w) => (fits(t, w) ? POSSIBLE : NO), span) !== NO;
+}
+
+function fitsOption(wanted: Option, given: Option, fits: typeof mayMatchWord): boolean {
+  if (wanted.name !== given.name) return false;
+  if (!wanted.value || !given.value) return wanted.value === given.value;
+  return fits(wildcardOf(textOf(wanted.value)), given.value);
+}
+
+function surelySameProgram(wanted: SudoPrefix, given: SudoPrefix | undefined): given is SudoPrefix {
+  if (!given) return false;
+  if (!isSystemProgram(wanted.program)) return wanted.program === given.program;
+  return isSystemProgram(given.program) && baseName(given.program) === baseName(wanted.program);
+}
+
+function surelySameElevator(wanted: SudoPrefix, given: SudoPrefix | undefined): boolean {
+  if (!surelySameProgram(wanted, given) || !given.options) return false;
+  const [ours, theirs] = [wanted.options ?? [], given.options];
+  return (
+    ours.every((option) => theirs.some((other) => fitsOption(option, other, surelyFitsWord))) &&
+    theirs.every((other) => ours.some((option) => fitsOption(option, other, surelyFitsWord)))
+  );
+}
+
+function maybeSameElevator(wanted: SudoPrefix, { program, options }: SudoPrefix): boolean {
+  if (baseName(program) !== baseName(wanted.program)) return false;
+  if (!options) return true;
+  const user = options.findLast(({ name }) => name === '-u')?.value ?? known('root');
+  return (wanted.options ?? []).every((option) => {
+    if (!option.value) return options.some(({ name }) => name === option.name);
+    if (option.name !== '-u') return options.some((other) => fitsOption(option, other, mayMatchWord));
+    // `#0` is a user by number, and only the target knows its name.
+    return literalStart(user).startsWith('#') || mayMatchWord(wildcardOf(valueOf(option.value) ?? ''), user);
+  });
+}
+
+/** Whether the entry names exactly the command's use of sudo or doas, or neither has any. */
+export function mustMatchElevation(entry: CommandEntry | PresetEntry, command: Command): boolean {
+  const { elevators } = entry;
+  const tokens = entry.kind === 'command' ? entry.tokens : [];
+  const [first] = elevators;
+  // `sudo **` already gives everything as root, so it gives sudo's options too.
+  if (first?.options?.length === 0 && elevators.length === 1 && tokens.length === 1 && tokens[0] === ANY) {
+    return surelySameProgram(first, command.elevators[0]);
+  }
+  return (
+    elevators.length === command.elevators.length &&
+    elevators.every((wanted, at) => surelySameElevator(wanted, command.elevators[at]))
+  );
+}
+
+export function mustMatchWords(entry: CommandEntry, command: Command): boolean {
+  return fitsWords(entry, command.words, surelyFitsToken);
+}
+
+export function mayMatchElevation(entry: CommandEntry | PresetEntry, command: Command): boolean {
+  return entry.elevators.every((wanted) => command.elevators.some((given) => maybeSameElevator(wanted, given)));
+}
+
+export function mayMatchEntry(entry: CommandEntry, command: Command): boolean {
+  return mayMatchElevation(entry, command) && fitsWords(entry, command.words, mayFitToken, spanOf);
+}
+
+/** Whether every command that comes of this one matches, where an unknown word is any number of words. */
+export function coversWords(entry: CommandEntry, command: Command): boolean {
+  return fitsWords(entry, command.words, (token, word) => word.kind === 'known' && mayFitToken(token, word));
+}

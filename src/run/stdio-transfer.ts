@@ -1,0 +1,89 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, readFileSync } from 'node:fs';
+import type { RunResult } from '../model/run-result.ts';
+import { Refusal } from '../model/reasons.ts';
+import type { Action } from '../model/request.ts';
+import { messageOf } from '../model/text.ts';
+import type { Launch } from './launch.ts';
+import { localLaunch } from './local.ts';
+import { failureInLog, logArguments } from './system-ssh-log.ts';
+import { systemSshLaunch } from './system-ssh.ts';
+import type { AnyPermit } from '../gate/permit-copy.ts';
+import type { Program } from '../model/program.ts';
+import { openScratchFile } from './scratch.ts';
+import type { Client } from './supervise.ts';
+import { runTransfer } from '../transfer/transfer.ts';
+
+/** Between SIGTERM and SIGKILL. */
+const GRACE_MS = 2000;
+
+const ignore = (): void => undefined;
+
+async function startProcess({ program, argv0, args, env }: Launch): Promise<Program> {
+  // A process group of its own, since a shell may stand between us and the program, and rsync forks.
+  const child = spawn(program, args, { argv0, env, detached: true });
+  await once(child, 'spawn').catch((error: unknown) => {
+    throw new Refusal('target-unreachable', `cannot start ${program}: ${messageOf(error)}`);
+  });
+  const { stdin, stdout, stderr, pid } = child;
+  for (const stream of [stdin, stdout, stderr]) stream.on('error', ignore);
+  let open = true;
+  child.once('close', () => (open = false));
+  const signal = (name: NodeJS.Signals): void => {
+    try {
+      if (open && pid !== undefined) process.kill(-pid, name);
+    } catch {
+      // It has just ended.
+    }
+  };
+  const ended = new Promise<RunResult>((resolve) => {
+    child.once('exit', (code, name) => {
+      resolve(name ? { kind: 'signal', signal: name } : { kind: 'exit', code: code ?? 0 });
+    });
+  });
+  const stop = (): void => {
+    signal('SIGTERM');
+    setTimeout(signal, GRACE_MS, 'SIGKILL').unref();
+  };
+  return { stdin, stdout, stderr, ended, stop };
+}
+
+async function startProgram(permit: AnyPermit, action: Action): Promise<Program> {
+  const { place } = permit.plan;
+  if (place.kind === 'local') return startProcess(localLaunch(permit, action));
+  const log = openScratchFile();
+  const program = await startProcess(systemSshLaunch(permit, place, logArguments(log), action));
+  const ended = program.ended.then((ending) => {
+    const failed = ending.kind === 'exit' && ending.code === 255 && failureInLog(readFileSync(log, 'utf8'), place);
+    closeSync(log);
+    return failed || ending;
+  });
+  return { ...program, ended };
+}
+
+/** Carries out a transfer on this process's own standard streams. */
+export async function transferOnStdio(permit: AnyPermit, client: Client): Promise<RunResult> {
+  const { stdin, stdout, stderr } = process;
+  for (const stream of [stdin, stdout, stderr]) stream.on('error', ignore);
+  const programs: Program[] = [];
+  const state = { clientGone: false };
+  const hangUp = (): void => {
+    state.clientGone = true;
+    stdin.destroy();
+    for (const program of programs) program.stop();
+  };
+  void client.gone.then(hangUp);
+  void client.stopped?.then(hangUp);
+  // Listening for SIGUSR1 also keeps Node from opening its debugger.
+  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM', 'SIGUSR1']) process.on(signal, hangUp);
+
+  const ending = await runTransfer(permit, { stdin, stdout, stderr }, async (action) => {
+    const program = await startProgram(permit, action);
+    programs.push(program);
+    if (state.clientGone) program.stop();
+    return program;
+  });
+  stdin.destroy();
+  return { ...ending, ...state };
+}

@@ -1,0 +1,39 @@
+import type { RunResult } from '../model/run-result.ts';
+import { EXIT } from '../model/exit.ts';
+import type { RemoteLocation } from './system-ssh.ts';
+
+/*
+ * ssh exits 255 when it fails, and also when the command does. Its log tells the two apart. At LogLevel=ERROR it prints
+ * no banner into the agent's output, and LogVerbose adds the debug lines of just these two functions.
+ */
+const OPENS_SESSION = 'ssh_session2_open';
+const TAKES_EXIT = 'client_input_channel_req';
+
+/** LogVerbose puts `file.c:function():line (pid=N): ` before each message. */
+const ORIGIN = /^(?:debug\d: )?[\w.-]+:(\w+)\(\):\d+ \([^)]*\): /;
+
+/** ssh closes the descriptors that it inherits, so it reopens ours by name. */
+export function logArguments(fd: number): string[] {
+  const verbose = [OPENS_SESSION, TAKES_EXIT].map((name) => `*:${name}():*`).join(',');
+  return ['-E', `/proc/${process.pid}/fd/${fd}`, '-oLogLevel=ERROR', `-oLogVerbose=${verbose}`];
+}
+
+/** For an ssh that exited 255: its own failure, or nothing if the status was the command's. */
+export function failureInLog(log: string, { target, host, user }: RemoteLocation): RunResult | undefined {
+  const errors: string[] = [];
+  let started = false;
+  for (const line of log.split(/\r?\n/)) {
+    const [origin = '', source] = ORIGIN.exec(line) ?? [];
+    const message = line.slice(origin.length);
+    if (source === TAKES_EXIT && / rtype exit-(status|signal) /.test(message)) return undefined;
+    if (source === OPENS_SESSION) started = true;
+    else if (source !== TAKES_EXIT && message !== '') errors.push(message);
+  }
+
+  const where = `${target.name} (${user}@${host} port ${target.port})`;
+  const cause = errors.some((error) => error.startsWith('Host key verification failed'))
+    ? 'its host key is not one that the policy pins'
+    : errors.slice(-3).join('; ') || 'the connection closed';
+  const message = `${started ? 'lost the connection to' : 'cannot reach'} ${where}: ${cause}`;
+  return { kind: 'failure', code: EXIT.unreachable, reason: { code: 'target-unreachable', message }, started };
+}

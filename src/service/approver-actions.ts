@@ -1,0 +1,143 @@
+import { detailOf } from '../approvals/approvals.ts';
+import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
+import type { Scope, ApprovalRequest } from '../approvals/store.ts';
+import type { ApprovalRecord } from '../audit/record.ts';
+import { newRequestId } from '../gate/request-id.ts';
+import { Refusal } from '../model/reasons.ts';
+import { visible } from '../model/text.ts';
+import { approvalsOf, Misuse, type Answer, type Approver, type Query } from './commands/command.ts';
+import { summarise } from './commands/show.ts';
+import type { Service } from './service.ts';
+
+/* What approvers can do, whether over SSH or in the console. Each may throw a Refusal or a Misuse. */
+
+export type Acting = Pick<Query<Approver>, 'who' | 'service'>;
+
+/** A yes or a no to one request. */
+export interface Vote {
+  readonly id: string;
+  readonly reason?: string;
+  /** Of the action that the approver was shown. */
+  readonly digest?: string;
+}
+
+export const MAX_REASON = 2000;
+
+export function failure(text: string): Answer {
+  return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
+}
+
+export function nameOfScope({ agent, instance }: Scope): string {
+  return instance === undefined ? agent : `${agent}/${instance}`;
+}
+
+/** The record comes first: an answer that cannot be recorded is not given. */
+async function note(
+  { who, service: { log } }: Acting,
+  action: ApprovalRecord['action'],
+  about: Scope | ApprovalRequest,
+  reason?: string,
+): Promise<void> {
+  const ids = 'id' in about && (about.kind === 'grant' ? { grantId: about.id } : { approvalId: about.id });
+  log.write({
+    event: 'approval',
+    action,
+    requestId: newRequestId(new Date()),
+    agent: about.agent,
+    instance: about.instance,
+    ...ids,
+    ...who,
+    reason,
+  });
+  await log.sync();
+}
+
+export async function waitingRequests(service: Service): Promise<ApprovalRequest[]> {
+  const open = await approvalsOf(service).store.list('open', Date.now());
+  return open.filter((each) => each.kind === 'grant' || !isApproved(each, detailOf(each).requirements, service.policy));
+}
+
+/** The request, if it is open and this approver has a say in it. */
+async function answerable(
+  { who, service }: Acting,
+  { id, digest, reason = '' }: Vote,
+): Promise<ApprovalRequest | Answer> {
+  if (reason.length > MAX_REASON) throw new Misuse(`a reason has ${MAX_REASON} characters at most`);
+  const stored = await approvalsOf(service).store.get(id);
+  if (!stored) return failure(`there is no request ${id}`);
+  if (digest !== undefined && digest !== stored.digest) return failure(`request ${id} is not the one that was shown`);
+  if (stored.state !== 'open') return failure(`request ${id} is ${stored.state} already`);
+  if (stored.expiresAt <= Date.now()) return failure(`request ${id} has expired`);
+  const { requirements } = detailOf(stored);
+  if (mayAnswer(who.approver, requirements)) return stored;
+  throw new Refusal('not-approver', `request ${id} needs ${describeRequirements(requirements)}`);
+}
+
+export async function approve(acting: Acting, vote: Vote): Promise<Answer> {
+  const { who, service } = acting;
+  const { store } = approvalsOf(service);
+  const before = await answerable(acting, vote);
+  if (!('id' in before)) return before;
+  const { id } = before;
+  await note(acting, 'approve', before, vote.reason);
+  const stored = (await store.vote(id, who.approver, Date.now())) ? await store.get(id) : undefined;
+  if (!stored) return failure(`request ${id} has just been closed`);
+  const detail = detailOf(stored);
+  if (!isApproved(stored, detail.requirements, service.policy)) {
+    return { stdout: `Counted. Request ${id} needs ${describeRequirements(detail.requirements)}.\n` };
+  }
+  // The clock starts now. If an action's agent was waiting, it may have spent the approval already.
+  const seconds = detail.kind === 'grant' ? detail.seconds : service.policy.approvals.expireSeconds;
+  const change = {
+    from: 'open',
+    to: detail.kind === 'grant' ? 'granted' : 'open',
+    expiresAt: Date.now() + seconds * 1000,
+  } as const;
+  if (
+    !(await store.change(id, change, Date.now())) &&
+    !['spent', 'granted'].includes((await store.get(id))?.state ?? '')
+  ) {
+    return failure(`request ${id} has just been closed`);
+  }
+  return { stdout: `Approved: ${summarise(stored)}` };
+}
+
+export async function deny(acting: Acting, vote: Vote): Promise<Answer> {
+  const stored = await answerable(acting, vote);
+  if (!('id' in stored)) return stored;
+  const { reason } = vote;
+  await note(acting, 'deny', stored, reason);
+  const change = { from: 'open', to: 'denied', closedBy: acting.who.approver, reason } as const;
+  const done = await approvalsOf(acting.service).store.change(stored.id, change, Date.now());
+  return done
+    ? { stdout: `Denied: ${summarise(stored)}` }
+    : failure(`request ${stored.id} has just been used or closed`);
+}
+
+/** Any approver may take something away, and it is taken away even if that cannot be recorded. */
+export async function revoke(acting: Acting, scope: Scope): Promise<Answer> {
+  const { who, service } = acting;
+  const { store } = approvalsOf(service);
+  const grant = service.policy.agents.has(scope.agent) ? undefined : await store.get(scope.agent.toUpperCase());
+  if (!grant && !service.policy.agents.has(scope.agent)) return failure(`there is no agent or grant ${scope.agent}`);
+  if (!grant) await store.revoke({ ...scope, by: who.approver, at: Date.now() });
+  else if (
+    !(await store.change(
+      grant.id,
+      { from: grant.state === 'open' ? 'open' : 'granted', to: 'void', closedBy: who.approver },
+      Date.now(),
+    ))
+  ) {
+    return failure(`${grant.id} is not in force`);
+  }
+  await service.enforce();
+  await note(acting, 'revoke', grant ?? scope);
+  return { stdout: `Revoked ${visible(nameOfScope(scope))}.\n` };
+}
+
+export async function lift(acting: Acting, scope: Scope): Promise<Answer> {
+  await note(acting, 'lift', scope);
+  if (!(await approvalsOf(acting.service).store.lift(scope))) return failure(`${nameOfScope(scope)} is not revoked`);
+  await acting.service.enforce();
+  return { stdout: `Lifted the revocation of ${visible(nameOfScope(scope))}.\n` };
+}

@@ -1,0 +1,108 @@
+import type { Scope, ApprovalRequest } from '../../approvals/store.ts';
+import { inertJson } from '../../audit/escape.ts';
+import { visible } from '../../model/text.ts';
+import { approve, deny, failure, lift, nameOfScope, revoke, waitingRequests, type Vote } from '../approver-actions.ts';
+import { approvalsOf, idIn, Misuse, type Answer, type Approver, type Command, type Query } from './command.ts';
+import { asJson, showRequest, summarise } from './show.ts';
+
+type Asked = Query<Approver>;
+
+function listing({ args: [flag], service }: Asked, requests: readonly ApprovalRequest[], none: string): Answer {
+  if (flag === undefined) return { stdout: requests.map(summarise).join('') || `${none}\n` };
+  if (flag !== '--json') throw new Misuse(`${flag} is not one of its options`);
+  return { stdout: `${inertJson(JSON.stringify(requests.map((request) => asJson(request, service.policy))))}\n` };
+}
+
+async function approvals(query: Asked): Promise<Answer> {
+  return listing(query, await waitingRequests(query.service), 'Nothing is waiting.');
+}
+
+async function grants(query: Asked): Promise<Answer> {
+  return listing(query, await approvalsOf(query.service).store.list('granted', Date.now()), 'No grant is in force.');
+}
+
+async function show({ args, service }: Asked): Promise<Answer> {
+  const { store } = approvalsOf(service);
+  const stored = await store.get(idIn(args));
+  return stored
+    ? { pieces: showRequest(stored, await store.stdinOf(stored.id), service.policy) }
+    : failure(`there is no request ${idIn(args)}`);
+}
+
+function voteIn({ args, text }: Asked): Vote {
+  const reason = text.replace(/^\S+\s*(?:--reason[=\s]\s*)?/, '').replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2');
+  if (/^[\dA-Z]{17}\b/.test(reason)) throw new Misuse('answer one request at a time');
+  return { id: idIn(args), reason: reason || undefined };
+}
+
+/** An agent's name has no slash, and an instance may have anything. */
+function scopeIn({ text }: Asked): Scope {
+  const [, agent, instance] = /^([^\s/]+)(?:(?:\/|\s+--instance[=\s]\s*)(.+))?$/s.exec(text) ?? [];
+  if (agent === undefined) throw new Misuse('give an agent, or AGENT/INSTANCE');
+  return { agent, instance };
+}
+
+function consoleLink({ who, service }: Asked): Answer {
+  if (!service.console) return failure('the console is off; add "console: {}" to the policy, and restart');
+  return { stdout: `${service.console.linkFor(who)}\n`, stderr: 'hopgate: this link works once, within a minute\n' };
+}
+
+function revocations({ service }: Asked): Answer {
+  const rows = approvalsOf(service).revocations.all.map((each) =>
+    visible(`${nameOfScope(each)}  by ${each.by}  ${new Date(each.at).toISOString()}`),
+  );
+  return { stdout: `${rows.join('\n') || 'Nobody is revoked.'}\n` };
+}
+
+export const APPROVER_COMMANDS: ReadonlyMap<string, Command<Approver>> = new Map<string, Command<Approver>>([
+  ['approvals', { usage: '[--json]', summary: 'The requests that wait for an answer', maxArgs: 1, answer: approvals }],
+  ['show', { usage: 'ID', summary: 'The whole of one request', maxArgs: 1, answer: show }],
+  [
+    'approve',
+    {
+      usage: 'ID [REASON]',
+      summary: 'Let it run, once; or put a grant in force',
+      maxArgs: Infinity,
+      answer: (query) => approve(query, voteIn(query)),
+    },
+  ],
+  [
+    'deny',
+    {
+      usage: 'ID [REASON]',
+      summary: 'Refuse it; the agent is told the reason',
+      maxArgs: Infinity,
+      answer: (query) => deny(query, voteIn(query)),
+    },
+  ],
+  ['grants', { usage: '[--json]', summary: 'The grants in force', maxArgs: 1, answer: grants }],
+  [
+    'revoke',
+    {
+      usage: 'AGENT[/INSTANCE] | GRANT',
+      summary: 'Shut an agent out until it is lifted, or end a grant',
+      maxArgs: Infinity,
+      answer: (query) => revoke(query, scopeIn(query)),
+    },
+  ],
+  [
+    'lift',
+    {
+      usage: 'AGENT[/INSTANCE]',
+      summary: 'Let a revoked agent in again',
+      maxArgs: Infinity,
+      answer: (query) => lift(query, scopeIn(query)),
+    },
+  ],
+  ['revocations', { usage: '', summary: 'Who is revoked', maxArgs: 0, answer: revocations }],
+  ['console', { usage: '', summary: 'A link that signs you in to the web console', maxArgs: 0, answer: consoleLink }],
+  [
+    'whoami',
+    {
+      usage: '',
+      summary: 'The approver that your key stands for',
+      maxArgs: 0,
+      answer: ({ who }) => ({ stdout: `approver: ${who.approver}\n` }),
+    },
+  ],
+]);

@@ -1,0 +1,63 @@
+import type { Approvals } from '../../approvals/approvals.ts';
+import { Refusal } from '../../model/reasons.ts';
+import type { Caller } from '../../model/request.ts';
+import { visible } from '../../model/text.ts';
+import type { Service } from '../service.ts';
+
+/** A person who has logged in with an approver's key. */
+export interface Approver {
+  readonly approver: string;
+  readonly keyFingerprint: string;
+  readonly source?: string;
+}
+
+/** A command for the gateway itself, and who gave it. */
+export interface Query<Who extends Caller | Approver> {
+  readonly who: Who;
+  readonly service: Service;
+  /** The text after the command's name, as it arrived, and split at blanks. */
+  readonly text: string;
+  readonly args: readonly string[];
+  readonly cancelled: AbortSignal;
+  /** Writes to stderr at once. */
+  readonly say: (text: string) => void;
+}
+
+export interface Answer {
+  readonly stdout?: string;
+  /** For an approver: stdout that is too long to build at once. */
+  readonly pieces?: Iterable<string>;
+  readonly stderr?: string;
+  /** The default is 0. */
+  readonly status?: number;
+}
+
+export interface Command<Who extends Caller | Approver> {
+  /** What follows its name. */
+  readonly usage: string;
+  readonly summary: string;
+  readonly maxArgs: number;
+  /** May throw a Refusal or a Misuse. */
+  answer(query: Query<Who>): Answer | Promise<Answer>;
+}
+
+/** The words of a command are wrong. It exits 64, with its usage. */
+export class Misuse extends Error {}
+
+export function approvalsOf({ approvals, policy }: Service): Approvals {
+  if (approvals && policy.approvers.size > 0) return approvals;
+  throw new Refusal('approval-unavailable', 'the policy names no approver');
+}
+
+/** Ids are typed by people, in either case. */
+export function idIn([id]: readonly string[]): string {
+  if (id === undefined || !/^\w{1,64}$/.test(id)) throw new Misuse('give the id of a request');
+  return id.toUpperCase();
+}
+
+/** One `name: value` line for each value that there is. */
+export function lines(pairs: Record<string, string | undefined>, indent = ''): string {
+  return Object.entries(pairs)
+    .map(([name, value]) => (value ? `${indent}${name}: ${visible(value)}\n` : ''))
+    .join('');
+}

@@ -1,0 +1,86 @@
+import { reasonOf, record } from '../../gate/context.ts';
+import { exitFor } from '../../gate/gate.ts';
+import { newRequestId } from '../../gate/request-id.ts';
+import { EXIT } from '../../model/exit.ts';
+import type { Reason } from '../../model/reasons.ts';
+import { formatReasons } from '../../model/report.ts';
+import type { Caller } from '../../model/request.ts';
+import { visible } from '../../model/text.ts';
+import { AGENT_COMMANDS } from './agent.ts';
+import { APPROVER_COMMANDS } from './approver.ts';
+import { Misuse, type Answer, type Approver, type Command, type Query } from './command.ts';
+
+const FOR_AGENTS = `This is hopgate, an SSH gateway. Each command is judged against a policy and recorded.
+
+  ssh TARGET@GATEWAY COMMAND               Run a command; scp, sftp and rsync take the same address
+  ssh USER@TARGET@GATEWAY COMMAND          The same, as another of the target's users
+  ssh -J GATEWAY USER@HOST COMMAND         The same, by host name
+  ssh hopgate@GATEWAY ssh TARGET COMMAND   The same, in the bastion form
+  git clone git@GATEWAY:REPO               Fetch a repo; a push is judged ref by ref
+
+Exit status: the command's own if it ran; otherwise 77 denied, 75 waiting for approval, 69 unreachable,
+74 could not record. After 75, wait for the request and run the same command again.
+
+`;
+
+function helpFor<Who extends Caller | Approver>(commands: ReadonlyMap<string, Command<Who>>): string {
+  const rows = [...commands].map(([name, { usage, summary }]) => `  ${`${name} ${usage}`.trim()}\n      ${summary}\n`);
+  return `After ssh hopgate@GATEWAY:\n${rows.join('')}`;
+}
+
+function split(command: string): { name: string; text: string } {
+  const [name = ''] = command.trim().split(/\s/, 1);
+  return { name: name === '' || name === '--help' ? 'help' : name, text: command.trim().slice(name.length).trim() };
+}
+
+/** Whether the gateway answers this command itself. */
+export function isQuery(command: string): boolean {
+  const { name } = split(command);
+  return name === 'help' || AGENT_COMMANDS.has(name) || APPROVER_COMMANDS.has(name);
+}
+
+async function dispatch<Who extends Caller | Approver>(
+  commands: ReadonlyMap<string, Command<Who>>,
+  name: string,
+  query: Query<Who>,
+): Promise<Answer> {
+  const command = commands.get(name);
+  if (!command) return { stdout: helpFor(commands), status: name === 'help' ? EXIT.ok : EXIT.usage };
+  try {
+    if (query.args.length > command.maxArgs) throw new Misuse(`too many words after ${name}`);
+    return await command.answer(query);
+  } catch (error) {
+    if (error instanceof Misuse)
+      return { status: EXIT.usage, stderr: `hopgate: ${visible(error.message)}\nusage: ${name} ${command.usage}\n` };
+    const reason = reasonOf(error);
+    return { status: exitFor(reason), stderr: formatReasons([reason]) };
+  }
+}
+
+/** Records and answers a command for the gateway itself. It never rejects. */
+export async function answerQuery(
+  command: string,
+  context: Omit<Query<Caller | Approver>, 'text' | 'args'>,
+): Promise<Answer> {
+  const { who, service } = context;
+  const { name, text } = split(command);
+  const words = { text, args: text === '' ? [] : text.split(/\s+/) };
+  const forbidden = 'agent' in who && APPROVER_COMMANDS.has(name) && !AGENT_COMMANDS.has(name);
+  const reasons: Reason[] | undefined = forbidden
+    ? [{ code: 'not-approver', message: `${name} is for approvers, and this key is an agent's` }]
+    : undefined;
+  const by = 'agent' in who ? { agent: who.agent, instance: who.instance } : { agent: null, approver: who.approver };
+  // `why` and `revoke` have to work when the log does not.
+  record(service.log, {
+    event: 'query',
+    requestId: newRequestId(new Date()),
+    ...by,
+    source: who.source,
+    command: command.slice(0, 1024),
+    reasons,
+  });
+  if (reasons) return { status: EXIT.denied, stderr: formatReasons(reasons) };
+  if (!('agent' in who)) return dispatch(APPROVER_COMMANDS, name, { ...context, who, ...words });
+  if (name === 'help') return { stdout: FOR_AGENTS + helpFor(AGENT_COMMANDS) };
+  return dispatch(AGENT_COMMANDS, name, { ...context, who, ...words });
+}

@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { detailOf, POLL_MS } from '../../approvals/approvals.ts';
+import { describeGrant, type Terms } from '../../approvals/grants.ts';
+import { isApproved } from '../../approvals/quorum.ts';
+import type { ApprovalRequest } from '../../approvals/store.ts';
+import { newRequestId } from '../../gate/request-id.ts';
+import { EXIT } from '../../model/exit.ts';
+import { Refusal } from '../../model/reasons.ts';
+import type { Caller } from '../../model/request.ts';
+import { compilePatterns } from '../../policy/patterns.ts';
+import { approvalsOf, idIn, Misuse, type Answer, type Command, type Query } from './command.ts';
+
+const FLAGS = /^--(?:targets|allow|for|reason|shell|transfers)$/;
+const UNITS = new Map(Object.entries({ s: 1, m: 60, h: 3600 }));
+
+/**
+ * ssh joins its arguments and drops their quotes, so `--allow 'a b'` may arrive as `--allow a b`. A value therefore runs
+ * to the next flag, and quotes around the whole of it are optional.
+ */
+function flagsIn(text: string): (readonly [string, string])[] {
+  const found: [string, string[]][] = [];
+  for (const [word] of text.matchAll(/(?:'[^']*'|"[^"]*"|\S)+/g)) {
+    const [, name = word, attached] = /^(--\w+)=(.*)$/s.exec(word) ?? [];
+    if (FLAGS.test(name)) found.push([name, attached === undefined ? [] : [attached]]);
+    else if (!found.at(-1)?.[1].push(word)) throw new Misuse(`${word} is not one of its options`);
+  }
+  return found.map(([name, words]) => [name, words.join(' ').replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2')]);
+}
+
+function termsIn(text: string): Terms {
+  const flags = flagsIn(text);
+  const all = (name: string): string[] => flags.filter(([flag]) => flag === name).map(([, value]) => value);
+  const [, amount, unit = ''] = /^([1-9]\d{0,6})([smh])$/.exec(all('--for').join()) ?? [];
+  const terms = {
+    targets: all('--targets')
+      .flatMap((value) => value.split(/[\s,]+/))
+      .filter(Boolean),
+    allow: all('--allow'),
+    shell: all('--shell').length > 0,
+    transfers: all('--transfers').length > 0,
+    seconds: Number(amount) * (UNITS.get(unit) ?? NaN),
+    reason: all('--reason').join(' ') || undefined,
+  };
+  const [error] = compilePatterns(terms.allow).errors;
+  if (error) throw new Misuse(error.message);
+  if ([...all('--shell'), ...all('--transfers')].join('') !== '')
+    throw new Misuse('--shell and --transfers take no value');
+  if (terms.targets.length === 0) throw new Misuse('--targets is required');
+  if (Number.isNaN(terms.seconds)) throw new Misuse('--for takes one length of time, such as 90s, 30m or 2h');
+  if (terms.allow.length === 0 && !terms.shell && !terms.transfers)
+    throw new Misuse('give --allow, --shell or --transfers');
+  return terms;
+}
+
+/** Undefined while nobody has answered. */
+function outcomeOf(stored: ApprovalRequest, { service }: Query<Caller>): Answer | undefined {
+  const { id, kind, state, closedBy = 'an approver', reason, expiresAt } = stored;
+  if (state === 'denied')
+    throw new Refusal('approval-denied', `${closedBy} denied request ${id}${reason ? `: ${reason}` : ''}`);
+  if (state === 'spent') return { stdout: `request ${id} was approved, and has been used\n` };
+  if (state === 'void' || expiresAt <= Date.now())
+    throw new Refusal('approval-denied', `request ${id} has lapsed`, { try: 'ask anew' });
+  if (state === 'granted') return { stdout: `grant ${id} holds until ${new Date(expiresAt).toISOString()}\n` };
+  const approved = kind === 'action' && isApproved(stored, detailOf(stored).requirements, service.policy);
+  return approved ? { stdout: `request ${id} is approved; run the same command again\n` } : undefined;
+}
+
+async function awaitAnswer(query: Query<Caller>, id: string, seconds: number): Promise<Answer> {
+  const { agent, instance } = query.who;
+  for (const deadline = performance.now() + seconds * 1000; ;) {
+    const stored = await approvalsOf(query.service).store.get(id);
+    if (stored?.agent !== agent || stored.instance !== instance)
+      return { status: 1, stderr: `hopgate: you have no request ${id}\n` };
+    const outcome = outcomeOf(stored, query);
+    if (outcome) return outcome;
+    if (performance.now() >= deadline || query.cancelled.aborted) {
+      return {
+        status: EXIT.waiting,
+        stderr: `  try:      ssh hopgate@GATEWAY wait ${id}\nhopgate: waiting for approval (request ${id})\n`,
+      };
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+export const wait: Command<Caller> = {
+  usage: 'REQUEST',
+  summary: 'Wait until a request of yours is answered',
+  maxArgs: 1,
+  answer: (query) => awaitAnswer(query, idIn(query.args), Infinity),
+};
+
+export const request: Command<Caller> = {
+  usage: '--targets NAME,tag:NAME [--allow PATTERN]... [--shell] [--transfers] --for 30m [--reason TEXT]',
+  summary: "Ask for a timed grant; --allow '**' is for all that would need approval",
+  maxArgs: Infinity,
+  async answer(query) {
+    const { who: caller, service } = query;
+    const { policy, log } = service;
+    const id = newRequestId(new Date());
+    const { digest, detail } = describeGrant(caller, termsIn(query.text), policy);
+    const stored = await approvalsOf(service).ask({ id, digest, caller, detail }, policy);
+    const { agent, instance, keyFingerprint, source } = caller;
+    const command = `${detail.command}, on ${detail.target}`;
+    log.write({
+      event: 'approval',
+      action: 'request',
+      requestId: id,
+      agent,
+      instance,
+      grantId: stored.id,
+      keyFingerprint,
+      source,
+      command,
+      reason: detail.reason,
+    });
+    if (stored.state === 'open') query.say(`hopgate: asked for a grant (request ${stored.id})\n`);
+    return awaitAnswer(query, stored.id, policy.approvals.waitSeconds);
+  },
+};

@@ -1,0 +1,102 @@
+import { detailOf } from '../../approvals/approvals.ts';
+import { countedVotes, describeRequirements, isApproved } from '../../approvals/quorum.ts';
+import type { ApprovalRequest } from '../../approvals/store.ts';
+import { visible } from '../../model/text.ts';
+import type { Policy } from '../../policy/policy.ts';
+import { showPath } from '../../policy/file-scope.ts';
+import { lines } from './command.ts';
+
+const SUMMARY_LENGTH = 100;
+
+export function stateOf(stored: ApprovalRequest, policy: Policy): string {
+  const { state, expiresAt, closedBy, reason } = stored;
+  if (state !== 'open' && state !== 'granted')
+    return [state, closedBy && `by ${closedBy}`, reason && `(${reason})`].filter(Boolean).join(' ');
+  if (expiresAt <= Date.now()) return 'expired';
+  if (state === 'granted') return 'in force';
+  return isApproved(stored, detailOf(stored).requirements, policy) ? 'approved, not yet used' : 'waiting';
+}
+
+const BAR = '  | ';
+const SLICE_BYTES = 32 * 1024;
+
+/** Every line gets a bar, so that none can pass for a line of ours. It comes in pieces, since it may be very long. */
+function* block(bytes: Buffer | undefined): Generator<string> {
+  if (!bytes) {
+    yield '  (no longer kept)\n';
+    return;
+  }
+  const length = bytes.at(-1) === 0x0a ? bytes.length - 1 : bytes.length;
+  yield BAR;
+  for (let from = 0, to: number; from < length; from = to) {
+    to = Math.min(from + SLICE_BYTES, length);
+    // Not within a character.
+    for (let more = 0; more < 3 && ((bytes[to] ?? 0) & 0xc0) === 0x80; more++) to++;
+    yield bytes
+      .toString('latin1', from, to)
+      .split('\n')
+      .map((line) => line && visible(showPath(line)))
+      .join(`\n${BAR}`);
+  }
+  yield '\n';
+}
+
+/** The whole of a request. Nothing is left out, however long. */
+export function* showRequest(stored: ApprovalRequest, stdin: Buffer | undefined, policy: Policy): Generator<string> {
+  const detail = detailOf(stored);
+  const head = lines({
+    [detail.kind === 'grant' ? 'GRANT' : 'request']: stored.id,
+    state: stateOf(stored, policy),
+    agent: stored.agent,
+    instance: stored.instance,
+    operator: detail.operator,
+    source: detail.source,
+    asked: new Date(stored.createdAt).toISOString(),
+    expires: new Date(stored.expiresAt).toISOString(),
+    needs: describeRequirements(detail.requirements),
+    'approved by': countedVotes(stored, policy).join(', '),
+  });
+  if (detail.kind === 'grant') {
+    const places = detail.places.map(([name, accounts]) => lines({ target: `${name} (${accounts})` })).join('');
+    yield `${head}${places}${lines({ terms: detail.command, "the agent's reason": detail.reason })}This is not one action: it lets the agent do all of the above, with any input, unasked.\n`;
+    return;
+  }
+  const { target, account, hostKeys, pty, env, hops, reasons, command, stdinBytes, stdinSha256 } = detail;
+  const facts = lines({
+    target: `${target} (${account})`,
+    'host keys': hostKeys.join(' '),
+    hops: hops.map(({ host }) => host).join(', '),
+    terminal: pty ? 'yes' : 'no',
+    environment: Object.entries(env)
+      .map(([name, value]) => `${name}=${value}`)
+      .join(' '),
+  });
+  const why = reasons
+    .map(({ message, rule = '', at = '' }) => lines({ because: `${message} (rule ${rule})${at && `, at ${at}`}` }))
+    .join('');
+  yield `${head}${facts}${why}${detail.isPush ? 'push' : 'command'}:\n`;
+  yield* block(Buffer.from(command));
+  if (detail.isPush) yield 'commits and diffs:\n';
+  else yield stdinBytes === 0 ? 'stdin: none\n' : `stdin: ${stdinBytes} bytes, SHA-256 ${stdinSha256}\n`;
+  if (stdinBytes > 0) yield* block(stdin);
+}
+
+/** One line, which says so if it is not the whole. */
+export function summarise(stored: ApprovalRequest): string {
+  const detail = detailOf(stored);
+  const { target, command } = detail;
+  const cut = command.length > SUMMARY_LENGTH ? ` [${command.length - SUMMARY_LENGTH} more characters: see show]` : '';
+  const input =
+    detail.kind === 'action' && !detail.isPush && detail.stdinBytes > 0
+      ? `[${detail.stdinBytes} bytes of stdin: see show] `
+      : '';
+  const who = stored.instance === undefined ? stored.agent : `${stored.agent}/${stored.instance}`;
+  return `${stored.id}  ${visible(who)}  ${visible(target)}  ${input}${visible(command.slice(0, SUMMARY_LENGTH))}${cut}\n`;
+}
+
+export function asJson(stored: ApprovalRequest, policy: Policy): object {
+  const { id, agent, instance, kind, createdAt, expiresAt } = stored;
+  const { target, command } = detailOf(stored);
+  const [asked, expires] = [createdAt, expiresAt].map((time) => new Date(time).toISOString());
+  return { id, agent, target, command, kind, instance, approvers: countedVotes(stored, policy), asked, expires };
+}

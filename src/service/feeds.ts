@@ -1,0 +1,53 @@
+import { basename, dirname } from 'node:path';
+import { isRotated } from '../audit/rotation.ts';
+import { Feed, type FeedOptions } from '../audit/export/sinks/feed.ts';
+import { readSink } from '../audit/export/sinks/open.ts';
+import { Refusal } from '../model/reasons.ts';
+import type { Policy } from '../policy/policy.ts';
+import { feedsFolder } from '../policy/chain-files.ts';
+
+/** How long a sink that is being stopped or changed may go on sending. */
+const FLUSH_MS = 2000;
+
+export type FeedPlan = Omit<FeedOptions, 'say'>;
+
+/** Reads tokens and certificates. Throws a `policy-invalid` refusal. */
+export function planFeeds(policy: Policy): FeedPlan[] {
+  const log = policy.audit?.file;
+  if (log === undefined) return [];
+  for (const { name, type, destination } of policy.sinks) {
+    if (type === 'file' && dirname(destination) === dirname(log) && isRotated(log, basename(destination)))
+      throw new Refusal('policy-invalid', `the file of the sink ${name} would be taken for a rotated log; rename it`);
+  }
+  const folder = feedsFolder(log, policy.state);
+  return policy.sinks.map((sink) => ({ sink: readSink(sink), log, bookmarkFile: `${folder}/${sink.name}.json` }));
+}
+
+/** The running feeds. No request ever waits for them. */
+export class Feeds {
+  readonly #say: FeedOptions['say'];
+  /** By plan, so that a reload leaves a sink alone unless it changed. */
+  readonly #running = new Map<string, Feed>();
+  #changing = Promise.resolve();
+
+  constructor(say: FeedOptions['say']) {
+    this.#say = say;
+  }
+
+  get all(): Feed[] {
+    return [...this.#running.values()];
+  }
+
+  /** Resolves once exactly these run. Changes take turns, since two feeds must not share a bookmark. */
+  follow(plans: readonly FeedPlan[]): Promise<void> {
+    return (this.#changing = this.#changing.then(async () => {
+      const wanted = new Map(plans.map((plan) => [JSON.stringify(plan), plan]));
+      const old = [...this.#running].filter(([key]) => !wanted.has(key));
+      await Promise.all(old.map(([, feed]) => feed.stop(FLUSH_MS)));
+      for (const [key] of old) this.#running.delete(key);
+      for (const [key, plan] of wanted) {
+        if (!this.#running.has(key)) this.#running.set(key, new Feed({ ...plan, say: this.#say }));
+      }
+    }));
+  }
+}

@@ -1,0 +1,51 @@
+import type { AuditLog } from '../audit/log.ts';
+import type { AuditRecord } from '../audit/record.ts';
+import { formatReasons } from '../model/report.ts';
+import type { Caller } from '../model/request.ts';
+
+const KEPT_PER_AGENT = 200;
+
+interface Entry {
+  readonly requestId: string;
+  readonly instance?: string;
+  /** As bytes, since a slice of a string would keep a whole script in memory. */
+  readonly explanation: Buffer;
+}
+
+/** Each agent's latest refusals and failures, for `why`. SFTP clients cannot show one when it happens. */
+export class RecentRefusals {
+  readonly #byAgent = new Map<string, Entry[]>();
+
+  /** The same log, with what is written to it remembered here. */
+  watching(log: AuditLog): AuditLog {
+    return {
+      write: (record) => {
+        this.#remember(record);
+        log.write(record);
+      },
+      sync: () => log.sync(),
+    };
+  }
+
+  /** The latest one, or the latest of a request. An agent sees only those of its own instance. */
+  explain({ agent, instance }: Caller, requestId?: string): string | undefined {
+    const entries = this.#byAgent.get(agent) ?? [];
+    const found = entries.findLast(
+      (entry) => entry.instance === instance && (requestId ?? entry.requestId) === entry.requestId,
+    );
+    return found?.explanation.toString();
+  }
+
+  #remember(record: AuditRecord): void {
+    const { agent, instance, requestId, event } = record;
+    const refused =
+      event === 'end' ? !record.clientGone : (event === 'decision' || event === 'file') && record.decision !== 'allow';
+    if (agent === null || !refused || !('reasons' in record) || !record.reasons) return;
+    const entries = this.#byAgent.get(agent) ?? [];
+    this.#byAgent.set(agent, entries);
+    const explanation = Buffer.from(
+      `request ${requestId} at ${new Date().toISOString()}\n${formatReasons(record.reasons)}`,
+    );
+    if (entries.push({ requestId, instance, explanation }) > KEPT_PER_AGENT) entries.shift();
+  }
+}

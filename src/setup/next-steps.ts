@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import { hookSettings } from '../doors/hook/settings.ts';
+import type { ToolName } from '../doors/hook/tools.ts';
+import { shellWord } from './options.ts';
+import { describeStarter } from './starter.ts';
+import { INSTALL_SCRIPT, installCommands, type Deployment } from './system-files.ts';
+
+interface Party {
+  readonly name: string;
+  /** The line of its public key. */
+  readonly key: string;
+}
+
+/** All that `init host`, `init bastion` and `init proxy` are told. */
+export interface Site extends Deployment {
+  /** The name by which agents reach this machine. */
+  readonly host: string;
+  readonly listen: string;
+  readonly sshdPort: number;
+  readonly agent: Party;
+  readonly approver?: Party;
+  /** The coding agent whose hook settings are printed. */
+  readonly hook: ToolName;
+}
+
+/** On the agent's machine. Not policy.yaml, which the agent could not read if that machine is this one. */
+const HOOK_POLICY = '/etc/hopgate/hook.yaml';
+
+function ssh(port: number, destination: string): string {
+  return `ssh ${port === 22 ? '' : `-p ${port} `}${destination}`;
+}
+
+function agentCommand({ kind, host, port, sshdPort, account }: Site): string {
+  if (account === undefined) return `${ssh(port, `NAME@${host}`)} uptime`;
+  return `${ssh(sshdPort, `${account}@${host}`)} ${kind === 'bastion' ? 'ssh NAME ' : ''}uptime`;
+}
+
+function approverCommand({ host, listen, port, sshdPort }: Site): string {
+  if (!/^(localhost|127\.[\d.]+|::1)$/.test(listen)) return `${ssh(port, `hopgate@${host}`)} approvals`;
+  const jump = `${host.includes(':') ? `[${host}]` : host}${sshdPort === 22 ? '' : `:${sshdPort}`}`;
+  return `${ssh(port, `-J YOUR_LOGIN@${jump} hopgate@${listen}`)} approvals`;
+}
+
+function hookStep({ hook, agent }: Site): string[] {
+  // The gateway does the asking, so the hook need not ask first.
+  const { file, text } = hookSettings(hook, HOOK_POLICY, agent.name, true);
+  return [
+    `For the hook, install hopgate on the agent's machine, copy the policy there as ${HOOK_POLICY} with mode 644,`,
+    `and merge this into ${file}:`,
+    JSON.stringify(JSON.parse(text)),
+  ];
+}
+
+/** What to tell the operator once the folder is written. */
+export function nextSteps(site: Site, hostKeyFingerprint: string): string[] {
+  const { kind, layout, account, agent, approver } = site;
+  const config = `--config ${shellWord(layout.policy)}`;
+  const paragraphs = [
+    [
+      `Wrote ${layout.policy}, and beside it the keys and the files for ${account === undefined ? '' : 'sshd and '}systemd.`,
+      ...(kind === 'host' ? [`For ${agent.name}, ${describeStarter(true)}.`] : []),
+      ...(account === undefined
+        ? []
+        : [`Only logins to the account ${account} go through hopgate. Yours stays as it is.`]),
+    ],
+    kind === 'host' ? [] : ['Add a target:', `  hopgate init target NAME ${config} --host HOST --user USER`],
+    [
+      `Install it as root with \`sh ${shellWord(join(layout.dir, INSTALL_SCRIPT))}\`, which runs:`,
+      ...installCommands(site).map((command) => `  ${command}`),
+    ],
+    ['Look for holes:', `  hopgate doctor ${config}${account === undefined ? '' : ` --user ${account}`}`],
+    ['The agent then runs:', `  ${agentCommand(site)}`],
+    approver === undefined ? [] : [`${approver.name} sees what waits for approval with:`, `  ${approverCommand(site)}`],
+    [`On port ${site.port}, hopgate shows the host key ${hostKeyFingerprint}.`],
+    hookStep(site),
+  ];
+  return paragraphs.flatMap((lines, at) => (at > 0 && lines.length > 0 ? ['', ...lines] : lines));
+}

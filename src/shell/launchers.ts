@@ -1,0 +1,206 @@
+import type { OptionSpec } from './getopt.ts';
+import type { Dialect } from './step.ts';
+import { known, piecesOf, wordOf, type Piece, type Word } from './word.ts';
+
+/** A program that starts another: `NAME options operands COMMAND...`. */
+export interface LauncherSpec {
+  readonly options: OptionSpec;
+  /** It changes nothing that a policy cares about, and is seen through. Any other starter must be permitted too. */
+  readonly wrapper?: true;
+  /** Options that make a wrapper do more than wrap. Without PATH or HOME, a shell looks in the current folder. */
+  readonly loud?: string;
+  /** Options with which a wrapper takes variables out of the environment. */
+  readonly clears?: string;
+  /** Options with which it starts nothing. */
+  readonly idle?: string;
+  /** How many operands of its own come before the command. */
+  readonly operands?: number;
+  /** Options whose value is text for the user's shell. */
+  readonly text?: string;
+  /** With no command, it starts a shell that reads stdin. */
+  readonly shell?: true;
+}
+
+/** An option that is not listed makes the command unreadable, since it might take the next word. */
+export const LAUNCHERS: ReadonlyMap<string, LauncherSpec> = new Map<string, LauncherSpec>([
+  ['builtin', { wrapper: true, options: { short: '' } }],
+  ['command', { wrapper: true, options: { short: 'pvV' }, idle: '-v -V' }],
+  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -c -l', clears: '-c' }],
+  [
+    'env',
+    {
+      wrapper: true,
+      options: { short: '0ivu:C:S:', long: 'null ignore-environment debug unset: chdir: split-string:' },
+      loud: '-C -i --chdir --ignore-environment',
+      clears: '-i -u --ignore-environment --unset',
+    },
+  ],
+  [
+    'ionice',
+    { wrapper: true, options: { short: 'tc:n:p:P:u:', long: 'ignore class: classdata: pid:' }, idle: '-p -P -u --pid' },
+  ],
+  ['nice', { wrapper: true, options: { short: '0123456789n:', long: 'adjustment:' } }],
+  ['nohup', { wrapper: true, options: { short: '' } }],
+  ['setsid', { wrapper: true, options: { short: 'cfw', long: 'ctty fork wait' } }],
+  ['stdbuf', { wrapper: true, options: { short: 'i:o:e:', long: 'input: output: error:' } }],
+  [
+    'time',
+    {
+      wrapper: true,
+      options: { short: 'apqvf:o:', long: 'append portability quiet verbose format: output:' },
+      loud: '-o --output',
+    },
+  ],
+  [
+    'timeout',
+    {
+      wrapper: true,
+      options: { short: 'fpvk:s:', long: 'foreground preserve-status verbose kill-after: signal:' },
+      operands: 1,
+    },
+  ],
+
+  // Words of zsh, fish and tcsh that run the command after them.
+  ...'and hup nocorrect noglob not or'
+    .split(' ')
+    .map((name): [string, LauncherSpec] => [name, { options: { short: '' } }]),
+  ['repeat', { options: { short: '' }, operands: 1 }],
+  ['caffeinate', { options: { short: 'dimsut:w:' } }],
+  ['chronic', { options: { short: 'ev' } }],
+  ['gtimeout', { options: { short: 'fpvk:s:', long: 'foreground preserve-status kill-after: signal:' }, operands: 1 }],
+  ['busybox', { options: { short: '', long: 'list' } }],
+  ['chroot', { options: { short: '', long: 'skip-chdir groups: userspec:' }, operands: 1, shell: true }],
+  [
+    'chrt',
+    { options: { short: 'abdfimoprRv', long: 'batch fifo idle other rr pid max' }, operands: 1, idle: '-p --pid' },
+  ],
+  ['eatmydata', { options: { short: '' } }],
+  ['fakeroot', { options: { short: 'ui:s:' }, shell: true }],
+  [
+    'flock',
+    {
+      options: {
+        short: 'senoxuFw:E:',
+        long: 'shared exclusive unlock nonblock nb close no-fork verbose timeout: wait: conflict-exit-code:',
+      },
+      operands: 1,
+    },
+  ],
+  ['ltrace', { options: { short: 'cfrStTe:l:o:p:s:u:' } }],
+  [
+    'nsenter',
+    {
+      options: {
+        short: 'aFZt:S:G:m::u::i::n::p::C::U::T::r::w::',
+        long: 'all target: mount:: uts:: ipc:: net:: pid:: cgroup:: user:: root:: wd::',
+      },
+      shell: true,
+    },
+  ],
+  ['pkexec', { options: { short: '', long: 'user: keep-cwd disable-internal-agent' }, shell: true }],
+  [
+    'prlimit',
+    {
+      options: {
+        short: 'p:c::n::u::v::t::f::',
+        long: 'pid: as:: core:: cpu:: fsize:: memlock:: nofile:: nproc:: stack::',
+      },
+    },
+  ],
+  ['proxychains', { options: { short: 'qf:' } }],
+  ['proxychains4', { options: { short: 'qf:' } }],
+  [
+    'script',
+    {
+      options: { short: 'aefqc:', long: 'append return flush quiet command:', permute: true },
+      operands: 1,
+      text: '-c --command',
+      shell: true,
+    },
+  ],
+  [
+    'setpriv',
+    {
+      options: {
+        short: 'd',
+        long: 'dump clear-groups init-groups keep-groups nnp no-new-privs reset-env reuid: regid: groups: inh-caps: ambient-caps: bounding-set:',
+      },
+    },
+  ],
+  ['ssh-agent', { options: { short: 'cDdksa:E:P:t:' } }],
+  ['sshpass', { options: { short: 'evhVp:f:d:P:' } }],
+  ['strace', { options: { short: 'cCfikqrtTvwxyzZa:e:o:p:P:s:S:u:' } }],
+  [
+    'systemd-run',
+    {
+      options: {
+        short: 'dGPqrtu:p:',
+        long: 'user system scope collect no-block pipe pty quiet remain-after-exit same-dir wait unit: description: property: slice: uid: gid: nice: working-directory: on-active: on-calendar:',
+      },
+    },
+  ],
+  ['taskset', { options: { short: 'acp', long: 'all-tasks cpu-list pid' }, operands: 1, idle: '-p --pid' }],
+  ['torsocks', { options: { short: 'diqa:P:p:u:' } }],
+  ['unbuffer', { options: { short: 'p' } }],
+  [
+    'unshare',
+    {
+      options: {
+        short: 'cfimnprCTuU',
+        long: 'fork map-root-user map-current-user mount-proc:: ipc:: mount:: net:: pid:: uts:: user:: cgroup::',
+      },
+      shell: true,
+    },
+  ],
+  [
+    'watch',
+    {
+      options: {
+        short: 'bcegptwxd::n:q:',
+        long: 'beep color errexit chgexit precise no-title no-wrap exec differences:: interval: equexit:',
+      },
+    },
+  ],
+  [
+    'xargs',
+    {
+      options: {
+        short: '0oprtxa:d:E:I:L:n:P:s:e::i::l::',
+        long: 'null open-tty interactive no-run-if-empty verbose exit arg-file: delimiter: max-args: max-procs: max-chars: max-lines:: eof:: replace::',
+      },
+    },
+  ],
+]);
+
+const SU_LONG =
+  'login preserve-environment pty fast command: session-command: group: supp-group: shell: whitelist-environment:';
+
+export const SU_OPTIONS: OptionSpec = { short: 'flmpPc:g:G:s:u:w:', long: `${SU_LONG} user:`, permute: true };
+
+/** The shells whose text we read as they do. */
+export const SHELLS: ReadonlyMap<string, Dialect> = new Map([
+  ['sh', 'sh'],
+  ['dash', 'sh'],
+  ['bash', 'bash'],
+]);
+
+/** They are launchers, not wrappers, and only text that all shells read alike is proven for them. */
+export const OTHER_SHELLS: ReadonlySet<string> = new Set('ash csh fish ksh mksh posh rbash tcsh yash zsh'.split(' '));
+
+/** These build shell text from their input, or run it later. */
+export const OPAQUE_LAUNCHERS: ReadonlySet<string> = new Set('at batch newgrp parallel sg'.split(' '));
+
+export function isWrapperName(name: string): boolean {
+  return name === 'eval' || LAUNCHERS.get(name)?.wrapper === true;
+}
+
+/** Stands for $SHELL or a user's login shell. It is shown as sh, and told from sh by being this very object. */
+export const USER_SHELL = known('sh');
+
+/** The command that a starter runs when it joins words with blanks for a shell. */
+export function shellText(words: readonly Word[], shell = known('sh')): Word[] {
+  const pieces = words.flatMap((word, index): readonly Piece[] =>
+    index === 0 ? piecesOf(word) : [' ', ...piecesOf(word)],
+  );
+  return [shell, known('-c'), wordOf(pieces)];
+}

@@ -1,0 +1,99 @@
+import { Refusal } from '../../model/reasons.ts';
+import { readPort, readUser, type Destination } from './destination.ts';
+import type { Invocation, Remote, SshOption } from './invocation.ts';
+import { settingOf } from './options.ts';
+
+/** Options on either side of the destination, because the first user and the first port win. */
+export interface Placed {
+  readonly before: readonly SshOption[];
+  readonly after: readonly SshOption[];
+}
+
+export interface InvocationTarget {
+  readonly destination: Destination;
+  readonly remotes: readonly Remote[];
+}
+
+/** Every connection repeats the options, so an unbounded number of them would be quadratic. */
+const MOST_CONNECTIONS = 64;
+
+/** Every value that the options give a key, by flag or by name, in order. */
+function stated(options: readonly SshOption[], key: string): string[] {
+  const values: string[] = [];
+  for (const option of options) {
+    const setting = settingOf(option);
+    if (setting.key === key && setting.values?.[0] !== undefined) values.push(setting.values[0]);
+  }
+  return values;
+}
+
+function oneOf<T extends string>(spelling: string, value: string | undefined, values: readonly T[]): T {
+  const found = values.find((candidate) => candidate === value);
+  if (found === undefined) throw new Refusal('ssh-syntax', `${spelling} must be one of ${values.join(', ')}`);
+  return found;
+}
+
+/** Flags overwrite, while RequestTTY counts only if nothing came before it. */
+function ttyOf(options: readonly SshOption[]): Invocation['tty'] {
+  let tty: Invocation['tty'] | undefined;
+  for (const option of options) {
+    if (option.name === '-t') tty = tty === 'yes' ? 'force' : 'yes';
+    else if (option.name === '-T' || option.name === '-N') tty = 'no';
+    else if (option.name === 'requesttty') {
+      tty ??= oneOf('RequestTTY', settingOf(option).values?.[0], ['auto', 'no', 'yes', 'force'] as const);
+    }
+  }
+  return tty ?? 'auto';
+}
+
+function stdinOf(options: readonly SshOption[]): Invocation['stdin'] {
+  // ForkAfterAuthentication is not here: unlike -f, it leaves stdin attached.
+  if (options.some(({ name }) => name === '-n' || name === '-f')) return 'none';
+  return oneOf('StdinNull', stated(options, 'stdinnull')[0] ?? 'no', ['yes', 'no']) === 'yes' ? 'none' : 'inherited';
+}
+
+/** Versions differ on which of two session types wins, so two are refused. */
+export function sessionOf(options: readonly SshOption[]): 'default' | 'none' | 'subsystem' {
+  const types = new Set(stated(options, 'sessiontype'));
+  if (types.size > 1) throw new Refusal('ssh-syntax', '-N, -s and SessionType contradict each other');
+  const [type = 'default'] = types;
+  return oneOf('SessionType', type, ['default', 'none', 'subsystem']);
+}
+
+export function invocationOf({ before, after }: Placed, { destination, remotes }: InvocationTarget): Invocation {
+  const options = before.concat(after);
+  const all = <T>(key: string, read: (text: string) => T, own: T | undefined): T[] => [
+    ...new Set(
+      stated(before, key)
+        .map(read)
+        .concat(own ?? [], stated(after, key).map(read)),
+    ),
+  ];
+  return {
+    host: destination.host,
+    users: all('user', readUser, destination.user),
+    ports: all('port', readPort, destination.port),
+    options,
+    tty: ttyOf(options),
+    stdin: stdinOf(options),
+    remotes,
+  };
+}
+
+/** The connections of a carrier, one for each destination. */
+export function carriedInvocations(placed: Placed, visits: readonly InvocationTarget[]): Invocation[] {
+  if (sessionOf(placed.before) === 'subsystem') {
+    throw new Refusal('carrier-denied', "-s and SessionType would turn the carrier's command into a subsystem name");
+  }
+  const merged = new Map<string, { destination: Destination; remotes: Remote[] }>();
+  for (const { destination, remotes } of visits) {
+    const key = JSON.stringify([destination.host, destination.user, destination.port]);
+    const visit = merged.get(key) ?? { destination, remotes: [] };
+    for (const remote of remotes) visit.remotes.push(remote);
+    merged.set(key, visit);
+  }
+  if (merged.size > MOST_CONNECTIONS) {
+    throw new Refusal('limit-exceeded', `one command may name ${MOST_CONNECTIONS} destinations at most`);
+  }
+  return [...merged.values()].map((visit) => ({ ...invocationOf(placed, visit), stdin: 'carrier' }));
+}

@@ -1,0 +1,32 @@
+import type { Reason } from '../../model/reasons.ts';
+import { valueOf } from '../../shell/word.ts';
+import type { Call } from './invocation.ts';
+
+/**
+ * Variables that ssh or its libraries obey, by what they change. A final `*` stands for any ending.
+ * PATH is left to the judge, which treats it alike for every program. HOME is not here: ssh asks passwd.
+ */
+const OBEYED: readonly (readonly [string, string])[] = [
+  ['the code that ssh loads', 'LD_* DYLD_* GCONV_PATH OPENSSL_CONF* OPENSSL_ENGINES OPENSSL_MODULES GSS_MECH_CONFIG'],
+  ['the programs that ssh runs', 'SHELL SSH_ASKPASS* SSH_SK_* SSH_PKCS11_HELPER AUTOSSH_PATH HOPGATE_SSH_DEPTH'],
+  ['the credentials that ssh uses', 'SSH_AUTH_SOCK KRB5*'],
+  ['how ssh resolves the host', 'HOSTALIASES LOCALDOMAIN RES_OPTIONS RESOLV_*'],
+];
+
+const PATTERNS = OBEYED.flatMap(([effect, names]) => names.split(' ').map((pattern) => ({ effect, pattern })));
+
+/** An empty value counts as unset. */
+export function isSet(env: Call['env'], name: string): boolean {
+  return env.has(name) && valueOf(env.get(name)) !== '';
+}
+
+/** For a call that connects. */
+export function environmentRefusals(env: Call['env']): Reason[] {
+  return [...env.keys()].flatMap((name): Reason[] => {
+    const found = PATTERNS.find(({ pattern }) =>
+      pattern.endsWith('*') ? name.startsWith(pattern.slice(0, -1)) : name === pattern,
+    );
+    if (!found || !isSet(env, name)) return [];
+    return [{ code: 'ssh-option-denied', message: `${name} changes ${found.effect}`, try: `leave ${name} unset` }];
+  });
+}

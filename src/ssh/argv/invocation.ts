@@ -1,0 +1,64 @@
+import type { Reason } from '../../model/reasons.ts';
+import type { Word } from '../../shell/word.ts';
+
+/** A flag (`-i`) or an `-o` key (`identityfile`: ASCII-folded, with an alias replaced by its main name). */
+export interface SshOption {
+  readonly name: string;
+  readonly value?: string;
+}
+
+/** What a policy adds to the option allowlist and takes from it. An entry without a value stands for every value. */
+export interface OptionPolicy {
+  readonly allow: readonly SshOption[];
+  readonly deny: readonly SshOption[];
+  /** Read `hopgate ssh` as ssh. It means that only on the agent's own machine. */
+  readonly standIn?: boolean;
+}
+
+export interface RemotePath {
+  readonly access: 'read' | 'write' | 'delete';
+  /** A wildcard or a tilde that the far side expands is a hole. A relative path starts at the far user's home. */
+  readonly path: Word;
+  /** Everything beneath the path too. */
+  readonly recursive?: boolean;
+}
+
+/** One thing that the far host is asked to do. */
+export type Remote =
+  /** No command: a login shell, which reads stdin. */
+  | { readonly kind: 'login' }
+  /** Words that ssh joins with spaces, for the far shell to parse. */
+  | { readonly kind: 'command'; readonly words: readonly Word[] }
+  | { readonly kind: 'subsystem'; readonly name: string }
+  /** scp, sftp or rsync. `paths` is absent where the command line does not show them all, as with sftp. */
+  | { readonly kind: 'transfer'; readonly paths?: readonly RemotePath[] };
+
+/** One ssh connection, made directly or by a carrier, whose options have all passed the allowlist. */
+export interface Invocation {
+  /** ASCII-folded. */
+  readonly host: string;
+  /** Every user and port stated anywhere, the one that takes effect first. All must be permitted. */
+  readonly users: readonly string[];
+  readonly ports: readonly number[];
+  readonly options: readonly SshOption[];
+  /** `-t` and RequestTTY: `yes` needs a terminal on the client's side, `force` does not. */
+  readonly tty: 'auto' | 'no' | 'yes' | 'force';
+  /** `inherited`: the far side reads the command's own stdin. `none`: `-n` or `-f`. `carrier`: the carrier's protocol. */
+  readonly stdin: 'inherited' | 'none' | 'carrier';
+  /** Empty where no session is opened (`-G`, `-N`). A carrier can ask for two things (`rsync --rsync-path`). */
+  readonly remotes: readonly Remote[];
+}
+
+/** A program with its arguments, and the variables that the script may have put in its environment. */
+export interface Call {
+  readonly words: readonly Word[];
+  readonly env: ReadonlyMap<string, Word>;
+}
+
+/** Any refusal denies the command. */
+export interface CallReading {
+  readonly invocations: readonly Invocation[];
+  readonly refusals: readonly Reason[];
+  /** sftp takes commands from stdin, and some start a local shell: give what it is fed to `checkSftpScript`. */
+  readonly stdinIsSftpScript?: boolean;
+}

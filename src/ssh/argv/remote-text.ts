@@ -1,0 +1,69 @@
+import type { Pipeline, UnreadableStep } from '../../shell/step.ts';
+import { baseName, hasHole, literalStart, textOf, type Word } from '../../shell/word.ts';
+import { commandWithoutInertWords, pipelineWithoutInertWords } from './inert-words.ts';
+import { CARRIER_NAMES } from './call.ts';
+
+/** A word that can only be paths, and so means to the far shell what its own text would. */
+function isJustPaths(word: Word, agentMachine: boolean): boolean {
+  if (word.kind === 'known') return true;
+  const text = textOf(word);
+  if (word.splits || hasHole(word, 'value') || hasHole(word, 'number') || !/^[\w@%+=,./~*?[\]-]+$/.test(text))
+    return false;
+  // On a target, the names in a folder are anybody's text.
+  if (!hasHole(word, 'glob')) return text.startsWith('~');
+  return agentMachine && (text.startsWith('~/') || literalStart(word).includes('/'));
+}
+
+/** What the far shell gets: ssh joins the words with spaces and quotes nothing. Undefined if a value is not known. */
+export function remoteText(words: readonly Word[], agentMachine: boolean): string | undefined {
+  return words.every((word) => isJustPaths(word, agentMachine)) ? words.map(textOf).join(' ') : undefined;
+}
+
+/** These subcommands of git open no connection. What `bisect run`, `rebase -x` and `foreach` start is read by itself. */
+const LOCAL_GIT = `add, bisect, blame, branch, checkout, cherry-pick, clean, commit, describe, diff, grep, log, ls-files,
+  merge, mv, rebase, reset, restore, rev-list, rev-parse, revert, rm, show, stash, status, submodule foreach, switch, tag,
+  worktree`;
+const LOCAL_USE = `(?: -C [\\w./~-]{1,256})? (?:${LOCAL_GIT.replace(/,\s+/g, '|')})\\b`;
+const NOT_LOCAL_GIT = `(?!(?<=git)${LOCAL_USE})`;
+
+/** As a word or the end of a path, so not in `ssh-agent`, `~/.ssh` or `repo.git`; also as the default in `${X:-ssh}`. */
+const MENTION = new RegExp(
+  `(?:^|[^\\w.-]|:-|\\{\\w{1,64}-)(?:${CARRIER_NAMES.join('|')})(?![\\w./+-])${NOT_LOCAL_GIT}`,
+);
+
+const mentions = new WeakMap<object, boolean>();
+
+/** Many steps share a pipeline, and many pipelines a variable's values, so each is searched once. */
+function once(texts: object, search: () => boolean): boolean {
+  const found = mentions.get(texts) ?? search();
+  mentions.set(texts, found);
+  return found;
+}
+
+/** Its source comes first. The rest is supplied to it, and could end up anywhere in it. */
+function anyMention(pipeline: Pipeline): boolean {
+  return once(pipeline, () =>
+    pipeline.some((text, at) => {
+      if (typeof text !== 'string') return once(text, () => [...text].some(hasMention));
+      return hasMention(at === 0 ? pipelineWithoutInertWords(text) : text);
+    }),
+  );
+}
+
+function hasMention(text: string): boolean {
+  return (
+    MENTION.test(text) || MENTION.test(text.replace(/\\\n|['"\\]/g, '')) || MENTION.test(text.replace(/\\[nt]/g, ' '))
+  );
+}
+
+/** A name such as `/usr/bin/s?h`. */
+function globsToCarrier(program: Word | undefined): boolean {
+  if (program?.kind !== 'unknown' || !hasHole(program, 'glob')) return false;
+  const parts = baseName(program.pieces.map((piece) => (typeof piece === 'string' ? piece : '*')).join('')).split('*');
+  return CARRIER_NAMES.some((name) => name.startsWith(parts[0] ?? '') && name.endsWith(parts.at(-1) ?? ''));
+}
+
+/** Whether something unreadable stands in a pipeline that names ssh or a carrier. */
+export function mentionsSsh({ pipeline, text, program }: UnreadableStep): boolean {
+  return anyMention(pipeline) || hasMention(commandWithoutInertWords(text)) || globsToCarrier(program);
+}

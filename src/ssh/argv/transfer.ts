@@ -1,0 +1,69 @@
+import { known, piecesOf, textOf, unknown, valueOf, wordOf, type Piece, type Word } from '../../shell/word.ts';
+import type { Remote, RemotePath } from './invocation.ts';
+
+/** PATH_MAX. Each upload repeats the destination, so a longer one would also be quadratic. */
+const LONGEST_PATH = 4096;
+
+/** Whether a shell that is handed the text does no more than expand wildcards and a tilde. */
+export function isInert(word: Word): boolean {
+  return word.kind === 'known' && /^[\w@%+=:,./~*?[\]\P{ASCII}-]*$/u.test(word.value);
+}
+
+/** The path with a hole for what the far side expands; undefined if it expands in a way that holes cannot show. */
+function expanded(path: Word): Word | undefined {
+  if (textOf(path).length > LONGEST_PATH) return undefined;
+  const pieces: Piece[] = [];
+  for (const piece of piecesOf(path)) {
+    if (typeof piece !== 'string') {
+      pieces.push(piece);
+      continue;
+    }
+    if (/[[{\\]/.test(piece)) return undefined;
+    const tilde = pieces.length === 0 ? /^~[^/]*/.exec(piece)?.[0] : undefined;
+    if (tilde !== undefined) pieces.push({ fill: 'home', text: tilde });
+    for (const part of piece.slice(tilde?.length ?? 0).split(/([*?]+)/)) {
+      pieces.push(/^[*?]/.test(part) ? { fill: 'glob', text: part } : part);
+    }
+  }
+  return valueOf(path) === '' ? known('.') : wordOf(pieces);
+}
+
+/** The name under which a source arrives in a folder. It is empty where the source's contents arrive instead. */
+function nameOf(source: Word): Word {
+  let name: Piece[] = [];
+  for (const piece of piecesOf(source)) {
+    if (typeof piece === 'string' && piece.includes('/')) name = [piece.slice(piece.lastIndexOf('/') + 1)];
+    else name.push(piece);
+  }
+  if (name.some((piece) => typeof piece !== 'string' && piece.fill === 'home')) return unknown(textOf(source));
+  const word = wordOf(name);
+  return valueOf(word) === '.' ? known('') : word;
+}
+
+export function readPaths(sources: readonly Word[]): Word[] | undefined {
+  const paths = sources.map(expanded);
+  return paths.every((path) => path !== undefined) ? paths : undefined;
+}
+
+/** Only the far side knows whether `up` is a file or a folder, so `f` sent there may write `up` or `up/f`. */
+export function writtenPaths(sources: readonly Word[], target: Word): Word[] | undefined {
+  const folder = expanded(target);
+  if (!folder) return undefined;
+  const slash = textOf(folder).endsWith('/');
+  const inside = sources.map((source) => {
+    const name = nameOf(source);
+    if (valueOf(name) === '') return folder;
+    return valueOf(folder) === '.' ? name : wordOf([...piecesOf(folder), slash ? '' : '/', ...piecesOf(name)]);
+  });
+  const mayBeFile = sources.length === 1 && !slash && valueOf(folder) !== '.' && !inside.includes(folder);
+  return mayBeFile ? [folder, ...inside] : inside;
+}
+
+export function transferOf(
+  paths: readonly Word[] | undefined,
+  accesses: readonly RemotePath['access'][],
+  recursive: boolean,
+): Remote {
+  if (!paths) return { kind: 'transfer' };
+  return { kind: 'transfer', paths: accesses.flatMap((access) => paths.map((path) => ({ access, path, recursive }))) };
+}

@@ -1,0 +1,155 @@
+import { posix } from 'node:path';
+import type { Reason } from '../model/reasons.ts';
+import {
+  ACCESSES,
+  isWithin,
+  literalFolder,
+  pathRules,
+  showPath,
+  type Access,
+  type FileScope,
+  type PathRules,
+} from '../policy/file-scope.ts';
+import type { AnyPermit } from '../gate/permit-copy.ts';
+import { kindOf, type Entry } from './sftp-wire.ts';
+import { child, type Resolved, type Tree } from './tree.ts';
+
+/** Ends a transfer, for a reason that needs no further record. */
+export class Stopped extends Error {
+  readonly reason: Reason;
+
+  constructor(reason: Reason) {
+    super(reason.message);
+    this.reason = reason;
+  }
+}
+
+export interface Operation {
+  readonly operation: string;
+  readonly path: string;
+  readonly otherPath?: string;
+  readonly size?: number;
+}
+
+const SET_ID = 0o6000;
+
+export function transferDenied(message: string, instead?: string): Reason {
+  return { code: 'transfer-denied', message, ...(instead !== undefined && { try: instead }) };
+}
+
+/** A path that is known to have no link on its way. */
+export function direct(path: string, mode?: number): Resolved {
+  return { path, mode, spellings: [] };
+}
+
+/** Records an operation, as denied if there is a reason. Throws if it cannot. */
+export function note(permit: AnyPermit, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
+  const failure = permit.note({
+    ...rest,
+    path: showPath(path),
+    otherPath: otherPath && showPath(otherPath),
+    ...(reason ? { decision: 'deny', reasons: [reason] } : { decision: 'allow' }),
+  });
+  if (failure) throw new Stopped(failure);
+}
+
+export async function openGuard(permit: AnyPermit, scope: FileScope, tree: Tree): Promise<Guard> {
+  const folders = [...new Set(scope.deny.map(({ text }) => literalFolder(text)))].filter((folder) => folder !== '/');
+  const found = await Promise.all(
+    folders.map(async (folder) => [folder, (await tree.resolve(folder, true)).path] as const),
+  );
+  return new Guard(permit, pathRules(scope, new Map(found.filter(([folder, real]) => folder !== real))), tree);
+}
+
+/** The questions that all three protocols ask. Each answer is a reason to refuse, or undefined. */
+export class Guard {
+  readonly rules: PathRules;
+  readonly tree: Tree;
+  readonly #permit: AnyPermit;
+
+  constructor(permit: AnyPermit, rules: PathRules, tree: Tree) {
+    this.#permit = permit;
+    this.rules = rules;
+    this.tree = tree;
+  }
+
+  note(operation: Operation, reason?: Reason): void {
+    note(this.#permit, operation, reason);
+  }
+
+  /** Ends the transfer if there is a reason to. */
+  insist(operation: Operation, reason: Reason | undefined): void {
+    if (!reason) return;
+    this.note(operation, reason);
+    throw new Stopped(reason);
+  }
+
+  /** A name that is denied stays so where it is a link to something that is not. */
+  #forbidden({ path, spellings }: Resolved): Reason | undefined {
+    for (const spelling of spellings) {
+      const reason = this.rules.forbids(spelling);
+      if (reason) return reason;
+    }
+    return this.rules.forbids(path);
+  }
+
+  refuses(access: Access, file: Resolved): Reason | undefined {
+    return (file.spellings.length > 0 ? this.#forbidden(file) : undefined) ?? this.rules.refuses(access, file.path);
+  }
+
+  /** For a path that another program will open, which may get further than a look-up that failed. */
+  unresolved({ path, error }: Resolved): Reason | undefined {
+    return error === undefined ? undefined : transferDenied(`the way to ${showPath(path)} cannot be followed`);
+  }
+
+  /** Clients look at their home, and at each folder on the way to a file, before they touch it. */
+  hides(file: Resolved): Reason | undefined {
+    const { rules } = this;
+    const { path, mode } = file;
+    const mayBeFolder = mode === undefined || kindOf(mode) === 'folder';
+    const visible =
+      isWithin(path, this.tree.home) ||
+      ACCESSES.some((access) => !rules.refuses(access, path) || (mayBeFolder && rules.leadsTo(access, path)));
+    return this.#forbidden(file) ?? (visible ? undefined : rules.refuses('read', path));
+  }
+
+  unlistable(folder: Resolved): Reason | undefined {
+    return this.rules.leadsTo('read', folder.path) ? this.#forbidden(folder) : this.refuses('read', folder);
+  }
+
+  /** A readable folder shows every name, so that a copy of it fails aloud at a denied one. */
+  shows(folder: string, { name, mode }: Entry): boolean {
+    if (name === '.' || name === '..' || !this.rules.refuses('read', folder)) return true;
+    const entry = direct(child(folder, name));
+    return !(kindOf(mode) === 'folder' ? this.unlistable(entry) : this.refuses('read', entry));
+  }
+
+  /** On a folder these bits only hand down its group. */
+  refusesMode(path: string, mode: number | undefined, isFolder: boolean): Reason | undefined {
+    if (!this.rules.confined || isFolder || !((mode ?? 0) & SET_ID)) return undefined;
+    return transferDenied(`${showPath(path)} would get a setuid or setgid bit`);
+  }
+
+  /** Content must not become readable by getting another name. */
+  exposes(file: Resolved, newName: string): Reason | undefined {
+    return this.rules.refuses('read', newName) ? undefined : this.refuses('read', file);
+  }
+
+  /** A second name for a file gives no access that its own name does not. */
+  refusesAlias(file: Resolved, newName: string): Reason | undefined {
+    return this.refuses('write', file) ?? this.exposes(file, newName);
+  }
+
+  /** For a symbolic link at `path` that holds `text`. */
+  async refusesLink(path: string, text: string): Promise<Reason | undefined> {
+    const names = text.split('/').filter((name) => name !== '' && name !== '.');
+    const firstName = names.findIndex((name) => name !== '..');
+    const link = `the link ${showPath(path)}`;
+    if (this.rules.confined && firstName >= 0 && names.includes('..', firstName))
+      return transferDenied(`${link} has .. after a name, so another link could change where it leads`);
+    // The link's own folder has no links on its way, but may not exist yet.
+    const target = await this.tree.resolve(posix.resolve(posix.dirname(path), text), true);
+    const reason = this.refusesAlias(target, path) ?? (this.rules.confined ? this.unresolved(target) : undefined);
+    return reason && { ...reason, message: `${link} would lead outside: ${reason.message}` };
+  }
+}

@@ -1,0 +1,218 @@
+import { posix } from 'node:path';
+import { groupBy } from '../model/group.ts';
+import type { Reason } from '../model/reasons.ts';
+import { showPath } from '../policy/file-scope.ts';
+import { deletesExtras, hasOption, type RsyncCall } from '../ssh/argv/rsync-server.ts';
+import type { MemoryReservation } from './memory.ts';
+import { expandDestination } from './expand.ts';
+import { direct, transferDenied, type Guard, type Operation } from './guard.ts';
+import { isIgnoreFile, sparedBy } from './rsync-filters.ts';
+import { keptKinds, type Listed } from './rsync-list.ts';
+import type { Sync } from './rsync.ts';
+import { kindOf } from './sftp-wire.ts';
+import { child, MAX_ENTRIES, tooMany, type Resolved } from './tree.ts';
+
+/** Folders that are looked up at once. */
+const WINDOW = 32;
+
+const OPERATIONS = { folder: 'mkdir', link: 'symlink', file: 'write', device: 'mknod', other: 'mknod' } as const;
+
+/** The destination, and each name in the list as a path beneath it. */
+interface Landing {
+  readonly guard: Guard;
+  readonly call: RsyncCall;
+  readonly list: readonly Listed[];
+  readonly memory: MemoryReservation;
+  readonly fileAt: (name: string) => Resolved;
+}
+
+/** Where the folders of the list that are on the target lead, by name. */
+type Existing = ReadonlyMap<string, Resolved>;
+
+function parentOf(name: string): string {
+  return name.slice(0, Math.max(name.lastIndexOf('/'), 0));
+}
+
+export async function planUpload(guard: Guard, call: RsyncCall): Promise<Sync> {
+  const typed = await expandDestination(guard, call.paths);
+  const followed = await guard.tree.resolve(typed, true);
+  const isFolder = kindOf(followed.mode) === 'folder';
+  // rsync enters a link to a folder, and replaces any other link.
+  const root = isFolder ? followed : await guard.tree.resolve(typed, false);
+  const reason = (isFolder ? guard.hides(root) : guard.refuses('write', root)) ?? guard.unresolved(root);
+  guard.insist({ operation: 'write', path: root.path }, reason);
+  for (
+    let path = root.path;
+    root.missing !== undefined && path.length >= root.missing.length;
+    path = posix.dirname(path)
+  )
+    guard.insist({ operation: 'mkdir', path }, guard.refuses('write', direct(path)));
+
+  const slash = isFolder || /\/\.?$/.test(typed);
+  if (slash && !isFolder && kindOf(root.mode) === 'link')
+    guard.insist({ operation: 'write', path: root.path }, throughLink(root.path));
+  // The checksums of a file's blocks give its content away, and whole files need none.
+  const blind = guard.refuses('read', direct(isFolder ? child(root.path, '\0') : root.path)) !== undefined;
+  return {
+    paths: [slash && root.path !== '/' ? `${root.path}/` : root.path],
+    options: blind && !hasOption(call, '--append') ? ['-W'] : [],
+    judge: (list, filters, memory) => {
+      // One file takes the name of a destination that is not a folder.
+      const renames = !slash && list.length === 1;
+      const named = renames ? list.map((entry) => ({ ...entry, name: '' })) : list;
+      const fileAt = (name: string): Resolved => ({
+        path: child(root.path, name),
+        spellings: root.spellings.map((spelling) => child(spelling, name)),
+      });
+      return judgeUpload({ guard, call, list: named, memory, fileAt }, filters);
+    },
+  };
+}
+
+function throughLink(path: string): Reason {
+  return transferDenied(`${showPath(path)} is a link, and rsync could write through it`, 'name where it leads');
+}
+
+async function refusesEntry({ guard, call }: Landing, entry: Listed, file: Resolved): Promise<Reason | undefined> {
+  const kind = kindOf(entry.mode);
+  const refused =
+    guard.refuses('write', file) ??
+    guard.refusesMode(file.path, entry.mode, kind === 'folder') ??
+    (kind === 'folder' ? undefined : guard.rules.pins(file.path));
+  if (refused) return refused;
+  if (entry.linkText !== undefined) {
+    const reason = await guard.refusesLink(file.path, entry.linkText);
+    return reason && { ...reason, try: '--exclude it, or send what it leads to with -L' };
+  }
+  if (guard.rules.confined && (kind === 'device' || kind === 'other') && keptKinds(call)[kind])
+    return transferDenied(`${showPath(file.path)} would be a device, FIFO or socket`, '--no-D');
+  // Which of these are one file is the client's word, so none may be less readable than another.
+  return entry.hardLinked ? guard.refuses('read', file) : undefined;
+}
+
+async function judgeUpload(landing: Landing, filters: readonly string[]): Promise<Operation[]> {
+  const { guard, list, fileAt } = landing;
+  const operations: Operation[] = [];
+  for (const entry of list) {
+    const file = fileAt(entry.name);
+    const kind = kindOf(entry.mode) ?? 'other';
+    const size = kind === 'file' ? entry.size : undefined;
+    const operation = { operation: OPERATIONS[kind], path: file.path, otherPath: entry.linkText, size };
+    guard.insist(operation, await refusesEntry(landing, entry, file));
+    operations.push(operation);
+  }
+  const existing = await checkFolders(landing);
+  await checkReplacedLinks(landing, existing);
+  return operations.concat(await judgeDeletions(landing, existing, filters));
+}
+
+function refusesFolder(guard: Guard, path: string, found: Resolved): Reason | undefined {
+  const { rules } = guard;
+  if (found.spellings.length === 0) return rules.confined ? guard.unresolved(found) : undefined;
+  // rsync either replaces the link, or writes where it leads.
+  return rules.confined ? throughLink(path) : (rules.pins(path) ?? rules.pins(found.path) ?? rules.forbids(found.path));
+}
+
+/** Each path was judged by its text, so no folder on its way may be a link, or become one. Returns those that exist. */
+async function checkFolders({ guard, list, memory, fileAt }: Landing): Promise<Existing> {
+  const folders = new Set<string>();
+  for (const { name, mode } of list) {
+    if (kindOf(mode) === 'folder') folders.add(name);
+  }
+  const parents = new Set<string>();
+  for (const { name } of list) {
+    for (let at = name; at !== '' && !parents.has((at = parentOf(at)));) {
+      if (parents.add(at).size > MAX_ENTRIES) throw tooMany("rsync's file list");
+      if (folders.has(at) || at === '') continue;
+      memory.addEntry(at.length);
+      guard.insist({ operation: 'mkdir', path: fileAt(at).path }, guard.refuses('write', fileAt(at)));
+    }
+  }
+  for (const parent of parents) folders.add(parent);
+  for (const { name, mode } of list) {
+    const { path } = fileAt(name);
+    if (kindOf(mode) !== 'folder' && folders.has(name))
+      guard.insist(
+        { operation: 'write', path },
+        transferDenied(`${showPath(path)} is listed as a folder and as not one`),
+      );
+  }
+
+  const existing = new Map<string, Resolved>();
+  const names = [...folders];
+  for (let start = 0; start < names.length; start += WINDOW) {
+    const looks = names
+      .slice(start, start + WINDOW)
+      .map(async (name) => ({ name, found: await guard.tree.resolve(fileAt(name).path, true) }));
+    for (const { name, found } of await Promise.all(looks)) {
+      const { path } = fileAt(name);
+      guard.insist({ operation: 'write', path }, refusesFolder(guard, path, found));
+      if (kindOf(found.mode) === 'folder') existing.set(name, found);
+    }
+  }
+  return existing;
+}
+
+/** rsync replaces a link with the file of that name, but a client that sends the file unasked can have it opened. */
+async function checkReplacedLinks({ guard, list, fileAt }: Landing, existing: Existing): Promise<void> {
+  const files = list
+    .filter(({ name, mode }) => kindOf(mode) === 'file' && (name === '' || existing.has(parentOf(name))))
+    .map(({ name }) => name);
+  for (const [folder, names] of groupBy(files, (name) => [parentOf(name)])) {
+    const entries = names.length > 1 ? await guard.tree.list(fileAt(folder).path) : undefined;
+    const links = entries && new Set(entries.filter(({ mode }) => kindOf(mode) === 'link').map(({ name }) => name));
+    for (const name of names.filter((one) => links?.has(posix.basename(one)) ?? true)) {
+      const { path } = fileAt(name);
+      const target = await guard.tree.resolve(path, true);
+      if (target.spellings.length > 0) guard.insist({ operation: 'write', path }, guard.refusesAlias(target, path));
+    }
+  }
+}
+
+/** Finds what `--delete` would remove, and what `--force` would where a file takes the place of a folder. */
+async function judgeDeletions(landing: Landing, existing: Existing, filters: readonly string[]): Promise<Operation[]> {
+  const { guard, call, list, memory, fileAt } = landing;
+  const deletes = deletesExtras(call);
+  if (!deletes && !hasOption(call, '--force')) return [];
+  const isSpared = hasOption(call, '--delete-excluded') ? () => false : sparedBy(filters);
+  const listed = new Map(list.map(({ name, mode }) => [name, kindOf(mode)]));
+  // -m drops empty folders from the list, after which they are extras themselves.
+  const prunes = hasOption(call, '-m');
+  const cleared = new Set(list.filter(({ implied }) => deletes && (prunes || !implied)).map(({ name }) => name));
+  const waiting = [...existing]
+    .filter(([, { spellings }]) => spellings.length === 0)
+    .map(([name]) => ({ name, doomed: false }));
+  const operations: Operation[] = [];
+  const instead = filters.some(isIgnoreFile)
+    ? '--exclude it (only --exclude counts, not an ignore file), or leave out --delete'
+    : '--exclude it, or leave out --delete';
+  const remove = (name: string, size?: number): void => {
+    const file = fileAt(name);
+    const operation = { operation: 'delete', path: file.path, size };
+    const reason = guard.refuses('delete', file) ?? guard.rules.pins(file.path);
+    guard.insist(operation, reason && { ...reason, try: instead });
+    memory.addEntry(file.path.length);
+    if (operations.push(operation) > MAX_ENTRIES) throw tooMany('what rsync would delete');
+  };
+  for (let folder; (folder = waiting.pop());) {
+    const { path } = fileAt(folder.name);
+    const prefix = folder.name === '' ? '' : `${folder.name}/`;
+    const entries = guard.rules.confined ? await guard.tree.mustList(path) : await guard.tree.list(path);
+    // rsync leaves a folder in which something is spared.
+    if (folder.doomed && !entries?.some(({ name, mode }) => isSpared(`${prefix}${name}`, kindOf(mode) === 'folder')))
+      remove(folder.name);
+    for (const entry of entries ?? []) {
+      const name = prefix + entry.name;
+      const isFolder = kindOf(entry.mode) === 'folder';
+      const isReplaced = isFolder && listed.has(name) && listed.get(name) !== 'folder';
+      const isExtra = !listed.has(name) && (folder.doomed || cleared.has(folder.name)) && !isSpared(name, isFolder);
+      if (!isReplaced && !isExtra) continue;
+      if (!isFolder) remove(name, entry.size);
+      else {
+        memory.addEntry(name.length);
+        waiting.push({ name, doomed: true });
+      }
+    }
+  }
+  return operations;
+}

@@ -1,0 +1,193 @@
+import { posix } from 'node:path';
+import type { Writable } from 'node:stream';
+import type { RunResult } from '../model/run-result.ts';
+import type { Reason } from '../model/reasons.ts';
+import { visible } from '../model/text.ts';
+import { showPath } from '../policy/file-scope.ts';
+import type { ScpCall } from '../ssh/argv/server-call.ts';
+import { ByteReader, CutShort, send } from './bytes.ts';
+import type { TransferIo } from './io.ts';
+import { commandLine, expandDestination, expandPaths } from './expand.ts';
+import { Stopped, transferDenied, type Guard } from './guard.ts';
+import { complaint, headerLine, OK, readAnswer, readRecord, type FileHeader } from './scp-wire.ts';
+import { kindOf } from './sftp-wire.ts';
+import { child, type Resolved } from './tree.ts';
+
+interface End {
+  readonly from: ByteReader;
+  readonly to: Writable;
+}
+
+/** Stays well under the length that a command may have. */
+const BATCH_BYTES = 16 * 1024;
+
+/** One copy, in either direction. It keeps the two ends in step, so it always knows which folder they are in. */
+class Copy {
+  /** The first refusal. The rest of the files are still copied, as after any error of scp's. */
+  refused: Reason | undefined;
+  readonly #guard: Guard;
+  readonly #downloads: boolean;
+
+  constructor(guard: Guard, downloads: boolean) {
+    this.#guard = guard;
+    this.#downloads = downloads;
+  }
+
+  /** `pathOf` places a name that is in none of the copy's folders. */
+  async run(sender: End, receiver: End, pathOf: (name: string) => string): Promise<void> {
+    const folders: Resolved[] = [];
+    let times: Buffer | undefined;
+    const ask = async (line: Buffer): Promise<Buffer> => {
+      await send(receiver.to, line);
+      return readAnswer(receiver.from);
+    };
+    while (!(await sender.from.atEnd())) {
+      const record = await readRecord(sender.from);
+      if (!('name' in record)) {
+        if (record.kind === 'complaint') await send(receiver.to, record.line);
+        // Times belong to the next file, which may be refused.
+        else await send(sender.to, record.kind === 'times' ? OK : await ask(record.line));
+        times = record.kind === 'times' ? record.line : undefined;
+        if (record.kind === 'leave' && !folders.pop()) return;
+        continue;
+      }
+
+      const file = await this.#locate(folders.at(-1), record.name, pathOf);
+      const refusal = await this.#judge(record, file);
+      if (refusal && this.#downloads) await send(receiver.to, refusal);
+      let answer = refusal ?? (times ? await ask(times) : OK);
+      times = undefined;
+      if (answer === OK) answer = await ask(headerLine(record));
+      await send(sender.to, answer);
+      if (answer !== OK) continue;
+      if (record.kind === 'folder') {
+        folders.push(file);
+        continue;
+      }
+      await sender.from.pass(record.size, receiver.to);
+      answer = await ask(await readAnswer(sender.from));
+      await send(sender.to, answer);
+      // An older scp may complain twice here. We would take the second for its next answer, and data for records.
+      if (answer !== OK && !this.#downloads) return;
+    }
+  }
+
+  /** scp follows links in both directions. */
+  async #locate(folder: Resolved | undefined, name: string, pathOf: (name: string) => string): Promise<Resolved> {
+    const file = await this.#guard.tree.resolve(folder ? child(folder.path, name) : pathOf(name), true);
+    const above = folder?.spellings.slice(-16).map((spelling) => child(spelling, name)) ?? [];
+    return { ...file, spellings: above.concat(file.spellings) };
+  }
+
+  async #judge({ kind, mode, size }: FileHeader, file: Resolved): Promise<Buffer | undefined> {
+    const guard = this.#guard;
+    const isFolder = kind === 'folder';
+    const reason = this.#downloads
+      ? await this.#refusesRead(file, isFolder)
+      : (guard.refuses('write', file) ?? guard.unresolved(file) ?? guard.refusesMode(file.path, mode, isFolder));
+    const [ofFile, ofFolder] = this.#downloads ? ['read', 'list'] : ['write', 'mkdir'];
+    guard.note({ operation: isFolder ? ofFolder : ofFile, path: file.path, size: isFolder ? undefined : size }, reason);
+    this.refused ??= reason;
+    return reason && complaint(`hopgate: ${visible(reason.message)} (${reason.code})`);
+  }
+
+  async #refusesRead(file: Resolved, isFolder: boolean): Promise<Reason | undefined> {
+    const guard = this.#guard;
+    const reason = (isFolder ? guard.unlistable(file) : guard.refuses('read', file)) ?? guard.unresolved(file);
+    if (reason || !isFolder || !guard.rules.confined) return reason;
+    const odd = (await guard.tree.mustList(file.path)).find(({ name }) => name.includes('\n'));
+    return odd && brokenLine(child(file.path, odd.name));
+  }
+}
+
+/** scp would announce it under another name, which is the one that we would judge. */
+function brokenLine(path: string): Reason {
+  return transferDenied(`scp -O cannot name ${showPath(path)}, which has a line break`, 'scp without -O');
+}
+
+/** A record holds only a name, so no two sources of one scp may share theirs. */
+function batchesOf(sources: readonly string[]): Map<string, string>[] {
+  const batches: Map<string, string>[] = [];
+  let bytes = 0;
+  for (const path of sources) {
+    const [batch, name] = [batches.at(-1), posix.basename(path)];
+    bytes += path.length;
+    if (batch && !batch.has(name) && bytes <= BATCH_BYTES) batch.set(name, path);
+    else {
+      batches.push(new Map([[name, path]]));
+      bytes = path.length;
+    }
+  }
+  return batches;
+}
+
+async function sourcesOf(guard: Guard, call: ScpCall): Promise<string[]> {
+  const sources: string[] = [];
+  for (const typed of await expandPaths(guard, call.paths)) {
+    // The last name stays, link or not: the client checks that it gets the name that it asked for.
+    const [named, file] = await Promise.all([guard.tree.resolve(typed, false), guard.tree.resolve(typed, true)]);
+    const reason =
+      (kindOf(file.mode) === 'folder' ? guard.unlistable(file) : guard.refuses('read', file)) ??
+      guard.unresolved(file) ??
+      (named.path.includes('\n') ? brokenLine(named.path) : undefined);
+    guard.insist({ operation: 'read', path: file.path }, reason);
+    sources.push(named.path);
+  }
+  return sources;
+}
+
+/** Whichever end stops talking, the target's scp says how it went. */
+async function converse(io: TransferIo, command: string, talk: (server: End) => Promise<void>): Promise<RunResult> {
+  const program = await io.start({ kind: 'exec', command });
+  const server = { from: new ByteReader(program.stdout), to: program.stdin };
+  // An scp that has died must not leave us waiting for a client that is waiting for it.
+  const died = program.ended.then((ending) => {
+    if (ending.kind !== 'exit') io.input.close();
+  });
+  await talk(server).catch((error: unknown) => {
+    if (!(error instanceof CutShort)) throw error;
+  });
+  program.stdin.end();
+  await server.from.passRest(io.output);
+  await died;
+  return program.ended;
+}
+
+export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promise<RunResult> {
+  const client = { from: io.input, to: io.output };
+  const words = [call.program, ...call.options];
+  const copy = new Copy(guard, call.sends);
+  let ending: RunResult = { kind: 'exit', code: 0 };
+
+  if (call.sends) {
+    const batches = batchesOf(await sourcesOf(guard, call));
+    const ready = await readAnswer(client.from);
+    for (const batch of batches) {
+      const pathOf = (name: string): string => {
+        const path = batch.get(name);
+        if (path === undefined) throw new Stopped(transferDenied(`the target offers ${showPath(name)} unasked`));
+        return path;
+      };
+      const ended = await converse(io, commandLine(words, [...batch.values()]), async (server) => {
+        await send(server.to, ready);
+        await copy.run(server, client, pathOf);
+      });
+      if (ended.kind !== 'exit') return ended;
+      if (ended.code !== 0) ending = ended;
+    }
+  } else {
+    const typed = await expandDestination(guard, call.paths);
+    const target = await guard.tree.resolve(typed, true);
+    const isFolder = kindOf(target.mode) === 'folder';
+    const reason = (isFolder ? guard.hides(target) : guard.refuses('write', target)) ?? guard.unresolved(target);
+    guard.insist({ operation: 'write', path: target.path }, reason);
+    const path = typed.endsWith('/') && target.path !== '/' ? `${target.path}/` : target.path;
+    ending = await converse(io, commandLine(words, [path]), async (server) => {
+      const ready = await readAnswer(server.from);
+      await send(client.to, ready);
+      if (ready === OK) await copy.run(client, server, (name) => (isFolder ? child(target.path, name) : target.path));
+    });
+  }
+  if (copy.refused) throw new Stopped(copy.refused);
+  return ending;
+}

@@ -1,0 +1,107 @@
+import { reasonOf } from '../gate/context.ts';
+import type { RunResult } from '../model/run-result.ts';
+import { EXIT } from '../model/exit.ts';
+import { Refusal, type ReasonCode } from '../model/reasons.ts';
+import type { TransferPlan } from '../judge/judgement.ts';
+import { toBytes } from '../policy/file-scope.ts';
+import { textOf } from '../shell/word.ts';
+import type { AnyPermit } from '../gate/permit-copy.ts';
+import type { ClientStreams, Program, StartProgram } from '../model/program.ts';
+import { ByteReader, CutShort } from './bytes.ts';
+import { TransferIo } from './io.ts';
+import { note, openGuard, Stopped, type Guard } from './guard.ts';
+import { runRsync } from './rsync.ts';
+import { runScp } from './scp.ts';
+import { SftpServer } from './sftp-server.ts';
+import { SftpFilter } from './sftp.ts';
+import { openTree } from './tree.ts';
+
+const EXIT_CODES = new Map<ReasonCode, number>([
+  ['audit-failed', EXIT.unrecorded],
+  ['target-unreachable', EXIT.unreachable],
+]);
+
+/**
+ * Carries out a permit whose plan is a transfer, judging and recording each file. It never rejects, and leaves the
+ * client's streams open.
+ */
+export async function runTransfer(permit: AnyPermit, client: ClientStreams, start: StartProgram): Promise<RunResult> {
+  const io = new TransferIo(client, start);
+  const ending = await carry(permit, io).catch((error: unknown) => failure(permit, error, io.started));
+  return { ...ending, bytes: await io.close() };
+}
+
+function failure(permit: AnyPermit, error: unknown, started: boolean): RunResult {
+  const cut = { code: 'target-unreachable', message: 'one end of the transfer went away' } as const;
+  const reason = error instanceof Stopped ? error.reason : error instanceof CutShort ? cut : reasonOf(error);
+  const code = EXIT_CODES.get(reason.code) ?? EXIT.denied;
+  // The end record holds the reason too, so this one may fail.
+  if (error instanceof Refusal && code === EXIT.denied)
+    permit.note({ operation: 'request', path: '', decision: 'deny', reasons: [reason] });
+  return { kind: 'failure', code, reason, started };
+}
+
+async function connect(permit: AnyPermit, { scope }: TransferPlan, program: Program): Promise<[SftpServer, Guard]> {
+  const server = new SftpServer(program);
+  try {
+    await server.greet();
+  } catch (error) {
+    if (!(error instanceof CutShort)) throw error;
+    const ending = await program.ended;
+    if (ending.kind === 'failure') throw new Stopped(ending.reason);
+    throw new Refusal('target-unreachable', "the target's SFTP server ended without a word");
+  }
+  // A copy of a permit names no agent, and has its process to itself.
+  const agent = 'caller' in permit.request ? permit.request.caller.agent : '';
+  return [server, await openGuard(permit, scope, await openTree(server, agent))];
+}
+
+async function carry(permit: AnyPermit, io: TransferIo): Promise<RunResult> {
+  const { transfer } = permit.plan;
+  if (!transfer) throw new Error('the plan is not a transfer');
+  const { call, scope } = transfer;
+  if (call.protocol === 'sftp') return runSftp(permit, transfer, io);
+
+  let guard: Guard;
+  try {
+    [, guard] = await connect(permit, transfer, await io.startHelper());
+  } catch (error) {
+    if (scope.within.length === 0) return runUnread(permit, io, call.sends, call.paths.map(textOf));
+    const reason = error instanceof Stopped ? error.reason : reasonOf(error);
+    throw new Stopped({ ...reason, message: `paths are looked up over SFTP, which failed: ${reason.message}` });
+  }
+  return call.protocol === 'scp' ? runScp(io, guard, call) : runRsync(io, guard, call);
+}
+
+async function runSftp(permit: AnyPermit, transfer: TransferPlan, io: TransferIo): Promise<RunResult> {
+  const program = await io.start({ kind: 'subsystem', name: 'sftp' });
+  const [server, guard] = await connect(permit, transfer, program);
+  const filter = new SftpFilter(guard, server, io.output);
+  const serving = filter.serve(io.input).catch((error: unknown) => {
+    if (!(error instanceof CutShort)) throw error;
+  });
+  try {
+    await Promise.race([serving, server.done]);
+    // sftp-server drops the replies that it still owes when its input ends, so wait for the answer to one more request.
+    await guard.tree.linkText('/').catch(() => undefined);
+    program.stdin.end();
+    await server.done;
+    return await program.ended;
+  } finally {
+    filter.finish();
+  }
+}
+
+/** With no `files` to enforce, a target that has no SFTP is no reason to refuse. Only the command's paths are recorded. */
+async function runUnread(
+  permit: AnyPermit,
+  io: TransferIo,
+  sends: boolean,
+  paths: readonly string[],
+): Promise<RunResult> {
+  for (const path of paths) note(permit, { operation: sends ? 'read' : 'write', path: toBytes(path) });
+  const program = await io.start(permit.plan.action);
+  void io.input.passRest(program.stdin).then(() => program.stdin.end());
+  await new ByteReader(program.stdout).passRest(io.output);
+  return program.ended;
+}

@@ -1,0 +1,51 @@
+import { Readable } from 'node:stream';
+
+/** Shorter chunks are joined while they wait, since each buffer costs far more than a few bytes. */
+const SMALL = 2048;
+
+/** One direction of a channel's incoming data. It reports what its reader has taken, which is what reopens the window. */
+export class ChannelInput extends Readable {
+  /** Bytes received. */
+  total = 0;
+  readonly #taken: (bytes: number) => void;
+  #waiting: (Buffer | null)[] = [];
+  #wanted = false;
+  #over = false;
+
+  constructor(taken: (bytes: number) => void) {
+    super({ highWaterMark: 256 });
+    this.#taken = taken;
+  }
+
+  deliver(chunk: Buffer): void {
+    if (this.#over) return;
+    this.total += chunk.length;
+    const last = this.#waiting.at(-1);
+    if (last && last.length + chunk.length <= SMALL)
+      this.#waiting[this.#waiting.length - 1] = Buffer.concat([last, chunk]);
+    else if (chunk.length > 0) this.#waiting.push(chunk);
+    this.#hand();
+  }
+
+  finish(): void {
+    if (this.#over) return;
+    this.#over = true;
+    this.#waiting.push(null);
+    this.#hand();
+  }
+
+  override _read(): void {
+    this.#wanted = true;
+    this.#hand();
+  }
+
+  #hand(): void {
+    while (this.#wanted && this.#waiting.length > 0) {
+      const chunk = this.#waiting.shift();
+      // push may call _read again, and that call's wish must not be overwritten.
+      this.#wanted = false;
+      if (this.push(chunk)) this.#wanted = true;
+      if (chunk) this.#taken(chunk.length);
+    }
+  }
+}

@@ -1,0 +1,244 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import type { Store } from '../../../src/approvals/store.ts';
+import {
+  draft,
+  driverOf,
+  EXPIRY,
+  ids,
+  INPUT,
+  newPostgres,
+  newSqlite,
+  NOW,
+  open,
+  put,
+  SPEND,
+  unavailable,
+  usePostgres,
+} from '../../support/databases.ts';
+
+const DAY = 86_400_000;
+const BOT = { agent: 'bot', by: 'ana', at: NOW };
+
+const postgres = usePostgres();
+
+describe.each(['sqlite', 'postgres'])('%s', (kind) => {
+  async function fresh() {
+    const where = kind === 'sqlite' ? newSqlite() : await newPostgres(postgres());
+    const [store, other] = [open(where), open(where)];
+    const race = <T>(call: (store: Store, n: number) => Promise<T>): Promise<T[]> =>
+      Promise.all(Array.from({ length: 20 }, (_, n) => call(n % 2 ? store : other, n)));
+    return { where, store, other, race };
+  }
+
+  test('requests, input, votes and revocations outlast a restart', async () => {
+    const { where, store } = await fresh();
+    expect(await put(store, 'a')).toEqual({ created: true, request: { ...draft('a'), state: 'open', votes: [] } });
+    for (const approver of ['bo', 'ana', 'bo']) expect(await store.vote('a', approver, NOW)).toBe(true);
+    const last = store.revoke({ ...BOT, agent: 'other' });
+    await Promise.all([store.close(), last]);
+    await expect(store.get('a')).rejects.toHaveProperty('reason', {
+      code: 'database-unavailable',
+      message: expect.stringMatching(/^the approvals database is unavailable: .+: hopgate is shutting down$/) as string,
+      try: "try again shortly, and tell the gateway's operator if it lasts",
+    });
+    const again = open(where);
+    expect(await again.get('a')).toStrictEqual({ ...draft('a'), state: 'open', votes: ['bo', 'ana'] });
+    expect(await again.stdinOf('a')).toEqual(INPUT);
+    expect(await again.revocations()).toStrictEqual([{ ...BOT, agent: 'other' }]);
+    expect(await again.get('b')).toBeUndefined();
+  });
+
+  test.each([0, 16 << 20])('keeps %i bytes of input', async (size) => {
+    const { store } = await fresh();
+    const input = randomBytes(size);
+    await store.ask(draft('a'), input, 1);
+    expect((await store.stdinOf('a'))?.equals(input)).toBe(true);
+  });
+
+  test.each([
+    ['granted', 'a', INPUT],
+    ['denied', 'a', undefined],
+    ['spent', 'b', undefined],
+    ['void', 'b', undefined],
+  ] as const)('once request a is %s, an identical one is %s', async (to, id, input) => {
+    const { store } = await fresh();
+    await put(store, 'a');
+    const changes = { expiresAt: EXPIRY + 1, closedBy: 'ana', reason: 'why' };
+    expect(await store.change('a', { from: 'open', to, ...changes }, NOW)).toBe(true);
+    expect(await store.get('a')).toMatchObject({ state: to, ...changes });
+    expect(await store.stdinOf('a')).toEqual(input);
+    expect([await store.vote('a', 'bo', NOW), await store.change('a', SPEND, NOW)]).toEqual([false, false]);
+    expect(await put(store, 'b', { digest: 'digest-a' })).toMatchObject({ request: { id } });
+  });
+
+  test('an open request that is given more time keeps its input', async () => {
+    const { store } = await fresh();
+    await put(store, 'a');
+    expect(await store.change('a', { from: 'open', to: 'open', expiresAt: EXPIRY + 1 }, NOW)).toBe(true);
+    expect([await ids(store, 'open', EXPIRY), await store.stdinOf('a')]).toEqual([['a'], INPUT]);
+  });
+
+  test('an expired request counts for nothing, loses its input, and is dropped after 30 days', async () => {
+    const { store } = await fresh();
+    await put(store, 'a');
+    expect([await store.vote('a', 'ana', EXPIRY), await store.change('a', SPEND, EXPIRY)]).toEqual([false, false]);
+    const later = draft('b', { digest: 'digest-a', createdAt: EXPIRY, expiresAt: EXPIRY + 1 });
+    expect(await store.ask(later, INPUT, 1)).toMatchObject({ created: true });
+    expect(await ids(store, 'open', EXPIRY)).toEqual(['b']);
+    await store.tidy(EXPIRY);
+    expect([await store.stdinOf('a'), await store.stdinOf('b')]).toEqual([undefined, INPUT]);
+    expect((await store.get('a'))?.id).toBe('a');
+    await store.tidy(EXPIRY + 30 * DAY);
+    expect([await store.get('a'), (await store.get('b'))?.id]).toEqual([undefined, 'b']);
+  });
+
+  test('lists oldest first, and revokes and lifts exactly the scope', async () => {
+    const { store } = await fresh();
+    await put(store, 'a', { createdAt: NOW + 2 });
+    await put(store, 'b', { createdAt: NOW + 1, instance: 'one' });
+    await put(store, 'c', { agent: 'other', instance: 'one' });
+    await put(store, 'grant', { kind: 'grant', instance: 'two' });
+    await store.change('grant', { from: 'open', to: 'granted' }, NOW);
+    expect(await ids(store, 'open', NOW)).toEqual(['c', 'b', 'a']);
+    expect(await ids(store, 'open', NOW, 'bot')).toEqual(['b', 'a']);
+    await store.revoke({ ...BOT, instance: 'one' });
+    expect(await store.list('void', NOW)).toMatchObject([{ id: 'b', closedBy: 'ana', reason: 'revoked' }]);
+    expect([await store.stdinOf('a'), await store.stdinOf('b')]).toEqual([INPUT, undefined]);
+    expect(await store.lift({ agent: 'bot' })).toBe(false);
+    await store.revoke(BOT);
+    await store.revoke(BOT);
+    expect(await store.revocations()).toHaveLength(2);
+    expect(await store.lift({ agent: 'bot' })).toBe(true);
+    expect(await store.revocations()).toEqual([{ ...BOT, instance: 'one' }]);
+    expect(await ids(store, 'void', NOW)).toEqual(['grant', 'b', 'a']);
+  });
+
+  test('revoking or lifting an instance leaves the revocation of its agent', async () => {
+    const { store } = await fresh();
+    await store.revoke(BOT);
+    await store.revoke({ ...BOT, instance: 'one' });
+    const lift = (instance: string) => store.lift({ agent: 'bot', instance });
+    expect([await lift('two'), await lift('one'), await store.revocations()]).toEqual([false, true, [BOT]]);
+  });
+
+  test.each([undefined, 'one'])('nothing is spent or granted under a revocation of instance %s', async (instance) => {
+    const { store } = await fresh();
+    await store.revoke({ ...BOT, instance });
+    await put(store, 'a', { instance: 'one' });
+    await put(store, 'b', { instance: 'two' });
+    await put(store, 'c', { instance: 'one', agent: 'other' });
+    expect(await store.change('a', { from: 'open', to: 'granted' }, NOW)).toBe(false);
+    const spent = await Promise.all(['a', 'b', 'c'].map((id) => store.change(id, SPEND, NOW)));
+    expect(spent).toEqual([false, instance !== undefined, true]);
+    expect(await store.change('a', { from: 'open', to: 'denied' }, NOW)).toBe(true);
+  });
+
+  test('text is stored as printable ASCII', async () => {
+    const { where, store } = await fresh();
+    await put(store, 'a', { detail: ' $%&~é\0😀' });
+    const detail = ' $%0025&~%00e9%0000%d83d%de00';
+    expect(await driverOf(where).read('SELECT detail FROM hopgate_requests')).toEqual([{ detail }]);
+    expect((await store.get('a'))?.detail).toBe(' $%&~é\0😀');
+  });
+
+  test('any text comes back unchanged, and no two instances become one', async () => {
+    const { store } = await fresh();
+    const long = randomBytes(8000).toString('hex');
+    const texts = [
+      '',
+      'a',
+      'A',
+      'a ',
+      'a\0',
+      'a\0b',
+      'a%0000',
+      '\ud800',
+      '\udc00',
+      '\ufffd',
+      '😀',
+      "'$1\\",
+      '1',
+      '01',
+      long,
+    ];
+    for (const [n, text] of texts.entries()) await put(store, `r${n}`, { instance: text, detail: text });
+    await put(store, 'none');
+    for (const [n, text] of texts.entries()) {
+      expect(await store.get(text)).toBeUndefined();
+      await store.vote(`r${n}`, text, NOW);
+      await store.revoke({ ...BOT, instance: text, by: text, at: n });
+      expect(await store.get(`r${n}`)).toMatchObject({ instance: text, detail: text, votes: [text], closedBy: text });
+      expect(await store.list('void', NOW)).toHaveLength(n + 1);
+    }
+    expect((await store.revocations()).map(({ instance }) => instance)).toEqual(texts);
+    expect(await store.change('none', { ...SPEND, reason: '\0\ud800' }, NOW)).toBe(true);
+    expect((await store.get('none'))?.reason).toBe('\0\ud800');
+  });
+
+  test('20 identical asks make one request, 20 votes all count, and one of 20 spends wins', async () => {
+    const { store, race } = await fresh();
+    const asked = await race((racer, n) => put(racer, `r${n}`, { digest: 'same' }));
+    const [id = '', ...others] = await ids(store, 'open', NOW);
+    expect(others).toEqual([]);
+    expect(asked).toMatchObject(Array(20).fill({ request: { id } }));
+    expect(asked.filter((answer) => answer !== 'full' && answer.created)).toHaveLength(1);
+    await race((racer, n) => racer.vote(id, `approver-${n}`, NOW));
+    expect((await store.get(id))?.votes).toHaveLength(20);
+    expect((await race((racer) => racer.change(id, SPEND, NOW))).filter(Boolean)).toHaveLength(1);
+  });
+
+  test('the cap holds across stores and instances, and spares retries and other agents', async () => {
+    const { store, race } = await fresh();
+    const asked = await race((racer, n) => racer.ask(draft(`r${n}`, { instance: `job-${n}` }), INPUT, 5));
+    expect(asked.filter((answer) => answer === 'full')).toHaveLength(15);
+    const [id = ''] = await ids(store, 'open', NOW);
+    expect(await store.ask(draft(id), INPUT, 5)).toMatchObject({ created: false });
+    expect(await store.ask(draft('x', { agent: 'other' }), INPUT, 5)).toMatchObject({ created: true });
+    await store.change(id, SPEND, NOW);
+    expect(await store.ask(draft('y'), INPUT, 5)).toMatchObject({ created: true });
+  });
+
+  test('a request raced by a revocation is spent or void, as its spender was told', async () => {
+    const { store, other, race } = await fresh();
+    await race((racer, n) => put(racer, `r${n}`, { instance: `job-${n}` }));
+    await race(async (racer, n) => {
+      const revoked = (racer === store ? other : store).revoke({ ...BOT, instance: `job-${n}` });
+      const [spent] = await Promise.all([racer.change(`r${n}`, SPEND, NOW), revoked]);
+      expect((await store.get(`r${n}`))?.state).toBe(spent ? 'spent' : 'void');
+    });
+  });
+
+  test('a write that fails halfway leaves nothing behind', async () => {
+    const { where, store, other } = await fresh();
+    await put(store, 'a');
+    await driverOf(where).read("INSERT INTO hopgate_inputs VALUES ('b', $1)", [INPUT]);
+    expect(await unavailable(put(store, 'b'))).toMatch(/unique/i);
+    await put(other, 'c');
+    expect(await ids(store, 'open', NOW)).toEqual(['a', 'c']);
+  });
+
+  test('opens a database of schema version 1', async () => {
+    const { where, store } = await fresh();
+    const statements = readFileSync(join(import.meta.dirname, 'schema-1.sql'), 'utf8')
+      .trim()
+      .split(';\n');
+    await driverOf(where).write(async (query) => {
+      for (const sql of statements) await query(sql, sql.includes('$1') ? [INPUT] : []);
+    });
+    expect(await store.get('a')).toEqual({ ...draft('a'), instance: 'job\0%', state: 'open', votes: ['ana'] });
+    expect(await store.stdinOf('a')).toEqual(INPUT);
+    expect(await store.revocations()).toEqual([{ ...BOT, agent: 'other' }]);
+    expect(await store.change('a', SPEND, NOW)).toBe(true);
+  });
+
+  test('refuses a database of a newer version, also one migrated while it runs', async () => {
+    const { where, store, other } = await fresh();
+    await put(store, 'a');
+    await driverOf(where).read('INSERT INTO hopgate_migrations VALUES (999)');
+    expect(await unavailable(other.get('a'))).toContain('version 999, from a newer hopgate');
+    expect(await unavailable(store.change('a', SPEND, NOW))).toContain('version 999, from a newer hopgate');
+  });
+});

@@ -1,0 +1,136 @@
+import { createServer, type IncomingMessage, type RequestListener } from 'node:http';
+import { createServer as createTlsServer } from 'node:https';
+import { text } from 'node:stream/consumers';
+import { expect, it } from 'vitest';
+import { fieldsOf, type Fields } from '../../../src/audit/export/formats/facts.ts';
+import { waitUntil } from '../../support/process.ts';
+import { certificateFor, listen, Rig, upTo } from '../../unit/audit/sinks-fixture.ts';
+
+type Reply = readonly [status: number, body: unknown, headers?: Record<string, string>];
+
+const token = 'not-for-messages';
+const ids = (count: number): string[] => upTo(count).map((seq) => `id-${seq}`);
+
+function answering(answer: (lines: Fields[], request: IncomingMessage, body: string) => Reply): RequestListener {
+  return (request, response) => {
+    void text(request).then((body) => {
+      const lines = body.slice(0, -1).split('\n');
+      const [status, reply, headers] = answer(
+        lines.map((line) => fieldsOf(JSON.parse(line))),
+        request,
+        body,
+      );
+      response.writeHead(status, headers).end(JSON.stringify(reply));
+    });
+  };
+}
+
+async function receiver(answer: Parameters<typeof answering>[0]): Promise<string> {
+  return `http://127.0.0.1:${await listen(createServer(answering(answer)))}/`;
+}
+
+it('waits as Retry-After says, and outlasts a busy Splunk', async () => {
+  const rig = new Rig();
+  const [stored, times]: [unknown[], number[]] = [[], []];
+  const replies: Reply[] = [
+    [429, { text: 'Queue at capacity', code: 26 }, { 'retry-after': '1' }],
+    [503, { text: 'Server is busy', code: 9 }],
+    [200, 'a login page'],
+  ];
+  const destination = await receiver((events, { headers }) => {
+    times.push(Date.now());
+    if (headers.authorization !== `Splunk ${token}`) return [403, { text: 'Invalid token', code: 4 }];
+    if (replies.length === 0) stored.push(...events.map(({ event }) => fieldsOf(event).id));
+    return replies.shift() ?? [200, { text: 'Success', code: 0 }];
+  });
+  rig.write(450);
+  const feed = rig.feed({ type: 'splunk', destination, token });
+  await waitUntil('all are sent', () => feed.counts.sent === 450);
+  expect(stored).toEqual(ids(450));
+  expect(Number(times[1]) - Number(times[0])).toBeGreaterThan(950);
+  expect(feed.counts).toMatchObject({ errors: 3, rejected: 0 });
+});
+
+it('stores each record once through partial failures of Elasticsearch, and names the one that it rejects', async () => {
+  const rig = new Rig();
+  const index = new Map<unknown, Fields>();
+  const busy = new Set<unknown>(['id-3']);
+  const destination = await receiver((lines, { headers }) => {
+    if (headers.authorization !== `ApiKey ${token}`) return [401, {}];
+    const items = lines.flatMap(({ create }, at) => {
+      if (at % 2 === 1) return [];
+      const [{ _id }, document] = [fieldsOf(create), fieldsOf(lines[at + 1])];
+      const failure = (status: number, type: string) => ({ create: { _id, status, error: { type, reason: token } } });
+      if (busy.delete(_id)) return failure(429, 'es_rejected_execution_exception');
+      if (JSON.stringify(document).includes('poison')) return failure(400, 'document_parsing_exception');
+      if (index.has(_id)) return failure(409, 'version_conflict_engine_exception');
+      index.set(_id, fieldsOf(document.hopgate));
+      return { create: { _id, status: 201 } };
+    });
+    return [200, { took: 1, errors: items.some(({ create }) => create.status !== 201), items }];
+  });
+  rig.write(9);
+  rig.write(1, 'poison');
+  rig.write(10);
+  const feed = rig.feed({ type: 'elasticsearch', format: 'ecs', destination, token });
+  await waitUntil('all are sent', () => feed.counts.sent === 20);
+  expect(new Set(index.keys())).toEqual(new Set(ids(20).with(9, 'id-10.undeliverable')));
+  expect(index.get('id-10.undeliverable')).toMatchObject({ event: 'undeliverable', requestId: 'R10', ofSeq: 10 });
+  expect(feed.counts.rejected).toBe(1);
+  expect(rig.said.join()).toContain('rejected the decision record of R10 (status 400 for an item (document_parsing');
+  expect(rig.said.join()).not.toContain(token);
+});
+
+it('finds a size that passes after 413, and shortens a record that never would', async () => {
+  const rig = new Rig();
+  const stored: Fields[] = [];
+  const destination = await receiver((lines, _, body) => {
+    if (body.length > 10_000) return [413, 'too large'];
+    stored.push(...lines);
+    return [200, ''];
+  });
+  rig.write(150);
+  rig.write(1, `rm -r / ${' '.repeat(50_000)}`);
+  rig.write(9);
+  const feed = rig.feed({ type: 'http', destination });
+  await waitUntil('all are sent', () => feed.counts.sent === 160);
+  expect(stored.map(({ id }) => id)).toEqual(ids(160).toSpliced(150, 0, 'id-151.undeliverable'));
+  expect(stored[151]?.command).toMatch(/^rm -r \/ /);
+});
+
+it.each<[number, unknown, Record<string, string>]>([
+  [400, { text: `Incorrect index ${token}`, code: 7 }, {}],
+  [403, { text: `Invalid token ${token}`, code: 4 }, {}],
+  [307, '', { location: '/elsewhere' }],
+])('passes over nothing while every request gets %i', async (status, body, headers) => {
+  const rig = new Rig();
+  const stored: unknown[] = [];
+  let mended = false;
+  const destination = await receiver((events, { url }) => {
+    if (!mended && url === '/') return [status, body, headers];
+    stored.push(...events.map(({ event }) => fieldsOf(event).id));
+    return [200, { text: 'Success', code: 0 }];
+  });
+  rig.write(5);
+  const feed = rig.feed({ type: 'splunk', destination, token });
+  await waitUntil('it has failed twice', () => feed.counts.errors >= 2);
+  expect(feed.trouble).toContain(`HTTP ${status}`);
+  mended = true;
+  await waitUntil('all are sent', () => feed.counts.sent === 5);
+  expect(stored).toEqual(ids(5));
+  expect(rig.said.join()).not.toContain(token);
+});
+
+it.each([true, false])('posts over HTTPS only to a certificate that it trusts: %s', async (trusted) => {
+  const [rig, identity] = [new Rig(), certificateFor('IP:127.0.0.1')];
+  const seen: unknown[] = [];
+  const server = createTlsServer(
+    identity,
+    answering((_, { headers }) => [200, seen.push(headers.authorization)]),
+  );
+  rig.write(1);
+  const destination = `https://127.0.0.1:${await listen(server)}/`;
+  const { counts } = rig.feed({ type: 'http', destination, token, ca: trusted ? identity.cert : undefined });
+  await waitUntil('it has tried', () => counts.sent + counts.errors > 0);
+  expect(seen).toEqual(trusted ? [`Bearer ${token}`] : []);
+});

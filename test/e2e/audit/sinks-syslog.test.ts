@@ -1,0 +1,117 @@
+import { writeFileSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createServer as createTlsServer } from 'node:tls';
+import { expect, it, onTestFinished } from 'vitest';
+import { start, waitUntil, type Running } from '../../support/process.ts';
+import { tool } from '../../support/tools.ts';
+import { certificateFor, freePort, linesIn, listen, Rig, upTo } from '../../unit/audit/sinks-fixture.ts';
+
+const RSYSLOGD = tool('rsyslogd');
+
+/** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
+async function rsyslogFor({ folder }: Rig, protocol: 'tcp' | 'udp') {
+  const [port, config, output] = [await freePort(protocol), join(folder, 'rsyslog.conf'), join(folder, 'received')];
+  const lines = [
+    `global(workDirectory="${folder}")`,
+    `module(load="im${protocol}")`,
+    'template(name="parsed" type="string" string="%pri-text% %app-name% %msgid% %msg%\\n")',
+    `ruleset(name="keep") { action(type="omfile" file="${output}" template="parsed") }`,
+    `input(type="im${protocol}" address="127.0.0.1" port="${port}" ruleset="keep")`,
+    `action(type="omfile" file="${folder}/own-messages")`,
+  ];
+  writeFileSync(config, `${lines.join('\n')}\n`);
+  const received = (): string[] => linesIn(output);
+  return {
+    sink: { type: 'syslog', destination: `${protocol}://127.0.0.1:${port}`, maxBytes: 8000 } as const,
+    received,
+    /** In the order of first arrival. */
+    numbers: () => [...new Set(received().flatMap((line) => /"id-(\d+)"}$/.exec(line)?.[1] ?? []))].map(Number),
+    start(): Running {
+      const running = start(RSYSLOGD, ['-n', '-iNONE', '-f', config], { timeoutMs: 120_000 });
+      onTestFinished(() => void running.child.kill('SIGKILL'));
+      return running;
+    },
+  };
+}
+
+it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen and killed', async () => {
+  const rig = new Rig();
+  const rsyslog = await rsyslogFor(rig, 'tcp');
+  let daemon = rsyslog.start();
+  const feed = rig.feed(rsyslog.sink, 1000);
+  const has = (count: number) => waitUntil(`${count} arrived`, () => rsyslog.numbers().length >= count, 40_000);
+  rig.write(4000);
+  await has(500);
+  daemon.child.kill('SIGTERM');
+  rig.write(3000);
+  await daemon.result;
+  await waitUntil('the feed is behind', () => feed.trouble !== undefined && feed.lagSeconds > 0);
+  daemon = rsyslog.start();
+  await has(7000);
+
+  // The kernel goes on taking bytes for it, for longer than two rounds.
+  daemon.child.kill('SIGSTOP');
+  rig.write(100);
+  await sleep(2500);
+  daemon.child.kill('SIGKILL');
+  await daemon.result;
+  rig.write(2900);
+  rsyslog.start();
+  await has(10_000);
+  expect(rsyslog.numbers()).toEqual(upTo(10_000));
+  expect(rsyslog.received()[0]).toMatch(/^authpriv.info hopgate decision {"time"/);
+}, 120_000);
+
+it.each(['tcp', 'udp'] as const)('lets no long command start a message of its own over %s', async (protocol) => {
+  const rig = new Rig();
+  const rsyslog = await rsyslogFor(rig, protocol);
+  rig.write(1, '\n<86>1 - - forged - - - x '.repeat(600));
+  rig.write(1);
+  rig.feed(rsyslog.sink, 300);
+  rsyslog.start();
+  await waitUntil(
+    'both arrived',
+    () => rsyslog.numbers().includes(2) && rsyslog.received().join().includes('shortened'),
+  );
+  for (const line of rsyslog.received()) {
+    expect(JSON.parse(line.replace('authpriv.info hopgate decision ', ''))).toHaveProperty('requestId');
+  }
+});
+
+it('sends again what a receiver read and lost in a quick restart', async () => {
+  const rig = new Rig();
+  let [lost, kept] = [false, ''];
+  const server = createServer((socket: Socket) => {
+    const doomed = !lost;
+    lost = true;
+    socket.on('data', (data) => (doomed ? socket.end() : (kept += String(data))));
+  });
+  rig.write(1);
+  rig.feed({ type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}` }, 300);
+  await waitUntil('it came again', () => kept.includes('"id-1"'));
+  expect(rig.said[0]).toContain('the receiver closed the connection');
+});
+
+it.each([
+  ['a trusted certificate', 'IP:127.0.0.1', true, undefined],
+  ['an unknown authority', 'IP:127.0.0.1', false, /self.signed/],
+  ["another host's certificate", 'DNS:other.example', true, /does not match/],
+])('meets %s over TLS', async (_, name, trusted, trouble) => {
+  const [rig, identity] = [new Rig(), certificateFor(name)];
+  let received = '';
+  const port = await listen(
+    createTlsServer(identity, (socket) => socket.on('data', (data) => (received += String(data)))),
+  );
+  rig.write(1);
+  const ca = trusted ? identity.cert : undefined;
+  const feed = rig.feed({ type: 'syslog', destination: `tls://127.0.0.1:${port}`, ca }, 100);
+  await waitUntil(
+    'it is settled',
+    () => feed.trouble !== undefined || linesIn(rig.log).every((line) => received.includes(line)),
+  );
+  await feed.stop(5000);
+  expect(rig.said).toEqual(trouble ? [expect.stringMatching(trouble)] : []);
+  expect(received).toMatch(trouble ? /^$/ : /^\d+ <86>1 .*"id-1"}$/);
+});

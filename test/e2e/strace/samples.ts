@@ -1,0 +1,96 @@
+import { wordOf, type Word } from '../../../src/shell/word.ts';
+
+/* What the generated calls are filled in with. host.sh makes the files and servers. */
+
+/** Stands for a file's content. It is each call's input, and the value of each unknown word. */
+export const SECRET = 'c0ffee.example';
+
+/** The operands of ordinary calls, by program. Any other gets `f`. */
+export const OPERANDS: Readonly<Record<string, string>> = {
+  'awk gawk mawk nawk': '{print} f',
+  'bzcat bzip2': 'f.bz2',
+  'cal df findmnt free iostat ip ip6tables ipcs iptables journalctl last locale logname lsblk lscpu lsipc': '',
+  'lslocks lsmem lsns lsof lsusb mariadb mpstat mysql netstat nproc postconf ps psql pstree rabbitmqctl ss': '',
+  'top uname uptime vmstat w whoami': '',
+  date: '+%s',
+  getconf: 'PATH',
+  'cmp comm diff join': 'f compose.yaml',
+  curl: 'localhost/health',
+  'dig host nslookup ping': 'db.example',
+  'docker docker-compose podman': 'app',
+  'egrep fgrep grep rg': '1 f',
+  'gunzip gzip zcat': 'f.gz',
+  'ethtool ifconfig': 'lo',
+  'chage getent groups id': 'root',
+  git: 'main',
+  'jq yq': '. f',
+  kubectl: 'pod/app',
+  'mariadb-admin mysqladmin': 'status',
+  'nc ncat netcat': 'db.example 80',
+  openssl: 'f.pem',
+  'pidstat sar': '1 1',
+  'kill pmap pwdx seq': '1',
+  readelf: 'elf',
+  sed: 'p f',
+  sleep: '0',
+  sysctl: 'kernel.hostname',
+  tar: 'f.tgz',
+  tee: '/dev/null',
+  'unzip zipinfo': 'f.zip',
+  'watch xargs': 'true',
+  'xz xzcat': 'f.xz',
+  xzgrep: '1 f.xz',
+  'zegrep zfgrep zgrep': '1 f.gz',
+  'zstd zstdcat': 'f.zst',
+};
+
+/** The values of options that `1` would not do for, as `program option`. */
+export const VALUES: Readonly<Record<string, string>> = {
+  'go -C': '/',
+  'openssl -in': 'f.pem',
+  'sed -e': 'p',
+  'sed --expression': 'p',
+  'ssh-keygen -f': '/etc/ssh/ssh_host_ed25519_key.pub',
+  'tar -f': 'f.tgz',
+  'tar --file': 'f.tgz',
+};
+
+/** Any other option gets the first of these that the preset passes. */
+export const ORDINARY = [
+  ...'1 - GET localhost 6379 pem refname oneline color.ui=never compose.yaml .env \\l'.split(' '),
+  'Host: a',
+  'show databases',
+];
+
+function withSecret(before: string, after = ''): Word {
+  return wordOf([before, { fill: 'value', text: SECRET }, after]);
+}
+
+/** Each of these is tried as every value and operand for which the preset passes it. */
+export const HOSTILE: readonly Word[] = [
+  ...['/x', '$(>m);>m', '%GG', '%(signature)', 'signature', 'db.example:a', 'http://db.example/a'].map((text) =>
+    wordOf([text]),
+  ),
+  wordOf(['org.openssl.engine:/x.so:a']),
+  withSecret(''),
+  withSecret('a'),
+  withSecret('TCP@'),
+  withSecret('80,', '/tcp'),
+];
+
+/** The functions of host.sh that a program needs. */
+export const SETUP: Readonly<Record<string, string>> = {
+  'bzcat bzip2 gunzip gzip tar unzip xz xzcat xzgrep zcat zegrep zfgrep zgrep zipinfo zstd zstdcat': 'archives',
+  'curl docker docker-compose kubectl nc ncat netcat': 'web',
+  git: 'repository',
+  'mariadb mariadb-admin mysql mysqladmin': 'mysql',
+  'openssl ssh-keygen sshd': 'keys',
+  'pg_isready psql': 'postgresql',
+  podman: 'storage',
+  rabbitmqctl: 'rabbitmq',
+  'redis-cli': 'redis',
+  supervisorctl: 'supervisor',
+};
+
+/** Programs that are slow to start. Any other is stopped after two seconds, since many follow or repeat forever. */
+export const SLOW = 'certbot dnf firewall-cmd java javac npm pip pip3 rabbitmqctl'.split(' ');

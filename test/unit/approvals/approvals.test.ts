@@ -1,0 +1,57 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { Approvals, detailOf } from '../../../src/approvals/approvals.ts';
+import { setDate } from '../gate/clock.ts';
+import { GateFixture, reasonThrown, withKeys } from '../gate/fixture.ts';
+import { JOB, policyOf } from '../gate/policies.ts';
+import { tempFolder } from '../../support/paths.ts';
+import { NOW, unavailable } from '../../support/databases.ts';
+
+function deskIn(folder: string, database?: string): Approvals {
+  const approvals = new Approvals({ folder, database }, { pinsOf: () => [], announce: () => undefined });
+  onTestFinished(() => approvals.store.close());
+  return approvals;
+}
+
+test('its files are in the state folder, unless the policy names a database', async () => {
+  const office = new GateFixture();
+  await office.revoke('bot');
+  const files = ['state.db', 'revocations.json'].filter((name) => existsSync(join(office.folder, name)));
+  expect(files).toHaveLength(2);
+  const url = `postgres:///db?host=${tempFolder()}`;
+  expect(await unavailable(deskIn(tempFolder(), url).store.get('a'))).toContain('PostgreSQL: connect ENOENT');
+});
+
+test('a new request is announced once, and lasts expireSeconds', async () => {
+  setDate(NOW);
+  const office = new GateFixture({}, { approvals: { waitSeconds: 0, expireSeconds: 60 } });
+  const { requestId: id } = await office.refusal('touch x', withKeys(JOB));
+  await office.refusal('touch x', withKeys(JOB));
+  expect(office.announced).toMatchObject([
+    { id, kind: 'action', agent: 'bot', instance: 'job-7', createdAt: NOW, expiresAt: NOW + 60_000 },
+  ]);
+  expect(office.announced.map(detailOf)).toMatchObject([{ command: 'touch x' }]);
+});
+
+test('open requests are limited', async () => {
+  const office = new GateFixture({}, { limits: { pendingPerAgent: 1 } });
+  await office.refusal('touch x');
+  expect(await office.reason('touch y')).toEqual({
+    code: 'limit-exceeded',
+    message: 'bot has 1 requests open (limits.pendingPerAgent)',
+    try: 'wait for their answers, or ask for one grant',
+  });
+});
+
+test("an agent's held sessions are limited, and each frees its place however it ends", async () => {
+  const [approvals, policy] = [deskIn(tempFolder()), policyOf({}, { limits: { holdsPerAgent: 2 } })];
+  const hold = (agent: string, work: () => Promise<unknown> = () => Promise.resolve('held')) =>
+    approvals.holding({ agent }, policy, work);
+  const withTwoHeld = (agent: string) => hold('bot', () => hold('bot', () => hold(agent)));
+  const message = '2 sessions of bot are waiting for approval (limits.holdsPerAgent)';
+  for (let round = 0; round < 2; round++) {
+    expect(await reasonThrown(() => withTwoHeld('bot'))).toEqual({ code: 'limit-exceeded', message });
+    expect(await withTwoHeld('other')).toBe('held');
+  }
+});

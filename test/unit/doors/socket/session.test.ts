@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import type { Service } from '../../../../src/service/service.ts';
+import { ServiceClient } from '../../../../src/doors/socket/service-client.ts';
+import { SocketSession } from '../../../../src/doors/socket/session.ts';
+import type { Reason } from '../../../../src/model/reasons.ts';
+import { tempFolder } from '../../../support/paths.ts';
+
+/* A real link and visit, with a gate that answers only when it is told to. */
+
+const gate = vi.hoisted(() => ({ reject: undefined as ((error: Error) => void) | undefined }));
+vi.mock('../../../../src/gate/gate.ts', () => ({
+  authorize: () => new Promise((_, reject) => (gate.reject = reject)),
+}));
+vi.mock('../../../../src/gate/assess.ts', () => ({ callerOf: () => ({ agent: 'bot' }) }));
+vi.mock('../../../../src/run/credentials.ts', () => ({ keyFilesOf: () => [] }));
+
+async function arrive() {
+  gate.reject = undefined;
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'] });
+  const path = join(tempFolder(), 'socket');
+  const server = createServer().listen(path);
+  const losses: Reason[] = [];
+  const link: ServiceClient = new ServiceClient(path, {
+    message: ({ type }) => {
+      if (type === 'hello')
+        link.send({
+          type: 'arrive',
+          action: { kind: 'shell' },
+          account: 'a',
+          holdsKeys: false,
+          pty: false,
+          env: {},
+          keys: [],
+        });
+    },
+    lost: (reason) => void losses.push(reason),
+  });
+  const [socket] = (await once(server, 'connection')) as [Socket];
+  onTestFinished(() => {
+    link.close();
+    socket.destroy();
+    server.close();
+    vi.useRealTimers();
+  });
+  const [connections, release] = [new Set(), vi.fn()];
+  const policy = { sockets: [], limits: { channelsPerAgent: 1 } };
+  const service = { connections, policy, channels: { add: () => release, of: () => 1 } };
+  const visit = new SocketSession(service as unknown as Service, path, socket);
+  await vi.waitUntil(() => gate.reject);
+  return { visit, socket, connections, release, losses };
+}
+
+test('a stopped visit is let go when the gate then throws', async () => {
+  const { visit, connections, release } = await arrive();
+  visit.close('it was closed');
+  gate.reject?.(new Error('broken'));
+  await sleep(0);
+  expect([connections.size, release.mock.calls.length]).toEqual([0, 1]);
+});
+
+test('a wrapper waits out a hold, but not a service that has gone silent', async () => {
+  const { socket, losses } = await arrive();
+  for (let seconds = 0; seconds < 120; seconds += 5) {
+    vi.advanceTimersByTime(5000);
+    await sleep(10);
+  }
+  expect(losses).toEqual([]);
+  socket.cork();
+  vi.advanceTimersByTime(31_000);
+  expect(losses).toMatchObject([{ code: 'service-unreachable' }]);
+});

@@ -1,0 +1,72 @@
+import { expect, test } from 'vitest';
+import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
+import { setDate } from './clock.ts';
+import { LOCALLY, GateFixture, SFTP } from './fixture.ts';
+import { APP, BOT, DB, OTHER } from './policies.ts';
+
+const ENDED = {
+  code: 'session-ended',
+  message: 'the policy was reloaded, and no longer permits this as it was started',
+};
+
+const app = (changes: object) => ({ targets: { app: { ...APP, ...changes }, db: DB } });
+
+test.each<[string, object, object, Partial<IncomingRequest>?]>([
+  ['nothing new', {}, {}],
+  ['another entry in its rule', { allow: ['echo **', 'id'] }, {}],
+  ['another tag on its target', {}, app({ tags: 'web' })],
+  ['a change to a target, for a local command', {}, app({ port: 22 }), LOCALLY],
+])('what runs goes on after a reload with %s', async (_, rule, rest, incoming = {}) => {
+  const office = new GateFixture();
+  const permit = await office.permit('echo hi', incoming);
+  office.reload(rule, rest);
+  expect(permit.objection()).toBeUndefined();
+});
+
+test.each<[string, object, object]>([
+  ['denies it', { deny: 'echo hi' }, {}],
+  ['asks about it', { ask: 'echo hi' }, {}],
+  ['has no rule for its target', { targets: 'db' }, {}],
+  ['moves its host', {}, app({ host: 'new.example' })],
+  ['moves its port', {}, app({ port: 22 })],
+  ['changes its user', {}, app({ user: 'root' })],
+  ['takes its key away', {}, { agents: { bot: { ...BOT, keys: [] }, other: OTHER } }],
+  ['gives its key to another agent', {}, { agents: { bot: OTHER, other: BOT } }],
+])('what runs is ended by a reload that %s', async (_, rule, rest) => {
+  const office = new GateFixture();
+  const permit = await office.permit('echo hi');
+  office.reload(rule, rest);
+  expect(permit.objection()).toEqual(ENDED);
+});
+
+test('a command is ended when a file that it names becomes protected, though no rule has changed', async () => {
+  const office = new GateFixture();
+  const permit = await office.permit('echo /var/log/a', LOCALLY);
+  office.reload({}, { audit: { file: '/var/log/a' } });
+  expect(permit.objection()).toEqual(ENDED);
+});
+
+test('a transfer is ended when its scope changes', async () => {
+  const office = new GateFixture({ files: { read: '/var/**' } });
+  const permit = await office.permit('', SFTP);
+  office.reload({ files: { read: '/var/log/**' } });
+  expect(permit.objection()).toEqual(ENDED);
+});
+
+test('what was approved goes on only while its rules read the same', async () => {
+  const office = new GateFixture();
+  await office.refusal('touch x');
+  await office.approve();
+  const permit = await office.permit('touch x');
+  office.reload([{}, { agents: 'other', deny: 'touch **' }]);
+  expect(permit.objection()).toBeUndefined();
+  office.reload({ quorum: 2 });
+  expect(permit.objection()).toEqual(ENDED);
+});
+
+test('without a reload nothing is judged again', async () => {
+  const office = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } });
+  const permit = await office.permit('echo hi');
+  setDate(Date.parse('2101-01-01'));
+  expect(permit.objection()).toBeUndefined();
+});

@@ -1,0 +1,180 @@
+import { createHmac } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { hostname, userInfo } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
+import type { RunResult } from '../../../src/model/run-result.ts';
+import { DISK_FULL, LOCALLY, GateFixture, SFTP, SHELL, withKeys } from './fixture.ts';
+import { JOB, KEYS, REPOS } from './policies.ts';
+
+const SCRIPT = { action: { kind: 'shell' } } as const;
+
+async function decisionOn(
+  office: GateFixture,
+  ...args: Parameters<GateFixture['present']>
+): Promise<Record<string, unknown>> {
+  await office.present(...args);
+  return { ...office.records.at(-1) };
+}
+
+describe('a decision', () => {
+  test('says who asked for what, where, and why it was answered so', async () => {
+    const office = new GateFixture();
+    const { request } = await office.permit('ssh db.example echo hi', { ...withKeys(JOB), source: '192.0.2.7' });
+    expect(office.records).toEqual([
+      {
+        event: 'decision',
+        requestId: request.id,
+        agent: 'bot',
+        instance: 'job-7',
+        operator: 'ops@example.org',
+        keyFingerprint: JOB.fingerprint,
+        source: '192.0.2.7',
+        door: 'proxy',
+        kind: 'exec',
+        addressed: { kind: 'target', name: 'app' },
+        target: 'app',
+        host: 'app.example',
+        user: 'deploy',
+        port: 2200,
+        command: 'ssh db.example echo hi',
+        pty: false,
+        hops: [expect.objectContaining({ host: 'db.example' })],
+        decision: 'allow',
+        reasons: Array(2).fill(expect.objectContaining({ code: 'command-allowed', rule: 'r0' })) as unknown,
+        policyVersion: office.policy.version,
+      },
+    ]);
+  });
+
+  const FORWARD = { action: { kind: 'forward', what: '-L to db.example:5432' } } as const;
+  const updates = [{ ref: 'refs/heads/a', old: '0'.repeat(40), new: '1'.repeat(40), change: 'create' }] as const;
+  const PUSH = { destination: { kind: 'git' }, push: { updates } } as const;
+  test.each<[string, string | Buffer, Partial<IncomingRequest>, Record<string, unknown>]>([
+    ['a local command', 'echo hi', LOCALLY, { target: 'local', host: hostname(), user: userInfo().username }],
+    ["a socket's account", 'echo hi', { ...LOCALLY, account: 'ci' }, { target: 'local', user: 'ci', port: undefined }],
+    ['no target', 'echo hi', { destination: { kind: 'target', name: 'x' } }, { decision: 'deny', target: undefined }],
+    ['a shell', '', SHELL, { kind: 'shell', pty: true, command: undefined, subsystem: undefined }],
+    ['SFTP', '', SFTP, { kind: 'transfer', subsystem: 'sftp', command: undefined }],
+    ['scp', 'scp -f /etc/motd', {}, { kind: 'transfer', command: 'scp -f /etc/motd' }],
+    ['a forward', '', FORWARD, { kind: 'forward', command: '-L to db.example:5432' }],
+    ['a push', "git-receive-pack 'app.git'", PUSH, { kind: 'push', target: 'app.git', updates, decision: 'allow' }],
+    ['other bytes', Buffer.of(0x61, 0xe9), {}, { kind: 'exec', command: 'a\ufffd', commandBase64: 'Yek=' }],
+    ['a stranger', 'id', withKeys(KEYS.stranger), { agent: null, keyFingerprint: KEYS.stranger.fingerprint }],
+    ['no key at all', 'id', withKeys(), { agent: null, keyFingerprint: undefined, command: 'id' }],
+  ])('on %s', async (_, command, incoming, fields) => {
+    const office = new GateFixture({ repos: 'app.git', push: { allow: 'refs/heads/**' } }, { repos: REPOS });
+    const record = await decisionOn(office, command, incoming);
+    expect(Object.fromEntries(Object.keys(fields).map((name) => [name, record[name]]))).toEqual(fields);
+  });
+
+  test('has the script and its digest', async () => {
+    const office = new GateFixture();
+    office.stdin = 'abc';
+    expect(await decisionOn(office, '', SCRIPT)).toMatchObject({
+      script: 'abc',
+      // The first example of FIPS 180.
+      stdinSha256: 'ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad',
+    });
+  });
+
+  test('says what observing let through, unless it was refused after all', async () => {
+    const office = new GateFixture({ observe: true });
+    expect(await decisionOn(office, 'id')).toMatchObject({ decision: 'allow', observed: 'deny' });
+    const refused = await decisionOn(office, 'id; touch x', { waiting: undefined });
+    expect([refused.decision, refused.observed]).toEqual(['deny', undefined]);
+  });
+});
+
+describe('secrets', () => {
+  const [SECRET, MASKED] = ['mysql --password=swordfish', 'mysql --password=%MASKED%'];
+
+  test.each([
+    ['a command', SECRET, '', SECRET, { command: MASKED }],
+    ['a long command', SECRET.padEnd(5000), '', SECRET.padEnd(5000), { command: `${MASKED}${' '.repeat(4974)}` }],
+    ['a script', undefined, SECRET, SECRET, { script: MASKED }],
+    ['a script for a command', 'bash -s', SECRET, `bash -s\n${SECRET}`, { command: 'bash -s', script: MASKED }],
+  ])('in %s are masked, and a keyed digest stands for the whole', async (_, command, stdin, whole, fields) => {
+    const office = new GateFixture();
+    const file = join(office.folder, 'audit.jsonl');
+    office.reload({}, { audit: { file } });
+    office.stdin = stdin;
+    const record = await decisionOn(office, command ?? '', command === undefined ? SCRIPT : {});
+    const commandHmac = createHmac('sha256', readFileSync(`${file}.hmac-key`))
+      .update(whole)
+      .digest('hex');
+    expect(record).toMatchObject({ ...fields, commandHmac, reasons: [{ code: 'command-unlisted' }] });
+    expect(JSON.stringify(record)).not.toContain('swordfish');
+  });
+
+  test('are masked without a digest where there is no file to keep its key beside', async () => {
+    const record = await decisionOn(new GateFixture(), SECRET);
+    expect([record.command, record.commandHmac]).toEqual([MASKED, undefined]);
+  });
+
+  test('are left in a command that is not UTF-8, which cannot be read to see what a mask would hide', async () => {
+    const record = await decisionOn(new GateFixture(), Buffer.from(`${SECRET} \xe9`, 'latin1'));
+    expect(record.command).toBe(`${SECRET} \ufffd`);
+  });
+});
+
+describe('what a permit records', () => {
+  const lost = { code: 'target-unreachable', message: 'the connection was lost' } as const;
+  const bytes = { stdinBytes: 1, stdoutBytes: 2, stderrBytes: 3 };
+  test.each<[RunResult, object]>([
+    [{ kind: 'exit', code: 0, clientGone: false }, { exitCode: 0 }],
+    [
+      { kind: 'exit', code: 3, bytes, clientGone: true },
+      { exitCode: 3, ...bytes, clientGone: true },
+    ],
+    [
+      { kind: 'signal', signal: 'SIGTERM' },
+      { exitCode: 143, signal: 'SIGTERM' },
+    ],
+    [
+      { kind: 'signal', signal: 'constructor' },
+      { exitCode: 128, signal: 'constructor' },
+    ],
+    [
+      { kind: 'failure', code: 69, reason: lost, started: true },
+      { exitCode: 69, reasons: [lost] },
+    ],
+  ])('the end %j', async (ending, fields) => {
+    const office = new GateFixture();
+    const before = process.hrtime.bigint();
+    const permit = await office.permit('echo hi', withKeys(JOB));
+    expect(permit.finish(ending)).toBeUndefined();
+    const elapsedMs = Number(process.hrtime.bigint() - before) / 1e6;
+    expect(office.records.at(-1)).toEqual({
+      event: 'end',
+      requestId: permit.request.id,
+      agent: 'bot',
+      instance: 'job-7',
+      durationMs: expect.toSatisfy((ms: number) => ms >= 0 && ms <= elapsedMs) as number,
+      ...fields,
+    });
+  });
+
+  const READ = { operation: 'read', path: '/etc/motd', decision: 'allow' } as const;
+
+  test('an operation on a file', async () => {
+    const office = new GateFixture();
+    const permit = await office.permit('echo hi', withKeys(JOB));
+    expect(permit.note(READ)).toBeUndefined();
+    const who = { requestId: permit.request.id, agent: 'bot', instance: 'job-7' };
+    expect(office.records.at(-1)).toEqual({ event: 'file', ...who, ...READ });
+  });
+
+  test('goes to the log now in force, whose failure is returned', async () => {
+    const office = new GateFixture();
+    const permit = await office.permit('echo hi');
+    office.log = {
+      ...office.log,
+      write() {
+        throw DISK_FULL;
+      },
+    };
+    expect([permit.note(READ), permit.finish({ kind: 'exit', code: 0 })]).toEqual([DISK_FULL.reason, DISK_FULL.reason]);
+  });
+});

@@ -1,0 +1,105 @@
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { get, type IncomingMessage } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { waitUntil } from '../../test/support/process.ts';
+import type { Proxy } from '../../test/support/proxy.ts';
+
+/** What the service holds when no request is under way. */
+export interface Holdings {
+  /** All but the connections to targets, whose number follows the load. */
+  readonly descriptors: number;
+  readonly targetConnections: number;
+  readonly sessions: number;
+  readonly clients: number;
+  readonly children: number;
+  readonly scratchFolders: number;
+}
+
+/** In bytes. */
+export interface Memory {
+  /** Objects and buffers that survive a full collection. */
+  readonly live: number;
+  readonly resident: number;
+}
+
+/** Resident size mostly shows when V8 last collected, so the service is started with a way to ask for a collection. */
+const PROBE = `process.on('SIGUSR2', () => {
+  gc();
+  setTimeout(() => {
+    gc();
+    const { heapUsed, external, rss } = process.memoryUsage();
+    process.stderr.write('memory ' + JSON.stringify({ live: heapUsed + external, resident: rss }) + '\\n');
+  }, 100);
+});
+`;
+
+export async function startWatched(proxy: Proxy): Promise<void> {
+  const probe = join(proxy.folder, 'probe.cjs');
+  writeFileSync(probe, PROBE);
+  const { NODE_OPTIONS: usual = '' } = process.env;
+  process.env.NODE_OPTIONS = `${usual} --expose-gc --require ${JSON.stringify(probe)}`;
+  await proxy.start().finally(() => (process.env.NODE_OPTIONS = usual));
+}
+
+export async function memoryOf(proxy: Proxy): Promise<Memory> {
+  const from = proxy.stderr.length;
+  const answer = (): string | undefined => /^memory (.*)\n/m.exec(proxy.stderr.slice(from))?.[1];
+  proxy.process.child.kill('SIGUSR2');
+  await waitUntil('the service tells its memory', () => answer() !== undefined);
+  return JSON.parse(answer() ?? '') as Memory;
+}
+
+/** What /proc lists may be gone by the time it is read. */
+export function unlessGone<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
+    throw error;
+  }
+}
+
+export function descendantsOf(pid: number): number[] {
+  const children = unlessGone(() => readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g)) ?? [];
+  return children.map(Number).flatMap((child) => [child, ...descendantsOf(child)]);
+}
+
+/** Established connections to these ports, as /proc names a descriptor. */
+function socketsTo(pid: number, ports: readonly number[]): string[] {
+  return readFileSync(`/proc/${pid}/net/tcp`, 'utf8')
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/))
+    .filter(([, , far = '', state]) => state === '01' && ports.includes(parseInt(far.slice(-4), 16)))
+    .map((columns) => `socket:[${columns[9]}]`);
+}
+
+export async function holdingsOf(proxy: Proxy, targetPorts: readonly number[]): Promise<Holdings> {
+  const { pid } = proxy;
+  const url = /metrics at (\S+)/.exec(proxy.stderr)?.[1] ?? '';
+  const [response] = (await once(get(url, { agent: false }), 'response')) as [IncomingMessage];
+  const metrics = await text(response);
+  const gauge = (name: string): number => Number(new RegExp(`^hopgate_${name} (\\d+)`, 'm').exec(metrics)?.[1]);
+
+  // The sink, and the request above, each have a descriptor open for a moment.
+  const looks: { all: number; toTargets: number }[] = [];
+  while (looks.length < 5) {
+    await sleep(50);
+    const open = readdirSync(`/proc/${pid}/fd`).flatMap(
+      (fd) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? [],
+    );
+    const toTargets = socketsTo(pid, targetPorts).filter((socket) => open.includes(socket)).length;
+    looks.push({ all: open.length, toTargets });
+  }
+  const mirrors = join(proxy.folder, 'state', 'git');
+  return {
+    descriptors: Math.min(...looks.map(({ all, toTargets }) => all - toTargets)),
+    targetConnections: Math.min(...looks.map(({ toTargets }) => toTargets)),
+    sessions: gauge('sessions'),
+    clients: gauge('connections'),
+    children: descendantsOf(pid).length,
+    scratchFolders: existsSync(mirrors) ? readdirSync(mirrors).filter((name) => name.startsWith('push-')).length : 0,
+  };
+}
