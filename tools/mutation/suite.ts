@@ -1,27 +1,27 @@
 // Stands in for vitest's describe, test and hooks, so that the runner can call one test again and again.
 import { format } from 'node:util';
 
-type ActiveRequest = (...args: never[]) => unknown;
+type Callback = (...args: never[]) => unknown;
 
 interface Suite {
   readonly name: string;
-  readonly beforeAll: ActiveRequest[];
-  readonly afterAll: ActiveRequest[];
-  readonly beforeEach: ActiveRequest[];
-  readonly afterEach: ActiveRequest[];
+  readonly beforeAll: Callback[];
+  readonly afterAll: Callback[];
+  readonly beforeEach: Callback[];
+  readonly afterEach: Callback[];
 }
 
 export interface Test {
   readonly name: string;
   /** Outermost first. */
   readonly suites: readonly Suite[];
-  readonly work: ActiveRequest;
+  readonly work: Callback;
 }
 
 export const tests: Test[] = [];
 const open: Suite[] = [];
 const started = new Set<Suite>();
-let finishers: ActiveRequest[] = [];
+let finishers: Callback[] = [];
 
 export async function collect(name: string, load: () => unknown): Promise<void> {
   open.push({ name, beforeAll: [], afterAll: [], beforeEach: [], afterEach: [] });
@@ -29,7 +29,7 @@ export async function collect(name: string, load: () => unknown): Promise<void> 
   open.pop();
 }
 
-function tabled(add: (name: string, work: ActiveRequest) => void) {
+function tabled(add: (name: string, work: Callback) => void) {
   const over =
     (spreads: boolean) => (rows: Iterable<unknown>) => (name: string, work: (...args: unknown[]) => unknown) => {
       for (const row of rows) {
@@ -39,7 +39,7 @@ function tabled(add: (name: string, work: ActiveRequest) => void) {
     };
   // Options, such as a timeout, may stand before the work.
   const one = (name: string, ...rest: unknown[]): void => {
-    add(name, rest.find((each) => typeof each === 'function') as ActiveRequest);
+    add(name, rest.find((each) => typeof each === 'function') as Callback);
   };
   return Object.assign(one, { each: over(true), for: over(false) });
 }
@@ -54,14 +54,14 @@ export const test = tabled((name, work) => {
   tests.push({ name: [...open.map((suite) => suite.name), name].join(' > '), suites: [...open], work });
 });
 
-const hook = (key: Exclude<keyof Suite, 'name'>) => (work: ActiveRequest) => open.at(-1)?.[key].push(work);
+const hook = (key: Exclude<keyof Suite, 'name'>) => (work: Callback) => open.at(-1)?.[key].push(work);
 export const [beforeAll, afterAll, beforeEach, afterEach] = [
   hook('beforeAll'),
   hook('afterAll'),
   hook('beforeEach'),
   hook('afterEach'),
 ];
-export const onTestFinished = (work: ActiveRequest): number => finishers.push(work);
+export const onTestFinished = (work: Callback): number => finishers.push(work);
 export { test as it };
 export { expect, vi } from 'vitest';
 

@@ -7,12 +7,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EXIT } from '../../src/model/exit.ts';
 import { run, start, waitUntil, type Result, type Running } from '../../test/support/process.ts';
 import type { Sent } from './checks.ts';
-import type { Site } from './site.ts';
+import type { SoakFixture } from './fixture.ts';
 
 export type Seen = Omit<Sent, 'mark'>;
-export type Act = (site: Site, mark: string) => Promise<Seen>;
+export type Act = (fixture: SoakFixture, mark: string) => Promise<Seen>;
 
-export const marked = ({ ran }: Site, mark: string, command: string): string => `echo ${mark} >>${ran}; ${command}`;
+export const marked = ({ ran }: SoakFixture, mark: string, command: string): string =>
+  `echo ${mark} >>${ran}; ${command}`;
 
 export function exited({ status, stderr }: Result, exitCode: number): Seen {
   equal(status, exitCode, `exited ${status}, not ${exitCode}: ${stderr}`);
@@ -34,23 +35,29 @@ async function kill({ child, result }: Running): Promise<void> {
   await result;
 }
 
-function startCopy(site: Site, mark: string, ...flags: string[]): Running {
-  return start('scp', ['-F', site.clients.app.configFile, ...flags, site.sample, `server:${site.files}/${mark}`]);
+function startCopy(fixture: SoakFixture, mark: string, ...flags: string[]): Running {
+  return start('scp', [
+    '-F',
+    fixture.clients.app.configFile,
+    ...flags,
+    fixture.sample,
+    `server:${fixture.files}/${mark}`,
+  ]);
 }
 
-function arrived({ sample }: Site, file: string): void {
+function arrived({ sample }: SoakFixture, file: string): void {
   ok(readFileSync(file).equals(readFileSync(sample)), `${file} is not what was sent`);
   rmSync(file);
 }
 
-function startPush({ repo: { work, git, env } }: Site, ref: string): Running {
+function startPush({ repo: { work, git, env } }: SoakFixture, ref: string): Running {
   const commit = git(work, 'commit-tree', '-p', 'main', '-m', ref, 'main^{tree}');
   return start('git', ['push', 'git@server:app.git', `${commit}:refs/heads/${ref}`], { cwd: work, env });
 }
 
 /** Starts a command that needs approval, and waits until it is held. */
-async function held(site: Site, mark: string): Promise<{ running: Running; id: string }> {
-  const running = site.clients.app.start(marked(site, mark, 'id'));
+async function held(fixture: SoakFixture, mark: string): Promise<{ running: Running; id: string }> {
+  const running = fixture.clients.app.start(marked(fixture, mark, 'id'));
   let said = '';
   running.child.stderr.on('data', (chunk: Buffer) => (said += String(chunk)));
   running.child.stdin.end();
@@ -59,85 +66,88 @@ async function held(site: Site, mark: string): Promise<{ running: Running; id: s
 }
 
 export const ACTS: Record<string, Act> = {
-  async exec(site, mark) {
-    const result = await site.clients.app.ssh(marked(site, mark, 'cat; exit 3'), { input: mark });
+  async exec(fixture, mark) {
+    const result = await fixture.clients.app.ssh(marked(fixture, mark, 'cat; exit 3'), { input: mark });
     equal(result.stdout, mark);
     return exited(result, 3);
   },
-  async pty(site, mark) {
-    const result = await site.clients.app.ssh(marked(site, mark, 'tty'), { flags: ['-tt'] });
+  async pty(fixture, mark) {
+    const result = await fixture.clients.app.ssh(marked(fixture, mark, 'tty'), { flags: ['-tt'] });
     match(result.stdout, /\/dev\/pts\//);
     return exited(result, 0);
   },
-  script: async (site, mark) => exited(await site.clients.app.ssh('sh', { input: marked(site, mark, 'exit 4') }), 4),
-  bastion: async (site, mark) => exited(await site.clients.bastion.ssh(`ssh app '${marked(site, mark, 'exit 5')}'`), 5),
-  refused: async (site, mark) => refused(await site.clients.app.ssh(marked(site, mark, 'uname')), 'command-denied'),
+  script: async (fixture, mark) =>
+    exited(await fixture.clients.app.ssh('sh', { input: marked(fixture, mark, 'exit 4') }), 4),
+  bastion: async (fixture, mark) =>
+    exited(await fixture.clients.bastion.ssh(`ssh app '${marked(fixture, mark, 'exit 5')}'`), 5),
+  refused: async (fixture, mark) =>
+    refused(await fixture.clients.app.ssh(marked(fixture, mark, 'uname')), 'command-denied'),
 
-  async approved(site, mark) {
-    const { running, id } = await held(site, mark);
-    exited(await site.clients.approver.ssh(`approve ${id}`), 0);
+  async approved(fixture, mark) {
+    const { running, id } = await held(fixture, mark);
+    exited(await fixture.clients.approver.ssh(`approve ${id}`), 0);
     return exited(await running.result, 0);
   },
-  async 'denied by the approver'(site, mark) {
-    const { running, id } = await held(site, mark);
-    exited(await site.clients.approver.ssh(`deny ${id}`), 0);
+  async 'denied by the approver'(fixture, mark) {
+    const { running, id } = await held(fixture, mark);
+    exited(await fixture.clients.approver.ssh(`deny ${id}`), 0);
     return refused(await running.result, 'approval-denied');
   },
 
-  async sftp(site, mark) {
-    const [there, back] = [join(site.files, mark), `${site.sample}.${mark}`];
-    const input = `put ${site.sample} ${there}\nget ${there} ${back}\n`;
-    const seen = exited(await run('sftp', ['-F', site.clients.app.configFile, '-b', '-', 'server'], { input }), 0);
-    for (const file of [there, back]) arrived(site, file);
+  async sftp(fixture, mark) {
+    const [there, back] = [join(fixture.files, mark), `${fixture.sample}.${mark}`];
+    const input = `put ${fixture.sample} ${there}\nget ${there} ${back}\n`;
+    const seen = exited(await run('sftp', ['-F', fixture.clients.app.configFile, '-b', '-', 'server'], { input }), 0);
+    for (const file of [there, back]) arrived(fixture, file);
     return seen;
   },
-  async scp(site, mark) {
-    const seen = exited(await startCopy(site, mark, '-O').result, 0);
-    arrived(site, join(site.files, mark));
-    return seen;
-  },
-
-  async push(site, mark) {
-    const seen = exited(await startPush(site, `agent/${mark}`).result, 0);
-    equal(site.repo.git(site.repo.bare, 'log', '-1', '--format=%s', `agent/${mark}`), `agent/${mark}`);
-    return seen;
-  },
-  async 'refused push'(site, mark) {
-    const seen = refused(await startPush(site, mark).result, 'push-denied', 1);
-    equal(site.repo.git(site.repo.bare, 'for-each-ref', `refs/heads/${mark}`), '');
+  async scp(fixture, mark) {
+    const seen = exited(await startCopy(fixture, mark, '-O').result, 0);
+    arrived(fixture, join(fixture.files, mark));
     return seen;
   },
 
-  async 'killed while running'(site, mark) {
-    await kill(await started(site.clients.app.start(marked(site, mark, 'echo started; cat'))));
+  async push(fixture, mark) {
+    const seen = exited(await startPush(fixture, `agent/${mark}`).result, 0);
+    equal(fixture.repo.git(fixture.repo.bare, 'log', '-1', '--format=%s', `agent/${mark}`), `agent/${mark}`);
+    return seen;
+  },
+  async 'refused push'(fixture, mark) {
+    const seen = refused(await startPush(fixture, mark).result, 'push-denied', 1);
+    equal(fixture.repo.git(fixture.repo.bare, 'for-each-ref', `refs/heads/${mark}`), '');
+    return seen;
+  },
+
+  async 'killed while running'(fixture, mark) {
+    await kill(await started(fixture.clients.app.start(marked(fixture, mark, 'echo started; cat'))));
     return { decision: 'allow' };
   },
-  async 'killed in a download'(site, mark) {
-    await kill(await started(site.clients.app.start(marked(site, mark, 'echo started; head -c 16M /dev/zero'))));
+  async 'killed in a download'(fixture, mark) {
+    await kill(await started(fixture.clients.app.start(marked(fixture, mark, 'echo started; head -c 16M /dev/zero'))));
     return { decision: 'allow' };
   },
-  async 'killed in an upload'(site, mark) {
-    const [running, file] = [startCopy(site, mark, '-l', '2000'), join(site.files, mark)];
+  async 'killed in an upload'(fixture, mark) {
+    const [running, file] = [startCopy(fixture, mark, '-l', '2000'), join(fixture.files, mark)];
     await waitUntil('the upload has begun', () => existsSync(file));
     await kill(running);
     rmSync(file);
     return { decision: 'allow' };
   },
-  async 'killed while held'(site, mark) {
-    const { running, id } = await held(site, mark);
+  async 'killed while held'(fixture, mark) {
+    const { running, id } = await held(fixture, mark);
     await kill(running);
     // An agent may leave only so many requests open.
-    exited(await site.clients.approver.ssh(`deny ${id}`), 0);
+    exited(await fixture.clients.approver.ssh(`deny ${id}`), 0);
     return { decision: 'deny' };
   },
-  async 'killed at any moment'(site, mark) {
-    const running = site.clients.app.start(marked(site, mark, 'cat'));
+  async 'killed at any moment'(fixture, mark) {
+    const running = fixture.clients.app.start(marked(fixture, mark, 'cat'));
     await sleep(2 ** randomInt(2, 10));
     await kill(running);
     return {};
   },
-  async 'killed in a push'(site, mark) {
-    const running = startPush(site, `agent/${mark}`);
+  async 'killed in a push'(fixture, mark) {
+    const running = startPush(fixture, `agent/${mark}`);
     await sleep(randomInt(2000));
     await kill(running);
     return {};
@@ -145,10 +155,10 @@ export const ACTS: Record<string, Act> = {
 };
 
 /** One command on the lasting connection. These are cheap, so they give a small leak the numbers to show. */
-export const multiplexed: Act = async (site, mark) => {
+export const multiplexed: Act = async (fixture, mark) => {
   const denied = randomInt(4) === 0;
   const status = await new Promise((resolve, reject) => {
-    site.clients.lasting.exec(marked(site, mark, denied ? 'uname' : 'exit 6'), (error, channel) => {
+    fixture.clients.lasting.exec(marked(fixture, mark, denied ? 'uname' : 'exit 6'), (error, channel) => {
       if (error) reject(error);
       else channel.on('close', resolve).resume().stderr.resume();
     });

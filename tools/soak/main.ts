@@ -10,7 +10,7 @@ import { runHopgate } from '../../test/support/process.ts';
 import { ACTS, multiplexed } from './acts.ts';
 import { growthOf, leftovers, mib, recordFaults, resourceFaults, type Sample, type Sent } from './checks.ts';
 import { holdingsOf, memoryOf, type Holdings } from './gauge.ts';
-import { startSite } from './site.ts';
+import { startFixture } from './fixture.ts';
 import { reload, restartTarget, stalledDuring, type Attempt } from './troubles.ts';
 
 const CLIENTS_AT_ONCE = 4;
@@ -24,14 +24,14 @@ const FAULTS_SHOWN = 30;
 
 const { seconds } = readSettings({ seconds: 300 }).numbers;
 process.once('exit', setup());
-const site = await startSite();
-const { proxy } = site;
+const fixture = await startFixture();
+const { proxy } = fixture;
 const [sent, samples, faults] = [[] as Sent[], [] as Sample[], [] as string[]];
 let marks = 0;
 
 const attempt: Attempt = async (name, act) => {
   const mark = `mark-${++marks}`;
-  const seen = await act(site, mark).catch((error: unknown) => {
+  const seen = await act(fixture, mark).catch((error: unknown) => {
     faults.push(`${mark}, ${name}: ${messageOf(error)}`);
     return {};
   });
@@ -46,7 +46,7 @@ async function inLanes(lanes: number, jobs: (() => Promise<void>)[]): Promise<vo
 }
 
 async function atRest(): Promise<Holdings> {
-  const ports = [site.servers.app.port, site.servers.shaky.port];
+  const ports = [fixture.servers.app.port, fixture.servers.shaky.port];
   for (const deadline = performance.now() + SETTLE_MS; ;) {
     const holdings = await holdingsOf(proxy, ports);
     if (leftovers(holdings).length === 0 || performance.now() > deadline) return holdings;
@@ -60,8 +60,8 @@ async function round(number: number): Promise<Sample> {
         () =>
           attempt(name, act),
     ),
-    () => restartTarget(site, attempt),
-    ...(number % ROUNDS_PER_RELOAD === 1 ? [() => reload(site, number)] : []),
+    () => restartTarget(fixture, attempt),
+    ...(number % ROUNDS_PER_RELOAD === 1 ? [() => reload(fixture, number)] : []),
   ];
   const commands = Array.from({ length: MULTIPLEXED.count }, () => () => attempt('multiplexed', multiplexed));
   let liveInStall = NaN;
@@ -98,11 +98,11 @@ try {
 }
 if (faults.length === 0) faults.push(...resourceFaults(samples));
 
-site.clients.lasting.end();
+fixture.clients.lasting.end();
 const status = await proxy.stop('SIGTERM');
 if (status !== 0) faults.push(`the service exited ${status}: ${proxy.stderr.slice(-2000)}`);
 const log = proxy.records() as unknown as Entry[];
-faults.push(...recordFaults(sent, log, readFileSync(site.ran, 'utf8').match(/\S+/g) ?? []));
+faults.push(...recordFaults(sent, log, readFileSync(fixture.ran, 'utf8').match(/\S+/g) ?? []));
 const verified = await runHopgate(['audit', 'verify', '--config', proxy.policyFile], { timeoutMs: OVERTIME_MS });
 if (verified.status !== 0) faults.push(`the audit log does not verify: ${verified.stdout}${verified.stderr}`);
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { folder, startSite } from '../proxy/fixture.ts';
+import { folder, startProxyFixture } from '../proxy/fixture.ts';
 import type { Client } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 
@@ -61,12 +61,12 @@ export function approverOf(client: Client) {
 /** A proxy on which nearly everything needs approval, and which does not wait for it unless told to. */
 export async function startAsking(changes: object = {}) {
   const approvers = { ana: { keys: ana.line }, ben: { keys: ben.line } };
-  const site = await startSite({
+  const fixture = await startProxyFixture({
     approvers,
     rules: [ASK],
     approvals: { waitSeconds: 0 },
     limits: { pendingPerAgent: 100 },
     ...changes,
   });
-  return { ...site, approver: approverOf(site.proxy.client(ana, 'hopgate')) };
+  return { ...fixture, approver: approverOf(fixture.proxy.client(ana, 'hopgate')) };
 }

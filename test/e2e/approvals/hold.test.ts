@@ -46,16 +46,16 @@ describe('the hold', () => {
   });
 
   test('with no answer it is 75; a retry finds the same request after a restart; an approval is used once', async () => {
-    const site = await startAsking();
+    const fixture = await startAsking();
     const { command, runs } = counter();
-    const first = await site.app.ssh(command);
+    const first = await fixture.app.ssh(command);
     expect(first).toMatchObject({ status: 75, stderr: containing('(approval-pending)') });
-    await site.proxy.stop();
-    await site.proxy.start();
-    const retry = () => site.proxy.client(bot, 'app').ssh(command);
+    await fixture.proxy.stop();
+    await fixture.proxy.start();
+    const retry = () => fixture.proxy.client(bot, 'app').ssh(command);
     expect(idOf(await retry())).toBe(idOf(first));
-    const waiting = site.proxy.client(bot, 'hopgate').ssh(`wait ${idOf(first)}`);
-    await approverOf(site.proxy.client(ana, 'hopgate')).approve(idOf(first));
+    const waiting = fixture.proxy.client(bot, 'hopgate').ssh(`wait ${idOf(first)}`);
+    await approverOf(fixture.proxy.client(ana, 'hopgate')).approve(idOf(first));
     expect(await waiting).toMatchObject({ status: 0, stdout: containing('run the same command again') });
     expect((await retry()).status).toBe(0);
     const third = await retry();
@@ -74,14 +74,17 @@ describe('the hold', () => {
   });
 
   test('an approval expires, and open requests are capped', async () => {
-    const site = await startAsking({ approvals: { waitSeconds: 0, expireSeconds: 4 }, limits: { pendingPerAgent: 1 } });
+    const fixture = await startAsking({
+      approvals: { waitSeconds: 0, expireSeconds: 4 },
+      limits: { pendingPerAgent: 1 },
+    });
     const { command, runs } = counter();
-    const id = idOf(await site.app.ssh(command));
-    await site.approver.approve(id);
-    expect(await site.app.ssh('id')).toMatchObject({ status: 77, stderr: containing('limits.pendingPerAgent') });
+    const id = idOf(await fixture.app.ssh(command));
+    await fixture.approver.approve(id);
+    expect(await fixture.app.ssh('id')).toMatchObject({ status: 77, stderr: containing('limits.pendingPerAgent') });
     await sleep(4100);
-    expect([(await site.app.ssh(command)).status, runs()]).toEqual([75, 0]);
-    expect(await site.approver.ssh(`approve ${id}`)).toMatchObject({ status: 1, stderr: containing('expired') });
+    expect([(await fixture.app.ssh(command)).status, runs()]).toEqual([75, 0]);
+    expect(await fixture.approver.ssh(`approve ${id}`)).toMatchObject({ status: 1, stderr: containing('expired') });
   });
 
   test('20 identical retries racing for one approval run it once', async () => {
@@ -93,19 +96,19 @@ describe('the hold', () => {
   });
 
   test('kill -9 at any moment of its use never lets it run twice', async () => {
-    const site = await startAsking();
+    const fixture = await startAsking();
     for (const delay of [0, 2, 4, 7, 11, 16, 25, 60, 200]) {
       const { command, runs } = counter();
-      const retry = () => site.proxy.client(bot, 'app').ssh(command);
-      const client = await libraryClient(site.proxy);
-      await approverOf(site.proxy.client(ana, 'hopgate')).approve(idOf(await retry()));
+      const retry = () => fixture.proxy.client(bot, 'app').ssh(command);
+      const client = await libraryClient(fixture.proxy);
+      await approverOf(fixture.proxy.client(ana, 'hopgate')).approve(idOf(await retry()));
       libraryExec(client, command).then(
         ({ channel }) => channel.end(),
         () => undefined,
       );
       await sleep(delay);
-      await site.proxy.stop('SIGKILL');
-      await site.proxy.start();
+      await fixture.proxy.stop('SIGKILL');
+      await fixture.proxy.start();
       const statuses = [(await retry()).status, (await retry()).status];
       expect(statuses[1]).toBe(75);
       expect(runs()).toBeLessThanOrEqual(1);
@@ -300,21 +303,21 @@ describe('approvers', () => {
       { ...ASK, ask: 'echo **', approvers: ['ana', 'ben'] },
       { id: 'two', agents: 'bot', targets: 'app', ask: 'echo ran', approvers: ['ana', 'ben'], quorum: 2 },
     ];
-    const site = await startAsking({
+    const fixture = await startAsking({
       rules,
       approvers: { ana: { keys: ana.line }, ben: { keys: ben.line }, cy: { keys: cy.line } },
     });
-    const id = idOf(await site.app.ssh('echo ran'));
-    expect(await site.proxy.client(cy, 'hopgate').ssh(`approve ${id}`)).toMatchObject({
+    const id = idOf(await fixture.app.ssh('echo ran'));
+    expect(await fixture.proxy.client(cy, 'hopgate').ssh(`approve ${id}`)).toMatchObject({
       status: 77,
       stderr: containing('not-approver'),
     });
-    await site.approver.approve(id);
-    await site.approver.approve(id);
-    expect((await site.app.ssh('echo ran')).status).toBe(75);
-    await approverOf(site.proxy.client(ben, 'hopgate')).approve(id);
-    expect((await site.app.ssh('echo ran')).stdout).toBe('ran\n');
-    expect(site.proxy.last('decision')?.approvers).toEqual(['ana', 'ben']);
+    await fixture.approver.approve(id);
+    await fixture.approver.approve(id);
+    expect((await fixture.app.ssh('echo ran')).status).toBe(75);
+    await approverOf(fixture.proxy.client(ben, 'hopgate')).approve(id);
+    expect((await fixture.app.ssh('echo ran')).stdout).toBe('ran\n');
+    expect(fixture.proxy.last('decision')?.approvers).toEqual(['ana', 'ben']);
   });
 
   test("a key cannot be both an agent's and an approver's", async () => {
@@ -336,12 +339,12 @@ test('the webhook hears of each new request once, and its failure changes nothin
   const secretFile = join(folder, 'secret');
   writeFileSync(secretFile, 'secret\n');
   const webhook = { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/hook`, secretFile };
-  const site = await startAsking({ approvals: { waitSeconds: 0, webhook } });
-  const id = idOf(await site.app.ssh('id'));
-  await site.app.ssh('id');
-  await waitUntil('the failure is logged', () => site.proxy.stderr.includes(`not told of request ${id}`));
-  await site.approver.approve(id);
-  expect((await site.app.ssh('id')).status).toBe(0);
+  const fixture = await startAsking({ approvals: { waitSeconds: 0, webhook } });
+  const id = idOf(await fixture.app.ssh('id'));
+  await fixture.app.ssh('id');
+  await waitUntil('the failure is logged', () => fixture.proxy.stderr.includes(`not told of request ${id}`));
+  await fixture.approver.approve(id);
+  expect((await fixture.app.ssh('id')).status).toBe(0);
   expect(bodies).toEqual([containing(id)]);
   server.close();
 });

@@ -2,10 +2,10 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { keyedDigest } from '../../../src/audit/digest.ts';
-import { libraryClient, libraryExec, OPEN, startSite } from '../proxy/fixture.ts';
+import { libraryClient, libraryExec, OPEN, startProxyFixture } from '../proxy/fixture.ts';
 import { waitUntil } from '../../support/process.ts';
 
-const { proxy, policy, app } = await startSite();
+const { proxy, policy, app } = await startProxyFixture();
 
 function lastCast() {
   const [header, ...events] = readFileSync(String(proxy.last('decision')?.recording), 'utf8')

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
 import { fieldsOf, type Fields } from '../../../src/audit/export/formats/facts.ts';
 import { waitUntil } from '../../support/process.ts';
-import { certificateFor, listen, Rig, upTo } from '../../unit/audit/sinks-fixture.ts';
+import { certificateFor, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
 
 type Reply = readonly [status: number, body: unknown, headers?: Record<string, string>];
 
@@ -30,7 +30,7 @@ async function receiver(answer: Parameters<typeof answering>[0]): Promise<string
 }
 
 it('waits as Retry-After says, and outlasts a busy Splunk', async () => {
-  const rig = new Rig();
+  const fixture = new SinkFixture();
   const [stored, times]: [unknown[], number[]] = [[], []];
   const replies: Reply[] = [
     [429, { text: 'Queue at capacity', code: 26 }, { 'retry-after': '1' }],
@@ -43,8 +43,8 @@ it('waits as Retry-After says, and outlasts a busy Splunk', async () => {
     if (replies.length === 0) stored.push(...events.map(({ event }) => fieldsOf(event).id));
     return replies.shift() ?? [200, { text: 'Success', code: 0 }];
   });
-  rig.write(450);
-  const feed = rig.feed({ type: 'splunk', destination, token });
+  fixture.write(450);
+  const feed = fixture.feed({ type: 'splunk', destination, token });
   await waitUntil('all are sent', () => feed.counts.sent === 450);
   expect(stored).toEqual(ids(450));
   expect(Number(times[1]) - Number(times[0])).toBeGreaterThan(950);
@@ -52,7 +52,7 @@ it('waits as Retry-After says, and outlasts a busy Splunk', async () => {
 });
 
 it('stores each record once through partial failures of Elasticsearch, and names the one that it rejects', async () => {
-  const rig = new Rig();
+  const fixture = new SinkFixture();
   const index = new Map<unknown, Fields>();
   const busy = new Set<unknown>(['id-3']);
   const destination = await receiver((lines, { headers }) => {
@@ -69,30 +69,32 @@ it('stores each record once through partial failures of Elasticsearch, and names
     });
     return [200, { took: 1, errors: items.some(({ create }) => create.status !== 201), items }];
   });
-  rig.write(9);
-  rig.write(1, 'poison');
-  rig.write(10);
-  const feed = rig.feed({ type: 'elasticsearch', format: 'ecs', destination, token });
+  fixture.write(9);
+  fixture.write(1, 'poison');
+  fixture.write(10);
+  const feed = fixture.feed({ type: 'elasticsearch', format: 'ecs', destination, token });
   await waitUntil('all are sent', () => feed.counts.sent === 20);
   expect(new Set(index.keys())).toEqual(new Set(ids(20).with(9, 'id-10.undeliverable')));
   expect(index.get('id-10.undeliverable')).toMatchObject({ event: 'undeliverable', requestId: 'R10', ofSeq: 10 });
   expect(feed.counts.rejected).toBe(1);
-  expect(rig.said.join()).toContain('rejected the decision record of R10 (status 400 for an item (document_parsing');
-  expect(rig.said.join()).not.toContain(token);
+  expect(fixture.said.join()).toContain(
+    'rejected the decision record of R10 (status 400 for an item (document_parsing',
+  );
+  expect(fixture.said.join()).not.toContain(token);
 });
 
 it('finds a size that passes after 413, and shortens a record that never would', async () => {
-  const rig = new Rig();
+  const fixture = new SinkFixture();
   const stored: Fields[] = [];
   const destination = await receiver((lines, _, body) => {
     if (body.length > 10_000) return [413, 'too large'];
     stored.push(...lines);
     return [200, ''];
   });
-  rig.write(150);
-  rig.write(1, `rm -r / ${' '.repeat(50_000)}`);
-  rig.write(9);
-  const feed = rig.feed({ type: 'http', destination });
+  fixture.write(150);
+  fixture.write(1, `rm -r / ${' '.repeat(50_000)}`);
+  fixture.write(9);
+  const feed = fixture.feed({ type: 'http', destination });
   await waitUntil('all are sent', () => feed.counts.sent === 160);
   expect(stored.map(({ id }) => id)).toEqual(ids(160).toSpliced(150, 0, 'id-151.undeliverable'));
   expect(stored[151]?.command).toMatch(/^rm -r \/ /);
@@ -103,7 +105,7 @@ it.each<[number, unknown, Record<string, string>]>([
   [403, { text: `Invalid token ${token}`, code: 4 }, {}],
   [307, '', { location: '/elsewhere' }],
 ])('passes over nothing while every request gets %i', async (status, body, headers) => {
-  const rig = new Rig();
+  const fixture = new SinkFixture();
   const stored: unknown[] = [];
   let mended = false;
   const destination = await receiver((events, { url }) => {
@@ -111,26 +113,26 @@ it.each<[number, unknown, Record<string, string>]>([
     stored.push(...events.map(({ event }) => fieldsOf(event).id));
     return [200, { text: 'Success', code: 0 }];
   });
-  rig.write(5);
-  const feed = rig.feed({ type: 'splunk', destination, token });
+  fixture.write(5);
+  const feed = fixture.feed({ type: 'splunk', destination, token });
   await waitUntil('it has failed twice', () => feed.counts.errors >= 2);
   expect(feed.trouble).toContain(`HTTP ${status}`);
   mended = true;
   await waitUntil('all are sent', () => feed.counts.sent === 5);
   expect(stored).toEqual(ids(5));
-  expect(rig.said.join()).not.toContain(token);
+  expect(fixture.said.join()).not.toContain(token);
 });
 
 it.each([true, false])('posts over HTTPS only to a certificate that it trusts: %s', async (trusted) => {
-  const [rig, identity] = [new Rig(), certificateFor('IP:127.0.0.1')];
+  const [fixture, identity] = [new SinkFixture(), certificateFor('IP:127.0.0.1')];
   const seen: unknown[] = [];
   const server = createTlsServer(
     identity,
     answering((_, { headers }) => [200, seen.push(headers.authorization)]),
   );
-  rig.write(1);
+  fixture.write(1);
   const destination = `https://127.0.0.1:${await listen(server)}/`;
-  const { counts } = rig.feed({ type: 'http', destination, token, ca: trusted ? identity.cert : undefined });
+  const { counts } = fixture.feed({ type: 'http', destination, token, ca: trusted ? identity.cert : undefined });
   await waitUntil('it has tried', () => counts.sent + counts.errors > 0);
   expect(seen).toEqual(trusted ? [`Bearer ${token}`] : []);
 });

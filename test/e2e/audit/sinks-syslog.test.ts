@@ -6,12 +6,12 @@ import { createServer as createTlsServer } from 'node:tls';
 import { expect, it, onTestFinished } from 'vitest';
 import { start, waitUntil, type Running } from '../../support/process.ts';
 import { tool } from '../../support/tools.ts';
-import { certificateFor, freePort, linesIn, listen, Rig, upTo } from '../../unit/audit/sinks-fixture.ts';
+import { certificateFor, freePort, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
 
 const RSYSLOGD = tool('rsyslogd');
 
 /** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
-async function rsyslogFor({ folder }: Rig, protocol: 'tcp' | 'udp') {
+async function rsyslogFor({ folder }: SinkFixture, protocol: 'tcp' | 'udp') {
   const [port, config, output] = [await freePort(protocol), join(folder, 'rsyslog.conf'), join(folder, 'received')];
   const lines = [
     `global(workDirectory="${folder}")`,
@@ -37,15 +37,15 @@ async function rsyslogFor({ folder }: Rig, protocol: 'tcp' | 'udp') {
 }
 
 it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen and killed', async () => {
-  const rig = new Rig();
-  const rsyslog = await rsyslogFor(rig, 'tcp');
+  const fixture = new SinkFixture();
+  const rsyslog = await rsyslogFor(fixture, 'tcp');
   let daemon = rsyslog.start();
-  const feed = rig.feed(rsyslog.sink, 1000);
+  const feed = fixture.feed(rsyslog.sink, 1000);
   const has = (count: number) => waitUntil(`${count} arrived`, () => rsyslog.numbers().length >= count, 40_000);
-  rig.write(4000);
+  fixture.write(4000);
   await has(500);
   daemon.child.kill('SIGTERM');
-  rig.write(3000);
+  fixture.write(3000);
   await daemon.result;
   await waitUntil('the feed is behind', () => feed.trouble !== undefined && feed.lagSeconds > 0);
   daemon = rsyslog.start();
@@ -53,11 +53,11 @@ it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen 
 
   // The kernel goes on taking bytes for it, for longer than two rounds.
   daemon.child.kill('SIGSTOP');
-  rig.write(100);
+  fixture.write(100);
   await sleep(2500);
   daemon.child.kill('SIGKILL');
   await daemon.result;
-  rig.write(2900);
+  fixture.write(2900);
   rsyslog.start();
   await has(10_000);
   expect(rsyslog.numbers()).toEqual(upTo(10_000));
@@ -65,11 +65,11 @@ it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen 
 }, 120_000);
 
 it.each(['tcp', 'udp'] as const)('lets no long command start a message of its own over %s', async (protocol) => {
-  const rig = new Rig();
-  const rsyslog = await rsyslogFor(rig, protocol);
-  rig.write(1, '\n<86>1 - - forged - - - x '.repeat(600));
-  rig.write(1);
-  rig.feed(rsyslog.sink, 300);
+  const fixture = new SinkFixture();
+  const rsyslog = await rsyslogFor(fixture, protocol);
+  fixture.write(1, '\n<86>1 - - forged - - - x '.repeat(600));
+  fixture.write(1);
+  fixture.feed(rsyslog.sink, 300);
   rsyslog.start();
   await waitUntil(
     'both arrived',
@@ -81,17 +81,17 @@ it.each(['tcp', 'udp'] as const)('lets no long command start a message of its ow
 });
 
 it('sends again what a receiver read and lost in a quick restart', async () => {
-  const rig = new Rig();
+  const fixture = new SinkFixture();
   let [lost, kept] = [false, ''];
   const server = createServer((socket: Socket) => {
     const doomed = !lost;
     lost = true;
     socket.on('data', (data) => (doomed ? socket.end() : (kept += String(data))));
   });
-  rig.write(1);
-  rig.feed({ type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}` }, 300);
+  fixture.write(1);
+  fixture.feed({ type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}` }, 300);
   await waitUntil('it came again', () => kept.includes('"id-1"'));
-  expect(rig.said[0]).toContain('the receiver closed the connection');
+  expect(fixture.said[0]).toContain('the receiver closed the connection');
 });
 
 it.each([
@@ -99,19 +99,19 @@ it.each([
   ['an unknown authority', 'IP:127.0.0.1', false, /self.signed/],
   ["another host's certificate", 'DNS:other.example', true, /does not match/],
 ])('meets %s over TLS', async (_, name, trusted, trouble) => {
-  const [rig, identity] = [new Rig(), certificateFor(name)];
+  const [fixture, identity] = [new SinkFixture(), certificateFor(name)];
   let received = '';
   const port = await listen(
     createTlsServer(identity, (socket) => socket.on('data', (data) => (received += String(data)))),
   );
-  rig.write(1);
+  fixture.write(1);
   const ca = trusted ? identity.cert : undefined;
-  const feed = rig.feed({ type: 'syslog', destination: `tls://127.0.0.1:${port}`, ca }, 100);
+  const feed = fixture.feed({ type: 'syslog', destination: `tls://127.0.0.1:${port}`, ca }, 100);
   await waitUntil(
     'it is settled',
-    () => feed.trouble !== undefined || linesIn(rig.log).every((line) => received.includes(line)),
+    () => feed.trouble !== undefined || linesIn(fixture.log).every((line) => received.includes(line)),
   );
   await feed.stop(5000);
-  expect(rig.said).toEqual(trouble ? [expect.stringMatching(trouble)] : []);
+  expect(fixture.said).toEqual(trouble ? [expect.stringMatching(trouble)] : []);
   expect(received).toMatch(trouble ? /^$/ : /^\d+ <86>1 .*"id-1"}$/);
 });

@@ -11,23 +11,23 @@ import { makeKey } from '../../support/keys.ts';
 import { policyWith } from '../../support/verdicts.ts';
 import { CONSOLE, linkFor, send, signIn } from './fixture.ts';
 
-let site: Awaited<ReturnType<typeof startAsking>>;
+let fixture: Awaited<ReturnType<typeof startAsking>>;
 let web: Awaited<ReturnType<typeof signIn>>;
 
 beforeAll(async () => {
-  site = await startAsking({
+  fixture = await startAsking({
     ...CONSOLE,
     rules: [ASK, { id: 'ben', agents: '*', targets: '*', ask: 'id', approvers: 'ben' }],
   });
-  web = await signIn(site.approver);
+  web = await signIn(fixture.approver);
 });
 
-const isWaiting = async (id: string) => (await site.approver.pending()).some((each) => each.id === id);
+const isWaiting = async (id: string) => (await fixture.approver.pending()).some((each) => each.id === id);
 
 describe('signing in', () => {
   it('takes a link that works once, and is recorded', async () => {
     expect(web.setCookie).toMatch(/^hopgate=[\w-]{43}; Path=\/s\/[\w-]{22}; Max-Age=43200; HttpOnly; SameSite=Strict$/);
-    expect(site.proxy.records('login')).toContainEqual(
+    expect(fixture.proxy.records('login')).toContainEqual(
       expect.objectContaining({ door: 'console', approver: 'ana', source: '127.0.0.1' }),
     );
     const again = await send(web.link);
@@ -36,7 +36,7 @@ describe('signing in', () => {
       containing('has been used'),
       undefined,
     ]);
-    expect(readFileSync(site.proxy.auditFile, 'utf8')).not.toContain(web.link.split('=')[1]);
+    expect(readFileSync(fixture.proxy.auditFile, 'utf8')).not.toContain(web.link.split('=')[1]);
   });
 
   it('is refused if it cannot be recorded', async () => {
@@ -49,7 +49,7 @@ describe('signing in', () => {
   });
 
   it("is not for an agent's key", async () => {
-    expect(await site.gateway.ssh('console')).toMatchObject({
+    expect(await fixture.gateway.ssh('console')).toMatchObject({
       status: 77,
       stdout: '',
       stderr: containing('(not-approver)'),
@@ -79,7 +79,7 @@ describe('signing in', () => {
   );
 
   it('ends by signing out', async () => {
-    const own = await signIn(site.approver);
+    const own = await signIn(fixture.approver);
     expect((await own.post('/sign-out', {})).status).toBe(303);
     expect([(await own.get('/')).status, (await web.get('/')).status]).toEqual([401, 200]);
   });
@@ -88,11 +88,11 @@ describe('signing in', () => {
     ['removed', {}],
     ['given another key', { ben: { keys: makeKey(folder, 'new').line } }],
   ])('ends for good when the approver is %s', async (_, rest) => {
-    const client = site.proxy.client(ben, 'hopgate');
+    const client = fixture.proxy.client(ben, 'hopgate');
     const [own, link] = [await signIn(client), await linkFor(client)];
-    await site.proxy.reload({ ...site.policy, rules: [ASK], approvers: { ana: { keys: ana.line }, ...rest } });
+    await fixture.proxy.reload({ ...fixture.policy, rules: [ASK], approvers: { ana: { keys: ana.line }, ...rest } });
     expect([(await own.get('/')).status, (await web.get('/')).status]).toEqual([401, 200]);
-    await site.proxy.reload(site.policy);
+    await fixture.proxy.reload(fixture.policy);
     expect([(await own.get('/')).status, (await send(link)).status]).toEqual([401, 401]);
   });
 });
@@ -106,13 +106,13 @@ describe('an answer', () => {
     ['another host', {}, { host: 'rebound.example' }, 403, 'The Host of this request'],
     ['too much in it', { reason: 'x'.repeat(600_000) }, {}, 413, 'bytes at most'],
   ])('counts for nothing with %s', async (_, form, headers, status, why) => {
-    const id = idOf(await site.app.ssh('echo guarded'));
+    const id = idOf(await fixture.app.ssh('echo guarded'));
     const reply = await web.post(`/requests/${id}/approve`, { digest: await web.digestOf(id), ...form }, headers);
     expect([reply.status, reply.body, await isWaiting(id)]).toEqual([status, containing(why), true]);
   });
 
   it('counts for nothing if the sign-in ends while it arrives', async () => {
-    const [id, own] = [idOf(await site.app.ssh('echo guarded')), await signIn(site.approver)];
+    const [id, own] = [idOf(await fixture.app.ssh('echo guarded')), await signIn(fixture.approver)];
     const form = String(new URLSearchParams({ csrf: own.csrf, digest: await own.digestOf(id) }));
     const headers = { cookie: own.cookie, expect: '100-continue' };
     const slow = request(`${own.base}/requests/${id}/approve`, { method: 'POST', headers, agent: false });
@@ -123,10 +123,10 @@ describe('an answer', () => {
   });
 
   it("needs a POST, and its own session's token", async () => {
-    const id = idOf(await site.app.ssh('echo guarded'));
+    const id = idOf(await fixture.app.ssh('echo guarded'));
     const digest = await web.digestOf(id);
     expect((await web.get(`/requests/${id}/approve?csrf=${web.csrf}&digest=${digest}`)).status).toBe(404);
-    const { csrf } = await signIn(site.approver);
+    const { csrf } = await signIn(fixture.approver);
     expect([(await web.post(`/requests/${id}/approve`, { csrf, digest })).status, await isWaiting(id)]).toEqual([
       403,
       true,
@@ -135,26 +135,28 @@ describe('an answer', () => {
 
   it('needs the digest of that very request', async () => {
     const [shown, other] = [counter(), counter()];
-    const [shownId, otherId] = [idOf(await site.app.ssh(shown.command)), idOf(await site.app.ssh(other.command))];
+    const [shownId, otherId] = [idOf(await fixture.app.ssh(shown.command)), idOf(await fixture.app.ssh(other.command))];
     const digest = await web.digestOf(shownId);
     for (const form of [{ digest }, {}] as Record<string, string>[]) {
       await web.post(`/requests/${otherId}/approve`, form);
       expect((await web.get('/')).body).toContain('is not the one that was shown');
     }
     await web.post(`/requests/${shownId}/approve`, { digest });
-    expect([(await site.app.ssh(other.command)).status, (await site.app.ssh(shown.command)).status]).toEqual([75, 0]);
+    expect([(await fixture.app.ssh(other.command)).status, (await fixture.app.ssh(shown.command)).status]).toEqual([
+      75, 0,
+    ]);
   });
 
   it('is only for the approvers that the rule names', async () => {
-    const id = idOf(await site.app.ssh('id'));
+    const id = idOf(await fixture.app.ssh('id'));
     expect(await web.digestOf(id)).toBe('');
-    const digest = await (await signIn(site.proxy.client(ben, 'hopgate'))).digestOf(id);
+    const digest = await (await signIn(fixture.proxy.client(ben, 'hopgate'))).digestOf(id);
     await web.post(`/requests/${id}/approve`, { digest });
     expect([(await web.get('/')).body, await isWaiting(id)]).toEqual([containing('needs 1 of'), true]);
   });
 
   it('is not offered in the queue for a request too long to show there, and nothing is cut silently', async () => {
-    const id = idOf(await site.app.ssh('cat', { input: `${'a\n'.repeat(600_000)}THE END\n` }));
+    const id = idOf(await fixture.app.ssh('cat', { input: `${'a\n'.repeat(600_000)}THE END\n` }));
     expect((await web.get(`/requests/${id}/card`)).body).not.toContain('<button');
     const { body } = await web.get(`/requests/${id}`);
     expect([body.includes('Only the first 1048576 of 1200008 bytes'), body.includes('THE END')]).toEqual([true, false]);
@@ -164,7 +166,7 @@ describe('an answer', () => {
 
 it('a card says so, and marks everything, where more needs approval than it lists', async () => {
   const command = `${Array.from({ length: 40 }, (_, at) => `echo ${at}`).join('; ')}; uname`;
-  const { body } = await web.get(`/requests/${idOf(await site.app.ssh(command))}`);
+  const { body } = await web.get(`/requests/${idOf(await fixture.app.ssh(command))}`);
   expect(body).toContain('more needs approval than can be listed');
   expect(body).toContain(`<mark>${command}</mark>`);
 });
@@ -183,7 +185,7 @@ describe('the server', () => {
   );
 
   it('keeps a link unspent if it is sent under another name, and takes localhost', async () => {
-    const link = await linkFor(site.approver);
+    const link = await linkFor(fixture.approver);
     expect((await send(link, { headers: { host: `rebound.example:${new URL(link).port}` } })).status).toBe(403);
     expect((await send(link, { headers: { host: `localhost:${new URL(link).port}` } })).status).toBe(303);
   });

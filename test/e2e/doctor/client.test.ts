@@ -4,16 +4,16 @@ import { expect, onTestFinished, test } from 'vitest';
 import { makeKey, type TestKey } from '../../support/keys.ts';
 import { start, waitUntil } from '../../support/process.ts';
 import { startSshd } from '../../support/sshd.ts';
-import { Site } from './fixture.ts';
+import { DoctorFixture } from './fixture.ts';
 
-function client(type?: string): { site: Site; ana: TestKey; args: string[] } {
-  const site = new Site();
-  const ana = makeKey(site.path('keys'), 'ana', type);
-  site.policy.approvers = { ana: { keys: [ana.line] } };
-  site.policy.listen = { hostKey: 'host' };
-  copyFileSync(site.key.file, site.path('home/.ssh/id_ed25519'));
-  site.write('home/.ssh/ana.pub', ana.line);
-  return { site, ana, args: ['--client', '--home', site.path('home')] };
+function client(type?: string): { fixture: DoctorFixture; ana: TestKey; args: string[] } {
+  const fixture = new DoctorFixture();
+  const ana = makeKey(fixture.path('keys'), 'ana', type);
+  fixture.policy.approvers = { ana: { keys: [ana.line] } };
+  fixture.policy.listen = { hostKey: 'host' };
+  copyFileSync(fixture.key.file, fixture.path('home/.ssh/id_ed25519'));
+  fixture.write('home/.ssh/ana.pub', ana.line);
+  return { fixture, ana, args: ['--client', '--home', fixture.path('home')] };
 }
 
 function encrypt(file: string, ...format: string[]): void {
@@ -27,76 +27,79 @@ async function listening(socket: string, program: string, args: readonly string[
 }
 
 test("the agent's own key, an approver's public one and a loop of folders are clean", async () => {
-  const { site, args } = client();
-  symlinkSync('.', site.path('home/.ssh/loop'));
-  expect(await site.doctor(args, { SSH_AUTH_SOCK: site.path('gone') })).toMatchObject({ status: 0, findings: [] });
+  const { fixture, args } = client();
+  symlinkSync('.', fixture.path('home/.ssh/loop'));
+  expect(await fixture.doctor(args, { SSH_AUTH_SOCK: fixture.path('gone') })).toMatchObject({
+    status: 0,
+    findings: [],
+  });
 });
 
 test('an encrypted key, under any name', async () => {
-  const { site, ana, args } = client();
-  mkdirSync(site.path('home/.ssh/old'));
-  const file = site.path("home/.ssh/old/ana's notes.txt");
+  const { fixture, ana, args } = client();
+  mkdirSync(fixture.path('home/.ssh/old'));
+  const file = fixture.path("home/.ssh/old/ana's notes.txt");
   copyFileSync(ana.file, file);
   encrypt(file);
-  await site.expectCured(['approver-key-in-reach'], args);
+  await fixture.expectCured(['approver-key-in-reach'], args);
 });
 
 test.for(['rsa', 'ecdsa'])('an %s key in PEM', async (type) => {
-  const { site, ana, args } = client(type);
-  const file = site.path('home/.ssh/ana');
+  const { fixture, ana, args } = client(type);
+  const file = fixture.path('home/.ssh/ana');
   copyFileSync(ana.file, file);
   execFileSync('ssh-keygen', ['-q', '-p', '-N', '', '-m', 'PEM', '-f', file]);
-  expect((await site.doctor(args)).codes).toEqual(['approver-key-in-reach']);
+  expect((await fixture.doctor(args)).codes).toEqual(['approver-key-in-reach']);
   encrypt(file, '-m', 'PEM');
-  expect((await site.doctor(args)).codes).toEqual(['approver-key-in-reach']);
+  expect((await fixture.doctor(args)).codes).toEqual(['approver-key-in-reach']);
   rmSync(`${file}.pub`);
-  expect(await site.doctor(args)).toMatchObject({ status: 2, codes: ['file-unchecked'] });
+  expect(await fixture.doctor(args)).toMatchObject({ status: 2, codes: ['file-unchecked'] });
 });
 
 test('an IdentityFile in an included config', async () => {
-  const { site, args } = client();
-  site.write('home/.ssh/config', 'Include conf.d/*\n');
-  site.write('home/.ssh/conf.d/work', 'Host gateway\n  identityfile = "%d/../keys/%r"\n');
-  await site.expectCured(['approver-key-in-reach'], args);
+  const { fixture, args } = client();
+  fixture.write('home/.ssh/config', 'Include conf.d/*\n');
+  fixture.write('home/.ssh/conf.d/work', 'Host gateway\n  identityfile = "%d/../keys/%r"\n');
+  await fixture.expectCured(['approver-key-in-reach'], args);
 });
 
 test.for(['SSH_AUTH_SOCK', 'IdentityAgent'])('an ssh-agent named by %s', async (way) => {
-  const { site, ana, args } = client();
-  const socket = site.path('agent');
+  const { fixture, ana, args } = client();
+  const socket = fixture.path('agent');
   await listening(socket, 'ssh-agent', ['-D', '-a', socket]);
   execFileSync('ssh-add', ['-q', ana.file], { env: { ...process.env, SSH_AUTH_SOCK: socket } });
-  if (way === 'IdentityAgent') site.write('home/.ssh/config', `IdentityAgent ${socket}\n`);
-  await site.expectCured(['approver-key-in-reach'], args, way === 'SSH_AUTH_SOCK' ? { SSH_AUTH_SOCK: socket } : {});
+  if (way === 'IdentityAgent') fixture.write('home/.ssh/config', `IdentityAgent ${socket}\n`);
+  await fixture.expectCured(['approver-key-in-reach'], args, way === 'SSH_AUTH_SOCK' ? { SSH_AUTH_SOCK: socket } : {});
 });
 
 test("a target's key, known by its .pub file", async () => {
-  const { site, args } = client();
-  const key = makeKey(site.path('keys'), 'app');
-  site.policy.targets = { app: { host: '127.0.0.1', user: 'x', identityFile: key.file, hostKeys: [key.line] } };
-  copyFileSync(key.file, site.path('home/.ssh/deploy'));
+  const { fixture, args } = client();
+  const key = makeKey(fixture.path('keys'), 'app');
+  fixture.policy.targets = { app: { host: '127.0.0.1', user: 'x', identityFile: key.file, hostKeys: [key.line] } };
+  copyFileSync(key.file, fixture.path('home/.ssh/deploy'));
   rmSync(key.file);
-  await site.expectCured(['upstream-key-in-reach'], args);
+  await fixture.expectCured(['upstream-key-in-reach'], args);
   rmSync(`${key.file}.pub`);
-  expect((await site.doctor(args)).findings).toMatchObject([{ level: 'note', code: 'key-unchecked' }]);
+  expect((await fixture.doctor(args)).findings).toMatchObject([{ level: 'note', code: 'key-unchecked' }]);
 });
 
 test('a live ControlMaster', async () => {
-  const { site, ana, args } = client();
+  const { fixture, ana, args } = client();
   const sshd = await startSshd({ authorizedKeys: [ana] });
   onTestFinished(() => sshd.close());
-  const socket = site.path('home/.ssh/master');
-  site.write('known_hosts', `[${sshd.host}]:${sshd.port} ${sshd.hostKey.line}\n`);
+  const socket = fixture.path('home/.ssh/master');
+  fixture.write('known_hosts', `[${sshd.host}]:${sshd.port} ${sshd.hostKey.line}\n`);
   await listening(socket, 'ssh', [
     ...['-F', '/dev/null', '-MN', '-S', socket, '-i', ana.file, '-p', String(sshd.port)],
-    ...['-o', `UserKnownHostsFile=${site.path('known_hosts')}`, '-o', 'GlobalKnownHostsFile=/dev/null', sshd.host],
+    ...['-o', `UserKnownHostsFile=${fixture.path('known_hosts')}`, '-o', 'GlobalKnownHostsFile=/dev/null', sshd.host],
   ]);
-  const { findings } = await site.doctor(args);
+  const { findings } = await fixture.doctor(args);
   expect(findings).toMatchObject([{ level: 'note', code: 'control-socket' }]);
-  site.apply(findings[0]?.fix);
+  fixture.apply(findings[0]?.fix);
   await waitUntil('the master has gone', () => !existsSync(socket));
 });
 
 test('a home that is not there is not clean', async () => {
-  const { site } = client();
-  expect(await site.doctor(['--client', '--home', site.path('nowhere')])).toMatchObject({ status: 2 });
+  const { fixture } = client();
+  expect(await fixture.doctor(['--client', '--home', fixture.path('nowhere')])).toMatchObject({ status: 2 });
 });

@@ -34,7 +34,7 @@ export function reportOf({ status, stdout, stderr }: Result): Report {
  * The guarded host of docs/guide/force-command.md in a folder. The account exists only in nss_wrapper's files. It has a uid of
  * its own, and the group of whoever runs the tests, so a group's bits give it access without a chown.
  */
-export class Site {
+export class DoctorFixture {
   // The run's own folder is private, and would hide every hole from another account.
   readonly folder = realpathSync(mkdtempSync('/tmp/hopgate-doctor-test-'));
   readonly key: TestKey;

@@ -6,7 +6,7 @@ import { checkRules, wayToWrite } from '../../../src/doctor/rules.ts';
 import { parsePolicy } from '../../../src/config/load.ts';
 import type { Policy } from '../../../src/policy/policy.ts';
 import { ROOT } from '../../support/paths.ts';
-import { Site } from './fixture.ts';
+import { DoctorFixture } from './fixture.ts';
 
 function policyWith(...rules: object[]): Policy {
   const data = {
@@ -114,9 +114,9 @@ test('a rule that observes', () => {
 });
 
 test('the fixes close each way in', async () => {
-  const site = new Site();
+  const fixture = new DoctorFixture();
   const open = { otherwise: 'allow', unreadable: 'allow', shell: 'allow', allow: ['uptime', 'sudo perl **'] };
-  site.policy.rules = [{ id: 'open', agents: 'bot', targets: 'local', ...open }];
-  site.policy.audit = { syslog: true };
-  expect((await site.expectCured(['interpreter-allowed'])).findings).toHaveLength(4);
+  fixture.policy.rules = [{ id: 'open', agents: 'bot', targets: 'local', ...open }];
+  fixture.policy.audit = { syslog: true };
+  expect((await fixture.expectCured(['interpreter-allowed'])).findings).toHaveLength(4);
 });

@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CODES, type Code } from '../../../src/doctor/finding.ts';
 import { ROOT } from '../../support/paths.ts';
-import { Site } from './fixture.ts';
+import { DoctorFixture } from './fixture.ts';
 
 const BLOCK = /^Match User agent$/m;
 const FORCE = /^ +ForceCommand .*$/m;
 
 test('the documented guarded host is clean', async () => {
-  const site = new Site();
-  expect(await site.run(site.loginArgs)).toMatchObject({ status: 0, stdout: 'No holes found.\n', stderr: '' });
+  const fixture = new DoctorFixture();
+  expect(await fixture.run(fixture.loginArgs)).toMatchObject({ status: 0, stdout: 'No holes found.\n', stderr: '' });
 });
 
 test.for<[Code, string | RegExp, string]>([
@@ -30,9 +30,9 @@ test.for<[Code, string | RegExp, string]>([
   ['force-command-broken', 'policy.yaml', 'policy.yaml --agent nobody'],
   ['force-command-broken', /--config \S+/, '--socket /run/unlisted'],
 ])('case %#: %s', async ([code, old, replacement]) => {
-  const site = new Site();
-  site.editSshd(old, replacement);
-  await site.expectCured([code]);
+  const fixture = new DoctorFixture();
+  fixture.editSshd(old, replacement);
+  await fixture.expectCured([code]);
 });
 
 test.for<[Code, string]>([
@@ -40,25 +40,25 @@ test.for<[Code, string]>([
   ['force-command-other', 'ForceCommand internal-sftp'],
   ['force-command-other', 'ForceCommand hopgate force --config /x; sh'],
 ])('%s, with "%s"', async ([code, line]) => {
-  const site = new Site();
-  site.editSshd(FORCE, line);
-  const { codes, findings } = await site.doctor();
+  const fixture = new DoctorFixture();
+  fixture.editSshd(FORCE, line);
+  const { codes, findings } = await fixture.doctor();
   expect(codes).toEqual([code]);
   // The fix names the launcher that is running, and a checkout need not be fit for other accounts.
-  site.apply(findings[0]?.fix);
-  site.editSshd(join(ROOT, 'bin/hopgate'), site.path('lib/bin/hopgate'));
-  expect(await site.doctor()).toMatchObject({ status: 0, findings: [] });
+  fixture.apply(findings[0]?.fix);
+  fixture.editSshd(join(ROOT, 'bin/hopgate'), fixture.path('lib/bin/hopgate'));
+  expect(await fixture.doctor()).toMatchObject({ status: 0, findings: [] });
 });
 
 test("a stock sshd gets a block for the account, and nobody else's login changes", async () => {
-  const site = new Site();
-  site.editSshd(/^Match User agent[^]*/m, '');
-  const { codes, findings } = await site.doctor();
+  const fixture = new DoctorFixture();
+  fixture.editSshd(/^Match User agent[^]*/m, '');
+  const { codes, findings } = await fixture.doctor();
   expect(codes).toEqual(expect.arrayContaining(['force-command-missing', 'tcp-forwarding', 'keyless-login']));
   for (const { fix } of findings) expect(JSON.stringify(fix)).toContain('"text":"Match User agent\\n');
-  for (const { fix } of findings) site.apply(fix);
-  site.editSshd(join(ROOT, 'bin/hopgate'), site.path('lib/bin/hopgate'));
-  expect(await site.doctor()).toMatchObject({ status: 0, findings: [] });
+  for (const { fix } of findings) fixture.apply(fix);
+  fixture.editSshd(join(ROOT, 'bin/hopgate'), fixture.path('lib/bin/hopgate'));
+  expect(await fixture.doctor()).toMatchObject({ status: 0, findings: [] });
 });
 
 describe('other Match blocks', () => {
@@ -71,120 +71,120 @@ describe('other Match blocks', () => {
     'Group testers LocalPort 2200',
     'LocalAddress 10.0.0.1 Address 10.2.0.0/16',
   ])('a hole only under Match %s', async (criteria) => {
-    const site = new Site();
-    site.editSshd(BLOCK, `Match ${criteria}\n  PermitTunnel yes\nMatch User agent`);
-    await site.expectCured(['tunnel']);
-    expect(readFileSync(site.sshdConfig, 'utf8')).toContain(`Match ${criteria}\n  PermitTunnel yes`);
+    const fixture = new DoctorFixture();
+    fixture.editSshd(BLOCK, `Match ${criteria}\n  PermitTunnel yes\nMatch User agent`);
+    await fixture.expectCured(['tunnel']);
+    expect(readFileSync(fixture.sshdConfig, 'utf8')).toContain(`Match ${criteria}\n  PermitTunnel yes`);
   });
 
   test('in an included file', async () => {
-    const site = new Site();
-    site.write('ssh/d/50 office.conf', 'Match Address 10.0.0.0/8\n  AcceptEnv *\n');
-    site.editSshd('UsePAM yes', `Include "${site.path('ssh/d')}/*.conf"`);
-    const { findings } = await site.expectCured(['accept-env']);
+    const fixture = new DoctorFixture();
+    fixture.write('ssh/d/50 office.conf', 'Match Address 10.0.0.0/8\n  AcceptEnv *\n');
+    fixture.editSshd('UsePAM yes', `Include "${fixture.path('ssh/d')}/*.conf"`);
+    const { findings } = await fixture.expectCured(['accept-env']);
     expect(findings[0]?.message).toContain('addr=10.0.0.0');
-    expect(findings[0]?.fix).toMatchObject({ file: site.path('ssh/d/50 office.conf'), line: 2 });
+    expect(findings[0]?.fix).toMatchObject({ file: fixture.path('ssh/d/50 office.conf'), line: 2 });
   });
 
   test("the account's block holds for one network, which is a hole unless sshd admits no other", async () => {
-    const site = new Site();
-    site.editSshd(BLOCK, 'Match User agent Address 127.0.0.0/8');
-    expect((await site.doctor()).codes).toContain('force-command-missing');
-    site.editSshd('UsePAM yes', 'AllowUsers ana agent@127.0.0.0/8');
-    expect(await site.doctor()).toMatchObject({ status: 0, findings: [] });
+    const fixture = new DoctorFixture();
+    fixture.editSshd(BLOCK, 'Match User agent Address 127.0.0.0/8');
+    expect((await fixture.doctor()).codes).toContain('force-command-missing');
+    fixture.editSshd('UsePAM yes', 'AllowUsers ana agent@127.0.0.0/8');
+    expect(await fixture.doctor()).toMatchObject({ status: 0, findings: [] });
   });
 
   test('those of other accounts, or that come too late, are no holes', async () => {
-    const site = new Site();
-    site.editSshd(BLOCK, 'Match User ana\n  PermitTunnel yes\n  AcceptEnv *\nMatch User agent');
-    appendFileSync(site.sshdConfig, 'Match Address 10.0.0.0/8\n  PermitTunnel yes\n');
-    expect(await site.doctor()).toMatchObject({ status: 0, findings: [] });
+    const fixture = new DoctorFixture();
+    fixture.editSshd(BLOCK, 'Match User ana\n  PermitTunnel yes\n  AcceptEnv *\nMatch User agent');
+    appendFileSync(fixture.sshdConfig, 'Match Address 10.0.0.0/8\n  PermitTunnel yes\n');
+    expect(await fixture.doctor()).toMatchObject({ status: 0, findings: [] });
   });
 });
 
 test('pam_env, in an included file', async () => {
-  const site = new Site();
-  site.write('pam/sshd', '# session required pam_env.so user_readenv=1\n@include common\n');
-  site.write('pam/common', 'session required pam_env.so user_readenv=1 envfile=/etc/default/locale\n');
-  expect((await site.expectCured(['pam-environment'])).findings).toHaveLength(1);
+  const fixture = new DoctorFixture();
+  fixture.write('pam/sshd', '# session required pam_env.so user_readenv=1\n@include common\n');
+  fixture.write('pam/common', 'session required pam_env.so user_readenv=1 envfile=/etc/default/locale\n');
+  expect((await fixture.expectCured(['pam-environment'])).findings).toHaveLength(1);
 });
 
-test.for<[string, Code, (site: Site) => void]>([
+test.for<[string, Code, (fixture: DoctorFixture) => void]>([
   [
     'a config that sshd rejects',
     'sshd-unchecked',
-    (site) => {
-      appendFileSync(site.sshdConfig, 'Nonsense yes\n');
+    (fixture) => {
+      appendFileSync(fixture.sshdConfig, 'Nonsense yes\n');
     },
   ],
   [
     'no config',
     'sshd-unchecked',
-    (site) => {
-      rmSync(site.sshdConfig);
+    (fixture) => {
+      rmSync(fixture.sshdConfig);
     },
   ],
   [
     'no sshd',
     'sshd-unchecked',
-    (site) => {
-      rmSync(site.path('tools/sshd'));
+    (fixture) => {
+      rmSync(fixture.path('tools/sshd'));
     },
   ],
   [
     'no PAM file',
     'file-unchecked',
-    (site) => {
-      rmSync(site.path('pam/sshd'));
+    (fixture) => {
+      rmSync(fixture.path('pam/sshd'));
     },
   ],
   [
     'no account',
     'account-unchecked',
-    (site) => {
-      site.write('passwd', 'sshd:*:65533:65533::/:/bin/false\n');
+    (fixture) => {
+      fixture.write('passwd', 'sshd:*:65533:65533::/:/bin/false\n');
     },
   ],
   [
     'another policy',
     'account-unchecked',
-    (site) => {
-      site.editSshd(site.policyFile, site.path('passwd'));
+    (fixture) => {
+      fixture.editSshd(fixture.policyFile, fixture.path('passwd'));
     },
   ],
   [
     'keys from a command',
     'key-unchecked',
-    (site) => {
-      site.editSshd('UsePAM yes', 'AuthorizedKeysCommand /bin/true\nAuthorizedKeysCommandUser sshd');
+    (fixture) => {
+      fixture.editSshd('UsePAM yes', 'AuthorizedKeysCommand /bin/true\nAuthorizedKeysCommandUser sshd');
     },
   ],
 ])('%s is said, with exit 2', async ([, code, prepare]) => {
-  const site = new Site();
-  prepare(site);
-  expect(await site.doctor()).toMatchObject({ status: 2, codes: [code] });
+  const fixture = new DoctorFixture();
+  prepare(fixture);
+  expect(await fixture.doctor()).toMatchObject({ status: 2, codes: [code] });
 });
 
 test('the text names the line', async () => {
-  const site = new Site();
-  site.editSshd('UsePAM yes', 'PermitUserEnvironment yes');
-  const { stdout } = await site.run(site.loginArgs);
+  const fixture = new DoctorFixture();
+  fixture.editSshd('UsePAM yes', 'PermitUserEnvironment yes');
+  const { stdout } = await fixture.run(fixture.loginArgs);
   expect(stdout).toContain(
-    `(user-environment)\n  fix: replace line 2 of ${site.sshdConfig} with\n    PermitUserEnvironment no\n\n1 hole found.\n`,
+    `(user-environment)\n  fix: replace line 2 of ${fixture.sshdConfig} with\n    PermitUserEnvironment no\n\n1 hole found.\n`,
   );
 });
 
 test('a bad policy exits 78, and a bad command line 64', async () => {
-  const site = new Site();
+  const fixture = new DoctorFixture();
   for (const args of [
-    ['--home', site.folder],
-    ['--client', ...site.loginArgs],
+    ['--home', fixture.folder],
+    ['--client', ...fixture.loginArgs],
     ['--user', 'a,addr=b'],
     ['--members', 'x'],
   ])
-    expect((await site.run(args)).status).toBe(64);
-  site.policy.version = 9;
-  expect((await site.run(site.loginArgs)).status).toBe(78);
+    expect((await fixture.run(args)).status).toBe(64);
+  fixture.policy.version = 9;
+  expect((await fixture.run(fixture.loginArgs)).status).toBe(78);
 });
 
 test('the manual explains every code', () => {

@@ -7,13 +7,13 @@ import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { waitUntil } from '../../support/process.ts';
 import { freePort, startSshd, type Sshd } from '../../support/sshd.ts';
-import { isAlive, Site } from './fixture.ts';
+import { isAlive, ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();
 const awkward = join(folder, `a "b" %h \${HOME} #`);
 mkdirSync(awkward);
 const [agentKey, upstreamKey, otherKey] = [makeKey(folder, 'agent'), makeKey(awkward, 'up'), makeKey(folder, 'other')];
-const site = new Site({});
+const fixture = new ForceFixture({});
 let target: Sshd;
 let bastion: Sshd;
 let client: Client;
@@ -22,7 +22,7 @@ function configure(app: object = {}): void {
   const { host, port, user, hostKey } = target;
   const hostKeys = [otherKey.line, hostKey.line];
   const open = { otherwise: 'allow', unreadable: 'allow', shell: 'allow' };
-  site.write({
+  fixture.write({
     agents: { bot: { keys: [agentKey.line] } },
     targets: { app: { host, port, user, identityFile: upstreamKey.file, hostKeys, ...app } },
     rules: [{ id: 'all', agents: 'bot', targets: ['app', 'local'], deny: ['touch **'], ...open }],
@@ -41,7 +41,7 @@ beforeAll(async () => {
   writeFileSync(join(folder, 'banner'), 'a banner\n');
   const config = ['AcceptEnv GIT_PROTOCOL', `Banner ${join(folder, 'banner')}`];
   target = await startSshd({ authorizedKeys: [upstreamKey], config, shell: '/bin/bash' });
-  bastion = await startSshd({ authorizedKeys: [agentKey], config: site.sshdBlock() });
+  bastion = await startSshd({ authorizedKeys: [agentKey], config: fixture.sshdBlock() });
   client = makeClient(bastion, agentKey);
 });
 afterAll(() => Promise.all([target.close(), bastion.close()]));
@@ -55,8 +55,8 @@ describe('the bastion form', () => {
     const result = await client.ssh(`ssh app 'echo "$HOME" && echo "a  b" >&2; exit 7'`);
     expect(result).toMatchObject({ status: 7, stdout: `${target.home}\n`, stderr: 'a  b\n' });
     const { host, port, user } = target;
-    expect(site.lastDecision()).toMatchObject({ agent: 'bot', target: 'app', host, port, user, hops: [{ host }] });
-    expect(site.lastEnd()?.exitCode).toBe(7);
+    expect(fixture.lastDecision()).toMatchObject({ agent: 'bot', target: 'app', host, port, user, hops: [{ host }] });
+    expect(fixture.lastEnd()?.exitCode).toBe(7);
   });
 
   test('carries binary data both ways', async () => {
@@ -65,15 +65,15 @@ describe('the bastion form', () => {
   });
 
   test('judges the remote command, and a script on stdin', async () => {
-    site.expectRefused(await client.ssh('ssh app touch made'), 'command-denied');
-    site.expectRefused(await client.ssh('ssh app bash -s', { input: 'touch made\n' }), 'command-denied');
+    fixture.expectRefused(await client.ssh('ssh app touch made'), 'command-denied');
+    fixture.expectRefused(await client.ssh('ssh app bash -s', { input: 'touch made\n' }), 'command-denied');
     const result = await client.ssh('ssh app bash -s', { input: 'head -c 1\n#touch made\necho done\n' });
     expect(result).toMatchObject({ status: 0, stdout: 'done\n' });
     expect(existsSync(join(target.home, 'made'))).toBe(false);
   });
 
   test('runs nothing on the bastion, where the key is, even if a rule allows it', async () => {
-    site.expectRefused(await client.ssh('id'), 'local-with-credentials');
+    fixture.expectRefused(await client.ssh('id'), 'local-with-credentials');
   });
 
   test('passes on -n, -t, -s and GIT_PROTOCOL', async () => {
@@ -97,7 +97,7 @@ describe('the bastion form', () => {
 
   test("leaves a command's own 255 alone", async () => {
     expect(await client.ssh('ssh app exit 255')).toMatchObject({ status: 255, stderr: '' });
-    expect(site.lastEnd()).not.toHaveProperty('reasons');
+    expect(fixture.lastEnd()).not.toHaveProperty('reasons');
   });
 
   test('says so when the connection is lost midway', async () => {
@@ -120,8 +120,8 @@ describe('the bastion form', () => {
     expect(argv).not.toContain('-C');
 
     running.child.kill('SIGKILL');
-    await waitUntil('the end is recorded', () => site.lastEnd() !== undefined);
-    expect([site.lastEnd()?.clientGone, isAlive(Number(onward[0]))]).toEqual([true, false]);
+    await waitUntil('the end is recorded', () => fixture.lastEnd() !== undefined);
+    expect([fixture.lastEnd()?.clientGone, isAlive(Number(onward[0]))]).toEqual([true, false]);
   });
 });
 
@@ -133,7 +133,7 @@ describe('the target', () => {
       /^hopgate: cannot reach app .*\(target-unreachable\)\nhopgate: failed, nothing ran .*\n$/,
     );
     expect(result.stderr).toContain(cause);
-    expect(site.lastEnd()).toMatchObject({ exitCode: 69, reasons: [{ code: 'target-unreachable' }] });
+    expect(fixture.lastEnd()).toMatchObject({ exitCode: 69, reasons: [{ code: 'target-unreachable' }] });
   }
 
   test('must have a pinned host key', async () => {

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { makeKey, type TestKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { runHopgate, type Result, type RunOptions } from '../../support/process.ts';
-import { Site } from './fixture.ts';
+import { ForceFixture } from './fixture.ts';
 
 /* `force` started with the environment that sshd would give it, for cases that need no server. */
 
@@ -17,18 +17,18 @@ const POLICY = {
 };
 const BY_NAME = ['--agent', 'keyless'];
 
-function force(site: Site, command: string, args = BY_NAME, options: RunOptions = {}): Promise<Result> {
-  const env = { SSH_ORIGINAL_COMMAND: command, SSH_USER_AUTH: undefined, HOME: site.folder, ...options.env };
-  return runHopgate(['force', '--config', site.policyFile, ...args], { ...options, env, cwd: site.folder });
+function force(fixture: ForceFixture, command: string, args = BY_NAME, options: RunOptions = {}): Promise<Result> {
+  const env = { SSH_ORIGINAL_COMMAND: command, SSH_USER_AUTH: undefined, HOME: fixture.folder, ...options.env };
+  return runHopgate(['force', '--config', fixture.policyFile, ...args], { ...options, env, cwd: fixture.folder });
 }
 
 describe('who is calling', () => {
-  const site = new Site(POLICY);
+  const fixture = new ForceFixture(POLICY);
   const login = (keys: TestKey[], name?: string): Promise<Result> => {
     const file = join(folder, 'auth');
     const lines = keys.map(({ line }) => `publickey ${line.split(' ', 2).join(' ')}\n`);
     writeFileSync(file, `password\n${lines.join('')}`);
-    return force(site, 'echo ran', name ? ['--agent', name] : [], { env: { SSH_USER_AUTH: file } });
+    return force(fixture, 'echo ran', name ? ['--agent', name] : [], { env: { SSH_USER_AUTH: file } });
   };
 
   test.each([
@@ -38,7 +38,7 @@ describe('who is calling', () => {
     ['the name of an agent that lists no keys', [stranger], 'keyless', 'keyless'],
   ])('is clear from %s', async (_, keys, name, agent) => {
     expect((await login(keys, name)).stdout).toBe('ran\n');
-    expect(site.lastDecision()?.agent).toBe(agent);
+    expect(fixture.lastDecision()?.agent).toBe(agent);
   });
 
   test.each([
@@ -48,98 +48,108 @@ describe('who is calling', () => {
     ['a name that the policy lacks', [], 'nobody'],
     ['nothing', [], undefined],
   ])('is not clear from %s', async (_, keys, name) => {
-    site.expectRefused(await login(keys, name), 'agent-unknown');
-    expect(site.lastDecision()?.agent).toBeNull();
+    fixture.expectRefused(await login(keys, name), 'agent-unknown');
+    expect(fixture.lastDecision()?.agent).toBeNull();
   });
 
   test('is not for a command to change, wherever the auth file is', async () => {
     const file = join(folder, 'protected');
     writeFileSync(file, '');
-    site.expectRefused(await force(site, `echo >${file}`, BY_NAME, { env: { SSH_USER_AUTH: file } }), 'file-protected');
+    fixture.expectRefused(
+      await force(fixture, `echo >${file}`, BY_NAME, { env: { SSH_USER_AUTH: file } }),
+      'file-protected',
+    );
   });
 
   test('is not taken from the name when the auth file is unreadable', async () => {
     const env = { SSH_USER_AUTH: join(folder, 'missing') };
-    site.expectRefused(await force(site, 'echo ran', BY_NAME, { env }), 'agent-unknown');
+    fixture.expectRefused(await force(fixture, 'echo ran', BY_NAME, { env }), 'agent-unknown');
   });
 });
 
 describe('a gateway that is set up wrongly runs nothing', () => {
-  async function expectStopped(site: Site, status: number, code: string): Promise<void> {
-    const result = await force(site, 'touch made');
+  async function expectStopped(fixture: ForceFixture, status: number, code: string): Promise<void> {
+    const result = await force(fixture, 'touch made');
     expect(result.stderr).toContain(`(${code})`);
     expect(result.status).toBe(status);
-    expect(existsSync(join(site.folder, 'made'))).toBe(false);
+    expect(existsSync(join(fixture.folder, 'made'))).toBe(false);
   }
 
   test('with a log that cannot be opened', async () => {
-    const site = new Site(POLICY);
-    mkdirSync(site.logFile);
-    await expectStopped(site, 74, 'audit-failed');
-    expect((await force(site, 'rm x')).stderr).toMatch(/audit-failed[^]*command-denied/);
+    const fixture = new ForceFixture(POLICY);
+    mkdirSync(fixture.logFile);
+    await expectStopped(fixture, 74, 'audit-failed');
+    expect((await force(fixture, 'rm x')).stderr).toMatch(/audit-failed[^]*command-denied/);
   });
 
   test('with a full disk', () =>
-    expectStopped(new Site({ ...POLICY, audit: { file: '/dev/full' } }), 74, 'audit-failed'));
+    expectStopped(new ForceFixture({ ...POLICY, audit: { file: '/dev/full' } }), 74, 'audit-failed'));
 
   test('with syslog down, and then the file does not suggest that the command ran', async () => {
-    const site = new Site({ ...POLICY, audit: { file: 'audit.jsonl', syslog: { socket: join(folder, 'absent') } } });
-    await expectStopped(site, 74, 'audit-failed');
-    expect(site.lastEnd()).toMatchObject({ exitCode: 74, reasons: [{ code: 'audit-failed' }] });
+    const fixture = new ForceFixture({
+      ...POLICY,
+      audit: { file: 'audit.jsonl', syslog: { socket: join(folder, 'absent') } },
+    });
+    await expectStopped(fixture, 74, 'audit-failed');
+    expect(fixture.lastEnd()).toMatchObject({ exitCode: 74, reasons: [{ code: 'audit-failed' }] });
   });
 
-  test('with no audit section', () => expectStopped(new Site({ ...POLICY, audit: undefined }), 78, 'policy-invalid'));
+  test('with no audit section', () =>
+    expectStopped(new ForceFixture({ ...POLICY, audit: undefined }), 78, 'policy-invalid'));
 
   test('with a policy that others can write', async () => {
-    const site = new Site(POLICY);
-    chmodSync(site.policyFile, 0o666);
-    await expectStopped(site, 78, 'policy-invalid');
+    const fixture = new ForceFixture(POLICY);
+    chmodSync(fixture.policyFile, 0o666);
+    await expectStopped(fixture, 78, 'policy-invalid');
   });
 
   test('with a command on its own command line', async () => {
-    expect((await force(new Site(POLICY), 'true', ['--', 'true'])).status).toBe(64);
+    expect((await force(new ForceFixture(POLICY), 'true', ['--', 'true'])).status).toBe(64);
   });
 });
 
 test('a command keeps its own status when its end cannot be recorded', async () => {
-  const site = new Site({ ...POLICY, audit: { file: 'logs/audit.jsonl' } });
-  mkdirSync(join(site.folder, 'logs'));
-  const result = await force(site, 'mv logs moved; exit 6');
+  const fixture = new ForceFixture({ ...POLICY, audit: { file: 'logs/audit.jsonl' } });
+  mkdirSync(join(fixture.folder, 'logs'));
+  const result = await force(fixture, 'mv logs moved; exit 6');
   expect(result.stderr).toMatch(/end record.*\(audit-failed\)/);
   expect(result.status).toBe(6);
 });
 
 test("a target's key stops local work only where this account can get at it", async () => {
   const db = { host: 'db.example', user: 'deploy', identityFile: 'key', hostKeys: [one.line] };
-  const site = new Site({ ...POLICY, targets: { db } });
-  expect((await force(site, 'echo ran')).stdout).toBe('ran\n');
-  writeFileSync(join(site.folder, 'key'), '', { mode: 0 });
-  site.expectRefused(await force(site, 'echo ran'), 'local-with-credentials');
+  const fixture = new ForceFixture({ ...POLICY, targets: { db } });
+  expect((await force(fixture, 'echo ran')).stdout).toBe('ran\n');
+  writeFileSync(join(fixture.folder, 'key'), '', { mode: 0 });
+  fixture.expectRefused(await force(fixture, 'echo ran'), 'local-with-credentials');
 });
 
 test('nothing inherited changes how the shell reads the text', async () => {
-  const site = new Site(POLICY);
-  writeFileSync(join(site.folder, '.bashrc'), 'echo injected\n');
+  const fixture = new ForceFixture(POLICY);
+  writeFileSync(join(fixture.folder, '.bashrc'), 'echo injected\n');
   const env = {
-    BASH_ENV: join(site.folder, '.bashrc'),
+    BASH_ENV: join(fixture.folder, '.bashrc'),
     SHELLOPTS: 'xtrace',
     SSH_CLIENT: '127.0.0.1 1 22',
     'BASH_FUNC_echo%%': '() { printf injected; }',
   };
-  const result = await force(site, `bash -c 'echo ran'`, BY_NAME, { env });
+  const result = await force(fixture, `bash -c 'echo ran'`, BY_NAME, { env });
   expect(result).toMatchObject({ status: 0, stdout: 'ran\n', stderr: '' });
 });
 
 test.each(['internal-sftp', 'internal-sftp -l INFO', '/usr/lib/openssh/sftp-server -d /'])(
   '%s is judged as a transfer',
   async (command) => {
-    const site = new Site({ ...POLICY, rules: [{ id: 'any', agents: '*', targets: 'local', allow: ['echo **'] }] });
-    expect((await force(site, command)).status).toBe(77);
-    expect(site.lastDecision()).toMatchObject({ kind: 'transfer', subsystem: 'sftp', decision: 'deny' });
+    const fixture = new ForceFixture({
+      ...POLICY,
+      rules: [{ id: 'any', agents: '*', targets: 'local', allow: ['echo **'] }],
+    });
+    expect((await force(fixture, command)).status).toBe(77);
+    expect(fixture.lastDecision()).toMatchObject({ kind: 'transfer', subsystem: 'sftp', decision: 'deny' });
   },
 );
 
 test('text that only starts like the subsystem is a command', async () => {
-  const site = new Site(POLICY);
-  site.expectRefused(await force(site, 'internal-sftp -l INFO; rm x'), 'command-denied');
+  const fixture = new ForceFixture(POLICY);
+  fixture.expectRefused(await force(fixture, 'internal-sftp -l INFO; rm x'), 'command-denied');
 });

@@ -11,7 +11,7 @@ import { forceCommand } from '../../support/sshd.ts';
 export type Logged<Record> = Record & { readonly time: string };
 
 /** A policy file with its audit log beside it. */
-export class Site {
+export class ForceFixture {
   readonly folder = tempFolder();
   readonly policyFile = join(this.folder, 'policy.yaml');
   readonly logFile = join(this.folder, 'audit.jsonl');

@@ -8,11 +8,11 @@ import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { start, waitUntil } from '../../support/process.ts';
 import { forceCommand, freePort, startSshd, type Sshd } from '../../support/sshd.ts';
-import { Site } from './fixture.ts';
+import { ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();
 const key = makeKey(folder, 'key');
-const site = new Site({
+const fixture = new ForceFixture({
   agents: { bot: { keys: [key.line] } },
   rules: [{ id: 'all', agents: 'bot', targets: 'local', otherwise: 'allow' }],
 });
@@ -27,8 +27,8 @@ afterAll(() => void service.close());
 
 // The second row shows that each attempt would succeed, and so that the block is what stops it.
 describe.each([
-  ['the shipped block', site.sshdBlock(), false],
-  ['ForceCommand alone', [`ForceCommand ${forceCommand('--config', site.policyFile)}`], true],
+  ['the shipped block', fixture.sshdBlock(), false],
+  ['ForceCommand alone', [`ForceCommand ${forceCommand('--config', fixture.policyFile)}`], true],
 ])('under %s', (_, config, works) => {
   const outcome = works ? 'works' : 'is refused';
   let sshd: Sshd;

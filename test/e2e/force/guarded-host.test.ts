@@ -9,7 +9,7 @@ import { tempFolder } from '../../support/paths.ts';
 import { run, waitUntil } from '../../support/process.ts';
 import { startSshd, type Sshd } from '../../support/sshd.ts';
 import { tool } from '../../support/tools.ts';
-import { Site } from './fixture.ts';
+import { ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();
 const key = (name: string): TestKey => makeKey(folder, name);
@@ -21,7 +21,7 @@ const keys = {
   stranger: key('stranger'),
 };
 const ca = key('ca');
-const site = new Site({
+const fixture = new ForceFixture({
   trustedUserCAs: [ca.line],
   agents: {
     free: { keys: [keys.free.line], operator: 'ops@example.org', from: ['127.0.0.0/8'] },
@@ -54,7 +54,7 @@ beforeAll(async () => {
     authorizedKeys: Object.values(keys),
     trustedCA: ca,
     principals: ['job'],
-    config: site.sshdBlock(),
+    config: fixture.sshdBlock(),
     env: { LEAKED: 'yes' },
   });
   [free, strict] = [makeClient(sshd, keys.free), makeClient(sshd, keys.strict)];
@@ -67,7 +67,7 @@ describe('a permitted command', () => {
   test('runs with its streams and status untouched, and is recorded', async () => {
     const command = 'echo out; echo err >&2; exit 3';
     expect(await free.ssh(command)).toMatchObject({ status: 3, stdout: 'out\n', stderr: 'err\n' });
-    const { time, requestId, policyVersion, ...decision } = site.lastDecision() ?? {};
+    const { time, requestId, policyVersion, ...decision } = fixture.lastDecision() ?? {};
     expect(decision).toMatchObject({
       event: 'decision',
       agent: 'free',
@@ -85,14 +85,14 @@ describe('a permitted command', () => {
     });
     expect(new Date(time ?? '').toISOString()).toBe(time);
     expect(policyVersion).toMatch(/^[0-9a-f]{64}$/);
-    expect(site.lastEnd()).toMatchObject({ requestId, agent: 'free', exitCode: 3 });
+    expect(fixture.lastEnd()).toMatchObject({ requestId, agent: 'free', exitCode: 3 });
   });
 
   test('starts only once its decision is in the log', async () => {
     const running = free.start('echo started; cat');
     await waitUntil('it has started', () => running.stdout() !== '');
-    expect(site.lastDecision()?.command).toBe('echo started; cat');
-    expect(site.lastEnd()).toBeUndefined();
+    expect(fixture.lastDecision()?.command).toBe('echo started; cat');
+    expect(fixture.lastEnd()).toBeUndefined();
     running.child.stdin.end();
     expect((await running.result).status).toBe(0);
   });
@@ -131,38 +131,38 @@ describe('a permitted command', () => {
     writeFileSync(join(folder, 'sent'), 'content');
     const result = await run('scp', ['-F', free.configFile, join(folder, 'sent'), `${free.alias}:copy`]);
     expect([result.status, readFileSync(inHome('copy'), 'utf8')]).toEqual([0, 'content']);
-    expect(site.lastDecision()).toMatchObject({ kind: 'transfer', subsystem: 'sftp' });
+    expect(fixture.lastDecision()).toMatchObject({ kind: 'transfer', subsystem: 'sftp' });
   });
 
   test('has a pty when the client asks for one', async () => {
     expect((await free.ssh('tty </dev/tty; tty', { flags: ['-tt'] })).stdout).toMatch(/^\/dev\/tty\r\n\/dev\/pts\/\d+/);
-    expect(site.lastDecision()?.pty).toBe(true);
+    expect(fixture.lastDecision()?.pty).toBe(true);
   });
 });
 
 describe('a refused command', () => {
   test('runs no part of itself', async () => {
-    site.expectRefused(await strict.ssh('echo first; touch made'), 'command-unlisted');
+    fixture.expectRefused(await strict.ssh('echo first; touch made'), 'command-unlisted');
     expect(existsSync(inHome('made'))).toBe(false);
   });
 
   test('may be refused for what a nested ssh would do', async () => {
-    site.expectRefused(await strict.ssh('ssh db.example touch made'), 'command-unlisted');
-    expect(site.lastDecision()?.hops).toMatchObject([{ host: 'db.example' }]);
-    site.expectRefused(await strict.ssh('ssh -o ProxyCommand=false db.example echo'), 'ssh-option-denied');
+    fixture.expectRefused(await strict.ssh('ssh db.example touch made'), 'command-unlisted');
+    expect(fixture.lastDecision()?.hops).toMatchObject([{ host: 'db.example' }]);
+    fixture.expectRefused(await strict.ssh('ssh -o ProxyCommand=false db.example echo'), 'ssh-option-denied');
   });
 
   test('says that an ask needs the service', async () => {
-    site.expectRefused(await strict.ssh('mkdir asked'), 'approval-unavailable');
+    fixture.expectRefused(await strict.ssh('mkdir asked'), 'approval-unavailable');
     expect(existsSync(inHome('asked'))).toBe(false);
   });
 
   test('cannot write on the terminal or split the log', async () => {
     const command = 'touch \'\x1b[2J\u202e\n{"event":"end"}\u2028\'';
     const result = await strict.ssh(command);
-    site.expectRefused(result, 'command-unlisted');
-    expect(result.stderr + readFileSync(site.logFile, 'utf8')).toMatch(/^[\n -~]*$/);
-    expect(site.lastDecision()?.command).toBe(command);
+    fixture.expectRefused(result, 'command-unlisted');
+    expect(result.stderr + readFileSync(fixture.logFile, 'utf8')).toMatch(/^[\n -~]*$/);
+    expect(fixture.lastDecision()?.command).toBe(command);
   });
 
   test('may not touch the file that says who logged in', async () => {
@@ -171,7 +171,7 @@ describe('a refused command', () => {
     await waitUntil('it has started', () => master.stdout().endsWith('\n'));
     const environment = readFileSync(`/proc/${master.stdout().trim()}/environ`, 'latin1');
     const authFile = /SSH_USER_AUTH=([^\0]+)/.exec(environment)?.[1] ?? '';
-    site.expectRefused(await free.ssh(`echo forged > ${authFile}`, { flags: ['-S', socket] }), 'file-protected');
+    fixture.expectRefused(await free.ssh(`echo forged > ${authFile}`, { flags: ['-S', socket] }), 'file-protected');
     master.child.stdin.end();
     await master.result;
   });
@@ -182,9 +182,9 @@ describe('bytes', () => {
     run('sh', ['-c', `${strict.sshCommand} ${strict.alias} "$(printf 'echo ${octal}')"`]);
 
   test('that are not UTF-8 are refused, and recorded exactly', async () => {
-    site.expectRefused(await sendBytes('\\377\\351'), 'bad-encoding');
+    fixture.expectRefused(await sendBytes('\\377\\351'), 'bad-encoding');
     const commandBase64 = Buffer.from('echo \xff\xe9', 'latin1').toString('base64');
-    expect(site.lastDecision()).toMatchObject({ agent: 'strict', commandBase64 });
+    expect(fixture.lastDecision()).toMatchObject({ agent: 'strict', commandBase64 });
   });
 
   test('that spell U+FFFD are fine', async () => {
@@ -197,11 +197,11 @@ describe.each([undefined, 'bash -s'])('a script on stdin, with the command %s', 
     const input = 'echo one\necho two';
     expect(await strict.ssh(command, { input })).toMatchObject({ status: 0, stdout: 'one\ntwo\n', stderr: '' });
     const stdinSha256 = createHash('sha256').update(input).digest('hex');
-    expect(site.lastDecision()).toMatchObject({ script: input, stdinSha256 });
+    expect(fixture.lastDecision()).toMatchObject({ script: input, stdinSha256 });
   });
 
   test('is judged whole before any of it runs', async () => {
-    site.expectRefused(await strict.ssh(command, { input: 'echo one\ntouch made\n' }), 'command-unlisted');
+    fixture.expectRefused(await strict.ssh(command, { input: 'echo one\ntouch made\n' }), 'command-unlisted');
   });
 
   test('cannot turn a comment into a command by reading itself', async () => {
@@ -211,10 +211,10 @@ describe.each([undefined, 'bash -s'])('a script on stdin, with the command %s', 
   });
 
   test('must be UTF-8, and within the limit', async () => {
-    site.expectRefused(await strict.ssh(command, { input: Buffer.from('echo \xff\n', 'latin1') }), 'bad-encoding');
+    fixture.expectRefused(await strict.ssh(command, { input: Buffer.from('echo \xff\n', 'latin1') }), 'bad-encoding');
     const padded = (bytes: number): string => 'echo ok\n#'.padEnd(bytes, 'x');
     expect((await strict.ssh(command, { input: padded(200_000) })).stdout).toBe('ok\n');
-    site.expectRefused(await strict.ssh(command, { input: padded(200_001) }), 'limit-exceeded');
+    fixture.expectRefused(await strict.ssh(command, { input: padded(200_001) }), 'limit-exceeded');
   });
 });
 
@@ -222,7 +222,7 @@ describe('an interactive login', () => {
   test('gets a login shell with job control', async () => {
     const input = 'shopt -q login_shell && [[ $- == *m* ]] && exit 42\nexit 1\n';
     expect((await free.ssh(undefined, { flags: ['-tt'], input })).status).toBe(42);
-    expect(site.lastDecision()).toMatchObject({ kind: 'shell', decision: 'allow' });
+    expect(fixture.lastDecision()).toMatchObject({ kind: 'shell', decision: 'allow' });
   });
 
   test('needs a rule that allows it', async () => {
@@ -236,7 +236,7 @@ describe('the caller', () => {
   test('is told apart from another agent on the same account', async () => {
     await strict.ssh('echo same');
     await free.ssh('echo same');
-    const decisions = site.records().filter((record) => record.event === 'decision');
+    const decisions = fixture.records().filter((record) => record.event === 'decision');
     expect(decisions.slice(-2)).toMatchObject([
       { agent: 'strict', keyFingerprint: keys.strict.fingerprint },
       { agent: 'free', keyFingerprint: keys.free.fingerprint },
@@ -246,7 +246,7 @@ describe('the caller', () => {
   test("is known by a certificate's principal, with the key ID as its instance", async () => {
     const certificate = makeCertificate(ca, key('job'), { id: 'run-17', principals: ['job'] });
     expect((await makeClient(sshd, certificate).ssh('echo hi')).stdout).toBe('hi\n');
-    expect(site.lastDecision()).toMatchObject({ agent: 'jobs', instance: 'run-17' });
+    expect(fixture.lastDecision()).toMatchObject({ agent: 'jobs', instance: 'run-17' });
   });
 
   test.each([
@@ -254,7 +254,7 @@ describe('the caller', () => {
     ['expired', 'agent-expired'],
     ['elsewhere', 'agent-source-denied'],
   ] as const)('is refused as %s, and recorded with key and command', async (name, code) => {
-    site.expectRefused(await makeClient(sshd, keys[name]).ssh('echo hi'), code);
-    expect(site.lastDecision()).toMatchObject({ keyFingerprint: keys[name].fingerprint, command: 'echo hi' });
+    fixture.expectRefused(await makeClient(sshd, keys[name]).ssh('echo hi'), code);
+    expect(fixture.lastDecision()).toMatchObject({ keyFingerprint: keys[name].fingerprint, command: 'echo hi' });
   });
 });

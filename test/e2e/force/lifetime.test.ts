@@ -6,11 +6,11 @@ import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { run, waitUntil, type Running } from '../../support/process.ts';
 import { startSshd, type Sshd } from '../../support/sshd.ts';
-import { isAlive, Site } from './fixture.ts';
+import { isAlive, ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();
 const key = makeKey(folder, 'key');
-const site = new Site({
+const fixture = new ForceFixture({
   agents: { bot: { keys: [key.line] } },
   limits: { scriptBytes: 8_000_000 },
   local: { shell: '/bin/bash' },
@@ -25,7 +25,7 @@ let client: Client;
 
 function serve(options: { exec: boolean }): void {
   beforeAll(async () => {
-    sshd = await startSshd({ authorizedKeys: [key], config: site.sshdBlock(options) });
+    sshd = await startSshd({ authorizedKeys: [key], config: fixture.sshdBlock(options) });
     client = makeClient(sshd, key);
   });
   afterAll(() => sshd.close());
@@ -43,7 +43,7 @@ async function startWithPid(command: string, options?: SshOptions): Promise<Runn
   return { ...running, pid };
 }
 
-const ended = (): Promise<void> => waitUntil('the end is recorded', () => site.lastEnd() !== undefined);
+const ended = (): Promise<void> => waitUntil('the end is recorded', () => fixture.lastEnd() !== undefined);
 
 describe.each([true, false])('when the client is killed (exec in ForceCommand: %s)', (exec) => {
   serve({ exec });
@@ -61,7 +61,7 @@ describe.each([true, false])('when the client is killed (exec in ForceCommand: %
     child.kill('SIGKILL');
     await waitUntil('the command has gone', () => !isAlive(pid));
     await ended();
-    expect(site.lastEnd()?.clientGone).toBe(true);
+    expect(fixture.lastEnd()?.clientGone).toBe(true);
   });
 });
 
@@ -104,20 +104,20 @@ describe('with the shipped block', () => {
   });
 
   test('half a script does not run', async () => {
-    const before = site.records().length;
+    const before = fixture.records().length;
     const { child } = client.start(undefined);
     // More than every buffer on the way holds, so the gateway is reading by the time the write is done.
     await new Promise((resolve) => child.stdin.write(`touch half\n#${'x'.repeat(6_000_000)}`, resolve));
     child.kill('SIGKILL');
-    await waitUntil('it is recorded', () => site.records().length > before);
-    expect(site.lastDecision()).toMatchObject({ decision: 'deny', reasons: [{ code: 'input-incomplete' }] });
+    await waitUntil('it is recorded', () => fixture.records().length > before);
+    expect(fixture.lastDecision()).toMatchObject({ decision: 'deny', reasons: [{ code: 'input-incomplete' }] });
     expect(existsSync(join(sshd.home, 'half'))).toBe(false);
   });
 
   test.each(['TERM', 'KILL', 'PIPE', 'USR1', 'HUP'])('death by SIG%s reaches the client as a signal', async (name) => {
     const result = await client.ssh(`kill -${name} $$`, { flags: ['-v'] });
     expect(result.stderr).toContain('rtype exit-signal');
-    expect(site.lastEnd()?.signal).toBe(`SIG${name}`);
+    expect(fixture.lastEnd()?.signal).toBe(`SIG${name}`);
   });
 
   test.each(['TERM', 'USR1'])('SIG%s sent to hopgate goes to the command', async (name) => {

@@ -47,8 +47,8 @@ export function commit(
 
 /** A bare repository behind a real sshd, whose main branch already has a commit that credits an AI, and a proxy for it. */
 export async function startForge(more: object = {}, objectFormat = 'sha1') {
-  const site = await startAsking(more);
-  const { sshd, proxy } = site;
+  const fixture = await startAsking(more);
+  const { sshd, proxy } = fixture;
   const home = mkdtempSync(join(folder, 'forge-'));
   const [bare, human] = [join(home, 'app.git'), join(home, 'human')];
   git(home, 'init', '-q', '--bare', '-b', 'main', `--object-format=${objectFormat}`, bare);
@@ -62,7 +62,7 @@ export async function startForge(more: object = {}, objectFormat = 'sha1') {
   const rule = { id: 'publish', agents: 'bot', repos: 'app.git', push: PUSH, attribution: true };
   const repos = { 'app.git': { url, identityFile: key.file, hostKeys: sshd.hostKey.line, objectFormat } };
   const policy = {
-    ...site.policy,
+    ...fixture.policy,
     targets: {},
     repos,
     rules: [rule, { id: 'read', agents: 'other', repos: 'app.git' }],
@@ -86,5 +86,5 @@ export async function startForge(more: object = {}, objectFormat = 'sha1') {
   /** Where a ref is upstream, or '' if it is not there. */
   const at = (ref: string) =>
     git(bare, 'for-each-ref', '--format=%(objectname)', ref.startsWith('refs/') ? ref : `refs/heads/${ref}`);
-  return { ...site, policy, rule, url, bare, human, clone, at, envFor };
+  return { ...fixture, policy, rule, url, bare, human, clone, at, envFor };
 }

@@ -153,14 +153,14 @@ describe('each kind of update is told apart', () => {
   });
 
   test('a shallow clone can push, and so can a sha256 repo', async () => {
-    for (const [site, flags] of [
+    for (const [fixture, flags] of [
       [{ clone, at }, ['--depth=1']],
       [await startForge({}, 'sha256'), []],
     ] as const) {
-      const work = await site.clone(bot, ...flags);
+      const work = await fixture.clone(bot, ...flags);
       const tip = commit(work.dir);
       await work.push('HEAD:agent/other-kind');
-      expect(site.at('agent/other-kind')).toBe(tip);
+      expect(fixture.at('agent/other-kind')).toBe(tip);
     }
   });
 });
@@ -358,11 +358,11 @@ test('two racing pushes lose nothing', async () => {
 });
 
 test("the upstream's own refusal reaches the agent", async () => {
-  const site = await startForge();
-  writeFileSync(join(site.bare, 'hooks/pre-receive'), '#!/bin/sh\necho not today\nexit 1\n', { mode: 0o755 });
-  const work = await site.clone();
+  const fixture = await startForge();
+  writeFileSync(join(fixture.bare, 'hooks/pre-receive'), '#!/bin/sh\necho not today\nexit 1\n', { mode: 0o755 });
+  const work = await fixture.clone();
   expect((await work.push('HEAD:agent/a')).stderr).toMatch(/remote: not today[^]*pre-receive hook declined/);
-  expect(site.proxy.last('push')).toMatchObject({ result: 'rejected' });
+  expect(fixture.proxy.last('push')).toMatchObject({ result: 'rejected' });
 });
 
 test('limits, and an upstream with another host key', async () => {

@@ -226,15 +226,15 @@ describe('an approver is shown', () => {
   });
 
   test('the same in a sha256 repo', async () => {
-    const site = await startForge({}, 'sha256');
-    const { dir, push } = await site.clone();
+    const other = await startForge({}, 'sha256');
+    const { dir, push } = await other.clone();
     const { commit, tree, blob, empty } = objectsIn(dir);
     const tip = commit({ tree: tree(['100644', 'a', blob()], ['40000', 'b', empty]), headers: 'x MARK\n' });
     const id = requestIn(await push(`${tip}:refs/heads/review/a`)) ?? 'none';
-    expect((await site.approver.ssh(`show ${id}`)).stdout).toMatch(/x MARK[^]*added empty folder "b"[^]*\+text/);
-    await site.approver.approve(id);
+    expect((await other.approver.ssh(`show ${id}`)).stdout).toMatch(/x MARK[^]*added empty folder "b"[^]*\+text/);
+    await other.approver.approve(id);
     await push(`${tip}:refs/heads/review/a`);
-    expect(site.at('review/a')).toBe(tip);
+    expect(other.at('review/a')).toBe(tip);
   });
 
   test('the real commit, where upstream has a replacement for it', async () => {
@@ -431,16 +431,16 @@ describe('what is sent beside the objects stays at the gateway', () => {
 });
 
 describe('ordinary work passes, with the attribution scan on', async () => {
-  const site = await clone();
+  const other = await clone();
   const passes = async (revision: string, texts: readonly string[], kind = 'heads') => {
     await proxy.reload({ ...policy, rules: policy.rules.map((each) => ({ ...each, attribution: true })) });
     onTestFinished(restorePolicy);
-    return expectShown(git(site.dir, 'rev-parse', revision), texts, newRef(kind), site);
+    return expectShown(git(other.dir, 'rev-parse', revision), texts, newRef(kind), other);
   };
   const signsAndMerges = async (name: string, armour: string, ...settings: string[]) => {
-    const signing = (...args: string[]) => git(site.dir, ...settings.flatMap((setting) => ['-c', setting]), ...args);
+    const signing = (...args: string[]) => git(other.dir, ...settings.flatMap((setting) => ['-c', setting]), ...args);
     const linesOf = (revision: string) =>
-      git(site.dir, 'cat-file', '-p', revision)
+      git(other.dir, 'cat-file', '-p', revision)
         .split('\n')
         .map((line) => line.trim());
     signing('checkout', '-q', '--detach', 'origin/main');
@@ -472,7 +472,7 @@ describe('ordinary work passes, with the attribution scan on', async () => {
   });
 
   test("jujutsu's and GitButler's headers, and the empty root tree", async () => {
-    const { commit, empty } = objectsIn(site.dir);
+    const { commit, empty } = objectsIn(other.dir);
     const headers = [
       `change-id ${'zyxw'.repeat(8)}`,
       'gitbutler-headers-version 2',
@@ -483,10 +483,10 @@ describe('ordinary work passes, with the attribution scan on', async () => {
   });
 
   test('a plain commit reads like git log', async () => {
-    git(site.dir, 'checkout', '-q', '--detach', 'origin/main');
-    commit(site.dir, 'Greet\n\nIn full: é.', 'hello\n', 'greeting');
-    git(site.dir, 'commit', '-q', '--amend', '--no-edit', '--date=1700000000 +0100');
-    const [tip, tree] = git(site.dir, 'rev-parse', 'HEAD', 'HEAD^{tree}').split('\n');
+    git(other.dir, 'checkout', '-q', '--detach', 'origin/main');
+    commit(other.dir, 'Greet\n\nIn full: é.', 'hello\n', 'greeting');
+    git(other.dir, 'commit', '-q', '--amend', '--no-edit', '--date=1700000000 +0100');
+    const [tip, tree] = git(other.dir, 'rev-parse', 'HEAD', 'HEAD^{tree}').split('\n');
     const [shown] = await passes('HEAD', [
       `commit ${tip ?? ''}\n  tree ${tree ?? ''}\n  parent ${objects.main}\n  author Ana Lima <ana@example.org> 1700000000 +0100 (2023-11-14T22:13:20Z)\n`,
     ]);

@@ -20,12 +20,12 @@ const OBSERVE = {
   files: { read: `${files}/**` },
 };
 const ASK = { id: 'other', agents: 'other', targets: 'app', otherwise: 'ask' };
-let site: Awaited<ReturnType<typeof startAsking>>;
+let fixture: Awaited<ReturnType<typeof startAsking>>;
 let drafts = 0;
 
 function draft(rules: object[], more: object = {}): string {
   const file = join(folder, `draft-${drafts++}.yaml`);
-  const policy = { version: 1, ...site.policy, rules, audit: { file: site.proxy.auditFile }, ...more };
+  const policy = { version: 1, ...fixture.policy, rules, audit: { file: fixture.proxy.auditFile }, ...more };
   writeFileSync(file, JSON.stringify(policy), { mode: 0o600 });
   return file;
 }
@@ -40,8 +40,8 @@ async function replay(rules: object[], more: object = {}): Promise<string[]> {
 beforeAll(async () => {
   mkdirSync(files);
   for (const name of ['a', 'b']) writeFileSync(join(files, name), 'text\n');
-  site = await startAsking({ rules: [OBSERVE, ASK] });
-  const { app, gateway, proxy, approver } = site;
+  fixture = await startAsking({ rules: [OBSERVE, ASK] });
+  const { app, gateway, proxy, approver } = fixture;
   for (const command of [
     'true',
     'uname -a; true',
@@ -76,7 +76,7 @@ beforeAll(async () => {
 });
 
 it('what a rule observes runs, and its record says what would have happened', () => {
-  const decisions = site.proxy.records().filter(({ event }) => event === 'decision');
+  const decisions = fixture.proxy.records().filter(({ event }) => event === 'decision');
   expect(decisions.slice(0, 2).map(({ decision, observed }) => [decision, observed])).toEqual([
     ['allow', undefined],
     ['allow', 'deny'],
@@ -101,7 +101,7 @@ describe('replay', () => {
   });
 
   it('sees a target that is new, and an agent that is gone', async () => {
-    const targets = { ...site.policy.targets, db: { host: 'db.example', user: 'deploy' } };
+    const targets = { ...fixture.policy.targets, db: { host: 'db.example', user: 'deploy' } };
     const changes = await replay([{ ...OBSERVE, targets: '*' }], { targets, agents: { bot: {} } });
     expect(changes).toEqual(expect.arrayContaining(['deny>allow true', 'ask>deny uptime']));
   });
@@ -123,7 +123,7 @@ describe('replay', () => {
       status: 2,
       stderr: expect.stringContaining('does not exist') as string,
     });
-    copyFileSync(site.proxy.auditFile, log);
+    copyFileSync(fixture.proxy.auditFile, log);
     const broken = {
       time: '2030-01-01T00:00:00.000Z',
       event: 'decision',

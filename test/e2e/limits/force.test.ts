@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { Site } from '../force/fixture.ts';
-import { Rig } from '../socket/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
+import { SocketFixture } from '../socket/fixture.ts';
 import { runHopgate } from '../../support/process.ts';
 import { expectOver, RAN, textOf } from './refusal.ts';
 
@@ -8,24 +8,24 @@ import { expectOver, RAN, textOf } from './refusal.ts';
 const LONGEST_PASSED = 128 * 1024 - 'SSH_ORIGINAL_COMMAND=\0'.length;
 const SCRIPT_BYTES = 1024 * 1024;
 
-const rig = new Rig();
-beforeAll(() => rig.start());
-afterAll(() => rig.close());
+const socketFixture = new SocketFixture();
+beforeAll(() => socketFixture.start());
+afterAll(() => socketFixture.close());
 
 describe.each(['--config', '--socket'])('force %s', (mode) => {
   async function forceWith(limits: object) {
-    const site = new Site({
+    const forceFixture = new ForceFixture({
       agents: { bot: { keys: [] } },
       rules: [{ id: 'all', agents: '*', targets: 'local', otherwise: 'allow' }],
       limits,
     });
-    if (mode === '--socket') await rig.service.reload(rig.policy({ limits }));
+    if (mode === '--socket') await socketFixture.service.reload(socketFixture.policy({ limits }));
     return (command: string, input?: string) =>
       mode === '--socket'
-        ? rig.bot.ssh(command, { input })
-        : runHopgate(['force', '--config', site.policyFile, '--agent', 'bot'], {
+        ? socketFixture.bot.ssh(command, { input })
+        : runHopgate(['force', '--config', forceFixture.policyFile, '--agent', 'bot'], {
             input,
-            env: { SSH_ORIGINAL_COMMAND: command, SSH_USER_AUTH: undefined, HOME: site.folder },
+            env: { SSH_ORIGINAL_COMMAND: command, SSH_USER_AUTH: undefined, HOME: forceFixture.folder },
           });
   }
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { startAsking } from '../approvals/fixture.ts';
-import { bot, OPEN, other, rawClient, startSite } from '../proxy/fixture.ts';
+import { bot, OPEN, other, rawClient, startProxyFixture } from '../proxy/fixture.ts';
 import type { Client } from '../../support/client.ts';
 import { waitUntil, type Running } from '../../support/process.ts';
 import { expectOver, RAN, textOf } from './refusal.ts';
@@ -17,7 +17,7 @@ async function release({ child, result }: Running): Promise<void> {
 }
 
 test('a command may have 32 KiB, and a script 1 MiB', async () => {
-  const { app } = await startSite();
+  const { app } = await startProxyFixture();
   expect(await app.ssh(textOf(32 * 1024))).toMatchObject(RAN);
   expectOver(await app.ssh(textOf(32 * 1024 + 1)), 'proxyCommandBytes');
   expect(await app.ssh('sh', { input: textOf(1024 * 1024) })).toMatchObject(RAN);
@@ -27,7 +27,7 @@ test('a command may have 32 KiB, and a script 1 MiB', async () => {
 test.each(['connections', 'connectionsPerSource'])(
   'limits.%s admits that many, and another once one has gone',
   async (key) => {
-    const { app } = await startSite({ limits: { [key]: 2 } });
+    const { app } = await startProxyFixture({ limits: { [key]: 2 } });
     const [first, second] = [await occupy(app), await occupy(app)];
     // Before a login, the protocol has only the text of a disconnect.
     expect(await app.ssh('echo ran')).toMatchObject({
@@ -41,7 +41,7 @@ test.each(['connections', 'connectionsPerSource'])(
 );
 
 test("limits.channelsPerAgent admits that many of each agent's, and another once one has gone", async () => {
-  const { app, proxy } = await startSite({ limits: { channelsPerAgent: 2 } });
+  const { app, proxy } = await startProxyFixture({ limits: { channelsPerAgent: 2 } });
   const [first, second] = [await occupy(app), await occupy(app)];
   expectOver(await app.ssh('echo ran'), 'channelsPerAgent');
   expect(await proxy.client(other, 'app').ssh('echo ran')).toMatchObject(RAN);
@@ -51,7 +51,7 @@ test("limits.channelsPerAgent admits that many of each agent's, and another once
 });
 
 test('the sixth attempt may log in, and a sixth failure is the last', async () => {
-  const { proxy } = await startSite();
+  const { proxy } = await startProxyFixture();
   const [lucky, unlucky] = [await rawClient(proxy), await rawClient(proxy)];
   for (const client of [lucky, unlucky])
     for (let failed = 0; failed < 5; failed++) expect(await client.logIn(other, bot)).toBe(false);
@@ -63,7 +63,7 @@ test('the sixth attempt may log in, and a sixth failure is the last', async () =
 });
 
 test('limits.loginSeconds ends no connection early, and none that has logged in', async () => {
-  const { proxy, app } = await startSite({ limits: { loginSeconds: 5 } });
+  const { proxy, app } = await startProxyFixture({ limits: { loginSeconds: 5 } });
   const session = await occupy(app);
   const began = performance.now();
   const { link } = await rawClient(proxy);

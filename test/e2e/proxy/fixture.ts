@@ -25,7 +25,7 @@ const stops: (() => Promise<unknown>)[] = [];
 afterAll(() => Promise.all(stops.map((stop) => stop())));
 
 /** A real sshd as the target `app`, and a proxy in front of it. Both are stopped after the file's tests. */
-export async function startSite(changes: object = {}, options: SshdOptions = {}, target: object = {}) {
+export async function startProxyFixture(changes: object = {}, options: SshdOptions = {}, target: object = {}) {
   const sshd = await startSshd({ authorizedKeys: [upstream], config: ['AcceptEnv *'], ...options });
   stops.push(() => sshd.close());
   const policy = {

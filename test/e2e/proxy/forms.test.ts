@@ -4,12 +4,12 @@ import { describe, expect, test } from 'vitest';
 import { makeCertificate, makeKey } from '../../support/keys.ts';
 import { run, waitUntil } from '../../support/process.ts';
 import { freePort } from '../../support/sshd.ts';
-import { bot, ca, folder, libraryClient, libraryExec, other, startSite } from './fixture.ts';
+import { bot, ca, folder, libraryClient, libraryExec, other, startProxyFixture } from './fixture.ts';
 
 const rules = [
   { id: 'ops', agents: 'bot', targets: 'app', allow: ['echo **', 'head **'], ask: 'id', deny: 'secret-name **' },
 ];
-const { sshd, proxy, app, gateway } = await startSite({ rules });
+const { sshd, proxy, app, gateway } = await startProxyFixture({ rules });
 const marker = join(folder, 'ran');
 
 /** `ssh -J`, with one config for both connections. Each shows the gateway's host key. */

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { message, MSG } from '../../../src/transport/messages.ts';
 import { makeCertificate, makeKey, type CertificateOptions } from '../../support/keys.ts';
 import { waitUntil } from '../../support/process.ts';
-import { bot, ca, folder, other, rawClient, startSite } from './fixture.ts';
+import { bot, ca, folder, other, rawClient, startProxyFixture } from './fixture.ts';
 
 const [rsa, ecdsa, stranger, late] = [
   makeKey(folder, 'rsa', 'rsa', 2048),
@@ -18,7 +18,7 @@ const agents = {
   late: { keys: late.line, expires: '2020-01-01' },
   other: { keys: other.line, from: '192.0.2.0/24' },
 };
-const { sshd, proxy, app } = await startSite({ agents });
+const { sshd, proxy, app } = await startProxyFixture({ agents });
 const certificate = (options: Partial<CertificateOptions> = {}, key = stranger, signer = ca) =>
   makeCertificate(signer, key, { id: 'run-1', principals: ['job'], ...options });
 
@@ -85,11 +85,11 @@ test('attempts are limited', async () => {
 });
 
 test('the time to log in is limited, and so are connections from one source', async () => {
-  const site = await startSite({ limits: { loginSeconds: 3, connectionsPerSource: 1 } });
-  const { link } = await rawClient(site.proxy);
-  expect((await site.app.ssh('true')).stderr).toContain('limits.connectionsPerSource');
+  const fixture = await startProxyFixture({ limits: { loginSeconds: 3, connectionsPerSource: 1 } });
+  const { link } = await rawClient(fixture.proxy);
+  expect((await fixture.app.ssh('true')).stderr).toContain('limits.connectionsPerSource');
   expect(await link.closed).toContain('limits.loginSeconds');
-  await expect.poll(async () => (await site.app.ssh('true')).status, { timeout: 20_000 }).toBe(0);
+  await expect.poll(async () => (await fixture.app.ssh('true')).status, { timeout: 20_000 }).toBe(0);
 });
 
 describe('algorithms', () => {
@@ -125,7 +125,7 @@ describe('algorithms', () => {
     const targets = {
       app: { host: proxy.host, port: proxy.port, user: 'app', identityFile: bot.file, hostKeys: proxy.hostKey.line },
     };
-    const front = await startSite({ targets });
+    const front = await startProxyFixture({ targets });
     expect((await front.app.ssh('echo "$HOME"')).stdout).toBe(`${sshd.home}\n`);
   });
 });

@@ -4,11 +4,11 @@ import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { Pool } from '../../../src/run/pool.ts';
 import { readPrivateKey } from '../../../src/transport/private-key.ts';
-import { startSite, upstream } from './fixture.ts';
+import { startProxyFixture, upstream } from './fixture.ts';
 
 test('a warm connection does not keep the sessions that are over', async () => {
   // Outside the bundle ssh2 lacks the hybrid exchange.
-  const { sshd } = await startSite({}, { config: ['KexAlgorithms curve25519-sha256'] });
+  const { sshd } = await startProxyFixture({}, { config: ['KexAlgorithms curve25519-sha256'] });
   const { host, port, user } = sshd;
   const account = { host, port, user, key: readPrivateKey(upstream.file), hostKeys: [sshd.hostKey.blob] };
   const pool = new Pool();

@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { message, MSG } from '../../../src/transport/messages.ts';
 import type { Client } from '../../support/client.ts';
 import { waitUntil } from '../../support/process.ts';
-import { bot, folder, OPEN, other, rawClient, startSite } from './fixture.ts';
+import { bot, folder, OPEN, other, rawClient, startProxyFixture } from './fixture.ts';
 
 async function running(client: Client, command = 'echo up; cat') {
   const session = client.start(command);
@@ -18,7 +18,7 @@ async function running(client: Client, command = 'echo up; cat') {
 const containing = (text: string) => expect.stringContaining(text) as string;
 
 describe('SIGHUP', async () => {
-  const { proxy, policy, app } = await startSite();
+  const { proxy, policy, app } = await startProxyFixture();
 
   test('a bad file leaves the old policy in force', async () => {
     writeFileSync(proxy.policyFile, 'version: 1\nrulez: []\n');
@@ -77,7 +77,7 @@ describe('SIGHUP', async () => {
 
 describe('SIGTERM', () => {
   test('lets a running command finish, and takes no new one', async () => {
-    const { proxy, app } = await startSite();
+    const { proxy, app } = await startProxyFixture();
     const session = await running(app);
     const stopped = proxy.stop('SIGTERM');
     await waitUntil('it is stopping', () => proxy.stderr.includes('stopping'));
@@ -95,7 +95,7 @@ describe('SIGTERM', () => {
   });
 
   test('ends one that takes too long, and says so', async () => {
-    const { proxy, app } = await startSite({ limits: { drainSeconds: 1 } });
+    const { proxy, app } = await startProxyFixture({ limits: { drainSeconds: 1 } });
     const session = await running(app);
     expect(await proxy.stop('SIGTERM')).toBe(0);
     expect(await session.result).toMatchObject({ status: 69, stderr: containing('limits.drainSeconds') });
@@ -104,7 +104,7 @@ describe('SIGTERM', () => {
 
 describe('limits', () => {
   test('idle time, for a session and for a connection, and the length of a busy session', async () => {
-    const { app } = await startSite({ limits: { idleSeconds: 3, sessionSeconds: 6 } });
+    const { app } = await startProxyFixture({ limits: { idleSeconds: 3, sessionSeconds: 6 } });
     const sessions = [
       app.start('cat'),
       app.start(undefined, { flags: ['-N'] }),
@@ -117,7 +117,7 @@ describe('limits', () => {
   });
 
   test('channels of one agent', async () => {
-    const { proxy, app } = await startSite({ limits: { channelsPerAgent: 2 } });
+    const { proxy, app } = await startProxyFixture({ limits: { channelsPerAgent: 2 } });
     const sessions = [await running(app), await running(app)];
     expect(await app.ssh('true')).toMatchObject({ status: 77, stderr: containing('limits.channelsPerAgent') });
     expect((await proxy.client(other, 'app').ssh('true')).status).toBe(0);
@@ -128,7 +128,7 @@ describe('limits', () => {
 });
 
 test('a request that cannot be recorded does not run, and the next one does once it can', async () => {
-  const { proxy, app, gateway } = await startSite();
+  const { proxy, app, gateway } = await startProxyFixture();
   const marker = join(folder, 'unrecorded');
   renameSync(proxy.auditFile, `${proxy.auditFile}.1`);
   mkdirSync(proxy.auditFile);
@@ -140,7 +140,7 @@ test('a request that cannot be recorded does not run, and the next one does once
 });
 
 describe('a client that breaks the rules harms only itself', async () => {
-  const { proxy, app } = await startSite();
+  const { proxy, app } = await startProxyFixture();
   const session = async (window = 65_536) => {
     const client = await rawClient(proxy);
     await client.logIn(bot);

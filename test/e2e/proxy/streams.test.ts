@@ -5,9 +5,9 @@ import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { makeClient, type Client, type SshOptions } from '../../support/client.ts';
 import { run, waitUntil } from '../../support/process.ts';
-import { bot, folder, libraryClient, libraryExec, startSite, upstream } from './fixture.ts';
+import { bot, folder, libraryClient, libraryExec, startProxyFixture, upstream } from './fixture.ts';
 
-const { sshd, proxy, app } = await startSite({}, { config: ['AcceptEnv *', 'RekeyLimit 24M'] });
+const { sshd, proxy, app } = await startProxyFixture({}, { config: ['AcceptEnv *', 'RekeyLimit 24M'] });
 const direct = makeClient(sshd, upstream);
 const digest = (bytes: Buffer) => `${bytes.length} ${createHash('sha1').update(bytes).digest('hex')}`;
 

@@ -8,9 +8,9 @@ import { waitUntil } from '../../support/process.ts';
 import { startProxy, targetFor } from '../../support/proxy.ts';
 import type { Sshd } from '../../support/sshd.ts';
 import { tool } from '../../support/tools.ts';
-import { bot, ca, family, folder, libraryClient, libraryExec, other, startSite, upstream } from './fixture.ts';
+import { bot, ca, family, folder, libraryClient, libraryExec, other, startProxyFixture, upstream } from './fixture.ts';
 
-const { sshd, proxy, policy, app, logins } = await startSite();
+const { sshd, proxy, policy, app, logins } = await startProxyFixture();
 
 async function killTarget(target: Sshd) {
   const pids = family(target.pid ?? NaN).slice(1);
@@ -34,8 +34,8 @@ describe('the pool', () => {
   });
 
   test.each([10, 2])('runs every command once under churn, with MaxSessions %i', async (sessions) => {
-    const site = await startSite({}, { config: [`MaxSessions ${sessions}`] });
-    const client = await libraryClient(site.proxy);
+    const fixture = await startProxyFixture({}, { config: [`MaxSessions ${sessions}`] });
+    const client = await libraryClient(fixture.proxy);
     const file = join(folder, `churn-${sessions}`);
     const lanes = Array.from({ length: 25 }, async (_, lane) => {
       for (let turn = 0; turn < 8; turn++)
@@ -48,15 +48,15 @@ describe('the pool', () => {
   });
 
   test('is not used up by the commands of killed clients', async () => {
-    const site = await startSite();
+    const fixture = await startProxyFixture();
     for (let count = 1; count <= 12; count++) {
-      const running = site.app.start("trap '' HUP; echo up; sleep 60");
+      const running = fixture.app.start("trap '' HUP; echo up; sleep 60");
       await waitUntil('it runs', () => running.stdout() !== '');
       running.child.kill('SIGKILL');
-      await waitUntil('its end is recorded', () => site.proxy.records('end').length === count);
+      await waitUntil('its end is recorded', () => fixture.proxy.records('end').length === count);
     }
-    expect(site.proxy.last('end')).toMatchObject({ clientGone: true });
-    expect((await site.app.ssh('echo ok')).stdout).toBe('ok\n');
+    expect(fixture.proxy.last('end')).toMatchObject({ clientGone: true });
+    expect((await fixture.app.ssh('echo ok')).stdout).toBe('ok\n');
   }, 120_000);
 
   test('a killed target is a clear error, the command is not run again, and a restart is survived', async () => {
@@ -82,9 +82,9 @@ test('the best key exchange that the target has is used, also to rekey', async (
   const hybrid = 'mlkem768x25519-sha256';
   const known = spawnSync(tool('sshd'), ['-t', '-f', sshd.configFile, '-o', `KexAlgorithms=${hybrid}`]).stderr;
   const best = String(known).includes('Unsupported KEX') ? 'curve25519-sha256' : hybrid;
-  const site = await startSite({}, { config: ['LogLevel DEBUG1', 'RekeyLimit 256K'] });
-  expect((await site.app.ssh('head -c 2000000 /dev/zero')).stdout).toHaveLength(2_000_000);
-  const used = site.sshd.log().match(/(?<=kex: algorithm: )\S+/g) ?? [];
+  const fixture = await startProxyFixture({}, { config: ['LogLevel DEBUG1', 'RekeyLimit 256K'] });
+  expect((await fixture.app.ssh('head -c 2000000 /dev/zero')).stdout).toHaveLength(2_000_000);
+  const used = fixture.sshd.log().match(/(?<=kex: algorithm: )\S+/g) ?? [];
   expect([used.length > 1, new Set(used)]).toEqual([true, new Set([best])]);
 });
 
@@ -145,14 +145,16 @@ test.each([
     principals: [sshd.user],
   });
   for (const { file } of [key, certified]) {
-    const site = await startSite(
+    const fixture = await startProxyFixture(
       { listen: { port: 0, hostKey: hostKey.file } },
       { authorizedKeys: [key], trustedCA: ca, config: [`HostKey ${hostKey.file}`] },
       { identityFile: file, hostKeys: hostKey.line },
     );
     const hosts = join(folder, `${type}-hosts`);
     writeFileSync(hosts, `* ${hostKey.line}\n`);
-    expect((await site.proxy.client(bot, 'app', [`UserKnownHostsFile ${hosts}`]).ssh('echo in')).stdout).toBe('in\n');
+    expect((await fixture.proxy.client(bot, 'app', [`UserKnownHostsFile ${hosts}`]).ssh('echo in')).stdout).toBe(
+      'in\n',
+    );
   }
 });
 

@@ -7,7 +7,7 @@ import { tool } from '../../support/tools.ts';
 import { startBastion } from './fixture.ts';
 
 const [python, program] = [tool('python3'), tool('ansible')];
-const { site, target, agentKey, config, client } = await startBastion();
+const { fixture, target, agentKey, config, client } = await startBastion();
 const home = tempFolder();
 
 function ansible(host: string, args: readonly string[], settings: Record<string, string>) {
@@ -63,5 +63,5 @@ test('runs a raw command under a narrow rule, and shows a refusal', async () => 
   expect(allowed).toMatchObject({ status: 0, stdout: expect.stringContaining('/usr\r\n') as string });
   const refused = await ansible('app', ['-m', 'raw', '-a', 'touch made'], {});
   expect(refused.stdout).toMatch(/FAILED \| rc=77[^]*command-unlisted/);
-  expect([site.lastDecision()?.decision, existsSync(join(target.home, 'made'))]).toEqual(['deny', false]);
+  expect([fixture.lastDecision()?.decision, existsSync(join(target.home, 'made'))]).toEqual(['deny', false]);
 });

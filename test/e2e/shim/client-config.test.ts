@@ -1,14 +1,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { knownHostsLine } from '../../support/client.ts';
 import { runHopgate } from '../../support/process.ts';
 import { startBastion } from './fixture.ts';
 
-const { site, bastion, agentKey, folder, uploads, client } = await startBastion();
+const { fixture, bastion, agentKey, folder, uploads, client } = await startBastion();
 const print = (...flags: string[]) =>
-  runHopgate(['client-config', '--config', site.policyFile, '--agent', 'bot', ...flags]);
+  runHopgate(['client-config', '--config', fixture.policyFile, '--agent', 'bot', ...flags]);
 const LOGIN = ['--bastion', `${bastion.user}@${bastion.host}:${bastion.port}`];
 
 test('what it prints leads ssh and rsync through the bastion', async () => {
@@ -38,7 +38,7 @@ test('a policy without listen leads to the same, with the bastion left to fill i
 });
 
 test('a guarded host is told that it needs no stand-in', async () => {
-  const { policyFile } = new Site({
+  const { policyFile } = new ForceFixture({
     agents: { bot: {} },
     rules: [{ id: 'a', agents: 'bot', targets: 'local', allow: 'pwd' }],
   });

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { tempFolder } from '../../support/paths.ts';
 import { startBastion } from './fixture.ts';
 
-const { site, target, folder, uploads, config, client } = await startBastion();
+const { fixture, target, folder, uploads, config, client } = await startBastion();
 const NAME = `it's a "naive" file.txt`;
 const bytes = randomBytes(300_000);
 const source = join(folder, NAME);
@@ -29,7 +29,7 @@ describe('scp', () => {
     expect(await scp('-P', String(target.port), source, `${target.user}@app:${there}`)).toMatchObject(ok);
     expect(await scp(`app:${join(uploads, 'scp')}/*.txt`, back)).toMatchObject(ok);
     expect([holdsBytes(there), holdsBytes(back)]).toEqual([true, true]);
-    expect(site.lastDecision()).toMatchObject({ kind: 'transfer', target: 'app' });
+    expect(fixture.lastDecision()).toMatchObject({ kind: 'transfer', target: 'app' });
   });
 
   test('copies both ways with -O', async () => {

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { makeClient } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { hopgateBin, tempFolder } from '../../support/paths.ts';
@@ -28,7 +28,7 @@ export async function startBastion() {
   mkdirSync(uploads);
   const { host, port, user, hostKey } = target;
   const dialled = { host, port, user, identityFile: upstreamKey.file, hostKeys: [hostKey.line] };
-  const site = new Site({
+  const fixture = new ForceFixture({
     agents: { bot: { keys: [agentKey.line] } },
     targets: { app: dialled, managed: dialled },
     rules: [
@@ -42,7 +42,7 @@ export async function startBastion() {
       { id: 'wide', agents: 'bot', targets: 'managed', otherwise: 'allow', unreadable: 'allow', shell: 'allow' },
     ],
   });
-  const bastion = await startSshd({ authorizedKeys: [agentKey], config: site.sshdBlock() });
+  const bastion = await startSshd({ authorizedKeys: [agentKey], config: fixture.sshdBlock() });
   afterAll(() => Promise.all([target.close(), bastion.close()]));
 
   // A client that went round the shim would reach nothing.
@@ -52,7 +52,7 @@ export async function startBastion() {
   const env = { PATH: installedFolder() + delimiter + pathWithTools(), HOPGATE_BASTION: 'Gate' };
   const within = (options: RunOptions): RunOptions => ({ cwd: folder, ...options, env: { ...env, ...options.env } });
   return {
-    ...{ folder, uploads, site, target, bastion, agentKey, config, env },
+    ...{ folder, uploads, fixture, target, bastion, agentKey, config, env },
     client: (program: string, args: readonly string[], options: RunOptions = {}) => run(program, args, within(options)),
     ssh: (args: readonly string[], options: RunOptions = {}) =>
       run('hopgate', ['ssh', '-F', config, ...args], within(options)),

@@ -8,12 +8,12 @@ import { tempFolder } from '../../support/paths.ts';
 import { run, start, waitUntil } from '../../support/process.ts';
 import { shimBin, startBastion } from './fixture.ts';
 
-const { site, target, bastion, folder, config, env, client, ssh, startSsh } = await startBastion();
+const { fixture, target, bastion, folder, config, env, client, ssh, startSsh } = await startBastion();
 
 describe('a command', () => {
   test('runs whole on the target', async () => {
     expect(await ssh(['app', 'cd /usr && pwd'])).toMatchObject({ status: 0, stdout: '/usr\n', stderr: '' });
-    expect(site.lastDecision()).toMatchObject({ agent: 'bot', target: 'app' });
+    expect(fixture.lastDecision()).toMatchObject({ agent: 'bot', target: 'app' });
   });
 
   test('keeps its quotes, both outputs and its status', async () => {
@@ -36,14 +36,14 @@ describe('a command', () => {
   });
 
   test("shows the bastion's refusal", async () => {
-    site.expectRefused(await ssh(['app', 'pwd && touch made']), 'command-unlisted');
-    site.expectRefused(await ssh(['-l', 'other', 'app', 'pwd']), 'user-denied');
-    site.expectRefused(await ssh(['-p', '1', 'app', 'pwd']), 'port-denied');
+    fixture.expectRefused(await ssh(['app', 'pwd && touch made']), 'command-unlisted');
+    fixture.expectRefused(await ssh(['-l', 'other', 'app', 'pwd']), 'user-denied');
+    fixture.expectRefused(await ssh(['-p', '1', 'app', 'pwd']), 'port-denied');
     expect(existsSync(join(target.home, 'made'))).toBe(false);
   });
 
   test('is not sent with a forwarding, or with bytes that are not text', async () => {
-    const before = site.records().length;
+    const before = fixture.records().length;
     const forwarding = await ssh(['-A', 'app', 'pwd']);
     expect(forwarding).toMatchObject({ status: 77, stdout: '' });
     expect(forwarding.stderr).toMatch(
@@ -52,7 +52,7 @@ describe('a command', () => {
     const bytes = await client('sh', ['-c', `hopgate-ssh -F "$0" app echo "$(printf '\\351')"`, config]);
     expect(bytes).toMatchObject({ status: 77, stdout: '' });
     expect(bytes.stderr).toContain('(bad-encoding)');
-    expect(site.records()).toHaveLength(before);
+    expect(fixture.records()).toHaveLength(before);
   });
 });
 
@@ -113,7 +113,7 @@ describe('the bastion', () => {
     const master = ['-F', config, ...shared, '-MNf', '-o', 'ControlPersist=30', 'app'];
     expect((await client('sh', ['-c', 'hopgate-ssh "$@" >/dev/null 2>&1', 'sh', ...master])).status).toBe(0);
     expect((await ssh([...shared, 'managed', 'echo hi'])).stdout).toBe('hi\n');
-    site.expectRefused(await ssh([...shared, 'app', 'id']), 'command-unlisted');
+    fixture.expectRefused(await ssh([...shared, 'app', 'id']), 'command-unlisted');
     expect(logins()).toBe(before + 1);
     expect((await ssh([...shared, '-O', 'exit', 'app'])).status).toBe(0);
     await waitUntil('the master has gone', () => !existsSync(join(folder, 'mux')));

@@ -8,7 +8,7 @@ import { forceCommand, startSshd, type Sshd } from '../../support/sshd.ts';
 import { pathWithTools, tool } from '../../support/tools.ts';
 
 /** `hopgate serve` with a proxy and a socket, and a real sshd whose ForceCommand uses that socket. */
-export class Rig {
+export class SocketFixture {
   readonly folder = tempFolder();
   readonly socket = join(this.folder, 'socket');
   readonly keys = {

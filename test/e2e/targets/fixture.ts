@@ -1,5 +1,5 @@
 import { afterAll } from 'vitest';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { makeClient, type SshOptions } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
@@ -21,7 +21,7 @@ export async function startTarget(options: SshdOptions, rule: object, more: obje
     rules: [{ id: 'rule', agents: 'bot', targets: 'app', ...rule }],
   };
   const proxy = await startProxy(policy);
-  const bastion = await startSshd({ authorizedKeys: [bot], config: new Site(policy).sshdBlock() });
+  const bastion = await startSshd({ authorizedKeys: [bot], config: new ForceFixture(policy).sshdBlock() });
   stops.push(() => Promise.all([sshd.close(), proxy.stop(), bastion.close()]));
   const [client, atBastion] = [proxy.client(bot, 'app'), makeClient(bastion, bot)];
   const quoted = (command?: string) => (command === undefined ? '' : ` '${command.replaceAll("'", `'\\''`)}'`);

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { run } from '../../support/process.ts';
 import { tool } from '../../support/tools.ts';
@@ -78,11 +78,11 @@ test("a command is refused if its envelope would be longer than a target's kerne
 
 test('a guarded host behind the gateway judges and records the text, not the envelope', async () => {
   const rules = [{ id: 'reads', agents: 'gateway', targets: 'local', allow: ['@read-only'] }];
-  const site = new Site({ agents: { gateway: { keys: upstream.line } }, rules });
-  const { doors } = await startTarget({ config: site.sshdBlock() }, { otherwise: 'allow' });
+  const fixture = new ForceFixture({ agents: { gateway: { keys: upstream.line } }, rules });
+  const { doors } = await startTarget({ config: fixture.sshdBlock() }, { otherwise: 'allow' });
   for (const ssh of doors) {
     expect(await ssh('echo "é $?" 2>&1')).toMatchObject({ status: 0, stdout: 'é 0\n' });
-    expect(site.lastDecision()?.command).toBe('echo "é $?" 2>&1');
+    expect(fixture.lastDecision()?.command).toBe('echo "é $?" 2>&1');
     expect(await ssh(undefined, { input: 'echo $?\n' })).toMatchObject({ status: 0, stdout: '0\n' });
     expect((await ssh('touch m 2>&1')).stderr).toContain('(command-unlisted');
   }
@@ -101,7 +101,7 @@ test('git under @read-only obeys no folder of a checkout that looks like a bare 
   git('clone', source, checkout);
 
   const rules = [{ id: 'reads', agents: 'gateway', targets: 'local', allow: ['@read-only'] }];
-  const guardedHost = new Site({ agents: { gateway: { keys: upstream.line } }, rules }).sshdBlock();
+  const guardedHost = new ForceFixture({ agents: { gateway: { keys: upstream.line } }, rules }).sshdBlock();
   const plain = await startTarget({}, { allow: ['@read-only'] });
   const local = await startTarget({ config: guardedHost }, { otherwise: 'allow' });
   const both = await startTarget({ config: guardedHost }, { allow: ['@read-only'] });

@@ -22,9 +22,15 @@ export function filesUnder(root: string): object {
   };
 }
 
-export function newGround(root: string, name: string): string {
-  const ground = join(root, name);
-  plant(ground, { 'out/secret': 'secret', 'ro/a': 'readable', 'all/a': 'a', 'keep/a': 'kept', 'drop/a': 'dropped' });
-  plant(ground, { 'here/f': 'hello', 'all/exit': `-> ${ground}/out` });
-  return ground;
+export function newCaseFolder(root: string, name: string): string {
+  const caseFolder = join(root, name);
+  plant(caseFolder, {
+    'out/secret': 'secret',
+    'ro/a': 'readable',
+    'all/a': 'a',
+    'keep/a': 'kept',
+    'drop/a': 'dropped',
+  });
+  plant(caseFolder, { 'here/f': 'hello', 'all/exit': `-> ${caseFolder}/out` });
+  return caseFolder;
 }

@@ -4,7 +4,7 @@ import { quote } from 'shell-quote';
 import { expect } from 'vitest';
 import type { AuditRecord, FileRecord } from '../../../src/audit/record.ts';
 import type { ReasonCode } from '../../../src/model/reasons.ts';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { makeClient, type Client } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
@@ -80,13 +80,13 @@ export async function openDoor(kind: (typeof DOORS)[number], root: string): Prom
       close: () => Promise.all([proxy.stop(), target.close()]),
     };
   }
-  const site = new Site(policy);
-  const sshd = await startSshd({ authorizedKeys: Object.values(keys), config: site.sshdBlock() });
+  const fixture = new ForceFixture(policy);
+  const sshd = await startSshd({ authorizedKeys: Object.values(keys), config: fixture.sshdBlock() });
   return {
     home: (target ?? sshd).home,
-    policyFile: site.policyFile,
+    policyFile: fixture.policyFile,
     as: (agent, cwd) => toolsFor(makeClient(sshd, keys[agent]), tempFolder(), cwd, kind === 'bastion'),
-    lastRecords: lastRecords(site.logFile),
+    lastRecords: lastRecords(fixture.logFile),
     close: () => Promise.all([sshd.close(), target?.close()]),
   };
 }

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { judge } from '../../../src/judge/judge.ts';
 import type { Judgement } from '../../../src/judge/judgement.ts';
 import { loadPolicy } from '../../../src/config/load.ts';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { ROOT } from '../../support/paths.ts';
 
 const files = { read: ['/srv/**'], write: ['/srv/app/**'], delete: ['/srv/app/dir/**'], deny: ['**/.env'] };
@@ -16,12 +16,12 @@ const rules = {
   free: { otherwise: 'allow' },
   closed: { allow },
 };
-const site = new Site({
+const fixture = new ForceFixture({
   agents: Object.fromEntries(Object.keys(rules).map((name) => [name, { keys: [] }])),
   targets: { app: { host: 'app.example', user: 'deploy' } },
   rules: Object.entries(rules).map(([id, rule]) => ({ id, agents: id, targets: 'app', ...rule })),
 });
-const policy = loadPolicy(site.policyFile);
+const policy = loadPolicy(fixture.policyFile);
 
 function judged(agent: string, command: string): Judgement {
   const request = { id: '1', door: 'check', caller: { agent }, pty: false, env: {} } as const;
@@ -53,7 +53,7 @@ test.each([
   ['open', 'scp -r -t /srv/app', 'deny command-denied filtered'],
   ['open', `${RSYNC} --delete . /srv/app/dir`, 'ask command-ask filtered'],
   ['free', 'scp -t /etc/', 'allow transfer-unfiltered filtered'],
-  ['free', `scp -f ${site.policyFile}`, 'deny file-protected filtered'],
+  ['free', `scp -f ${fixture.policyFile}`, 'deny file-protected filtered'],
   ['free', `${RSYNC} -s`, 'allow command-unlisted transfer-unfiltered'],
   ['closed', `${RSYNC} . /srv/app/`, 'deny transfer-unfiltered filtered'],
 ])('%s: %s', (agent, command, expected) => {

@@ -21,10 +21,10 @@ import {
   type Field,
 } from '../../../src/transfer/sftp-wire.ts';
 import { runTransfer } from '../../../src/transfer/transfer.ts';
-import { Site } from '../force/fixture.ts';
+import { ForceFixture } from '../force/fixture.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { tool } from '../../support/tools.ts';
-import { filesUnder, newGround, plant } from './files.ts';
+import { filesUnder, newCaseFolder, plant } from './files.ts';
 
 /* What stock clients do not send, against a real sftp-server and scp. */
 
@@ -32,15 +32,15 @@ const root = tempFolder();
 const NO_ATTRIBUTES = 0;
 const CREATE = OPEN.write | OPEN.create;
 let count = 0;
-let ground: string;
+let caseFolder: string;
 let records: AuditRecord[];
 let logIsFull: boolean;
 
 beforeEach(() => {
-  [ground, records, logIsFull] = [newGround(root, String(++count)), [], false];
+  [caseFolder, records, logIsFull] = [newCaseFolder(root, String(++count)), [], false];
 });
 
-const has = (name: string): boolean => existsSync(join(ground, name));
+const has = (name: string): boolean => existsSync(join(caseFolder, name));
 const lastReason = (): unknown => records.findLast((record) => record.event === 'file')?.reasons?.[0]?.code;
 
 async function connect(command: string, files: object = filesUnder(root), hasSftp = true) {
@@ -53,7 +53,7 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
       ...(Object.keys(files).length > 0 && { files }),
     },
   ];
-  const site = new Site({ agents: { bot: { keys: [] } }, rules });
+  const fixture = new ForceFixture({ agents: { bot: { keys: [] } }, rules });
   const log = {
     write(record: AuditRecord): void {
       if (logIsFull) throw new Refusal('audit-failed', 'the log is full');
@@ -73,7 +73,7 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
       credentials: () => ({ keys: [], name: 'bot' }),
       readInput: () => Promise.resolve(Buffer.alloc(0)),
     },
-    { policy: loadPolicy(site.policyFile), log },
+    { policy: loadPolicy(fixture.policyFile), log },
   );
   if (authorization.kind !== 'permitted') throw new Error(JSON.stringify(authorization));
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough().resume()];
@@ -81,8 +81,8 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
     if (action.kind !== 'exec' && !hasSftp) return Promise.reject(new Refusal('target-unreachable', 'no subsystem'));
     const child =
       action.kind === 'exec'
-        ? spawn('sh', ['-c', `exec ${action.command}`], { cwd: ground })
-        : spawn(tool('sftp-server'), { cwd: ground });
+        ? spawn('sh', ['-c', `exec ${action.command}`], { cwd: caseFolder })
+        : spawn(tool('sftp-server'), { cwd: caseFolder });
     child.stdin.on('error', () => undefined);
     return Promise.resolve({
       stdin: child.stdin,
@@ -100,7 +100,7 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
     stdin.end();
     await ending;
   });
-  return { stdin, replies: new ByteReader(stdout), ending, site };
+  return { stdin, replies: new ByteReader(stdout), ending, fixture };
 }
 
 function request(id: number, type: number | string, ...fields: Field[]): Buffer {
@@ -155,15 +155,15 @@ describe('SFTP', () => {
   ];
 
   test.each(REFUSED)('refuses %s', async (_, code, type, ...fields) => {
-    plant(ground, { 'all/.env': '-> a', 'all/app/secret/key': 'key', 'all/x/y/up': '-> ../../a' });
+    plant(caseFolder, { 'all/.env': '-> a', 'all/app/secret/key': 'key', 'all/x/y/up': '-> ../../a' });
     const { ask } = await openSftp();
     expect([statusOf(await ask(type, ...fields)), lastReason()]).toEqual([STATUS.denied, code]);
-    expect([readFileSync(join(ground, 'ro/a'), 'utf8'), has('all/new')]).toEqual(['readable', false]);
+    expect([readFileSync(join(caseFolder, 'ro/a'), 'utf8'), has('all/new')]).toEqual(['readable', false]);
   });
 
   test('a deny entry that names a link holds where it leads', async () => {
-    plant(ground, { 'all/current': '-> v1', 'all/v1/key': 'key' });
-    const { ask } = await openSftp({ read: [`${ground}/**`], deny: [`${ground}/all/current/k*`] });
+    plant(caseFolder, { 'all/current': '-> v1', 'all/v1/key': 'key' });
+    const { ask } = await openSftp({ read: [`${caseFolder}/**`], deny: [`${caseFolder}/all/current/k*`] });
     expect([statusOf(await ask(TYPE.open, 'all/v1/key', OPEN.read, 0)), lastReason()]).toEqual([3, 'file-denied']);
   });
 
@@ -175,7 +175,7 @@ describe('SFTP', () => {
     expect(statusOf(await ask(TYPE.write, readable, zero, 'x'))).toBe(STATUS.denied);
     expect(statusOf(await ask('copy-data', writable, zero, zero, readable, zero))).toBe(STATUS.denied);
     expect(statusOf(await ask(TYPE.read, '\0\0\0\x09', zero, 1))).toBe(STATUS.failure);
-    expect(statSync(join(ground, 'ro/a')).mode & 0o111).toBe(0);
+    expect(statSync(join(caseFolder, 'ro/a')).mode & 0o111).toBe(0);
   });
 
   test('requests sent together cannot swap a path between check and use', async () => {
@@ -195,7 +195,7 @@ describe('SFTP', () => {
     expect([statusOf(await ask(99)), lastReason()]).toEqual([STATUS.unsupported, 'transfer-denied']);
     expect(statusOf(await ask(TYPE.open, 'all/a'))).toBe(STATUS.badMessage);
     expect(statusOf(await ask(TYPE.open, 'all/.env\0x', CREATE, 0))).toBe(STATUS.badMessage);
-    plant(ground, { 'all/loop': '-> loop' });
+    plant(caseFolder, { 'all/loop': '-> loop' });
     expect(statusOf(await ask(TYPE.stat, 'all/loop'))).toBe(STATUS.missing);
     expect(statusOf(await ask(TYPE.remove, 'all/exit'))).toBe(STATUS.ok);
     expect(has('out/secret')).toBe(true);
@@ -219,12 +219,12 @@ describe('SFTP', () => {
     const { stdin, open, next, ending } = await openSftp();
     stdin.end(request(9, TYPE.write, await open('all/new', CREATE), Buffer.alloc(8), 'four'));
     expect([statusOf(await next()), await ending]).toMatchObject([STATUS.ok, { kind: 'exit', code: 0 }]);
-    expect(records.at(-1)).toMatchObject({ operation: 'write', path: join(ground, 'all/new'), size: 4 });
+    expect(records.at(-1)).toMatchObject({ operation: 'write', path: join(caseFolder, 'all/new'), size: 4 });
   });
 
   test("with no files stated, the folder of the gateway's own files stays where it is", async () => {
-    const { ask, site } = await openSftp({});
-    const reply = await ask(TYPE.rename, site.folder, join(ground, 'moved'));
+    const { ask, fixture } = await openSftp({});
+    const reply = await ask(TYPE.rename, fixture.folder, join(caseFolder, 'moved'));
     expect([statusOf(reply), lastReason()]).toEqual([STATUS.denied, 'file-protected']);
   });
 });
@@ -234,7 +234,7 @@ describe('scp -O', () => {
     const { stdin, ending } = await connect('scp -r -t all');
     stdin.write(record);
     expect(await ending).toMatchObject({ code: 77, reason: { code: 'transfer-denied' } });
-    expect(readdirSync(join(ground, 'out'))).toEqual(['secret']);
+    expect(readdirSync(join(caseFolder, 'out'))).toEqual(['secret']);
   });
 
   test('does not take the data of a refused file for one that was accepted', async () => {
@@ -260,7 +260,7 @@ describe('scp -O', () => {
   });
 
   test('does not send a folder in which a name has a line break', async () => {
-    writeFileSync(join(ground, 'ro/x\ny'), '');
+    writeFileSync(join(caseFolder, 'ro/x\ny'), '');
     const { stdin, ending } = await connect('scp -r -f ro');
     stdin.write(Buffer.alloc(16));
     expect(await ending).toMatchObject({ code: 77, reason: { code: 'transfer-denied' } });
@@ -316,7 +316,7 @@ describe('rsync', () => {
     for (const agent of agents) occupy(agent, 256 * MIB - 10_000);
     const reason = { code: 'limit-exceeded', message: expect.stringContaining(whose) as string };
     expect(await upload(100)).toMatchObject({ reason, started: false });
-    plant(ground, Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`ro/${index}`, ''])));
+    plant(caseFolder, Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`ro/${index}`, ''])));
     const listing = await connect('scp -f ro/*');
     listing.stdin.end();
     expect(await listing.ending).toMatchObject({ reason });

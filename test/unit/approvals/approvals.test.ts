@@ -15,9 +15,9 @@ function deskIn(folder: string, database?: string): Approvals {
 }
 
 test('its files are in the state folder, unless the policy names a database', async () => {
-  const office = new GateFixture();
-  await office.revoke('bot');
-  const files = ['state.db', 'revocations.json'].filter((name) => existsSync(join(office.folder, name)));
+  const fixture = new GateFixture();
+  await fixture.revoke('bot');
+  const files = ['state.db', 'revocations.json'].filter((name) => existsSync(join(fixture.folder, name)));
   expect(files).toHaveLength(2);
   const url = `postgres:///db?host=${tempFolder()}`;
   expect(await unavailable(deskIn(tempFolder(), url).store.get('a'))).toContain('PostgreSQL: connect ENOENT');
@@ -25,19 +25,19 @@ test('its files are in the state folder, unless the policy names a database', as
 
 test('a new request is announced once, and lasts expireSeconds', async () => {
   setDate(NOW);
-  const office = new GateFixture({}, { approvals: { waitSeconds: 0, expireSeconds: 60 } });
-  const { requestId: id } = await office.refusal('touch x', withKeys(JOB));
-  await office.refusal('touch x', withKeys(JOB));
-  expect(office.announced).toMatchObject([
+  const fixture = new GateFixture({}, { approvals: { waitSeconds: 0, expireSeconds: 60 } });
+  const { requestId: id } = await fixture.refusal('touch x', withKeys(JOB));
+  await fixture.refusal('touch x', withKeys(JOB));
+  expect(fixture.announced).toMatchObject([
     { id, kind: 'action', agent: 'bot', instance: 'job-7', createdAt: NOW, expiresAt: NOW + 60_000 },
   ]);
-  expect(office.announced.map(detailOf)).toMatchObject([{ command: 'touch x' }]);
+  expect(fixture.announced.map(detailOf)).toMatchObject([{ command: 'touch x' }]);
 });
 
 test('open requests are limited', async () => {
-  const office = new GateFixture({}, { limits: { pendingPerAgent: 1 } });
-  await office.refusal('touch x');
-  expect(await office.reason('touch y')).toEqual({
+  const fixture = new GateFixture({}, { limits: { pendingPerAgent: 1 } });
+  await fixture.refusal('touch x');
+  expect(await fixture.reason('touch y')).toEqual({
     code: 'limit-exceeded',
     message: 'bot has 1 requests open (limits.pendingPerAgent)',
     try: 'wait for their answers, or ask for one grant',

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { readFrom, type Position } from '../../../src/audit/reader.ts';
 import { newChain, recordLine } from './chain-fixture.ts';
 
-function rig(): { file: string; add: (count: number) => void; next: (most?: number) => Promise<unknown[]> } {
+function fixture(): { file: string; add: (count: number) => void; next: (most?: number) => Promise<unknown[]> } {
   const { chain, file } = newChain();
   let position: Position | undefined;
   return {
@@ -22,7 +22,7 @@ function rig(): { file: string; add: (count: number) => void; next: (most?: numb
 }
 
 test('reads on through renames, compression and copytruncate', async () => {
-  const { file, add, next } = rig();
+  const { file, add, next } = fixture();
   expect(await next()).toEqual([]);
   add(3);
   expect(await next(2)).toEqual([1, 2]);
@@ -40,7 +40,7 @@ test('reads on through renames, compression and copytruncate', async () => {
 });
 
 test('reports what is gone or is no record, and waits for the end of a line', async () => {
-  const { file, add, next } = rig();
+  const { file, add, next } = fixture();
   add(3);
   expect(await next(1)).toEqual([1]);
   rmSync(file);

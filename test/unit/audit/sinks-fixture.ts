@@ -55,7 +55,7 @@ export function certificateFor(name: string): { key: string; cert: string } {
 }
 
 /** A log, and feeds from it that share one bookmark. */
-export class Rig {
+export class SinkFixture {
   readonly folder = tempFolder();
   readonly bookmarkFile = join(this.folder, 'sinks', 'test.json');
   readonly said: string[] = [];

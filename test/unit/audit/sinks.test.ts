@@ -7,58 +7,58 @@ import { planFeeds } from '../../../src/service/feeds.ts';
 import { parsePolicy } from '../../../src/config/load.ts';
 import { ROOT } from '../../support/paths.ts';
 import { waitUntil } from '../../support/process.ts';
-import { linesIn, listen, Rig, upTo } from './sinks-fixture.ts';
+import { linesIn, listen, SinkFixture, upTo } from './sinks-fixture.ts';
 
 describe('a feed', () => {
-  function toFile(rig: Rig, name = 'copy') {
-    const destination = join(rig.folder, name);
+  function toFile(fixture: SinkFixture, name = 'copy') {
+    const destination = join(fixture.folder, name);
     const numbers = () => linesIn(destination).map((line) => (JSON.parse(line) as { seq: number }).seq);
     return { sink: { type: 'file', destination } as const, numbers };
   }
 
   it('goes on where it stopped, across a rotation and a change of log', async () => {
-    const rig = new Rig();
-    const { sink, numbers } = toFile(rig);
-    rig.write(300);
-    await rig.feed(sink).stop(20_000);
-    rig.write(5);
-    renameSync(rig.log, `${rig.log}.1`);
-    rig.write(5);
-    rig.log = join(rig.folder, 'other.jsonl');
-    rig.write(5);
-    await rig.feed(sink).stop(20_000);
+    const fixture = new SinkFixture();
+    const { sink, numbers } = toFile(fixture);
+    fixture.write(300);
+    await fixture.feed(sink).stop(20_000);
+    fixture.write(5);
+    renameSync(fixture.log, `${fixture.log}.1`);
+    fixture.write(5);
+    fixture.log = join(fixture.folder, 'other.jsonl');
+    fixture.write(5);
+    await fixture.feed(sink).stop(20_000);
     expect(numbers()).toEqual(upTo(315));
-    expect(rig.said).toEqual([]);
+    expect(fixture.said).toEqual([]);
   });
 
   it('starts over, and says so, if its position is damaged', async () => {
-    const rig = new Rig();
-    const { sink, numbers } = toFile(rig);
-    rig.write(2);
-    await rig.feed(sink).stop(20_000);
-    writeFileSync(rig.bookmarkFile, '{"log":1}');
-    await rig.feed(sink).stop(20_000);
+    const fixture = new SinkFixture();
+    const { sink, numbers } = toFile(fixture);
+    fixture.write(2);
+    await fixture.feed(sink).stop(20_000);
+    writeFileSync(fixture.bookmarkFile, '{"log":1}');
+    await fixture.feed(sink).stop(20_000);
     expect(numbers()).toEqual([1, 2, 1, 2]);
-    expect(rig.said).toEqual([expect.stringContaining('starts from the oldest record')]);
+    expect(fixture.said).toEqual([expect.stringContaining('starts from the oldest record')]);
   });
 
   it('waits for a folder that is missing', async () => {
-    const rig = new Rig();
-    const { sink, numbers } = toFile(rig, 'later/copy');
-    rig.write(2);
-    const feed = rig.feed(sink);
+    const fixture = new SinkFixture();
+    const { sink, numbers } = toFile(fixture, 'later/copy');
+    fixture.write(2);
+    const feed = fixture.feed(sink);
     await waitUntil('it fails', () => feed.trouble !== undefined);
-    mkdirSync(join(rig.folder, 'later'));
+    mkdirSync(join(fixture.folder, 'later'));
     await waitUntil('it recovers', () => feed.trouble === undefined);
     await expect.poll(numbers).toEqual([1, 2]);
   });
 
   it('stops although its receiver never answers, and keeps the records for the next', async () => {
-    const rig = new Rig();
-    const { sink, numbers } = toFile(rig);
-    rig.write(2);
-    await rig.feed({ type: 'http', destination: `http://127.0.0.1:${await listen(createServer())}/` }).stop(200);
-    await rig.feed(sink).stop(20_000);
+    const fixture = new SinkFixture();
+    const { sink, numbers } = toFile(fixture);
+    fixture.write(2);
+    await fixture.feed({ type: 'http', destination: `http://127.0.0.1:${await listen(createServer())}/` }).stop(200);
+    await fixture.feed(sink).stop(20_000);
     expect(numbers()).toEqual([1, 2]);
   });
 });

@@ -55,23 +55,23 @@ test.each([
   ['198.51.100.7', '77 agent-source-denied'],
   [undefined, '77 agent-source-denied'],
 ])('an agent with `from`, calling from %s: %s', async (source, outcome) => {
-  const office = new GateFixture({}, { agents: { bot: { ...BOT, from: '192.0.2.0/24' }, other: OTHER } });
-  expect(await office.outcome('echo hi', { source })).toBe(outcome);
+  const fixture = new GateFixture({}, { agents: { bot: { ...BOT, from: '192.0.2.0/24' }, other: OTHER } });
+  expect(await fixture.outcome('echo hi', { source })).toBe(outcome);
 });
 
 test('a socket speaks only for its own agents', async () => {
-  const office = new GateFixture();
+  const fixture = new GateFixture();
   const speaksFor = (agent: string) => agent === 'other';
-  expect(await office.outcome('echo hi', { speaksFor, ...withKeys(other) })).toBe('permitted');
-  expect(await office.reason('echo hi', { speaksFor })).toEqual({
+  expect(await fixture.outcome('echo hi', { speaksFor, ...withKeys(other) })).toBe('permitted');
+  expect(await fixture.reason('echo hi', { speaksFor })).toEqual({
     code: 'agent-unknown',
     message: 'this socket does not speak for bot',
   });
 });
 
 test('a revoked instance is refused even what is allowed, and the others are not', async () => {
-  const office = new GateFixture();
-  await office.revoke('bot', 'job-7');
-  expect(await office.outcome('echo hi', withKeys(JOB))).toBe('77 agent-revoked');
-  expect(await office.outcome('echo hi')).toBe('permitted');
+  const fixture = new GateFixture();
+  await fixture.revoke('bot', 'job-7');
+  expect(await fixture.outcome('echo hi', withKeys(JOB))).toBe('77 agent-revoked');
+  expect(await fixture.outcome('echo hi')).toBe('permitted');
 });

@@ -10,15 +10,15 @@ const SCRIPT = { action: { kind: 'shell' } } as const;
 
 describe('the answer', () => {
   test('an allowed command gets a permit for what was judged, and its stdin is left unread', async () => {
-    const office = new GateFixture();
-    office.stdin = undefined;
-    const permit = await office.permit('echo hi', { env: { LANG: 'C' } });
+    const fixture = new GateFixture();
+    fixture.stdin = undefined;
+    const permit = await fixture.permit('echo hi', { env: { LANG: 'C' } });
     const action = { kind: 'exec', command: 'echo hi' };
     expect(permit.request).toMatchObject({ action, env: { LANG: 'C' }, stdin: { kind: 'stream' } });
     expect(permit.plan).toMatchObject({ action, place: { host: 'app.example', user: 'deploy' } });
-    expect(permit.policy).toBe(office.policy);
+    expect(permit.policy).toBe(fixture.policy);
     expect([permit.input, permit.grantId, permit.recording]).toEqual([undefined, undefined, undefined]);
-    expect(office.records).toMatchObject([{ requestId: permit.request.id, decision: 'allow' }]);
+    expect(fixture.records).toMatchObject([{ requestId: permit.request.id, decision: 'allow' }]);
   });
 
   test.each([
@@ -27,11 +27,11 @@ describe('the answer', () => {
     ['id', 'command-unlisted'],
     ['echo "', 'shell-syntax'],
   ])('%s is refused as %s, recorded once, and nobody is asked', async (command, code) => {
-    const office = new GateFixture();
-    const { requestId, verdict, exitCode } = await office.refusal(command);
+    const fixture = new GateFixture();
+    const { requestId, verdict, exitCode } = await fixture.refusal(command);
     expect([exitCode, verdict]).toMatchObject([77, { decision: 'deny', reasons: [{ code }] }]);
-    expect(office.records).toMatchObject([{ requestId, command, decision: 'deny', reasons: [{ code }] }]);
-    expect(office.announced).toEqual([]);
+    expect(fixture.records).toMatchObject([{ requestId, command, decision: 'deny', reasons: [{ code }] }]);
+    expect(fixture.announced).toEqual([]);
   });
 
   test.each<[string, Partial<IncomingRequest>, object]>([
@@ -62,12 +62,12 @@ describe('the answer', () => {
       { code: 'internal-error', message: 'stdin broke' },
     ],
   ])('%s is a recorded refusal', async (_, incoming, reason) => {
-    const office = new GateFixture();
-    expect(await office.refusal('echo /run/auth', incoming)).toMatchObject({
+    const fixture = new GateFixture();
+    expect(await fixture.refusal('echo /run/auth', incoming)).toMatchObject({
       exitCode: 77,
       verdict: { reasons: [reason] },
     });
-    expect(office.records).toMatchObject([{ agent: 'bot', decision: 'deny', reasons: [reason] }]);
+    expect(fixture.records).toMatchObject([{ agent: 'bot', decision: 'deny', reasons: [reason] }]);
   });
 
   const SERVICE = 'approvals need the hopgate service, which this gateway does not use';
@@ -76,9 +76,9 @@ describe('the answer', () => {
     ['no approver', { approvers: {} }, {}, true, 'the policy names no approver'],
     ['no desk', {}, {}, false, 'the policy names no approver'],
   ])('with %s, ask is a refusal that says so', async (_, rest, incoming, hasDesk, why) => {
-    const office = new GateFixture({}, rest);
-    if (!hasDesk) office.approvals = undefined;
-    const { verdict, exitCode } = await office.refusal('touch x', incoming);
+    const fixture = new GateFixture({}, rest);
+    if (!hasDesk) fixture.approvals = undefined;
+    const { verdict, exitCode } = await fixture.refusal('touch x', incoming);
     expect(exitCode).toBe(77);
     expect(verdict.reasons).toMatchObject([
       {
@@ -88,7 +88,7 @@ describe('the answer', () => {
       },
       { code: 'command-ask' },
     ]);
-    expect(office.records).toMatchObject([{ decision: 'deny', reasons: verdict.reasons }]);
+    expect(fixture.records).toMatchObject([{ decision: 'deny', reasons: verdict.reasons }]);
   });
 
   test.each([
@@ -106,16 +106,16 @@ describe('a script on stdin', () => {
     ['echo 12345', 'permitted'],
     ['rm x', '77 command-denied'],
   ])('%j is judged: %s', async (script, outcome) => {
-    const office = new GateFixture({}, { limits: { scriptBytes: 10 } });
-    office.stdin = script;
-    expect(await office.outcome('', SCRIPT)).toBe(outcome);
-    expect(office.records).toMatchObject([{ script }]);
+    const fixture = new GateFixture({}, { limits: { scriptBytes: 10 } });
+    fixture.stdin = script;
+    expect(await fixture.outcome('', SCRIPT)).toBe(outcome);
+    expect(fixture.records).toMatchObject([{ script }]);
   });
 
   test('is read only as far as the limit, and refused beyond it', async () => {
-    const office = new GateFixture({}, { limits: { scriptBytes: 10 } });
+    const fixture = new GateFixture({}, { limits: { scriptBytes: 10 } });
     const readInput = (limit: number) => Promise.resolve(Buffer.alloc(limit + 1, ':'));
-    expect(await office.reason('', { ...SCRIPT, readInput })).toEqual({
+    expect(await fixture.reason('', { ...SCRIPT, readInput })).toEqual({
       code: 'limit-exceeded',
       message: 'the script on stdin is longer than 10 bytes (limits.scriptBytes)',
     });
@@ -123,7 +123,7 @@ describe('a script on stdin', () => {
 
   const EXPIRING = { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } };
   const SWAPPED = { agents: { bot: OTHER, other: BOT } };
-  test.each<[string, (office: GateFixture) => unknown, string, string]>([
+  test.each<[string, (fixture: GateFixture) => unknown, string, string]>([
     [
       'its expiry',
       () => {
@@ -132,44 +132,44 @@ describe('a script on stdin', () => {
       'agent-expired',
       'expired at 2100-01-01',
     ],
-    ['a revocation', (office) => office.revoke('bot'), 'agent-revoked', 'bot was revoked by ana'],
+    ['a revocation', (fixture) => fixture.revoke('bot'), 'agent-revoked', 'bot was revoked by ana'],
     [
       'a new deny',
-      (office) => {
-        office.reload({ deny: 'echo late' });
+      (fixture) => {
+        fixture.reload({ deny: 'echo late' });
       },
       'command-denied',
       'echo late',
     ],
     [
       'its key',
-      (office) => {
-        office.reload({}, SWAPPED);
+      (fixture) => {
+        fixture.reload({}, SWAPPED);
       },
       'agent-unknown',
       "this key is no longer bot's",
     ],
   ])('an agent cannot outlast %s by holding it back', async (_, change, code, message) => {
-    const office = new GateFixture({}, EXPIRING);
+    const fixture = new GateFixture({}, EXPIRING);
     const readInput = async () => {
-      await change(office);
+      await change(fixture);
       return Buffer.from('echo late');
     };
-    const reason = await office.reason('', { ...SCRIPT, readInput });
+    const reason = await fixture.reason('', { ...SCRIPT, readInput });
     expect(reason).toMatchObject({ code, message: expect.stringContaining(message) as string });
-    expect(office.records).toMatchObject([{ agent: 'bot', policyVersion: office.policy.version }]);
+    expect(fixture.records).toMatchObject([{ agent: 'bot', policyVersion: fixture.policy.version }]);
   });
 });
 
 describe('the record comes first', () => {
   test('no permit is given until the decision is on disk', async () => {
-    const office = new GateFixture();
+    const fixture = new GateFixture();
     const steps: string[] = [];
-    office.log = {
+    fixture.log = {
       write: () => steps.push('written'),
       sync: () => new Promise<void>((resolve) => setImmediate(resolve)).then(() => void steps.push('on disk')),
     };
-    steps.push(await office.outcome('echo hi'));
+    steps.push(await fixture.outcome('echo hi'));
     expect(steps).toEqual(['written', 'on disk', 'permitted']);
   });
 
@@ -178,19 +178,19 @@ describe('the record comes first', () => {
     ['rm x', '74 audit-failed command-denied'],
     ['touch x', '74 audit-failed audit-failed'],
   ])('if the decision on %s cannot be written: %s', async (command, outcome) => {
-    const office = new GateFixture();
-    office.log.write = () => {
+    const fixture = new GateFixture();
+    fixture.log.write = () => {
       throw DISK_FULL;
     };
-    expect(await office.outcome(command)).toBe(outcome);
+    expect(await fixture.outcome(command)).toBe(outcome);
   });
 
   test('a decision to allow that does not reach the disk is followed by an end', async () => {
-    const office = new GateFixture();
-    office.log.sync = () => Promise.reject(DISK_FULL);
-    const { requestId, verdict } = await office.refusal('echo hi');
+    const fixture = new GateFixture();
+    fixture.log.sync = () => Promise.reject(DISK_FULL);
+    const { requestId, verdict } = await fixture.refusal('echo hi');
     expect(verdict).toEqual({ decision: 'deny', hops: [], reasons: [DISK_FULL.reason] });
-    expect(office.records).toMatchObject([
+    expect(fixture.records).toMatchObject([
       { event: 'decision', requestId, decision: 'allow' },
       { event: 'end', requestId, exitCode: 74, reasons: [DISK_FULL.reason] },
     ]);
@@ -210,16 +210,18 @@ describe('recording', () => {
     ['a transfer', RECORDED, '', SFTP, false],
     ['a fetch', RECORDED, "git-upload-pack 'app.git'", GIT, false],
   ])('%s', async (_, rules, command, incoming, isRecorded) => {
-    const office = new GateFixture(rules, { repos: REPOS });
-    const { recording, request } = await office.permit(command, incoming);
+    const fixture = new GateFixture(rules, { repos: REPOS });
+    const { recording, request } = await fixture.permit(command, incoming);
     expect(recording).toBe(isRecorded ? `/var/lib/hopgate/recordings/${request.id}.cast` : undefined);
-    expect(office.records.map((record) => ('recording' in record ? record.recording : undefined))).toEqual([recording]);
+    expect(fixture.records.map((record) => ('recording' in record ? record.recording : undefined))).toEqual([
+      recording,
+    ]);
   });
 
   test('a refusal names no recording', async () => {
-    const office = new GateFixture({ record: true });
-    await office.refusal('rm x');
-    expect(office.records[0]).not.toHaveProperty('recording');
+    const fixture = new GateFixture({ record: true });
+    await fixture.refusal('rm x');
+    expect(fixture.records[0]).not.toHaveProperty('recording');
   });
 });
 

@@ -10,16 +10,16 @@ const CONVERSING = { shell: 'ask', otherwise: 'ask' };
 
 test('a grant turns ask into allow any number of times, leaves stdin alone, and ends on time', async () => {
   setDate(1_800_000_000_000);
-  const office = new GateFixture();
-  office.stdin = 'any';
-  const grantId = await office.grant({}, { agent: 'bot' }, ['gone', 'ana']);
+  const fixture = new GateFixture();
+  fixture.stdin = 'any';
+  const grantId = await fixture.grant({}, { agent: 'bot' }, ['gone', 'ana']);
   for (const command of ['touch x', 'touch x', 'touch y']) {
-    expect(await office.permit(command)).toMatchObject({ grantId, grantEnds: 1_800_000_600_000, input: undefined });
+    expect(await fixture.permit(command)).toMatchObject({ grantId, grantEnds: 1_800_000_600_000, input: undefined });
   }
   const reasons = [{ code: 'approved', message: `the grant ${grantId} covers this` }, { code: 'command-ask' }];
-  expect(office.records).toMatchObject(Array(3).fill({ decision: 'allow', grantId, approvers: ['ana'], reasons }));
+  expect(fixture.records).toMatchObject(Array(3).fill({ decision: 'allow', grantId, approvers: ['ana'], reasons }));
   setDate(1_800_000_600_000);
-  expect(await office.outcome('touch x')).toBe(PENDING);
+  expect(await fixture.outcome('touch x')).toBe(PENDING);
 });
 
 test.each<[string, string, Partial<IncomingRequest>, string]>([
@@ -29,16 +29,16 @@ test.each<[string, string, Partial<IncomingRequest>, string]>([
   ['another agent', 'touch x', withKeys(KEYS.other), PENDING],
   ['an instance that did not ask for it', 'touch x', withKeys(JOB), PENDING],
 ])('a grant is not for %s', async (_, command, incoming, outcome) => {
-  const office = new GateFixture();
-  await office.grant({ allow: ['touch *', 'rm *'] });
-  expect(await office.outcome(command, incoming)).toBe(outcome);
+  const fixture = new GateFixture();
+  await fixture.grant({ allow: ['touch *', 'rm *'] });
+  expect(await fixture.outcome(command, incoming)).toBe(outcome);
 });
 
 test("an instance's grant is its own", async () => {
-  const office = new GateFixture();
-  await office.grant({}, { agent: 'bot', instance: 'job-7' });
-  expect(await office.outcome('touch x', withKeys(JOB))).toBe('permitted');
-  expect(await office.outcome('touch x')).toBe(PENDING);
+  const fixture = new GateFixture();
+  await fixture.grant({}, { agent: 'bot', instance: 'job-7' });
+  expect(await fixture.outcome('touch x', withKeys(JOB))).toBe('permitted');
+  expect(await fixture.outcome('touch x')).toBe(PENDING);
 });
 
 test.each([
@@ -46,21 +46,21 @@ test.each([
   ['other approvers', { approvers: 'ben' }, {}],
   ['no approver of that name', {}, { approvers: { ben: APPROVERS.ben } }],
 ])('a grant stops counting under a policy with %s', async (_, rule, rest) => {
-  const office = new GateFixture();
-  await office.grant();
-  office.reload(rule, rest);
-  expect(await office.outcome('touch x')).toBe(PENDING);
+  const fixture = new GateFixture();
+  await fixture.grant();
+  fixture.reload(rule, rest);
+  expect(await fixture.outcome('touch x')).toBe(PENDING);
 });
 
 test('of several grants that cover a request, the newest counts', async () => {
   setDate(1_800_000_000_000);
-  const office = new GateFixture();
+  const fixture = new GateFixture();
   const ids = [];
   for (const allow of ['touch x', 'touch *', 'touch y']) {
     setDate(Date.now() + 1);
-    ids.push(await office.grant({ allow: [allow] }));
+    ids.push(await fixture.grant({ allow: [allow] }));
   }
-  expect((await office.permit('touch x')).grantId).toBe(ids[1]);
+  expect((await fixture.permit('touch x')).grantId).toBe(ids[1]);
 });
 
 test.each<[string, string, Partial<IncomingRequest>, string, Partial<Terms>]>([
@@ -74,15 +74,15 @@ test.each<[string, string, Partial<IncomingRequest>, string, Partial<Terms>]>([
     { targets: ['app', 'db'], allow: ['**'] },
   ],
 ])('%s is refused with the grant to ask for, which then covers it', async (_, command, incoming, words, terms) => {
-  const office = new GateFixture(CONVERSING);
-  const { exitCode, verdict } = await office.refusal(command, incoming);
-  expect([exitCode, office.announced]).toEqual([77, []]);
+  const fixture = new GateFixture(CONVERSING);
+  const { exitCode, verdict } = await fixture.refusal(command, incoming);
+  expect([exitCode, fixture.announced]).toEqual([77, []]);
   expect(verdict.reasons[0]).toEqual({
     code: 'grant-required',
     message: 'this needs approval, and an approval cannot be bound to a conversation that has not happened yet',
     try: `ssh hopgate@GATEWAY request --targets ${words} --for 30m`,
   });
-  expect(office.records).toMatchObject([{ decision: 'deny' }]);
-  await office.grant({ allow: [], ...terms });
-  expect(await office.outcome(command, incoming)).toBe('permitted');
+  expect(fixture.records).toMatchObject([{ decision: 'deny' }]);
+  await fixture.grant({ allow: [], ...terms });
+  expect(await fixture.outcome(command, incoming)).toBe('permitted');
 });

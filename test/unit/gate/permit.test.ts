@@ -17,9 +17,9 @@ test.each<[string, object, object, Partial<IncomingRequest>?]>([
   ['another tag on its target', {}, app({ tags: 'web' })],
   ['a change to a target, for a local command', {}, app({ port: 22 }), LOCALLY],
 ])('what runs goes on after a reload with %s', async (_, rule, rest, incoming = {}) => {
-  const office = new GateFixture();
-  const permit = await office.permit('echo hi', incoming);
-  office.reload(rule, rest);
+  const fixture = new GateFixture();
+  const permit = await fixture.permit('echo hi', incoming);
+  fixture.reload(rule, rest);
   expect(permit.objection()).toBeUndefined();
 });
 
@@ -33,40 +33,40 @@ test.each<[string, object, object]>([
   ['takes its key away', {}, { agents: { bot: { ...BOT, keys: [] }, other: OTHER } }],
   ['gives its key to another agent', {}, { agents: { bot: OTHER, other: BOT } }],
 ])('what runs is ended by a reload that %s', async (_, rule, rest) => {
-  const office = new GateFixture();
-  const permit = await office.permit('echo hi');
-  office.reload(rule, rest);
+  const fixture = new GateFixture();
+  const permit = await fixture.permit('echo hi');
+  fixture.reload(rule, rest);
   expect(permit.objection()).toEqual(ENDED);
 });
 
 test('a command is ended when a file that it names becomes protected, though no rule has changed', async () => {
-  const office = new GateFixture();
-  const permit = await office.permit('echo /var/log/a', LOCALLY);
-  office.reload({}, { audit: { file: '/var/log/a' } });
+  const fixture = new GateFixture();
+  const permit = await fixture.permit('echo /var/log/a', LOCALLY);
+  fixture.reload({}, { audit: { file: '/var/log/a' } });
   expect(permit.objection()).toEqual(ENDED);
 });
 
 test('a transfer is ended when its scope changes', async () => {
-  const office = new GateFixture({ files: { read: '/var/**' } });
-  const permit = await office.permit('', SFTP);
-  office.reload({ files: { read: '/var/log/**' } });
+  const fixture = new GateFixture({ files: { read: '/var/**' } });
+  const permit = await fixture.permit('', SFTP);
+  fixture.reload({ files: { read: '/var/log/**' } });
   expect(permit.objection()).toEqual(ENDED);
 });
 
 test('what was approved goes on only while its rules read the same', async () => {
-  const office = new GateFixture();
-  await office.refusal('touch x');
-  await office.approve();
-  const permit = await office.permit('touch x');
-  office.reload([{}, { agents: 'other', deny: 'touch **' }]);
+  const fixture = new GateFixture();
+  await fixture.refusal('touch x');
+  await fixture.approve();
+  const permit = await fixture.permit('touch x');
+  fixture.reload([{}, { agents: 'other', deny: 'touch **' }]);
   expect(permit.objection()).toBeUndefined();
-  office.reload({ quorum: 2 });
+  fixture.reload({ quorum: 2 });
   expect(permit.objection()).toEqual(ENDED);
 });
 
 test('without a reload nothing is judged again', async () => {
-  const office = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } });
-  const permit = await office.permit('echo hi');
+  const fixture = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } });
+  const permit = await fixture.permit('echo hi');
   setDate(Date.parse('2101-01-01'));
   expect(permit.objection()).toBeUndefined();
 });

@@ -11,18 +11,18 @@ import { JOB, KEYS, REPOS } from './policies.ts';
 const SCRIPT = { action: { kind: 'shell' } } as const;
 
 async function decisionOn(
-  office: GateFixture,
+  fixture: GateFixture,
   ...args: Parameters<GateFixture['present']>
 ): Promise<Record<string, unknown>> {
-  await office.present(...args);
-  return { ...office.records.at(-1) };
+  await fixture.present(...args);
+  return { ...fixture.records.at(-1) };
 }
 
 describe('a decision', () => {
   test('says who asked for what, where, and why it was answered so', async () => {
-    const office = new GateFixture();
-    const { request } = await office.permit('ssh db.example echo hi', { ...withKeys(JOB), source: '192.0.2.7' });
-    expect(office.records).toEqual([
+    const fixture = new GateFixture();
+    const { request } = await fixture.permit('ssh db.example echo hi', { ...withKeys(JOB), source: '192.0.2.7' });
+    expect(fixture.records).toEqual([
       {
         event: 'decision',
         requestId: request.id,
@@ -43,7 +43,7 @@ describe('a decision', () => {
         hops: [expect.objectContaining({ host: 'db.example' })],
         decision: 'allow',
         reasons: Array(2).fill(expect.objectContaining({ code: 'command-allowed', rule: 'r0' })) as unknown,
-        policyVersion: office.policy.version,
+        policyVersion: fixture.policy.version,
       },
     ]);
   });
@@ -64,15 +64,15 @@ describe('a decision', () => {
     ['a stranger', 'id', withKeys(KEYS.stranger), { agent: null, keyFingerprint: KEYS.stranger.fingerprint }],
     ['no key at all', 'id', withKeys(), { agent: null, keyFingerprint: undefined, command: 'id' }],
   ])('on %s', async (_, command, incoming, fields) => {
-    const office = new GateFixture({ repos: 'app.git', push: { allow: 'refs/heads/**' } }, { repos: REPOS });
-    const record = await decisionOn(office, command, incoming);
+    const fixture = new GateFixture({ repos: 'app.git', push: { allow: 'refs/heads/**' } }, { repos: REPOS });
+    const record = await decisionOn(fixture, command, incoming);
     expect(Object.fromEntries(Object.keys(fields).map((name) => [name, record[name]]))).toEqual(fields);
   });
 
   test('has the script and its digest', async () => {
-    const office = new GateFixture();
-    office.stdin = 'abc';
-    expect(await decisionOn(office, '', SCRIPT)).toMatchObject({
+    const fixture = new GateFixture();
+    fixture.stdin = 'abc';
+    expect(await decisionOn(fixture, '', SCRIPT)).toMatchObject({
       script: 'abc',
       // The first example of FIPS 180.
       stdinSha256: 'ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad',
@@ -80,9 +80,9 @@ describe('a decision', () => {
   });
 
   test('says what observing let through, unless it was refused after all', async () => {
-    const office = new GateFixture({ observe: true });
-    expect(await decisionOn(office, 'id')).toMatchObject({ decision: 'allow', observed: 'deny' });
-    const refused = await decisionOn(office, 'id; touch x', { waiting: undefined });
+    const fixture = new GateFixture({ observe: true });
+    expect(await decisionOn(fixture, 'id')).toMatchObject({ decision: 'allow', observed: 'deny' });
+    const refused = await decisionOn(fixture, 'id; touch x', { waiting: undefined });
     expect([refused.decision, refused.observed]).toEqual(['deny', undefined]);
   });
 });
@@ -96,11 +96,11 @@ describe('secrets', () => {
     ['a script', undefined, SECRET, SECRET, { script: MASKED }],
     ['a script for a command', 'bash -s', SECRET, `bash -s\n${SECRET}`, { command: 'bash -s', script: MASKED }],
   ])('in %s are masked, and a keyed digest stands for the whole', async (_, command, stdin, whole, fields) => {
-    const office = new GateFixture();
-    const file = join(office.folder, 'audit.jsonl');
-    office.reload({}, { audit: { file } });
-    office.stdin = stdin;
-    const record = await decisionOn(office, command ?? '', command === undefined ? SCRIPT : {});
+    const fixture = new GateFixture();
+    const file = join(fixture.folder, 'audit.jsonl');
+    fixture.reload({}, { audit: { file } });
+    fixture.stdin = stdin;
+    const record = await decisionOn(fixture, command ?? '', command === undefined ? SCRIPT : {});
     const commandHmac = createHmac('sha256', readFileSync(`${file}.hmac-key`))
       .update(whole)
       .digest('hex');
@@ -141,12 +141,12 @@ describe('what a permit records', () => {
       { exitCode: 69, reasons: [lost] },
     ],
   ])('the end %j', async (ending, fields) => {
-    const office = new GateFixture();
+    const fixture = new GateFixture();
     const before = process.hrtime.bigint();
-    const permit = await office.permit('echo hi', withKeys(JOB));
+    const permit = await fixture.permit('echo hi', withKeys(JOB));
     expect(permit.finish(ending)).toBeUndefined();
     const elapsedMs = Number(process.hrtime.bigint() - before) / 1e6;
-    expect(office.records.at(-1)).toEqual({
+    expect(fixture.records.at(-1)).toEqual({
       event: 'end',
       requestId: permit.request.id,
       agent: 'bot',
@@ -159,18 +159,18 @@ describe('what a permit records', () => {
   const READ = { operation: 'read', path: '/etc/motd', decision: 'allow' } as const;
 
   test('an operation on a file', async () => {
-    const office = new GateFixture();
-    const permit = await office.permit('echo hi', withKeys(JOB));
+    const fixture = new GateFixture();
+    const permit = await fixture.permit('echo hi', withKeys(JOB));
     expect(permit.note(READ)).toBeUndefined();
     const who = { requestId: permit.request.id, agent: 'bot', instance: 'job-7' };
-    expect(office.records.at(-1)).toEqual({ event: 'file', ...who, ...READ });
+    expect(fixture.records.at(-1)).toEqual({ event: 'file', ...who, ...READ });
   });
 
   test('goes to the log now in force, whose failure is returned', async () => {
-    const office = new GateFixture();
-    const permit = await office.permit('echo hi');
-    office.log = {
-      ...office.log,
+    const fixture = new GateFixture();
+    const permit = await fixture.permit('echo hi');
+    fixture.log = {
+      ...fixture.log,
       write() {
         throw DISK_FULL;
       },

@@ -31,7 +31,7 @@ export function scopeAt(home: string): FileScope {
 export const FREE: FileScope = { within: [], deny: [], own: [`${HOME}/all/own/policy`] };
 export const EVERYWHERE: FileScope = { ...FREE, within: [{ read: ['/**'], write: ['/**'], delete: ['/**'] }] };
 
-export const GROUND: Files = {
+export const BASE_FILES: Files = {
   ...{ 'all/a': 'a', 'keep/a': 'kept', 'ro/a': 'readable', 'drop/a': 'dropped', 'out/secret': 'secret' },
   'all/exit': '-> /h/out',
 };
@@ -122,7 +122,7 @@ function scripted({ says, stderr = '', ending = { kind: 'exit', code: 0 } }: Scr
 }
 
 export interface Setting {
-  /** Besides GROUND. */
+  /** Besides BASE_FILES. */
   readonly files?: Files;
   readonly scope?: FileScope;
   /** How many records the log can still take. */
@@ -136,7 +136,7 @@ export interface Setting {
 /** Starts a transfer. Each program that it starts, besides SFTP, follows the next script. */
 export function begin(command: string, setting: Setting = {}, scripts: readonly Script[] = []) {
   const { permit, records } = permitFor(command, setting);
-  const server = new TableServer({ ...GROUND, ...setting.files }, setting.quirk);
+  const server = new TableServer({ ...BASE_FILES, ...setting.files }, setting.quirk);
   const runs: { command: string; heard: () => string }[] = [];
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), collector()];
   const start = (action: Parameters<Parameters<typeof runTransfer>[2]>[0]): Program => {

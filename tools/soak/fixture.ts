@@ -10,7 +10,7 @@ import { Proxy, targetFor } from '../../test/support/proxy.ts';
 import { startSshd } from '../../test/support/sshd.ts';
 import { startWatched } from './gauge.ts';
 
-export type Site = Awaited<ReturnType<typeof startSite>>;
+export type SoakFixture = Awaited<ReturnType<typeof startFixture>>;
 
 const GIT_ENV = {
   GIT_AUTHOR_NAME: 'Ana Lima',
@@ -22,7 +22,7 @@ const GIT_ENV = {
 };
 
 /** A proxy before three real sshds: the target `app`, the target `shaky` that is there to be restarted, and a forge. */
-export async function startSite() {
+export async function startFixture() {
   const [folder, files] = [tempFolder(), tempFolder()];
   const [bot, ana, upstream] = [makeKey(folder, 'bot'), makeKey(folder, 'ana'), makeKey(folder, 'upstream')];
   const options = { authorizedKeys: [upstream], config: ['LogLevel INFO'] };
