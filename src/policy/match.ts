@@ -3,7 +3,7 @@ import type { Option } from '../shell/getopt.ts';
 import { baseName, isSingle, isSystemProgram, known, literalStart, textOf, valueOf, type Word } from '../shell/word.ts';
 import type { SudoPrefix } from './elevation.ts';
 import { wildcardOf, type CommandEntry, type PresetEntry, type Token } from './entry.ts';
-import type { Use } from './presets/presets.ts';
+import type { CommandContext } from './command-context.ts';
 import {
   ANY,
   matchPieces,
@@ -17,7 +17,7 @@ import {
 } from './wildcard.ts';
 
 /** A command, with its uses of sudo and doas read. */
-export interface Command extends Use {
+export interface Command extends CommandContext {
   readonly elevators: readonly SudoPrefix[];
 }
 

@@ -11,7 +11,8 @@ import {
   mustMatchWords,
   type Command,
 } from './match.ts';
-import { mayBeInPreset, mustBeInPreset, type Use } from './presets/presets.ts';
+import { mayBeInPreset, mustBeInPreset } from './presets/presets.ts';
+import type { CommandContext } from './command-context.ts';
 import { ANY, matchesText } from './wildcard.ts';
 
 /** An allow, ask or deny list. */
@@ -24,7 +25,7 @@ export interface PatternList {
 }
 
 /** One simple command. Its words are empty for `sudo -i`. */
-export interface Subject extends Use {
+export interface Subject extends CommandContext {
   /** The sudo or doas words in front, as in `sudo -u postgres`. */
   readonly elevation: readonly Word[];
 }

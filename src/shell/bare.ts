@@ -5,6 +5,7 @@ import { expandWord } from './expand.ts';
 import { Facts } from './names.ts';
 import { parseInLinearTime } from './parse.ts';
 import { topFrame } from './read.ts';
+import { NESTED_READERS } from './survey.ts';
 import type { Word } from './word.ts';
 
 /**
@@ -31,6 +32,7 @@ function wordsOf(text: string): readonly Word[] | undefined {
   const reading = {
     budget: budgetFor(text.length),
     maxDepth: DEFAULT_LIMITS.nesting,
+    nested: NESTED_READERS,
     facts: new Facts(),
     parsed: new Map(),
   };

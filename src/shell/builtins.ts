@@ -6,7 +6,6 @@ import { changed, deeper, unproven, unseenCode, type Frame } from './frame.ts';
 import { hasOption, readOptions, type Option } from './getopt.ts';
 import { isName, isNumber } from './names.ts';
 import { areSafeFlags, readShellFlags } from './shells.ts';
-import { readText } from './survey.ts';
 import { dropStart, isSingle, known, literalStart, mayBeOption, showWords, textOf, unknown } from './word.ts';
 import { valueOf, type Word } from './word.ts';
 
@@ -201,14 +200,14 @@ const UNPROVEN = table({
   eval: (call) => {
     const texts = call.args.slice(valueOf(call.args[0]) === '--' ? 1 : 0).map(valueOf);
     if (texts.includes(undefined)) unseen(call, 'eval would run text that is not known');
-    else readText(deeper(call.frame), texts.join(' '));
+    else call.frame.reading.nested.readText(deeper(call.frame), texts.join(' '));
   },
   trap: (call) => {
     const [action, signal] = call.args.slice(valueOf(call.args[0]) === '--' ? 1 : 0);
     // A lone operand is a signal to reset.
     if (!action || (action.kind === 'known' && (!signal || /^-[lpP]*$/.test(action.value)))) return;
     const frame = deeper(call.frame, { stdin: { kind: 'hidden' }, runs: 'later' });
-    if (action.kind === 'known') readText(frame, action.value);
+    if (action.kind === 'known') frame.reading.nested.readText(frame, action.value);
     else unseen({ ...call, frame }, 'the text of the trap is not known');
   },
 });

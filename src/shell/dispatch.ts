@@ -8,7 +8,6 @@ import { inNewShell, readShell, readStdinScript } from './shells.ts';
 import { OPAQUE_LAUNCHERS, OTHER_SHELLS, SHELLS, USER_SHELL } from './launchers.ts';
 import type { Step } from './step.ts';
 import { isElevator, readElevator } from './sudo.ts';
-import { readProgram } from './survey.ts';
 import { baseName, isSystemProgram, known, literalStart, showWords, textOf, valueOf, type Word } from './word.ts';
 
 /** Where a command's name is looked up first. A function of that name changes nothing: its body is listed anyway. */
@@ -44,7 +43,7 @@ function programOf(word: Word): string | undefined {
 function runInUserShell(frame: Frame, words: readonly Word[], text: string): void {
   const shell = inNewShell(frame, 'unknown');
   if (words.every((word) => !/[$\n]/.test(valueOf(word) ?? '$'))) {
-    readProgram(shell, showWords(words.filter((word) => valueOf(word) !== '')));
+    frame.reading.nested.readProgram(shell, showWords(words.filter((word) => valueOf(word) !== '')));
     return;
   }
   unreadable(frame, 'the shell that sudo starts expands these words again', text);

@@ -1,14 +1,11 @@
 import type { Word as WordNode, WordPart } from 'unbash';
 import { readArithmetic } from './arithmetic.ts';
 import { expandBraces } from './braces.ts';
-import { bareAtoms, fieldsOf, holeAtom, joinBare, singleWord, type Atom, type Tildes } from './fields.ts';
+import { bareAtoms, fieldsOf, holeAtom, joinBare, singleWord, type Atom, type Quoting, type Tildes } from './fields.ts';
 import { bashOnly, malformed, shellsDiffer, unreadable, unseenCode, type Frame } from './frame.ts';
 import { numberAtom, parameterAtom, variableAtom } from './parameter.ts';
 import { prove } from './proof.ts';
-import { readSubstitution } from './survey.ts';
 import { hasHole, known, unknown, type Word } from './word.ts';
-
-export type Quoting = 'none' | 'double' | 'heredoc';
 
 /** The escapes of `$'...'` that give the same ASCII character in every version and locale. */
 const PLAIN_ESCAPES = /\\(?:[abeEfnrtv\\"?]|x(?!00)[0-7][\da-fA-F]|(?!000)[01][0-7]{2})/g;
@@ -45,6 +42,7 @@ function enclosedAtoms(frame: Frame, text: string, parts: readonly WordPart[] | 
 }
 
 function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
+  const { nested } = frame.reading;
   const quoted = quoting !== 'none';
   prove(frame, part);
   switch (part.type) {
@@ -76,10 +74,10 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       if (/^\$(?:\\\n)*\((?:\\\n)*\(/.test(part.text)) shellsDiffer(frame, part.text);
       // The shells disagree on whether \" between backquotes is a quote there.
       if (quoting === 'heredoc' && /^`.*\\"/s.test(part.text)) shellsDiffer(frame, part.text);
-      readSubstitution(frame, part.script, part.text, frame.stdin);
+      nested.readSubstitution(frame, part.script, part.text, frame.stdin);
       return [holeAtom('value', part.text, !quoted)];
     case 'ProcessSubstitution':
-      readSubstitution(frame, part.script, part.text, part.operator === '<' ? frame.stdin : { kind: 'hidden' });
+      nested.readSubstitution(frame, part.script, part.text, part.operator === '<' ? frame.stdin : { kind: 'hidden' });
       // Usually /dev/fd/63. But if bash has no descriptor left, it puts nothing there and goes on.
       return [holeAtom('value', part.text, true)];
     case 'ArithmeticExpansion':

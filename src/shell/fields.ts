@@ -9,6 +9,8 @@ export type Atom =
   | { readonly kind: 'result'; readonly text: string }
   | { readonly kind: 'hole'; readonly hole: Hole; readonly splits: boolean };
 
+export type Quoting = 'none' | 'double' | 'heredoc';
+
 export function holeAtom(fill: Hole['fill'], text: string, splits = false): Atom {
   return { kind: 'hole', hole: { fill, text }, splits };
 }

@@ -1,14 +1,27 @@
-import type { ParsedScript } from 'unbash';
+import type { ParsedScript, Word as WordNode } from 'unbash';
 import { Refusal } from '../model/reasons.ts';
 import { spend, type Budget } from './budget.ts';
-import type { Facts, Names } from './names.ts';
+import type { Atom, Quoting } from './fields.ts';
+import type { Facts, Names, Runs } from './names.ts';
 import type { Dialect, Elevation, Input, Pipeline, Step } from './step.ts';
 import type { Word } from './word.ts';
+
+/**
+ * Shell syntax is recursive: a word can hold commands, and a command can run more text. The modules that read words and
+ * commands call back into the survey through these functions, so that no import is circular.
+ */
+export interface NestedReaders {
+  readProgram(shell: Frame, text: string): void;
+  readText(outer: Frame, text: string): void;
+  readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void;
+  atomsOf(frame: Frame, node: WordNode, quoting: Quoting): Atom[];
+}
 
 /** One pass over a text and all the texts within it. */
 export interface Reading {
   readonly budget: Budget;
   readonly maxDepth: number;
+  readonly nested: NestedReaders;
   /** These two are kept between passes. */
   readonly facts: Facts;
   readonly parsed: Map<string, ParsedScript>;
@@ -33,8 +46,7 @@ export interface Frame {
   readonly pipeline: Pipeline;
   /** Inside a stage of a pipeline, whose other stages may feed it. */
   readonly piped: boolean;
-  /** `later` is the body of a function or trap, which may run at any time. */
-  readonly runs: 'once' | 'repeatedly' | 'later';
+  readonly runs: Runs;
   /** A simple command at the top level of its shell, with no redirection that could fail. */
   readonly topLevel: boolean;
   readonly depth: number;

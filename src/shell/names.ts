@@ -3,8 +3,7 @@
  * before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if every
  * value that it gets is one. Nothing else is known.
  */
-import { spend } from './budget.ts';
-import type { Frame } from './frame.ts';
+import { spend, type Budget } from './budget.ts';
 import { piecesOf, unknown, valueOf, type Piece, type UnknownWord, type Word } from './word.ts';
 
 export const NUMBER: UnknownWord = { kind: 'unknown', pieces: [{ fill: 'number', text: '0' }], splits: false };
@@ -19,6 +18,9 @@ export function isNumber(word: Word | undefined): boolean {
   const [piece] = word.pieces;
   return word.pieces.length === 1 && typeof piece === 'object' && piece.fill === 'number' && !word.splits;
 }
+
+/** How often code runs. `later` is the body of a function or trap, which may run at any time. */
+export type Runs = 'once' | 'repeatedly' | 'later';
 
 type Mark =
   | `bound again: ${string}`
@@ -85,6 +87,13 @@ export class Facts {
   }
 }
 
+/** The part of a `Frame` that decides whether a value is known. */
+interface Scope {
+  readonly reading: { readonly facts: Facts; readonly budget: Budget };
+  readonly runs: Runs;
+  readonly topLevel: boolean;
+}
+
 /** The variables of one shell process, at the point that the survey has reached. */
 export class Names {
   readonly #values = new Map<string, Word>();
@@ -99,7 +108,7 @@ export class Names {
   }
 
   /** Each use of a known value is charged by its length. */
-  get({ reading: { facts, budget }, runs }: Frame, name: string): Word | undefined {
+  get({ reading: { facts, budget }, runs }: Scope, name: string): Word | undefined {
     const value = this.#values.get(name);
     if (!value || facts.has('nothing is known')) return undefined;
     // A function or trap may run when the loop around it is over.
@@ -109,12 +118,12 @@ export class Names {
     return value;
   }
 
-  #note({ reading: { facts }, runs }: Frame, name: string, value: Word): void {
+  #note({ reading: { facts }, runs }: Scope, name: string, value: Word): void {
     if (!isNumber(value)) facts.mark(`given text: ${name}`);
     if (this.#bound.has(name) || this.#values.has(name) || runs === 'later') facts.mark(`bound again: ${name}`);
   }
 
-  bind(frame: Frame, name: string, value: Word): void {
+  bind(frame: Scope, name: string, value: Word): void {
     this.#note(frame, name, value);
     if (frame.topLevel && !this.#bound.has(name) && (value.kind === 'known' || isNumber(value))) {
       this.#values.set(name, value);
@@ -124,7 +133,7 @@ export class Names {
   }
 
   /** Reads the body of a loop for one value of its name. */
-  during(frame: Frame, name: string, value: Word, read: () => void): void {
+  during(frame: Scope, name: string, value: Word, read: () => void): void {
     this.#note(frame, name, value);
     const isOwn = !this.#values.has(name) && (value.kind === 'known' || isNumber(value));
     if (isOwn) this.#values.set(name, value);
@@ -144,7 +153,7 @@ export class Names {
   }
 
   /** Code that cannot be seen has run here, and may have set anything. */
-  forgetAll({ reading: { facts }, runs }: Frame): void {
+  forgetAll({ reading: { facts }, runs }: Scope): void {
     this.#values.clear();
     if (runs !== 'once') facts.mark(runs === 'later' ? 'nothing is known' : 'unseen code repeats');
   }

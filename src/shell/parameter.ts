@@ -1,8 +1,7 @@
 import type { ParameterExpansionPart, Word as WordNode } from 'unbash';
 import { readArithmetic } from './arithmetic.ts';
 import { assign } from './assign.ts';
-import { atomsOf, type Quoting } from './expand.ts';
-import { holeAtom, singleWord, type Atom } from './fields.ts';
+import { holeAtom, singleWord, type Atom, type Quoting } from './fields.ts';
 import { deeper, emit, malformed, unseenCode, type Frame } from './frame.ts';
 import { isName } from './names.ts';
 import type { Word } from './word.ts';
@@ -49,7 +48,7 @@ function readOperands(frame: Frame, operands: readonly (WordNode | undefined)[],
   return operands.flatMap((operand) => {
     if (!operand) return [];
     const { text, parts = [] } = operand;
-    const atoms = atomsOf(deeper(frame), operand, quoting);
+    const atoms = frame.reading.nested.atomsOf(deeper(frame), operand, quoting);
     const literal = atoms.map((atom) => (atom.kind === 'hole' ? '' : atom.text)).join('');
     const own =
       parts.length > 0 ? parts.map((part) => (part.type.endsWith('Expansion') ? '$x' : part.text)).join('') : text;

@@ -3,7 +3,7 @@ import type { Frame, Reading } from './frame.ts';
 import { Facts, Names } from './names.ts';
 import { readStdinScript } from './shells.ts';
 import type { Dialect, Input, Step } from './step.ts';
-import { readProgram } from './survey.ts';
+import { NESTED_READERS, readProgram } from './survey.ts';
 
 export interface ShellSetting {
   readonly dialect: Dialect;
@@ -45,11 +45,12 @@ export function readShellText(text: string | undefined, setting: ShellSetting): 
   const facts = new Facts();
   const parsed: Reading['parsed'] = new Map();
   for (let pass = 1; ; pass++) {
-    const frame = topFrame({ budget: { ...setting.budget }, maxDepth: setting.maxDepth, facts, parsed }, setting);
+    const budget = { ...setting.budget };
+    const frame = topFrame({ budget, maxDepth: setting.maxDepth, nested: NESTED_READERS, facts, parsed }, setting);
     if (text === undefined) readStdinScript(frame, setting.dialect, 'a login shell');
     else readProgram(frame, text);
     if (!facts.mustReadAgain()) {
-      Object.assign(setting.budget, frame.reading.budget);
+      Object.assign(setting.budget, budget);
       return frame.steps;
     }
     if (pass === MAX_PASSES) facts.mark('nothing is known');

@@ -2,7 +2,6 @@ import { posix } from 'node:path';
 import { changed, deeper, emit, unproven, unreadable, type Frame } from './frame.ts';
 import { Names } from './names.ts';
 import type { Dialect } from './step.ts';
-import { readProgram } from './survey.ts';
 import { hasHole, isSingle, literalStart, mayBeOption, showWords, textOf, valueOf, type Word } from './word.ts';
 
 const LONG_OPTIONS = new Set(['--norc', '--noprofile', '--login', '--noediting', '--verbose']);
@@ -71,10 +70,11 @@ export function readStdinScript(frame: Frame, dialect: Dialect, text: string): v
     if (dialect === 'unknown') {
       unproven(frame, 'a script on the stdin of a shell that may be zsh, fish or tcsh', text, 'give it to sh -s');
     }
-    readProgram(changed(shell, { stdin: { kind: 'none' } }), stdin.script);
+    frame.reading.nested.readProgram(changed(shell, { stdin: { kind: 'none' } }), stdin.script);
   }
   if (stdin.kind !== 'text') return;
-  if (stdin.text.kind === 'known') readProgram(changed(shell, { stdin: { kind: 'hidden' } }), stdin.text.value);
+  if (stdin.text.kind === 'known')
+    frame.reading.nested.readProgram(changed(shell, { stdin: { kind: 'hidden' } }), stdin.text.value);
   else unreadable(frame, 'an unknown value is spliced into the script', textOf(stdin.text));
 }
 
@@ -101,7 +101,7 @@ export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]
   const [operand] = operands;
   frame.reading.facts.spell('@', letters.includes('c') ? operands.slice(1) : operands);
   if (letters.includes('c')) {
-    if (operand?.kind === 'known') readProgram(inNewShell(frame, dialect), operand.value);
+    if (operand?.kind === 'known') frame.reading.nested.readProgram(inNewShell(frame, dialect), operand.value);
     else unreadable(frame, 'the shell would run text that is not known', text);
   } else if (operand && !letters.includes('s')) {
     if (!isScriptFile(operand)) unreadable(frame, 'the shell would run text from a file that is not known', text);

@@ -7,9 +7,9 @@ import { reportValue } from './assign.ts';
 import { NUMBER_RANGE } from './braces.ts';
 import { spend } from './budget.ts';
 import { isBuiltin } from './builtins.ts';
-import { expandValue, expandWord } from './expand.ts';
+import { atomsOf, expandValue, expandWord } from './expand.ts';
 import { bashOnly, changed, deeper, emit, malformed, shellsDiffer, sourceOf, tooDeep } from './frame.ts';
-import { unproven, unseenCode, type Frame } from './frame.ts';
+import { unproven, unseenCode, type Frame, type NestedReaders } from './frame.ts';
 import { isName, isNumber, NUMBER } from './names.ts';
 import { parseInLinearTime } from './parse.ts';
 import { prove } from './proof.ts';
@@ -19,6 +19,8 @@ import { readSimpleCommand } from './simple.ts';
 import { isWrapperName } from './launchers.ts';
 import type { Input } from './step.ts';
 import { textOf, unknown, valueOf, type Word } from './word.ts';
+
+export const NESTED_READERS: NestedReaders = { readProgram, readText, readSubstitution, atomsOf };
 
 function checked(frame: Frame, script: ParsedScript): readonly Statement[] {
   const [error] = script.errors ?? [];
@@ -93,12 +95,12 @@ export function readProgram(shell: Frame, text: string): void {
 }
 
 /** Reads text that runs in the current shell: that of `eval` or `trap`. */
-export function readText(outer: Frame, text: string): void {
+function readText(outer: Frame, text: string): void {
   const frame = changed(outer, { source: text, reprinted: 'nothing' });
   readStatements(frame, parsed(frame));
 }
 
-export function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void {
+function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: string, stdin: Input): void {
   if (!script) throw malformed('a substitution that cannot be parsed', text);
   const reprinted = text.startsWith('`') ? 'nothing' : shapeOf(script.commands);
   const frame = deeper(outer, { source: script.source ?? outer.source, reprinted, stdin });

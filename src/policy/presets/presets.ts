@@ -2,6 +2,7 @@ import { containedBy } from '../../shell/containers.ts';
 import type { Step } from '../../shell/step.ts';
 import { baseName, isSystemProgram, known, textOf, valueOf, type Word } from '../../shell/word.ts';
 import type { Preset } from '../entry.ts';
+import type { CommandContext } from '../command-context.ts';
 import { mayDestroy } from './destructive.ts';
 import { repositoryMiss } from './git-repository.ts';
 import type { Miss } from './miss.ts';
@@ -10,19 +11,6 @@ import { READ_ONLY } from './read-only/table.ts';
 import { byName } from './usage.ts';
 
 /* The way in to the tables. slim.config.ts puts off loading them until one of these functions is called. */
-
-/** A command, with what a preset needs to know of its surroundings. */
-export interface Use {
-  readonly words: readonly Word[];
-  /** It has a terminal, on which a pager would take keys. */
-  readonly pty?: boolean;
-  /** What it does in a container. */
-  readonly inner?: readonly Step[];
-  /** The text changes folder somewhere. */
-  readonly moved?: boolean;
-  /** hopgate will put GIT_GUARD in its environment. */
-  readonly guarded?: boolean;
-}
 
 /** Whether some use of the program is within `@read-only`. */
 export function hasReadOnlyEntry(program: string): boolean {
@@ -50,7 +38,7 @@ function stepMiss(step: Step): string | Miss | undefined {
 }
 
 /** All that runs in a container must itself be in the preset. */
-function containerMiss({ words: [program, ...args], inner = [] }: Use): Miss | undefined {
+function containerMiss({ words: [program, ...args], inner = [] }: CommandContext): Miss | undefined {
   if (!containedBy(baseName(valueOf(program) ?? ''), args)) return undefined;
   const commands = inner.filter((step) => step.kind === 'command');
   if (commands.length === 0) return { why: 'it is not clear what runs in the container' };
@@ -63,13 +51,13 @@ function containerMiss({ words: [program, ...args], inner = [] }: Use): Miss | u
   return undefined;
 }
 
-function folderMiss({ words, moved }: Use): Miss | undefined {
+function folderMiss({ words, moved }: CommandContext): Miss | undefined {
   const forms = moved ? byName(READ_ONLY).get(baseName(valueOf(words[0]) ?? '')) : undefined;
   if (![forms ?? []].flat().some(({ obeysFolder }) => obeysFolder)) return undefined;
   return { why: 'it loads code from the current folder', try: 'run it in a command that has no cd' };
 }
 
-function missOf(use: Use): Miss | undefined {
+function missOf(use: CommandContext): Miss | undefined {
   return (
     readOnlyMiss(use.words, use.pty === true) ??
     containerMiss(use) ??
@@ -79,12 +67,12 @@ function missOf(use: Use): Miss | undefined {
 }
 
 /** Why a program that has an entry in `@read-only` misses it this time. */
-export function whyNotReadOnly(use: Use): Miss | undefined {
+export function whyNotReadOnly(use: CommandContext): Miss | undefined {
   return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? missOf(use) : undefined;
 }
 
 /** Whether the command is in the preset, whatever its unknown words turn out to be. */
-export function mustBeInPreset(preset: Preset, use: Use): boolean {
+export function mustBeInPreset(preset: Preset, use: CommandContext): boolean {
   if (preset === '@read-only') return missOf(use) === undefined;
   const { words } = use;
   const plain = words.every(({ kind }) => kind === 'known') && isSystemProgram(valueOf(words[0]) ?? '');
@@ -92,7 +80,7 @@ export function mustBeInPreset(preset: Preset, use: Use): boolean {
 }
 
 /** Whether it might be, under any path. What is proven to read is never destructive. */
-export function mayBeInPreset(preset: Preset, { words, inner }: Use): boolean {
+export function mayBeInPreset(preset: Preset, { words, inner }: CommandContext): boolean {
   if (preset === '@destructive') return mayDestroy(words) && readOnlyMiss(words, false) !== undefined;
   const [program, ...args] = words;
   if (program?.kind !== 'known') return program !== undefined;

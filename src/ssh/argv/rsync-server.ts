@@ -1,7 +1,6 @@
 import { hasHole, textOf, valueOf, type Word } from '../../shell/word.ts';
 import type { RemotePath } from './invocation.ts';
 import { CAPABILITIES, CHOOSING, DELETING, FLAGS, LETTERS, VALUED, WHY_NOT } from './rsync-server-table.ts';
-import type { ServerReading } from './server-call.ts';
 
 export interface RsyncCall {
   readonly protocol: 'rsync';
@@ -13,6 +12,12 @@ export interface RsyncCall {
   /** The letters for `-e.` */
   readonly capabilities: string;
   readonly paths: readonly Word[];
+}
+
+interface RsyncReading {
+  /** The call, or the reason why hopgate cannot follow it. */
+  readonly call: RsyncCall | string;
+  readonly paths: readonly RemotePath[];
 }
 
 function nameOf(option: string): string {
@@ -62,7 +67,7 @@ function objection(options: readonly string[], sends: boolean, count: number): s
 }
 
 /** Reads `rsync --server OPTIONS . PATH...`, the one form that rsync's client writes. */
-export function readRsyncServer(program: string, args: readonly Word[]): ServerReading | undefined {
+export function readRsyncServer(program: string, args: readonly Word[]): RsyncReading | undefined {
   if (!args.some((word) => valueOf(word) === '--server')) return undefined;
   const dot = args.findIndex((word) => valueOf(word) === '.');
   const before = dot < 0 ? args : args.slice(0, dot);
