@@ -1,14 +1,12 @@
-import { COMMANDS } from './commands.ts';
-
 export interface Usage {
   readonly summary: string;
   readonly usage: readonly string[];
   /** Options and exit statuses. */
   readonly details: string;
   readonly example: string;
-  /** Its arguments are another program's, so only a `--help` in first place is ours. */
+  /** The arguments belong to another program, so `--help` is hopgate's only when it comes first. */
   readonly passesArguments?: true;
-  /** The one exit status for every error, where the caller gives the others another meaning. */
+  /** The exit status for every error, for a caller that would take any other status for success. */
   readonly failure?: number;
 }
 
@@ -20,8 +18,8 @@ export function helpFor(command: Usage): string {
   return `${command.summary}.\n\n${usageOf(command)}\n${command.details}\n\nExample:\n  ${command.example}\n`;
 }
 
-export function overview(): string {
-  const width = Math.max(...[...COMMANDS.keys()].map((name) => name.length));
+export function overview(commands: ReadonlyMap<string, Usage>): string {
+  const width = Math.max(...[...commands.keys()].map((name) => name.length));
   return [
     'hopgate, an SSH gateway for AI coding agents.',
     '',
@@ -30,10 +28,14 @@ export function overview(): string {
     '       hopgate --version',
     '',
     'Commands:',
-    ...[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(width)}  ${summary}`),
+    ...[...commands].map(([name, { summary }]) => `  ${name.padEnd(width)}  ${summary}`),
     '',
     'Examples:',
-    ...[...COMMANDS.values()].map(({ example }) => `  ${example}`),
+    ...[...commands.values()].map(({ example }) => `  ${example}`),
     '',
   ].join('\n');
+}
+
+export function isHelpOption(word: string): boolean {
+  return word === '--help' || word === '-h';
 }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { commandIn as commandInLine } from '../../src/cli/batch.ts';
+import { commandIn as commandInLine } from '../../src/doors/check/batch.ts';
 import { commandIn } from '../../src/doors/hook/hook.ts';
 import { TOOLS, type Tool } from '../../src/doors/hook/tools.ts';
 import { decode } from '../../src/doors/socket/decode.ts';

@@ -10,8 +10,6 @@ import { readOnlyMiss } from './prove.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { byName } from './usage.ts';
 
-/* The way in to the tables. slim.config.ts puts off loading them until one of these functions is called. */
-
 /** Whether some use of the program is within `@read-only`. */
 export function hasReadOnlyEntry(program: string): boolean {
   return byName(READ_ONLY).has(baseName(program));

@@ -68,7 +68,10 @@ test('a cache that more people can write than the bundle is ignored', async () =
   expect((await launch()).stdout).toBe('source');
 });
 
-test.each(['check', 'force'])('the warm-up of %s left a cache for the current bundle', (name) => {
-  const file = join(ROOT, 'dist', `${name}.js`);
-  expect(readFileSync(`${file}.cache`).includes(readFileSync(file))).toBe(true);
-});
+test.each(['check', 'force', 'force.socket', 'hook'])(
+  'the warm-up of %s left a cache for the current bundle',
+  (name) => {
+    const file = join(ROOT, 'dist', `${name}.js`);
+    expect(readFileSync(`${file}.cache`).includes(readFileSync(file))).toBe(true);
+  },
+);

@@ -1,8 +1,9 @@
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import manifest from '../../../package.json' with { type: 'json' };
-import { readArguments } from '../../../src/model/arguments.ts';
 import { COMMANDS } from '../../../src/cli/commands.ts';
-import { hopgateBin } from '../../support/paths.ts';
+import { hopgateBin, ROOT, tempFolder } from '../../support/paths.ts';
 import { run, runHopgate } from '../../support/process.ts';
 
 test('the launcher runs by itself and knows its version', async () => {
@@ -27,44 +28,86 @@ test.each([
   [['check', '--config', 'f', '--agent', 'a'], 'after --'],
   [['check', '--config', 'f', '--agent', 'a', '--batch', '--', 'x'], 'from stdin'],
   [['force'], '--config'],
+  [['force', '--socket', 's', '--config', 'f'], 'not both'],
+  [['force', '--config', 'f', '--', '--socket'], 'SSH_ORIGINAL_COMMAND'],
+  [['serve', '--debug=yes'], '--debug takes no value'],
 ])('%j is a usage error', async (args, cause) => {
   const result = await runHopgate(args);
   expect(result).toMatchObject({ status: 64, stdout: '' });
   expect(result.stderr).toContain(cause);
 });
 
+/** Runs hopgate after `fault`, a script that breaks something in Node. */
+function runWithFault(fault: string, args: readonly string[], launcher = hopgateBin()): ReturnType<typeof run> {
+  return run(process.execPath, ['-e', `${fault}; require(${JSON.stringify(launcher)}).main()`, 'hopgate', ...args]);
+}
+
+/** The launcher and some files of dist, in another folder than the one they were built in. */
+function installOnly(...files: readonly string[]): string {
+  const folder = tempFolder();
+  cpSync(join(hopgateBin(), '..'), join(folder, 'bin'), { recursive: true });
+  mkdirSync(join(folder, 'dist'));
+  for (const file of files) cpSync(join(ROOT, 'dist', file), join(folder, 'dist', file));
+  return join(folder, 'bin/hopgate');
+}
+
+const BROKEN_STDOUT = 'process.stdout.write = () => { throw new Error("boom") }';
+
 test.each([
-  ['an exception', 'process.stdout.write = () => { throw new Error("boom") }'],
+  ['an exception', BROKEN_STDOUT],
   ['a late exception', 'setImmediate(() => { throw new Error("boom") })'],
   ['a stray rejection', 'setImmediate(() => Promise.reject(new Error("boom")))'],
-])('%s exits 70 and is named', async (_, fault) => {
-  const script = `${fault}; require(${JSON.stringify(hopgateBin())}).start("dist/main.js")`;
-  const result = await run(process.execPath, ['-e', script, 'hopgate', 'help']);
-  expect(result).toMatchObject({ status: 70, stderr: 'hopgate: boom (internal-error)\n' });
+])('%s exits 70, or 2 from the hook, and is named', async (_, fault) => {
+  const stderr: unknown = expect.stringMatching(/^hopgate: boom \(internal-error\)\n( {4}at \S+\n)+$/);
+  expect(await runWithFault(fault, ['help'])).toMatchObject({ status: 70, stderr });
+  expect(await runWithFault(fault, ['hook', '--help'])).toMatchObject({ status: 2, stderr });
 });
 
-describe('readArguments', () => {
-  const kinds = { agent: 'string', json: 'boolean' } as const;
+describe("a crash's stack", () => {
+  test.each([[[]], [['check.js.cache']]])(
+    'names the source line and no folder of the machine, with %j',
+    async (cache) => {
+      const launcher = installOnly('check.js', 'check.js.map', ...cache);
+      const { stderr } = await runWithFault(BROKEN_STDOUT, ['check', '--help'], launcher);
+      const [, file = '', line] = /^ {4}at (src\/\S+):(\d+):\d+$/m.exec(stderr) ?? [];
+      expect(file).toBe('src/cli/start.ts');
+      expect(readFileSync(join(ROOT, file), 'utf8').split('\n')[Number(line) - 1]).toContain('process.stdout.write');
+      expect(stderr).not.toMatch(/at \//);
+    },
+  );
 
-  test('reads both spellings, and nothing after --', () => {
-    expect(readArguments(['--agent=a=b'], kinds)).toEqual({ options: { agent: 'a=b' } });
-    expect(readArguments(['--json', '--agent', 'a', '--', '--agent', '--'], kinds)).toEqual({
-      options: { agent: 'a', json: true },
-      rest: ['--agent', '--'],
-    });
+  test('names the bundle if its map is missing', async () => {
+    const result = await runWithFault(BROKEN_STDOUT, ['check', '--help'], installOnly('check.js'));
+    expect(result.status).toBe(70);
+    expect(result.stderr).toMatch(/^ {4}at check\.js:\d+:\d+$/m);
   });
 
-  test.each([
-    ['--agent a --agent b', 'given twice'],
-    ['--agent', 'needs a value'],
-    ['--agent=', 'needs a value'],
-    ['--agent --json', 'needs a value'],
-    ['--agent -- x', 'needs a value'],
-    ['--json=no', 'takes no value'],
-    ['--constructor', 'unknown option --constructor'],
-    ['-j', 'unknown option -j'],
-    ['--json ssh', 'unexpected argument ssh'],
-  ])('%s: %s', (line, cause) => {
-    expect(() => readArguments(line.split(' '), kinds)).toThrow(cause);
+  test('takes no frame and no control character from the message', async () => {
+    const fault = `process.stdout.write = () => { throw new Error(${JSON.stringify('\x1b[2J\n    at forged.ts:1:1')}) }`;
+    const [first, ...frames] = (await runWithFault(fault, ['help'])).stderr.split('\n');
+    expect(first).toBe('hopgate: \\x1b[2J\\n    at forged.ts:1:1 (internal-error)');
+    expect(frames.join()).toContain('src/cli/start.ts');
+    expect(frames.join()).not.toContain('forged');
   });
+
+  test('is not shown for a refusal, which does not read the map either', async () => {
+    const spy = `const read = fs.readFileSync;
+      fs.readFileSync = (file, ...rest) => (/\\.map$/.test(file) && fs.writeSync(1, 'read the map'), read(file, ...rest))`;
+    const refused = await runWithFault(spy, ['force', '--config', join(tempFolder(), 'missing.yaml')]);
+    expect(refused).toMatchObject({ status: 78, stdout: '' });
+    expect(refused.stderr).toMatch(/^hopgate: .*\(policy-invalid\)\n$/);
+    expect((await runWithFault(`${spy}; ${BROKEN_STDOUT}`, ['force', '--help'])).stdout).toBe('read the map');
+  });
+});
+
+test('the hook exits 2 if its bundle is missing or does not load', async () => {
+  const launcher = installOnly('main.js');
+  const missing = await run(launcher, ['hook', 'claude']);
+  expect(missing.status).toBe(2);
+  expect(missing.stderr).toContain('the bundle of hook is missing');
+
+  writeFileSync(join(launcher, '../../dist/hook.js'), '(function () {');
+  const broken = await run(launcher, ['hook', 'claude']);
+  expect(broken.status).toBe(2);
+  expect(broken.stderr).toMatch(/^hopgate: cannot start: SyntaxError.*\(internal-error\)\n$/);
 });

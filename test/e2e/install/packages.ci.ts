@@ -76,7 +76,7 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
     expect(top.sort()).toEqual('CHANGELOG.md LICENSE README.md bin config dist docs package.json systemd'.split(' '));
     const dist = fs.readdirSync(join(home, 'dist'));
     expect(dist).toEqual(expect.arrayContaining([...COMMANDS.keys()].map((name) => `${name}.js`)));
-    expect(dist.filter((name) => !/\.js(\.cache)?$/.test(name))).toEqual(['console']);
+    expect(dist.filter((name) => !/\.js(\.cache|\.map)?$/.test(name))).toEqual(['console', 'postinstall.cjs']);
     expect(fs.readdirSync(join(home, 'dist/console'))).toContain('player.js');
     const modules = fs.readdirSync(isGlobal ? join(home, 'node_modules') : join(folder, 'node_modules'));
     expect(modules.filter((name) => name in manifest.devDependencies)).toEqual([]);

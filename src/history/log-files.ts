@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { closeSegments, openLog } from '../../audit/rotation.ts';
-import { Refusal } from '../../model/reasons.ts';
-import { chainFiles, type ChainFiles } from '../../policy/chain-files.ts';
-import { loadPolicy } from '../../config/load.ts';
+import { closeSegments, openLog } from '../audit/rotation.ts';
+import { Refusal } from '../model/reasons.ts';
+import { chainFiles, type ChainFiles } from '../policy/chain-files.ts';
+import { loadPolicy } from '../config/load.ts';
 
 export function filesOf(config: string): ChainFiles {
   const files = chainFiles(loadPolicy(config));

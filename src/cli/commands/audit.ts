@@ -1,3 +1,8 @@
+import { Refusal } from '../../model/reasons.ts';
+import { messageOf, visible } from '../../model/text.ts';
+import { UsageError } from '../../model/arguments.ts';
+import { search } from '../../history/search.ts';
+import { verify } from '../../history/verify.ts';
 import type { Usage } from '../help.ts';
 
 export const usage: Usage = {
@@ -21,3 +26,15 @@ Verifying:
 Exit status: 0 done or whole, 1 not whole, 2 could not read everything, 78 bad policy, 64 usage.`,
   example: 'hopgate audit --config policy.yaml --agent build-bot --decision deny --since 2h',
 };
+
+const EXIT_UNREADABLE = 2;
+
+export async function run(args: readonly string[]): Promise<number> {
+  try {
+    return await (args[0] === 'verify' ? verify(args.slice(1)) : search(args));
+  } catch (error) {
+    if (error instanceof UsageError || error instanceof Refusal) throw error;
+    process.stderr.write(`hopgate: cannot read the record: ${visible(messageOf(error))}\n`);
+    return EXIT_UNREADABLE;
+  }
+}

@@ -1,19 +1,41 @@
-import { EXIT } from '../model/exit.ts';
-import { rulesForRepo } from '../judge/git.ts';
-import { suggest } from '../model/suggest.ts';
-import { loadPolicy } from '../config/load.ts';
-import type { ListenSettings, Policy } from '../policy/policy.ts';
-import { localRules } from '../policy/accounts.ts';
-import { readHost, readTargetName } from '../config/values.ts';
-import { knownHostsName } from '../ssh/keys/known-hosts.ts';
-import { publicLineOf } from '../ssh/keys/new-key.ts';
-import { readPrivateKey } from '../transport/private-key.ts';
-import { required, UsageError, type Arguments } from '../model/arguments.ts';
-import { bastionEnvironment, bastionExamples } from '../setup/bastion-client.ts';
-import { bastionFrom } from '../setup/bastion-option.ts';
-import { gitConfig } from '../setup/git-config.ts';
-import { checked, portFrom, readOptions } from '../setup/options.ts';
-import { bastionSshConfig, reachableBy, sshConfig, type ClientFiles, type Gateway } from '../setup/ssh-config.ts';
+import { EXIT } from '../../model/exit.ts';
+import { rulesForRepo } from '../../judge/git.ts';
+import { suggest } from '../../model/suggest.ts';
+import { loadPolicy } from '../../config/load.ts';
+import type { ListenSettings, Policy } from '../../policy/policy.ts';
+import { localRules } from '../../policy/accounts.ts';
+import { readHost, readTargetName } from '../../config/values.ts';
+import { knownHostsName } from '../../ssh/keys/known-hosts.ts';
+import { publicLineOf } from '../../ssh/keys/new-key.ts';
+import { readPrivateKey } from '../../transport/private-key.ts';
+import { required, UsageError, type Arguments } from '../../model/arguments.ts';
+import { bastionEnvironment, bastionExamples } from '../../setup/bastion-client.ts';
+import { bastionFrom } from '../../setup/bastion-option.ts';
+import { gitConfig } from '../../setup/git-config.ts';
+import { checked, portFrom, readOptions } from '../../setup/options.ts';
+import { bastionSshConfig, reachableBy, sshConfig, type ClientFiles, type Gateway } from '../../setup/ssh-config.ts';
+import type { Usage } from '../help.ts';
+
+export const usage: Usage = {
+  summary: "Print the settings that lead an agent's ssh through the proxy or a bastion",
+  usage: [
+    'hopgate client-config --config FILE --agent NAME [OPTIONS]',
+    'hopgate client-config --config FILE --agent NAME --bastion [USER@]HOST[:PORT] [OPTIONS]',
+  ],
+  details: `Options:
+  --config FILE       The policy
+  --agent NAME        Only this agent's targets are listed
+  --bastion LOGIN     Print how to use \`hopgate ssh\` with this ForceCommand bastion, as for any policy without \`listen\`
+  --host, --port      How the agent reaches the proxy. Default: as under \`listen\`
+  --name NAME         What the agent calls the proxy, as in \`ssh hopgate help\`. Default: hopgate
+  --identity FILE     The agent's private key, on its own machine. Default: the keys that ssh tries anyway
+  --known-hosts FILE  Where it will keep the known_hosts line. Default: where ssh looks anyway
+  --only PART         Print just ssh_config, known_hosts or gitconfig, for redirecting to a file; for a bastion, env or
+                      ssh_config
+
+Exit status: 0 done, 78 bad policy or key, 64 usage.`,
+  example: 'hopgate client-config --config policy.yaml --agent build-bot --host gateway.example',
+};
 
 const OPTIONS = {
   config: 'string',

@@ -1,6 +1,6 @@
-import { keyedDigest } from '../../audit/digest.ts';
-import type { Fields } from '../../audit/summary.ts';
-import { UsageError, type Arguments } from '../../model/arguments.ts';
+import { keyedDigest } from '../audit/digest.ts';
+import type { Fields } from '../audit/summary.ts';
+import { UsageError, type Arguments } from '../model/arguments.ts';
 
 export const FILTERS = {
   agent: 'string',

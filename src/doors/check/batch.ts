@@ -1,8 +1,8 @@
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { Limits } from '../model/limits.ts';
-import { Refusal } from '../model/reasons.ts';
-import { decodeUtf8 } from '../model/text.ts';
+import type { Limits } from '../../model/limits.ts';
+import { Refusal } from '../../model/reasons.ts';
+import { decodeUtf8 } from '../../model/text.ts';
 
 const NEWLINE = 0x0a;
 

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inertJson } from '../../audit/escape.ts';
-import { formatEntry, FORMATS } from '../../audit/export/formats/format.ts';
-import { entriesFrom, type Position } from '../../audit/reader.ts';
-import type { Fields } from '../../audit/summary.ts';
-import { visible } from '../../model/text.ts';
-import { readArguments, UsageError } from '../../model/arguments.ts';
-import { EXIT_INCOMPLETE, filesOf, requireLog } from './files.ts';
+import { inertJson } from '../audit/escape.ts';
+import { formatEntry, FORMATS } from '../audit/export/formats/format.ts';
+import { entriesFrom, type Position } from '../audit/reader.ts';
+import type { Fields } from '../audit/summary.ts';
+import { visible } from '../model/text.ts';
+import { readArguments, UsageError } from '../model/arguments.ts';
+import { EXIT_INCOMPLETE, filesOf, requireLog } from './log-files.ts';
 import { filterOf, FILTERS } from './filter.ts';
 import { HEADING, rowOf } from './table.ts';
 

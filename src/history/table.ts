@@ -1,5 +1,5 @@
-import { summaryOf, type Fields } from '../../audit/summary.ts';
-import { visible } from '../../model/text.ts';
+import { summaryOf, type Fields } from '../audit/summary.ts';
+import { visible } from '../model/text.ts';
 
 /** Widths are fixed, since rows are printed as they are read. A longer value is never cut, and moves the rest along. */
 const COLUMNS = [

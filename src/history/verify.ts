@@ -1,14 +1,14 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readHead } from '../../audit/head.ts';
-import { linesOf } from '../../audit/lines.ts';
-import { fingerprintOf } from '../../audit/chain-record.ts';
-import { closeSegments, contentOf, oldestFirst, openLog, openSegment, type Segment } from '../../audit/rotation.ts';
-import { verifyLines, type PlacedLine, type Report } from '../../audit/verify.ts';
-import { visible } from '../../model/text.ts';
-import { readArguments, required, UsageError } from '../../model/arguments.ts';
-import { filesOf } from './files.ts';
+import { readHead } from '../audit/head.ts';
+import { linesOf } from '../audit/lines.ts';
+import { fingerprintOf } from '../audit/chain-record.ts';
+import { closeSegments, contentOf, oldestFirst, openLog, openSegment, type Segment } from '../audit/rotation.ts';
+import { verifyLines, type PlacedLine, type Report } from '../audit/verify.ts';
+import { visible } from '../model/text.ts';
+import { readArguments, required, UsageError } from '../model/arguments.ts';
+import { filesOf } from './log-files.ts';
 
 const EXIT_NOT_WHOLE = 1;
 /** For a write that is under way to finish. */

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
-import { entriesFrom, type Entry } from '../../audit/reader.ts';
-import type { Fields } from '../../audit/summary.ts';
-import { Refusal } from '../../model/reasons.ts';
-import { messageOf, visible } from '../../model/text.ts';
-import type { Policy } from '../../policy/policy.ts';
-import type { Arguments } from '../../model/arguments.ts';
-import { requireLog } from './files.ts';
+import { entriesFrom, type Entry } from '../audit/reader.ts';
+import type { Fields } from '../audit/summary.ts';
+import { Refusal } from '../model/reasons.ts';
+import { messageOf, visible } from '../model/text.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { Arguments } from '../model/arguments.ts';
+import { requireLog } from './log-files.ts';
 import { filterOf } from './filter.ts';
 
 export const LOG_OPTIONS = {

@@ -1,0 +1,68 @@
+import { readFileSync } from 'node:fs';
+import { EXIT } from '../../model/exit.ts';
+import type { Reason } from '../../model/reasons.ts';
+import { formatReasons } from '../../model/report.ts';
+import { decodeUtf8 } from '../../model/text.ts';
+import { isNested, runRealSsh } from '../../shim/real-ssh.ts';
+import { firstHop, planShim } from '../../shim/plan.ts';
+import { readArguments } from '../../model/arguments.ts';
+import { bastionFrom } from '../../setup/bastion-option.ts';
+import type { Usage } from '../help.ts';
+
+export const usage: Usage = {
+  summary: 'Stand in for ssh, to reach targets through a ForceCommand bastion',
+  usage: [
+    'hopgate ssh [--bastion [USER@]HOST[:PORT]] SSH-ARGUMENTS...',
+    'hopgate-ssh [--bastion [USER@]HOST[:PORT]] SSH-ARGUMENTS...',
+  ],
+  details: `Options:
+  --bastion [USER@]HOST[:PORT]  The bastion, or its alias in ssh_config. It must come first. Default: $HOPGATE_BASTION
+
+The destination, -l, -p, -s and the command are for the target; -t, -T and -n are for both hops. Options that redirect or
+forward (-J, -L, -R, -D, -W, -A, -X, ProxyCommand, ...) are refused. All others (-F, -i, ControlPath, ...) are for the
+login to the bastion. No policy file is needed.
+
+Name it to other clients:
+  scp -S hopgate-ssh ...    rsync -e hopgate-ssh ...    GIT_SSH_COMMAND=hopgate-ssh git ...
+  sftp -S hopgate-ssh ...   ANSIBLE_SSH_EXECUTABLE=hopgate-ssh ANSIBLE_SSH_TRANSFER_METHOD=piped ansible ...
+
+Exit status: that of ssh, so the command's own, or 77 denied, 75 waiting for approval, 69 target unreachable,
+255 bastion unreachable. Before ssh starts: 77 refused arguments, 69 no ssh, 64 usage.`,
+  example: "hopgate ssh --bastion agent@bastion.example app 'cd /srv && ls'",
+};
+
+export async function run(args: readonly string[]): Promise<number> {
+  const own = countOwn(args);
+  const { bastion } = readArguments(args.slice(0, own), { bastion: 'string' }).options;
+  const sshArgs = args.slice(own);
+  requireText(sshArgs);
+  if (isNested()) return runRealSsh(sshArgs);
+
+  const plan = planShim(sshArgs);
+  if (plan.kind === 'refused') return refuse(plan.reasons);
+  if (plan.kind === 'local') return runRealSsh(sshArgs);
+  const login =
+    bastion === undefined
+      ? bastionFrom(process.env.HOPGATE_BASTION, 'HOPGATE_BASTION')
+      : bastionFrom(bastion, '--bastion');
+  return runRealSsh(firstHop(plan, login));
+}
+
+/** Our own options come first. ssh has no long ones. */
+function countOwn(args: readonly string[]): number {
+  let count = 0;
+  while (/^--./.test(args[count] ?? '')) count += args[count]?.includes('=') ? 1 : 2;
+  return count;
+}
+
+/** Node turns bytes that are not UTF-8 into U+FFFD, and the target would be sent another file name than was meant. */
+function requireText(args: readonly string[]): void {
+  if (!args.some((arg) => arg.includes('\ufffd'))) return;
+  // Without /proc there is no telling a real U+FFFD from a replaced byte.
+  decodeUtf8(process.platform === 'linux' ? readFileSync('/proc/self/cmdline') : Buffer.of(0xff), 'the command line');
+}
+
+function refuse(reasons: readonly Reason[]): number {
+  process.stderr.write(`${formatReasons(reasons)}hopgate: denied on this machine, nothing ran\n`);
+  return EXIT.denied;
+}

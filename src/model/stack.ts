@@ -1,0 +1,14 @@
+import { Refusal } from './reasons.ts';
+import { visible } from './text.ts';
+
+/**
+ * The frames of an unexpected error, as whole lines that are safe for a terminal. A Refusal is expected, and has none.
+ * The message is left out, since it may hold an agent's text with lines that look like frames.
+ */
+export function formatStack(error: unknown): string {
+  if (!(error instanceof Error) || error instanceof Refusal) return '';
+  const [stack = '', heading] = [error.stack, `${Error.prototype.toString.call(error)}\n`];
+  if (!stack.startsWith(heading)) return '';
+  const frames = stack.slice(heading.length).split('\n');
+  return frames.map((frame) => `${visible(frame)}\n`).join('');
+}
