@@ -3,13 +3,16 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { COMMANDS } from '../../src/cli/commands.ts';
 import { helpFor } from '../../src/cli/help.ts';
+import { DEFAULT_LIMITS } from '../../src/model/limits.ts';
 import { ROOT } from '../support/paths.ts';
 
-const PAGES = [
-  'README.md',
-  'CHANGELOG.md',
-  ...readdirSync(join(ROOT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
-];
+function pagesIn(folder: string, recursive: boolean): string[] {
+  const names = readdirSync(join(ROOT, folder), { recursive, encoding: 'utf8' });
+  return names.filter((name) => name.endsWith('.md')).map((name) => join(folder, name));
+}
+
+const MANUAL = pagesIn('docs', true);
+const PAGES = [...pagesIn('.', false), ...MANUAL];
 
 const read = (file: string): string => readFileSync(join(ROOT, file), 'utf8');
 
@@ -29,7 +32,7 @@ test.each(PAGES)('every link, path and option in %s leads somewhere', (page) => 
     const file = path ? join(dirname(page), path) : page;
     return !existsSync(join(ROOT, file)) || (anchor !== undefined && !anchorsIn(file).includes(anchor));
   });
-  const paths = [...text.matchAll(/`((?:src|test|bench|\.ci)\/[\w./-]*)`/g)].filter(
+  const paths = [...text.matchAll(/`((?:src|test|tools|docs|config|systemd|bin|\.ci)\/[\w./-]*)`/g)].filter(
     ([, path = '']) => !existsSync(join(ROOT, path)),
   );
   const options = [...text.matchAll(/hopgate ([a-z-]+) ([^\n`|#]*)/g)].flatMap(([, name = '', rest = '']) => {
@@ -41,11 +44,20 @@ test.each(PAGES)('every link, path and option in %s leads somewhere', (page) => 
 });
 
 test('the README lists every page', () => {
-  expect(PAGES.slice(1).filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+  expect(PAGES.filter((page) => page !== 'README.md' && !read('README.md').includes(`(${page})`))).toEqual([]);
+});
+
+test('every page of the manual is in one of its three groups', () => {
+  expect(new Set(MANUAL.map(dirname))).toEqual(new Set(['docs/guide', 'docs/reference', 'docs/development']));
+});
+
+test('the table of limits has every key with its default', () => {
+  const rows = [...read('docs/reference/limits.md').matchAll(/^\| `(\w+)` +\| (\d+) /gm)];
+  expect(Object.fromEntries(rows.map(([, key, value]) => [key, Number(value)]))).toEqual(DEFAULT_LIMITS);
 });
 
 test('each known failure stands beside a test that exists', () => {
-  const rows = [...read('docs/reference/threat-model.md').matchAll(/\(\.\.\/(test\/\S+)\) +\| `(.*)`/g)];
+  const rows = [...read('docs/reference/threat-model.md').matchAll(/\(\.\.\/\.\.\/(test\/\S+)\) +\| `(.*)`/g)];
   expect(rows.length).toBeGreaterThan(20);
   expect(rows.filter(([, file = '', words = '']) => !read(file).includes(words)).map(([row]) => row)).toEqual([]);
 });
