@@ -99,7 +99,9 @@ function serve(folder: string, minutesLater = 1): Promise<Gateway> {
 
 async function serveForTest(...args: Parameters<typeof serve>): Promise<Gateway> {
   const gateway = await serve(...args);
-  onTestFinished(async () => void (await gateway.stop()));
+  onTestFinished(async () => {
+    await gateway.stop();
+  });
   return gateway;
 }
 
