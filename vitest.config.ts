@@ -1,12 +1,8 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { E2E_PROJECT, RUN_OPTIONS, UNIT_PROJECTS } from './test/support/projects.ts';
 
 export default defineConfig({
-  test: {
-    include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
-    // Generous, since no test measures time and a shared machine can be slow.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    expect: { poll: { timeout: 20_000 } },
-  },
+  // More workers than cores, since many end-to-end tests wait for a timeout of the product's.
+  test: { ...RUN_OPTIONS, maxWorkers: availableParallelism() + 2, projects: [{ test: E2E_PROJECT }, ...UNIT_PROJECTS] },
 });

@@ -3,12 +3,13 @@
 import { spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { EXIT } from '../../src/model/exit.ts';
-import setup from '../support/global-setup.ts';
-import { ROOT } from '../support/paths.ts';
+import { ROOT, testFiles } from '../support/paths.ts';
+import setUpE2e from '../support/setup-e2e.ts';
+import setUpEnvironment from '../support/setup-environment.ts';
 import { readSettings } from './settings.ts';
 
 /** A parser that loops never yields to a test's own timeout. */
@@ -23,11 +24,7 @@ const ONLY = new Map([['test/e2e/proxy/service.test.ts', 'random bytes']]);
 const isHere = (file: string): boolean => file.startsWith('test/fuzz/');
 
 function seededFiles(): string[] {
-  return readdirSync(join(ROOT, 'test'), { recursive: true, encoding: 'utf8' })
-    .map((name) => `test/${name}`)
-    .filter((file) => file.endsWith('.test.ts'))
-    .filter((file) => isHere(file) || /\bFUZZ|\bfuzz\(/.test(readFileSync(join(ROOT, file), 'utf8')))
-    .sort();
+  return testFiles().filter((file) => isHere(file) || /\bFUZZ|\bfuzz\(/.test(readFileSync(join(ROOT, file), 'utf8')));
 }
 
 /** What vitest said, if the file failed. */
@@ -58,7 +55,8 @@ if (files.length === 0) {
   console.error(`No seeded test file has ${words.join(' or ')} in its path.`);
   process.exit(EXIT.usage);
 }
-process.once('exit', setup());
+process.once('exit', setUpEnvironment());
+setUpE2e();
 
 const deadline = performance.now() + numbers.seconds * 1000;
 const failures: string[] = [];

@@ -1,6 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { TIMEOUTS } from '../support/projects.ts';
 
-// main.ts has done the global setup, and it watches the clock.
-export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], testTimeout: 0, hookTimeout: 120_000, expect: { poll: { timeout: 20_000 } } },
-});
+// main.ts has done the set-up, and it watches the clock.
+export default defineConfig({ test: { ...TIMEOUTS, include: ['test/**/*.test.ts'], testTimeout: 0 } });

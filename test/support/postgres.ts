@@ -1,12 +1,11 @@
 import { execFileSync, spawn, spawnSync, type ChildProcess, type SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { CACHE, unpack } from './debian.ts';
 import { removeFolder } from './paths.ts';
+import { freePort } from './ports.ts';
 import { waitUntil } from './process.ts';
 
 const UNPACKED = join(CACHE, 'postgresql');
@@ -40,7 +39,7 @@ function findServer(folder: string, account: SpawnOptions): { bin: string; libra
   const installed = serverIn([...debianFolders('/'), ...(process.env.PATH ?? '').split(delimiter)]);
   if (installed !== undefined) return { bin: installed, libraries: [] };
 
-  if (!existsSync(UNPACKED)) unpack('postgresql', UNPACKED);
+  if (!existsSync(UNPACKED)) unpack([{ name: 'postgresql', destination: UNPACKED }]);
   let tree = UNPACKED;
   // A checkout in root's home is closed to nobody.
   if (spawnSync('test', ['-x', join(tree, 'usr')], account).status !== 0) {
@@ -51,14 +50,6 @@ function findServer(folder: string, account: SpawnOptions): { bin: string; libra
   if (bin === undefined) throw new Error(`${UNPACKED} holds no server. Remove it, or install postgresql.`);
   const libraries = ['usr/lib', 'lib'].flatMap((place) => children(join(tree, place)));
   return { bin, libraries: libraries.filter((place) => place.includes('-linux-')) };
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** Makes a cluster in the folder, and returns what starts its server. */

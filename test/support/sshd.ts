@@ -1,13 +1,13 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer, type AddressInfo } from 'node:net';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import { privateAccounts, privsepPrefix } from './account.ts';
 import { makeKey, type TestKey } from './keys.ts';
 import { hopgateBin, removeFolder, tempFolder } from './paths.ts';
+import { freePort } from './ports.ts';
 import { waitUntil } from './process.ts';
 import { pathWithTools, tool } from './tools.ts';
 
@@ -33,16 +33,8 @@ export function forceCommand(...args: string[]): string {
   return quote([process.execPath, hopgateBin(), 'force', ...args]);
 }
 
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
-
 export async function startSshd(options: SshdOptions = {}): Promise<Sshd> {
-  // Somebody else may take the port between our look and sshd's bind.
+  // A program outside this test run may take the port before sshd binds it.
   for (let attempt = 1; ; attempt++) {
     const sshd = new Sshd(await freePort(), options);
     try {
@@ -145,6 +137,8 @@ export class Sshd {
       'PrintMotd no',
       'PrintLastLog no',
       'MaxStartups 200',
+      // hopgate starts the system's ssh with its defaults. OpenSSH 9 would pick sntrup761, which triples a login's cost.
+      'KexAlgorithms -sntrup761*',
       'LogLevel VERBOSE',
     ];
     // sshd keeps the first value of a keyword, and all that follows a Match line belongs to it.

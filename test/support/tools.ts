@@ -50,21 +50,36 @@ const SEARCH_PATHS = {
 
 export type ToolName = keyof typeof TOOLS;
 
-/** The path of a tool: the machine's own, or else one from Debian's package, unpacked into `.cache` on first use. */
-export function tool(name: ToolName): string {
+function findTool(name: ToolName): string | undefined {
   const { package: debianPackage, places, probe }: Tool = TOOLS[name];
   const onPath = (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name));
   const works = (file: string): boolean => existsSync(file) && (!probe || spawnSync(file, probe).status === 0);
-  const installed = [...onPath, ...places].find(works);
-  if (installed !== undefined) return installed;
+  const unpacked = join(CACHE, debianPackage, isLibrary(name) ? places[0] : `launch/${name}`);
+  return [...onPath, ...places].find(works) ?? (existsSync(unpacked) ? unpacked : undefined);
+}
 
-  const folder = join(CACHE, debianPackage);
-  if (!existsSync(folder)) {
-    unpack(debianPackage, folder, (tree) => {
-      if (!isLibrary(name)) writeLauncher(tree, places[0]);
-    });
-  }
-  return isLibrary(name) ? join(folder, places[0]) : join(folder, 'launch', name);
+/** Unpacks Debian's package of each tool that the machine lacks into `.cache`. The default is all tools. */
+export function unpackTools(names = Object.keys(TOOLS) as readonly ToolName[]): void {
+  const missing = names.filter((name) => findTool(name) === undefined);
+  unpack(
+    missing.map((name) => ({
+      name: TOOLS[name].package,
+      destination: join(CACHE, TOOLS[name].package),
+      finish(tree) {
+        if (!isLibrary(name)) writeLauncher(tree, TOOLS[name].places[0]);
+      },
+    })),
+  );
+}
+
+/** The path of a tool: the machine's own, or else the one from Debian's package. */
+export function tool(name: ToolName): string {
+  const found = findTool(name);
+  if (found !== undefined) return found;
+  unpackTools([name]);
+  const unpacked = findTool(name);
+  if (unpacked === undefined) throw new Error(`${join(CACHE, TOOLS[name].package)} holds no ${name}. Remove it.`);
+  return unpacked;
 }
 
 /** PATH with the running Node and the clients that may have been unpacked. */

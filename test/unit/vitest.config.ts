@@ -1,5 +1,6 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { RUN_OPTIONS, UNIT_PROJECTS } from '../support/projects.ts';
 
-export default defineConfig({
-  test: { include: ['test/unit/**/*.test.ts'], testTimeout: 120_000, expect: { poll: { timeout: 20_000 } } },
-});
+/** For `npm run test:unit`. */
+export default defineConfig({ test: { ...RUN_OPTIONS, maxWorkers: availableParallelism(), projects: UNIT_PROJECTS } });

@@ -4,15 +4,16 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
 import { expect, it, onTestFinished } from 'vitest';
+import { freePort } from '../../support/ports.ts';
 import { start, waitUntil, type Running } from '../../support/process.ts';
 import { tool } from '../../support/tools.ts';
-import { certificateFor, freePort, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
+import { certificateFor, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
 
 const RSYSLOGD = tool('rsyslogd');
 
 /** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
 async function rsyslogFor({ folder }: SinkFixture, protocol: 'tcp' | 'udp') {
-  const [port, config, output] = [await freePort(protocol), join(folder, 'rsyslog.conf'), join(folder, 'received')];
+  const [port, config, output] = [await freePort(), join(folder, 'rsyslog.conf'), join(folder, 'received')];
   const lines = [
     `global(workDirectory="${folder}")`,
     `module(load="im${protocol}")`,

@@ -5,8 +5,9 @@ import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { loadPolicy } from '../../../src/config/load.ts';
 import { makeKey } from '../../support/keys.ts';
 import { hopgateBin, tempFolder } from '../../support/paths.ts';
+import { freePort } from '../../support/ports.ts';
 import { run, runHopgate, start, waitUntil } from '../../support/process.ts';
-import { freePort, startSshd } from '../../support/sshd.ts';
+import { startSshd } from '../../support/sshd.ts';
 
 const sshd = await startSshd();
 afterAll(() => sshd.close());

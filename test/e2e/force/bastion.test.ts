@@ -5,8 +5,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { knownHostsLine, makeClient, type Client } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { freePort } from '../../support/ports.ts';
 import { waitUntil } from '../../support/process.ts';
-import { freePort, startSshd, type Sshd } from '../../support/sshd.ts';
+import { startSshd, type Sshd } from '../../support/sshd.ts';
 import { isAlive, ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();

@@ -6,8 +6,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { makeClient, type Client } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { freePort } from '../../support/ports.ts';
 import { start, waitUntil } from '../../support/process.ts';
-import { forceCommand, freePort, startSshd, type Sshd } from '../../support/sshd.ts';
+import { forceCommand, startSshd, type Sshd } from '../../support/sshd.ts';
 import { ForceFixture } from './fixture.ts';
 
 const folder = tempFolder();

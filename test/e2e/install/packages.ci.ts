@@ -20,7 +20,13 @@ const PATH = (process.env.PATH ?? '')
 
 /** Whatever npm installs globally goes to `prefix`. */
 async function sh(line: string, cwd: string, prefix: string): Promise<void> {
-  const env = { PATH, npm_config_prefix: prefix, npm_config_audit: 'false', npm_config_prefer_offline: 'true' };
+  const env = {
+    PATH,
+    NODE_EXTRA_CA_CERTS: process.env.HOPGATE_TEST_REGISTRY_CA,
+    npm_config_prefix: prefix,
+    npm_config_audit: 'false',
+    npm_config_prefer_offline: 'true',
+  };
   const { status, stderr } = await run('sh', ['-ec', line], { cwd, env, timeoutMs: 600_000 });
   expect(status, `${line}\n${stderr}`).toBe(0);
 }

@@ -4,8 +4,9 @@ import { expect, onTestFinished } from 'vitest';
 import { makeClient } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { freePort } from '../../support/ports.ts';
 import { run, start, waitUntil } from '../../support/process.ts';
-import { freePort, startSshd, type Sshd, type SshdOptions } from '../../support/sshd.ts';
+import { startSshd, type Sshd, type SshdOptions } from '../../support/sshd.ts';
 
 export const KINDS = ['host', 'bastion', 'proxy'] as const;
 export type Kind = (typeof KINDS)[number];

@@ -1,5 +1,11 @@
 import { defineConfig } from 'vitest/config';
-import base from '../../../vitest.config.ts';
+import { RUN_OPTIONS, TIMEOUTS } from '../../support/projects.ts';
 
-/** For .ci/packages. These tests install from the registry and take minutes, so `npm test` leaves them out. */
-export default defineConfig({ test: { ...base.test, include: ['test/e2e/install/*.ci.ts'] } });
+/** For .ci/packages. These tests install from the registry, so `npm test` leaves them out. They do not use dist. */
+export default defineConfig({
+  test: {
+    ...TIMEOUTS,
+    include: ['test/e2e/install/*.ci.ts'],
+    globalSetup: [...RUN_OPTIONS.globalSetup, 'test/support/setup-openssh.ts'],
+  },
+});

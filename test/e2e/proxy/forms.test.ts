@@ -2,8 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeCertificate, makeKey } from '../../support/keys.ts';
+import { freePort } from '../../support/ports.ts';
 import { run, waitUntil } from '../../support/process.ts';
-import { freePort } from '../../support/sshd.ts';
 import { bot, ca, folder, libraryClient, libraryExec, other, startProxyFixture } from './fixture.ts';
 
 const rules = [
