@@ -5,7 +5,7 @@ import type { Vocabulary } from './vocabulary.ts';
 
 export interface Credit {
   readonly surface: Surface;
-  /** The identity or line, cut to a length that can be shown. Hostile: escape it for wherever it goes. */
+  /** The identity or line, cut to a length that can be shown. It is untrusted, so escape it for wherever it goes. */
   readonly match: string;
 }
 
@@ -39,7 +39,7 @@ function matchesIn({ surface, text }: Field, vocabulary: Vocabulary): string[] {
   }
 }
 
-/** By way of bytes, because a slice would keep the whole message alive. */
+/** Copies the text through a Buffer, because a slice would keep the whole message in memory. */
 function cut(match: string): string {
   return Buffer.from(match.length > LONGEST_MATCH ? `${match.slice(0, LONGEST_MATCH)}...` : match).toString();
 }

@@ -49,7 +49,10 @@ function withoutComments(message: string): string {
   return message.slice(0, end);
 }
 
-/** The last paragraph, unless it is the title: if it is all trailers, or a quarter trailers with one that git wrote. */
+/**
+ * Returns the last paragraph if git reads it as trailers. It must not be the title, and must be all trailers, or at
+ * least a quarter trailers including one that git wrote.
+ */
 function trailerBlock(message: string): string {
   let [trailers, others, continuations] = [0, 0, 0];
   let [hasText, hasGitsOwn] = [false, false];

@@ -1,4 +1,4 @@
-// Whether a name and an address are an agent's. The address's domain never decides: table.ts says why.
+// Decides whether a name and an address are an agent's. The address's domain never decides: table.ts says why.
 import { namesIn } from './joined.ts';
 import { mailboxOf, type Vocabulary } from './vocabulary.ts';
 import { asSeen, lengthAt, wordsOf, type Word } from './words.ts';
@@ -6,7 +6,7 @@ import { asSeen, lengthAt, wordsOf, type Word } from './words.ts';
 /** The most words between a name and its marker, or in a model's name after its first word. */
 export const REACH = 8;
 
-/** `text` is `Name <address>`, or whatever an old tool made of that: either part alone, or several addresses. */
+/** `text` is `Name <address>`, or a variant that old tools write: either part alone, or several addresses. */
 export function isAgent(text: string, vocabulary: Vocabulary): boolean {
   const seen = asSeen(text);
   if (!vocabulary.hint.test(seen.toLowerCase())) return false;
@@ -44,7 +44,7 @@ function isAgentAddress(address: string, name: readonly Word[], vocabulary: Voca
 
 function isAgentName(name: string, words: readonly Word[], vocabulary: Vocabulary): boolean {
   const { products, brands, suffixes, names, flag } = vocabulary;
-  // No person's login can end so, and then the marker need not be beside the name.
+  // No person's login can end in [bot], so that marker need not be beside the name.
   const isApp = /\[bot\]/i.test(name);
   const credits = (word: Word, at: number): boolean => {
     const suffix = word.gap.endsWith('(') ? lengthAt(suffixes, words, at) : 0;
@@ -61,12 +61,16 @@ function isAgentName(name: string, words: readonly Word[], vocabulary: Vocabular
   return words.some(credits) && !isReleaseBot(words, vocabulary);
 }
 
-/** Where the name that starts at `at` ends, with its marker. Undefined unless it has a marker beside it. */
+/**
+ * Returns the index after the name that starts at `at` and its marker, or undefined if the name has no marker beside
+ * it.
+ */
 export function afterMarker(words: readonly Word[], at: number, vocabulary: Vocabulary): number | undefined {
   const { products, brands, names } = vocabulary;
   const length = lengthAt(products, words, at) || lengthAt(brands, words, at) || lengthAt(names, words, at);
   if (length === 0) return undefined;
-  // A marker before the name counts only as the first word: "Le Bot Claude" is a Breton, family name first.
+  // A marker before the name counts only as the first word: "Le Bot Claude" is a Breton name, written family name
+  // first.
   if (at === 1 && markerAt(words, 0, vocabulary) > 0 && !words[1]?.gap.includes(',')) return at + length;
   const end = afterQualifiers(words, at + length, vocabulary);
   const marker = markerAt(words, end, vocabulary);

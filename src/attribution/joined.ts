@@ -1,4 +1,4 @@
-// Names written as one word: ClaudeBot, claudebot, GitHubCopilot.
+// Splits names that are written as one word: ClaudeBot, claudebot, GitHubCopilot.
 import type { Vocabulary } from './vocabulary.ts';
 import { wordsOf, type Word } from './words.ts';
 
@@ -31,14 +31,14 @@ function partsOf({ text, written }: Word, { hint, parts }: Vocabulary): string[]
     if (isPart(rest)) return [rest];
     for (let end = rest.length - 1; end > 0 && most > 1; end--) {
       const tail = isPart(rest.slice(0, end)) ? split(rest.slice(end), most - 1) : undefined;
-      // The 77 of aider77 is no version.
+      // The 77 of aider77 is not a version.
       if (tail && !/^\d+$/.test(rest)) return [rest.slice(0, end), ...tail];
     }
     return undefined;
   };
   const whole = split(written, MOST_PARTS);
   if (whole) return whole;
-  // A name of several parts may have its owner's before it, or a number after it: AcmeClaudeBot, ClaudeBot2000.
+  // A name of several parts may have its owner's name before it, or a number after it: AcmeClaudeBot, ClaudeBot2000.
   const [, owner = '', name = '', number = ''] = /^(\p{Lu}?\p{Ll}+(?=\p{Lu}))?(.*?)(\d*)$/u.exec(written) ?? [];
   for (const [head, rest] of [
     ['', owner + name],

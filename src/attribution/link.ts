@@ -1,6 +1,6 @@
 import type { Vocabulary } from './vocabulary.ts';
 
-/** A link to an agent's session that stands by itself, or under a short label. */
+/** Whether the line is a link to an agent's session, alone or under a short label. */
 export function isSessionLink(line: string, { sessionLinks, flag }: Vocabulary): boolean {
   const start = line.indexOf('https://');
   if (start < 0 || !flag.sessions) return false;

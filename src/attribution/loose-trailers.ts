@@ -1,5 +1,5 @@
-// Trailers where git does not look: a squash merge leaves them indented and in the middle, and people decorate them,
-// wrap them and run them into the line before.
+// Finds trailers in places where git does not look: a squash merge leaves them indented and in the middle, and people
+// decorate them, wrap them and run them into the line before.
 import { isDangling } from './clause.ts';
 import { CONTEXT, isIntroduced, isQuoted, textBefore } from './quotation.ts';
 import { endOfAddresses, isCreditKey, type TrailerTest } from './trailer.ts';
@@ -53,7 +53,10 @@ function nextKey(text: string, from: number, vocabulary: Vocabulary): Key | unde
   return undefined;
 }
 
-/** The value with the lines that are indented under it, and then with its line breaks, which can end a name. */
+/**
+ * Returns the possible values of a trailer. The first has the lines that are indented under it, unfolded. A second
+ * keeps the line breaks, which can end a name.
+ */
 function readingsOf(rest: string, indent: number): { value: string; length: number }[] {
   const lineAt = (start: number): string => rest.slice(start, endOfLine(rest, start));
   let length = lineAt(0).length;
@@ -91,7 +94,8 @@ function isTalkedAbout(key: string, before: string, rest: string, value: string)
   const above = before.slice(0, lineStart).trimEnd();
   if (/\S/.test(line) || STARTS_WITH_KEY.test(above.slice(above.lastIndexOf('\n') + 1))) return false;
   if (isDangling(above)) return true;
-  // A sentence that runs into the trailer and on after it was only wrapped there.
+  // If a sentence runs into the trailer and goes on after it, the trailer starts a line only because the sentence was
+  // wrapped.
   if (remark === undefined || !/[\p{L},]$/u.test(above)) return false;
   return isIntroduced(above) || /^(?:from|into|to|in|at|as|or|but|so|if|when|which|that|because)$/.test(remark);
 }

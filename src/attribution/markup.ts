@@ -1,8 +1,8 @@
-// Markdown and HTML as a reader sees them.
+// Converts Markdown and HTML to the text that a reader sees.
 import type { Vocabulary } from './vocabulary.ts';
 import { asSeen } from './words.ts';
 
-/** What each tag leaves behind. Anything else in angle brackets is text, such as an address. */
+/** The text that replaces each tag. Anything else in angle brackets is text, such as an address. */
 const TAGS = new Map(
   Object.entries({
     '': 'a b i u em strong sub sup small big span font mark ins cite abbr picture source g-emoji',
@@ -51,7 +51,10 @@ export function plainText(text: string, vocabulary: Vocabulary): string {
     .replace(/&(#?\w{1,8});/g, entityText);
 }
 
-/** A link keeps its brackets, which show where a name ends. Of its target, only what tells whose name it is stays. */
+/**
+ * A link keeps its brackets, which show where a name ends. Its target is dropped, except for a mail address, or the
+ * mark "AI" if the target is the named agent's site.
+ */
 function linkText(label: string, target: string, { sites }: Vocabulary): string {
   if (target.startsWith('mailto:')) return `${label} <${target.slice('mailto:'.length)}>`;
   const host = /^https?:\/\/(?:www\.|app\.)?([^/\s]+)/.exec(target)?.[1] ?? '';

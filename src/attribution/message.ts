@@ -10,13 +10,19 @@ import { trailerTest } from './trailer.ts';
 import type { Vocabulary } from './vocabulary.ts';
 import { asSeen, endOfLine, type Span } from './words.ts';
 
-/** Enough to show what is wrong with one text, and a bound on what a hostile one can make us keep. */
+/**
+ * The most lines reported for one text. That is enough to show what is wrong, and bounds the memory that a hostile text
+ * can take.
+ */
 const MOST_LINES = 10;
 
 /** A bullet, a heading, emphasis, an emoji or small print. Not `>` or an empty check box, which claim nothing. */
 const DECORATION = /^(?:[\s*_+•#\p{Extended_Pictographic}-]|:[a-z_]{1,20}:|<(?:sub|sup|small|em|i|b|p|li)>){1,40}/u;
 
-/** The lines of a message, title or body that credit an agent. Credit that takes several lines is given as one. */
+/**
+ * Returns the lines of a message, title or body that credit an agent. A credit that spans several lines is returned as
+ * one line.
+ */
 export function creditsIn(text: string, hasSubject: boolean, vocabulary: Vocabulary): string[] {
   // Agents that pass "\n\n" to `git commit -m` leave it there as four characters.
   const seen = asSeen(text)
@@ -33,7 +39,7 @@ export function creditsIn(text: string, hasSubject: boolean, vocabulary: Vocabul
   ];
   const found = [...new Set(lines.sort(([, a], [, b]) => a - b).map(([line]) => line))];
 
-  // What git reads as a trailer is one to every forge, even inside a quotation.
+  // Every forge treats a trailer that git reads as a trailer, even inside a quotation.
   for (const { key, value } of gitTrailers(text)) {
     if (found.length >= MOST_LINES) break;
     const trailer = { key, value: asSeen(value) };
@@ -45,12 +51,12 @@ export function creditsIn(text: string, hasSubject: boolean, vocabulary: Vocabul
   return found.slice(0, MOST_LINES);
 }
 
-/** As far as a finding is shown. */
+/** Removes blanks, for comparing findings. Only the part of a finding that is shown is compared. */
 function withoutBlanks(line: string): string {
   return line.slice(0, 400).replace(/\s/g, '').slice(0, 200);
 }
 
-/** The first few spans of `text`, each as the whole lines of `source` that it was read from, with their offset. */
+/** Maps the first few spans of `text` to the whole lines of `source` that they were read from, each with its offset. */
 function linesOf(spans: Iterable<Span>, text: string, source: string): Map<string, number> {
   const lines = new Map<string, number>();
   // The two texts have the same line feeds, so one walk keeps both at the start of the same line.
@@ -73,7 +79,7 @@ function linesOf(spans: Iterable<Span>, text: string, source: string): Map<strin
   return lines;
 }
 
-/** Links to sessions and the subject, which are judged a line at a time and with their markup. */
+/** Finds credit in session links and in the subject. These are judged a line at a time, with their markup. */
 function* creditLines(source: string, hasSubject: boolean, vocabulary: Vocabulary): Generator<Span> {
   const bare = (start: number, end: number): string => source.slice(start, end).trim().replace(DECORATION, '');
   if (hasSubject && isCreditSubject(bare(0, endOfLine(source, 0)), vocabulary)) yield { start: 0, end: 0 };

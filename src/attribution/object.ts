@@ -40,7 +40,7 @@ export function readObject(type: 'commit' | 'tag', bytes: Buffer): GitObject {
   const decode = decoderFor(header('encoding'), bytes);
   const fields: Field[] = [];
   const add = (surface: Surface, raw: Buffer): void => {
-    // As Latin-1, a stray byte stays a letter. As U+FFFD, it would cut a name in two.
+    // Invalid UTF-8 is read as Latin-1, in which a stray byte stays a letter. As U+FFFD, it would cut a name in two.
     const text = raw.toString(isUtf8(raw) ? 'utf8' : 'latin1');
     const declared = decode?.(raw) ?? text;
     fields.push({ surface, text });
@@ -69,7 +69,8 @@ function decoderFor(declared: string | undefined, bytes: Buffer): ((raw: Buffer)
     const decoder = new TextDecoder(label);
     return (raw) => decoder.decode(raw);
   } catch {
-    // Under a misspelt name, plain ASCII can only be itself. UTF-7 and ISO 2022 spell other text in it.
+    // Under an unknown encoding name, plain ASCII is still read as ASCII. The exceptions are UTF-7 and ISO 2022, which
+    // encode other text in ASCII bytes.
     if (KEEPS_ASCII.test(label) || (isAscii(bytes) && !bytes.includes(0x1b) && !/utf.?7/.test(label))) return undefined;
     throw new Error(`its encoding, ${label.slice(0, 40)}, cannot be read`);
   }

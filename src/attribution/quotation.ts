@@ -1,4 +1,4 @@
-// Text that quotes credit, or talks about it, gives none.
+// Recognises text that only quotes a credit or talks about one. Such text is not a finding.
 import { INTRODUCERS, TEXT_VERBS, TEXTS } from './english.ts';
 
 /** Blocks that quote somebody else, as dependency bots quote release notes, or that a reader never sees. */
@@ -15,8 +15,8 @@ const OPENING = new RegExp(BLOCKS.map(({ opens }) => `(${opens.source})`).join('
 export const CONTEXT = 200;
 
 /**
- * Empties the lines of each quoted block. A block counts only once it is closed, and never from the subject: a fence
- * around a whole message is a model's habit.
+ * Empties the lines of each quoted block. A block counts only if it is closed and does not start in the subject, since
+ * models often put a fence around a whole message.
  */
 export function withoutQuotedBlocks(text: string, hasSubject: boolean): string {
   if (!/```|~~~|<[bp!]/.test(text)) return text;
@@ -36,7 +36,7 @@ export function withoutQuotedBlocks(text: string, hasSubject: boolean): string {
   return kept + whole.slice(from);
 }
 
-/** The end of the paragraph's text before `at`. */
+/** Returns the text before `at`, back to the start of the paragraph or CONTEXT characters. */
 export function textBefore(text: string, at: number): string {
   const before = text.slice(Math.max(0, at - CONTEXT), at);
   const blankLine = before.lastIndexOf('\n\n');

@@ -1,5 +1,6 @@
-// A GitHub runner obeys `::command` at the start of a line, and the older `##[command]` anywhere in one. So hostile
-// text never starts a line, never ends one, and never shows `##[`, whichever form the output takes.
+// Formats findings for output. A GitHub runner executes `::command` at the start of a line, and the older `##[command]`
+// anywhere in a line. So in every output format, untrusted text never starts a line, never ends one, and never contains
+// `##[`.
 import { visible } from '../model/text.ts';
 import type { Credit } from './credits.ts';
 
@@ -26,7 +27,7 @@ export function findingAsJson({ commit, surface, match }: Shown): string {
   return `{"commit":${JSON.stringify(commit)},"surface":"${surface}","match":${jsonText(match)}}`;
 }
 
-/** `%` goes first, or the runner would read a hostile `%0A` as a line break. */
+/** `%` is escaped first, or the runner would read a hostile `%0A` as a line break. */
 export function annotation(text: string): string {
   const data = text.replaceAll('%', '%25').replaceAll('\r', '%0D').replaceAll('\n', '%0A');
   return `::error title=AI attribution::${data}\n`;

@@ -4,13 +4,13 @@
 // contributor and get the whole check turned off, and "nobody @vendor.example" would reject the vendors' staff.
 // A mailbox counts only as a whole.
 
-/** Entries are apart by commas. In a phrase, `#` stands for one part of a version: 4, 4o, v3. */
+/** Entries are separated by commas. In a phrase, `#` stands for one part of a version: 4, 4o, v3. */
 function list(text: string): string[] {
   return text.split(',').map((entry) => entry.trim());
 }
 
 export const LISTS = {
-  /** Nobody's name: a match anywhere in a display name. */
+  /** Names that no person has. They match anywhere in a display name. */
   products: list(`
     claude code, claudecode, anthropic claude, claude sonnet, claude opus, claude haiku, claude # #, claude # sonnet,
     claude # opus, claude # haiku, sonnet # #, opus # #, copilot, github copilot, chatgpt, gpt #, gpt4, gpt5, gpt oss,
@@ -23,8 +23,8 @@ export const LISTS = {
     claude by anthropic, microsoft copilot, openai gpt, openai o1, openai o3, openai o4, cursor bugbot`),
 
   /**
-   * Also a company or a word, which staff put after their own names, or a given name with its maker's: a match as the
-   * whole name, or beside a marker.
+   * Names that are also a company or a word, which staff put after their own names, and given names with their maker's
+   * name. They match as the whole name, or beside a marker.
    */
   brands: list(`
     aider, openhands, opencode, windsurf, codeium, lovable, v0, amazon q, coderabbit, deepseek, tabnine, kilocode,
@@ -39,7 +39,7 @@ export const LISTS = {
   /** What a tool appends to its user's name, in brackets. */
   suffixes: list('aider'),
 
-  /** People's names and ordinary words: a match only beside a marker. */
+  /** People's names and ordinary words. They match only beside a marker. */
   names: list(`
     claude, devin, gemini, cursor, codex, jules, cody, cline, kiro, junie, kimi, qwen, llama, grok, gpt,
     replit, anthropic, openai, sourcery, antigravity, trae, manus, auggie`),
@@ -49,22 +49,27 @@ export const LISTS = {
 
   markers: list('bot, agent, ai, assistant, llm'),
 
-  /** A match only where a tool is expected, as after "Made with". Not beside a marker: F-Droid and AMP have bots. */
+  /**
+   * These match only where a tool is expected, as after "Made with". They do not match beside a marker, since F-Droid
+   * and AMP have bots.
+   */
   tools: list(`
     claude, gemini, cursor, codex, cline, qwen, grok, replit, antigravity, trae, auggie, amp, crush, warp, droid,
     goose, continue, augment`),
 
-  /** Names no vendor. */
+  /** Terms that name no vendor. */
   generic: list(`
     ai, ai tool, ai tools, ai agents, llm, llms, genai, generative ai, large language model, artificial intelligence`),
 
-  /** May stand between a name and its marker, or follow a tool's name, without making it something else. */
+  /**
+   * Words that may stand between a name and its marker, or follow a tool's name, without changing what the name means.
+   */
   qualifiers: list(`
     code, coding, coder, swe, cli, ide, app, web, cloud, background, review, reviewer, pr, autofix, chat, assist,
     assistance, help, integration, connector, action, desktop, editor, model, sonnet, opus, haiku, pro, flash, mini,
     turbo, preview, thinking`),
 
-  /** Makes a bot that is named after a product its release automation. */
+  /** A bot that is named after a product and has one of these words is that product's release automation. */
   releaseWords: list(`
     release, releases, releaser, robot, publish, publisher, changelog, bump, deps, dependency, dependencies,
     dependabot, renovate, sdk, sdks, translation, translations, l10n, cla`),
@@ -110,7 +115,7 @@ export const LISTS = {
   people: [] as string[],
 };
 
-/** Where projects disagree. True means that it is a finding. */
+/** Cases on which projects disagree. True means that the case is a finding. */
 export const SWITCHES = {
   assistedBy: true,
   sessions: true,

@@ -1,4 +1,4 @@
-// Whether a trailer's key and value credit an agent.
+// Decides whether a trailer's key and value credit an agent.
 import { CONNECTORS, FINITE, LOOSE_CONNECTORS, NAMED_THINGS, TEXTS } from './english.ts';
 import type { Trailer } from './git-trailers.ts';
 import { isAgent } from './identity.ts';
@@ -28,7 +28,10 @@ export function isCreditKey(written: string, { creditKeys }: Vocabulary): boolea
 
 export type TrailerTest = (trailer: Trailer, isSubject: boolean) => boolean;
 
-/** For one text. Most trailers are met twice, by git's rules and by looser ones, and are judged once. */
+/**
+ * Returns a test for the trailers of one text. Most trailers are found twice, by git's rules and by looser ones, so
+ * clean ones are cached.
+ */
 export function trailerTest(vocabulary: Vocabulary): TrailerTest {
   const clean: Trailer[] = [];
   return (trailer, isSubject) => {
@@ -59,7 +62,7 @@ function isCreditTrailer({ key: written, value }: Trailer, isSubject: boolean, v
   if (end === 0) return namesAgent(value, expected, vocabulary);
   const remark = value.slice(end, end + CONTEXT);
   if (isPredicate(remark)) return false;
-  // What one person did is no part of the next one's name: "Marta <m@x> for the Copilot adapter, Ana <a@x>".
+  // A remark about one person is not part of the next person's name: "Marta <m@x> for the Copilot adapter, Ana <a@x>".
   const identities = value.slice(0, end).split(/(?<=>)(?: [a-z][^,<>]*(?:,| and ))?/);
   if (identities.some((identity) => isAgent(identity, vocabulary))) return true;
   const partner = /^[\s,(]*(?:and|with|using|via) ([^]*)/.exec(remark)?.[1];
@@ -83,16 +86,16 @@ function isPredicate(remark: string): boolean {
 }
 
 function namesAgent(value: string, expected: Expected, vocabulary: Vocabulary): boolean {
-  // What the agent did is no part of its name: "Copilot wrote the tests".
+  // A remark about what the agent did is not part of its name: "Copilot wrote the tests".
   const words = namesIn(
     value.replace(/(?<= )(?=(?:wrote|did|found|helped|added|fixed|reviewed|suggested) )/, '- '),
     vocabulary,
   );
-  // "Reported-by: a user of Copilot" credits the user, and "Co-authored-by: Copilot lines are dropped" nobody.
+  // "Reported-by: a user of Copilot" credits the user, and "Co-authored-by: Copilot lines are dropped" credits nobody.
   if (expected === 'anyone') {
     return namesTool(words, 0, expected, vocabulary) || (words.length <= 6 && isWholeIdentity(value, vocabulary));
   }
-  // Linux lists other tools after the word: "Assisted-by: LLM coccinelle sparse".
+  // Linux commits list other tools after the word LLM: "Assisted-by: LLM coccinelle sparse".
   if (words[0]?.written === 'LLM' && lengthAt(vocabulary.generic, words, 0) > 0) return true;
   return words.some(({ gap }, at) => (at === 0 || /[,(:+]/.test(gap)) && namesTool(words, at, expected, vocabulary));
 }

@@ -19,7 +19,7 @@ export interface Vocabulary {
   readonly mailboxes: ReadonlySet<string>;
   readonly creditTrailers: ReadonlySet<string>;
   readonly sessionTrailers: ReadonlySet<string>;
-  /** The keys of both. */
+  /** The keys of `creditTrailers` and `sessionTrailers`. */
   readonly creditKeys: ReadonlySet<string>;
   readonly sessionLinks: readonly string[];
   readonly sites: ReadonlySet<string>;
@@ -27,7 +27,10 @@ export interface Vocabulary {
   readonly people: ReadonlySet<string>;
   /** The words that a joined name can be made of. */
   readonly parts: ReadonlySet<string>;
-  /** Found in the lower case of every text that could name an agent. Most have none, and need no closer look. */
+  /**
+   * A quick filter that matches the lower case of every text that could name an agent. Most texts do not match, and
+   * need no closer look.
+   */
   readonly hint: RegExp;
   readonly flag: Readonly<Switches>;
 }
@@ -66,7 +69,7 @@ function compile(lists: Lists, flag: Switches): Vocabulary {
 
 function partsOf({ products, brands, names, markers, qualifiers }: Lists): Set<string> {
   const words = [...products, ...brands, ...names, ...markers, ...qualifiers].flatMap((entry) => wordsOf(entry));
-  // A single letter would make a name of any plural.
+  // Single letters are left out, or the s of any plural would count as a part.
   return new Set(words.map(({ text }) => text).filter((text) => text.length > 1));
 }
 
@@ -78,7 +81,7 @@ function hintOf({ products, brands, suffixes, names, tools, generic, mailboxes }
     (text) => !firstWords.some((word) => word.length > 2 && word !== text && text.includes(word)),
   );
   const escaped = needed.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-  // Inside other words, "ai" would be found in every address at gmail.
+  // A short entry must start a word, or "ai" would match in every address at gmail.
   return new RegExp(escaped.map((text) => (text.length > 2 ? text : `${text}(?<![a-z]${text})`)).join('|'));
 }
 

@@ -2,7 +2,7 @@ export interface Word {
   /** In lower case. */
   readonly text: string;
   readonly written: string;
-  /** What stands between the word before and this one. */
+  /** The characters between the previous word and this one. */
   readonly gap: string;
 }
 
@@ -18,11 +18,11 @@ export type Phrases = ReadonlyMap<string, readonly (readonly string[])[]>;
 /** Not `\w` or `\b`, to which an underscore is a letter and an accented letter is not. */
 const WORD = /[\p{L}\p{N}\p{M}]+/gu;
 
-/** Undoes full-width letters and drops what draws nothing, so that text is matched as a reader sees it. */
+/** Normalises full-width letters and drops invisible characters, so that text is matched as a reader sees it. */
 export function asSeen(text: string): string {
   if (!/[^\t-~]/.test(text)) return text;
-  // A few characters at a time, because normalising a long run of accents takes quadratic time. Emoji stay,
-  // or the ™ after a name would become two more of its letters.
+  // Normalise a few characters at a time, because a long run of accents takes quadratic time. Emoji are skipped, or the
+  // ™ after a name would become two more letters of that name.
   return text.replace(/[^\t-~\p{Extended_Pictographic}]{1,32}/gu, (run) =>
     run.normalize('NFKC').replace(/\p{Default_Ignorable_Code_Point}/gu, ''),
   );

@@ -12,8 +12,8 @@ export interface Screen {
 }
 
 /**
- * What a session shows, as asciicast v3. Input is left out, since it holds passwords that a terminal does not echo.
- * Each method throws a Refusal if the recording cannot go on.
+ * Records a session's output as asciicast v3. Input is left out, since it holds passwords that a terminal does not
+ * echo. Every method but `close` throws a Refusal if the recording cannot go on.
  */
 export class Cast {
   readonly #file: string;
@@ -36,7 +36,7 @@ export class Cast {
 
   output(stream: 'stdout' | 'stderr', chunk: Buffer, hasTerminal: boolean): void {
     const text = this.#decoders[stream].write(chunk);
-    // A player is a terminal, and nothing has added the carriage returns.
+    // A player acts as a terminal, so output that did not pass through a pty needs carriage returns added.
     if (text !== '') this.#event('o', hasTerminal ? text : text.replaceAll('\n', '\r\n'));
   }
 
@@ -44,12 +44,12 @@ export class Cast {
     this.#event('r', `${cols}x${rows}`);
   }
 
-  /** Never throws: the end record has the status too. */
+  /** Never throws, since the end record has the exit status too. */
   close(status: number): void {
     try {
       this.#event('x', String(status));
     } catch {
-      // It has been closed.
+      // The failed write has already closed the file.
     }
     this.#release();
   }

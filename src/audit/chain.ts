@@ -14,17 +14,17 @@ export interface SigningKey {
 export interface ChainOptions {
   readonly file: string;
   readonly headFile: string;
-  /** Called once the log is ours, so that two services never both make a key. */
+  /** Called once the log is locked, so that two services never both create a key. */
   readonly key: () => SigningKey;
 }
 
-/** The one writer of a numbered, hash-chained log. Nothing is touched until the first record. */
+/** The only writer of a numbered, hash-chained log. It opens no file until the first record. */
 export class Chain {
   /** Records since the last checkpoint. */
   unsigned = 0;
   readonly #options: ChainOptions;
   readonly #log: LogFile;
-  /** In every id, since a number is used again where a power cut took the record that had it. */
+  /** Part of every record's id, since a number is used again if a power cut lost the record that had it. */
   readonly #run = randomBytes(8).toString('hex');
   readonly #torn = new Set<string>();
   #locked = false;
@@ -32,7 +32,7 @@ export class Chain {
   #key: SigningKey | undefined;
   #head: Head | undefined;
   #savedSeq = -1;
-  /** False at first and after a failed write, when the file may end in anything. */
+  /** False at first and after a failed write, when the file may end in a torn line. */
   #sound = false;
 
   constructor(options: ChainOptions) {
@@ -40,7 +40,7 @@ export class Chain {
     this.#log = new LogFile(options.file, 'in-background');
   }
 
-  /** Takes a JSON object, and returns the line that it became. */
+  /** Appends a JSON object to the chain, and returns the line that was written. */
   append(json: string): string {
     const line = this.#extend((place) => `${json.slice(0, -1)},${place}`);
     this.unsigned++;
@@ -63,7 +63,10 @@ export class Chain {
     return line;
   }
 
-  /** The head file is never ahead of the disk, or a power cut would look like a removal. */
+  /**
+   * Syncs the log, and only then updates the head file. If the head file were ahead of the disk, a power cut would look
+   * like a removal of records.
+   */
   async sync(): Promise<void> {
     const head = this.#head;
     await this.#log.sync();
@@ -89,7 +92,7 @@ export class Chain {
       this.#log.append(line);
     } catch (error) {
       this.#sound = false;
-      // At once, because whoever frees the disk may move this file out of sight.
+      // Find the end of the log now, because whoever frees disk space may move this file away.
       this.#survey();
       throw error;
     }
@@ -104,7 +107,8 @@ export class Chain {
       if (!this.#locked) openLocked(join(dirname(file), `.${basename(file)}.lock`));
       this.#locked = true;
     } catch (error) {
-      // The log may have been made for us in a folder that is not ours. Then the head file's lock is the only one.
+      // The log may have been created for this account in a folder that it cannot write. Then the head file's lock is
+      // the only lock.
       if (!['EACCES', 'EROFS'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
     }
     mkdirSync(dirname(headFile), { recursive: true, mode: 0o700 });
@@ -119,7 +123,9 @@ export class Chain {
     for (const digest of torn) this.#torn.add(digest);
   }
 
-  /** A torn line is closed and owned up to, never cut away: the file may be append-only. */
+  /**
+   * Ends a torn line and notes it for the next record. The line is never cut off, since the file may be append-only.
+   */
   #mend(): void {
     this.#survey();
     if (endsTorn(this.#options.file)) this.#log.finishLine(TORN_MARK);

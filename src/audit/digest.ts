@@ -7,7 +7,10 @@ function keyFileOf(auditFile: string): string {
   return `${auditFile}.hmac-key`;
 }
 
-/** By link, so that of many processes that start at once, all end up with the same whole key. */
+/**
+ * Creates the key if it is absent. The key is hard-linked into place, so that processes which start at once all get the
+ * same complete key.
+ */
 export function ensureDigestKey(auditFile: string): void {
   const file = keyFileOf(auditFile);
   if (existsSync(file)) return;
@@ -16,13 +19,16 @@ export function ensureDigestKey(auditFile: string): void {
     writeFileSync(draft, randomBytes(KEY_BYTES), { mode: 0o600, flag: 'wx', flush: true });
     linkSync(draft, file);
   } catch {
-    // Another process was first, or the folder is closed to us. `keyedDigest` finds out which.
+    // Another process was first, or the folder is not writable. In the second case `keyedDigest` finds no key.
   } finally {
     rmSync(draft, { force: true });
   }
 }
 
-/** Identifies a text to whoever has the key beside the log, and lets nobody else try guesses. Undefined without the key. */
+/**
+ * Returns an HMAC of the text, so that only a holder of the key beside the log can test guesses. Returns undefined if
+ * there is no key.
+ */
 export function keyedDigest(auditFile: string, text: string): string | undefined {
   try {
     const key = readFileSync(keyFileOf(auditFile));

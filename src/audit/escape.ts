@@ -1,4 +1,7 @@
-/** Legal in JSON as they are, but terminals obey C1 and bidi controls, and some readers end a line at U+0085 or U+2028. */
+/**
+ * JSON allows these characters unescaped, but terminals act on C1 and bidi controls, and some readers end a line at
+ * U+0085 or U+2028.
+ */
 const OBEYED = /[\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
 
 function escapeUnit(unit: string): string {

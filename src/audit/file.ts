@@ -42,7 +42,7 @@ export class LogFile {
     this.#write(text, appendOnOwnLine);
   }
 
-  /** Adds to a last line that lacks its end. */
+  /** Appends to a last line that has no newline. */
   finishLine(text: string): void {
     this.#write(text, writeWhole);
   }
@@ -96,8 +96,9 @@ function writeWhole(fd: number, bytes: Buffer): void {
 }
 
 /**
- * A full disk leaves a line without its end. Looking before we write cannot tell that from another writer's record in
- * progress, so we look afterwards: a copy that landed on a torn line has closed it, and the next copy stands alone.
+ * A full disk leaves a line without its newline. A check before the write cannot tell that from another writer's record
+ * in progress, so this function checks afterwards. If the line landed on a torn line, it has ended that line, and is
+ * written a second time to stand alone.
  */
 function appendOnOwnLine(fd: number, line: Buffer, sizeBefore: number): void {
   const reader = openIfPermitted(`/proc/self/fd/${fd}`);
@@ -138,7 +139,10 @@ function openIfPermitted(path: string): number | undefined {
   }
 }
 
-/** Follows links made by root or by this account. Anybody else's could aim our writes at a file of their choosing. */
+/**
+ * Follows only links that root or this account owns. Another user's link could redirect the log to a file of that
+ * user's choosing.
+ */
 function resolveTrustedLinks(file: string): string {
   const parts = file.split('/');
   let resolved = '/';

@@ -7,7 +7,10 @@ import { isRotated } from './rotation.ts';
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
 
-/** Node cannot call flock. The lock that this program takes stays with our descriptor, and ends with our process. */
+/**
+ * Node cannot call flock(2), so flock(1) locks an inherited descriptor. The lock stays with that descriptor, and ends
+ * with this process.
+ */
 const FLOCKS = ['/usr/bin/flock', '/bin/flock'];
 
 /** Returns the descriptor, which holds the lock until it is closed. */
@@ -22,7 +25,7 @@ export function openLocked(file: string): number {
   throw new Error(`cannot lock ${file}: ${String(stderr).trim()}`);
 }
 
-/** Always as long, so that it is overwritten in place, which a full disk permits. */
+/** The text has a fixed length, so that it can be overwritten in place, even on a full disk. */
 export function formatHead({ seq, hash }: Head): string {
   return `${String(seq).padStart(16, '0')} ${hash}\n`;
 }
@@ -63,8 +66,8 @@ export function endsTorn(file: string): boolean {
 }
 
 /**
- * Where the chain goes on, and the torn lines after that. The log counts only as far as it continues `known`: going on
- * from a log that was cut or rewritten while the service was down would put a signature under the forgery.
+ * Finds the head from which the chain continues, and the torn lines after it. The log is trusted only if it continues
+ * `known`. Continuing a log that was cut or rewritten while the service was down would sign the forgery.
  */
 export function findEnd(file: string, known: Head | undefined): { head?: Head; torn: string[] } {
   const torn: string[] = [];

@@ -4,13 +4,13 @@ import type { Entry } from './record.ts';
 
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 64 * 1024;
-/** Far above any record. Of a longer line only this much is kept, so it does not parse. */
+/** Far longer than any record. A longer line is cut to this length, so it does not parse. */
 const MAX_LINE_BYTES = 128 * 1024 * 1024;
 
 export interface Line {
   /** Without the newline. */
   readonly bytes: Buffer;
-  /** False for what follows the last newline. */
+  /** False for the bytes after the last newline. */
   readonly ended: boolean;
 }
 
@@ -41,7 +41,7 @@ export async function* linesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Li
   if (size > 0) yield { bytes: Buffer.concat(parts), ended: false, size };
 }
 
-/** The last line first. */
+/** Yields the lines of a file, last line first. */
 export function* linesBackwards(fd: number): Generator<Line> {
   let parts: Buffer[] = [];
   let [size, ended] = [0, false];

@@ -28,7 +28,7 @@ export function openAuditLog(settings: AuditSettings, waiting: Waiting = 'in-bac
     write(record) {
       let line = serialize(record);
       const failures: string[] = [];
-      // One place's failure must not keep the record from the other.
+      // A failure of the file must not keep the record from syslog, nor the reverse.
       try {
         if (chain) line = chain.append(line);
         else file?.append(line);
@@ -55,7 +55,10 @@ function failure(message: string): Refusal {
   return new Refusal('audit-failed', message, { try: "tell this gateway's operator" });
 }
 
-/** Returns what to call after each record. It signs at once where asked to or where many are unsigned, and else soon. */
+/**
+ * Returns the function to call after each record. That function writes a checkpoint at once if asked to or if many
+ * records are unsigned, and otherwise starts a timer.
+ */
 function signer(chain: Chain, { syslog }: AuditSettings): (atOnce: boolean) => void {
   let timer: NodeJS.Timeout | undefined;
   const sign = (atOnce: boolean): void => {
@@ -76,7 +79,10 @@ function signer(chain: Chain, { syslog }: AuditSettings): (atOnce: boolean) => v
   return sign;
 }
 
-/** pino makes the line and we store it: its own destination retries a short write, which lets other writers in. */
+/**
+ * pino only formats the line. Its own destination is not used, because it retries a short write, and another process
+ * could write in between.
+ */
 function serializer(): (record: AuditRecord) => string {
   let line = '';
   const logger = pino(

@@ -5,14 +5,17 @@ import { closeSegments, contentOf, openLog, openSegment, type Segment } from './
 
 export type { Entry } from './record.ts';
 
-/** Just after a record. Its file is known by that record's bytes, since names move and inodes are used again. */
+/**
+ * The position just after a record. The file is identified by that record's bytes, since files are renamed and inodes
+ * are reused.
+ */
 export interface Position {
   readonly start: number;
   readonly end: number;
   /** The SHA-256 of the record's first bytes. */
   readonly mark: string;
   readonly time: string;
-  /** Of the last numbered record so far. */
+  /** The number of the last numbered record so far. */
   readonly seq?: number;
 }
 
@@ -20,7 +23,7 @@ export interface ReadEntry {
   readonly line: string;
   readonly entry: Entry;
   readonly after: Position;
-  /** What is missing or unreadable just before this record, as a sentence for the operator. */
+  /** Describes, for the operator, the records that are missing or unreadable just before this one. */
   readonly gap?: string;
 }
 
@@ -38,7 +41,10 @@ async function holds(segment: Segment, { start, end, mark }: Position): Promise<
   return sha256(seen) === mark;
 }
 
-/** The open files, and which of them has the position. Nearly always that is the live one, and no other is opened. */
+/**
+ * Opens the log's files, and finds the one that has the position. That is nearly always the live file, and then no
+ * other is opened.
+ */
 async function locate(file: string, position: Position | undefined): Promise<{ segments: Segment[]; at: number }> {
   const current = position && (await openSegment(file));
   let segments = current ? [current] : [];
@@ -65,7 +71,10 @@ function numberingGap(last: number | undefined, { seq }: Entry): string | undefi
   return seq > last ? `records ${last + 1} to ${seq - 1} are missing` : `record ${seq} follows record ${last}`;
 }
 
-/** Every record after the position, or from the oldest rotated file on. `onDamage` hears of each line that is none. */
+/**
+ * Yields every record after the position, or from the oldest rotated file on. `onDamage` is called for each line that
+ * is not a record.
+ */
 export async function* entriesFrom(
   file: string,
   position: Position | undefined,
@@ -85,7 +94,7 @@ export async function* entriesFrom(
         const line = bytes.toString();
         const entry = parseEntry(line);
         if (!entry) {
-          // Nothing ran on a torn record, and the next one says that it is there.
+          // A torn record is no damage: its request did not run, and the next record acknowledges it.
           if (tornDigest({ bytes, ended }) !== undefined) continue;
           const where = `the line at byte ${start} of ${segment.path} is not a record`;
           onDamage?.(where);
@@ -107,7 +116,10 @@ export async function* entriesFrom(
   }
 }
 
-/** The next records: fewer than asked for where they are large, and none only at the end. `gaps` has each entry's `gap`. */
+/**
+ * Reads the next records. It returns fewer than `maxRecords` if they are large, and none only at the end of the log.
+ * `gaps` has each entry's `gap`.
+ */
 export async function readFrom(
   file: string,
   position: Position | undefined,

@@ -17,7 +17,7 @@ export interface DecisionRecord extends RequestEvent {
   readonly source?: string;
   readonly door: Door;
   readonly kind: 'exec' | 'shell' | 'transfer' | 'push' | 'forward';
-  /** Where the caller asked to go, before the policy made a target of it. */
+  /** The destination as the caller gave it, before the policy resolved it to a target. */
   readonly addressed?: Destination;
   readonly target?: string;
   readonly host?: string;
@@ -31,7 +31,7 @@ export interface DecisionRecord extends RequestEvent {
   /** The file of the session's asciicast. */
   readonly recording?: string;
   readonly subsystem?: string;
-  /** In the second decision of a push, which is about publishing it. */
+  /** Present in the second decision of a push, which is about publishing it. */
   readonly updates?: readonly RefUpdate[];
   readonly pty: boolean;
   readonly script?: string;
@@ -54,7 +54,7 @@ export interface EndRecord extends RequestEvent {
   readonly signal?: string;
   readonly durationMs: number;
   readonly clientGone?: true;
-  /** Where hopgate carried the streams. */
+  /** The byte counts are present if hopgate relayed the streams. */
   readonly stdinBytes?: number;
   readonly stdoutBytes?: number;
   readonly stderrBytes?: number;
@@ -112,7 +112,7 @@ export interface PushRecord extends RequestEvent, RefUpdate {
   readonly detail?: string;
 }
 
-/** Written before it takes effect. `agent` is the agent that it is about. */
+/** Written before the action takes effect. `agent` is the agent that the action is about. */
 export interface ApprovalRecord extends RequestEvent {
   readonly event: 'approval';
   readonly action: 'request' | 'approve' | 'deny' | 'revoke' | 'lift';

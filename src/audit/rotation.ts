@@ -12,7 +12,10 @@ export interface Segment {
   readonly inode: number;
 }
 
-/** For audit.jsonl: audit.jsonl.1, audit.jsonl-20260131, audit.jsonl.old and audit-2026-01-31.jsonl, also with .gz. */
+/**
+ * Whether `sibling` is a rotated copy of the log. For audit.jsonl these are audit.jsonl.1, audit.jsonl-20260131,
+ * audit.jsonl.old and audit-2026-01-31.jsonl, also with .gz.
+ */
 export function isRotated(file: string, sibling: string): boolean {
   const [base, extension, name] = [basename(file), extname(file), sibling.replace(/\.gz$/, '')];
   if (name.startsWith(base)) return /^[._-](?:\d[\dTZ:._-]*|old)$/.test(name.slice(base.length));
@@ -62,7 +65,10 @@ async function startOf(segment: Segment): Promise<{ time: number; seq: number } 
   return start;
 }
 
-/** By first record, since names count up in one scheme and down in another. Empty files are left out. */
+/**
+ * Sorts files by their first record, since file names count up in one rotation scheme and down in another. Empty files
+ * are left out.
+ */
 export async function oldestFirst(segments: readonly Segment[]): Promise<Segment[]> {
   const starts = [];
   for (const segment of segments) {
@@ -71,12 +77,12 @@ export async function oldestFirst(segments: readonly Segment[]): Promise<Segment
     });
     if (start) starts.push({ segment, ...start });
   }
-  // Numbers hold even where the clock was set back.
+  // Prefer sequence numbers, which stay in order even if the clock was set back.
   const numbered = starts.every(({ seq }) => seq > 0) && new Set(starts.map(({ seq }) => seq)).size === starts.length;
   return starts.sort((a, b) => (numbered ? 0 : a.time - b.time) || a.seq - b.seq).map(({ segment }) => segment);
 }
 
-/** The log and what was rotated out of it, oldest first. The caller closes them. */
+/** Opens the log and its rotated files, oldest first. The caller closes them. */
 export async function openLog(file: string): Promise<Segment[]> {
   const opened: Segment[] = [];
   let kept: Segment[] = [];
@@ -85,7 +91,7 @@ export async function openLog(file: string): Promise<Segment[]> {
     if (current) opened.push(current);
     const names = new Set((await readdir(dirname(file))).filter((name) => isRotated(file, name)));
     for (const name of names) {
-      // While gzip works, both exist.
+      // While gzip is running, both the plain file and the .gz file exist.
       if (name.endsWith('.gz') && names.has(name.slice(0, -3))) continue;
       const segment = await openSegment(join(dirname(file), name));
       if (segment) opened.push(segment);

@@ -30,7 +30,7 @@ export interface Finding {
 }
 
 export interface Report {
-  /** Empty only if the record is whole. */
+  /** Empty only if the log is intact. */
   readonly findings: Finding[];
   readonly notes: string[];
   first?: number;
@@ -43,7 +43,7 @@ export interface Report {
 export interface Expected {
   /** By fingerprint. */
   readonly keys: ReadonlyMap<string, KeyObject>;
-  /** What comes before this record has been retired, and is not looked at. */
+  /** Records before this number have been retired, and are not checked. */
   readonly from?: number;
   /** A record that the log must reach. */
   readonly head?: Head;
@@ -51,12 +51,15 @@ export interface Expected {
 
 export type PlacedLine = Line & { readonly where: string };
 
-/** Many times what `serve` waits before it signs. */
+/** Many times longer than `serve` waits before it writes a checkpoint. */
 const OVERDUE_MS = 60_000;
 const MAX_NOTES = 100;
 const SIGNATURE = ',"signature":"';
 
-/** Reads a log once, in constant memory. It stops at the first break, since nothing after one can be relied on. */
+/**
+ * Reads a log once, in constant memory. It stops at the first break in the chain, since nothing after a break can be
+ * relied on.
+ */
 class Verifier {
   readonly report: Report = { findings: [], notes: [] };
   readonly #expected: Expected;
@@ -64,9 +67,11 @@ class Verifier {
   #stray: PlacedLine | undefined;
   /** Where each torn line since the last record is, by digest. */
   readonly #torn = new Map<string, string>();
-  /** Where a record came too early. The rest of the log shows whether those before it are gone or come later. */
+  /**
+   * Where a record appeared before its predecessors. The rest of the log shows whether they were removed or come later.
+   */
   #skip: { readonly seq: number; readonly where: string } | undefined;
-  /** When the next checkpoint is overdue. Undefined while all is signed. */
+  /** The time at which the next checkpoint is overdue. Undefined while every record is signed. */
   #due: number | undefined;
 
   constructor(expected: Expected) {
@@ -77,7 +82,7 @@ class Verifier {
     return this.report.last ? this.report.last.seq + 1 : (this.#expected.from ?? 1);
   }
 
-  /** Returns the break, if this line shows one. */
+  /** Checks the next line. Returns a finding if the line breaks the chain. */
   take(line: PlacedLine): Finding | undefined {
     const link = line.ended ? linkOf(line.bytes) : undefined;
     if (this.#skip) {
@@ -95,7 +100,7 @@ class Verifier {
     return undefined;
   }
 
-  /** Returns what is wrong with the way the log ends. */
+  /** Returns a finding if something is wrong with the end of the log. */
   finish(): Finding | undefined {
     const { last, signed } = this.report;
     const { head } = this.#expected;
@@ -185,7 +190,10 @@ class Verifier {
     return undefined;
   }
 
-  /** A torn line stands between two records that follow each other, so it cannot be what is left of an edited one. */
+  /**
+   * Checks that the record acknowledges each torn line before it. These lines stand between two consecutive records, so
+   * they cannot be the remains of an edited record.
+   */
   #accountForTorn({ torn, seq }: ChainRecord): void {
     for (const [digest, where] of this.#torn) {
       if (Array.isArray(torn) && torn.includes(digest)) this.#note(`${where} is a torn write, as record ${seq} says`);
@@ -213,7 +221,7 @@ class Verifier {
     return span(signed ? signed.seq + 1 : first, last.seq);
   }
 
-  /** For faults that leave the chain itself unbroken. */
+  /** Reports a fault that leaves the chain itself unbroken, once for each kind. */
   #once(fault: Fault, message: string): void {
     if (!this.report.findings.some((finding) => finding.fault === fault)) this.report.findings.push({ fault, message });
   }

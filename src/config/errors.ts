@@ -4,7 +4,7 @@ import { visible } from '../model/text.ts';
 /** The keys and indexes that lead to a value in the file. */
 export type Path = readonly PropertyKey[];
 
-/** Notes something wrong at a place in the file, as `what; fix`. */
+/** Reports a problem at a place in the file. The message has the form `what is wrong; how to fix it`. */
 export type Report = (path: Path, message: string) => void;
 
 export interface ConfigError {
@@ -12,7 +12,7 @@ export interface ConfigError {
   readonly message: string;
 }
 
-/** One line for each, in the order of the file. */
+/** Formats one line for each error, in the order of the file. */
 export function formatConfigErrors(file: string, mistakes: readonly ConfigError[]): string[] {
   const sorted = mistakes.toSorted((a, b) => a.line - b.line);
   return [...new Set(sorted.map(({ line, message }) => visible(`${file}:${line}: ${message}`)))];

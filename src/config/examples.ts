@@ -11,7 +11,10 @@ import { listOf } from './values.ts';
 
 const GETS = { allow: 'is allowed', ask: 'needs approval', deny: 'is denied' } as const;
 
-/** Picks from a set one name of each kind. Names are of a kind if the same rules have them and `more` is the same. */
+/**
+ * Picks one representative from each class of a rule's agents or targets. Two names are in one class if the same rules
+ * select them and `more` gives the same value for both.
+ */
 function sampler(
   { rules }: Policy,
   key: 'agents' | 'targets',
@@ -28,7 +31,7 @@ function sampler(
   return (rule) => samples.get(rule[key]) ?? [];
 }
 
-/** Gives an agent and account for each different set of rules that a rule is part of. */
+/** Returns a function that gives one agent and account for each distinct set of rules that a rule is part of. */
 function placeFinder(policy: Policy): (rule: Rule) => { agent: string; site: AccountRules }[] {
   const usersOf = (name: string): readonly string[] => policy.targets.get(name)?.users ?? [''];
   const [agentsOf, targetsOf] = [sampler(policy, 'agents', () => 0), sampler(policy, 'targets', usersOf)];
@@ -45,7 +48,9 @@ function placeFinder(policy: Policy): (rule: Rule) => { agent: string; site: Acc
     );
 }
 
-/** Each example is put to the whole policy, since another rule can overrule its own. Observing makes no difference. */
+/**
+ * Judges each example under the whole policy, since another rule can override the example's own. `observe` is ignored.
+ */
 export function checkExamples(policy: Policy, files: readonly RuleFile[], report: Report): void {
   if (!files.some(({ examples }) => examples)) return;
   const placesOf = placeFinder(policy);
@@ -73,7 +78,7 @@ function miss(
   const { decision, observed, reasons } = judgeFrom({ session, action, hops: [] }, request, policy, []).verdict;
   const [reason] = reasons;
   const name = `the example ${JSON.stringify(command)}`;
-  // It would be denied under any policy, and so shows nothing.
+  // Such an example would be denied under any policy, so it tests nothing.
   if (reason?.code === 'shell-syntax') return `${name} is not valid shell: ${reason.message}; correct it`;
   const got = observed ?? decision;
   if (got === wanted) return undefined;

@@ -8,7 +8,7 @@ import { fileIn, readOne, type Reader } from './values.ts';
 type SinkFile = NonNullable<NonNullable<PolicyFile['audit']>['sinks']>[string];
 
 interface SinkType {
-  /** Besides `type` and `format`. */
+  /** The keys that the sink takes besides `type` and `format`. */
   readonly keys: readonly (keyof SinkFile)[];
   readonly required: readonly (keyof SinkFile)[];
   readonly schemes?: readonly string[];
@@ -98,7 +98,10 @@ export function readFeeds(
   return { sinks, metrics: metrics && readMetrics(metrics, report) };
 }
 
-/** The files that sinks read and write. One that wrote to the log would feed itself until the disk was full. */
+/**
+ * Returns the files that sinks read and write, and reports a file sink whose path hopgate already uses. A sink that
+ * wrote to the log would export its own output until the disk was full.
+ */
 export function sinkFiles(
   { sinks, audit, state }: { sinks: readonly SinkSettings[]; audit?: { file?: string }; state?: { folder: string } },
   others: readonly string[],

@@ -12,7 +12,7 @@ export function readGateways({ gateways = [] }: PolicyFile, report: Report): Gat
   return gateways.map(({ host, port = 22, aliases, user, kind }, index) => ({
     host: readOne(host, ['gateways', index, 'host'], report, readName) ?? '',
     port,
-    // What `client-config` calls it.
+    // The default alias is the name that `client-config` gives the proxy.
     aliases: readAll(
       aliases ?? ((kind ?? 'proxy') === 'proxy' ? OWN_NAME : []),
       ['gateways', index, 'aliases'],

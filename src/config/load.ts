@@ -21,7 +21,7 @@ import { readTrustedFile } from './trusted-file.ts';
 import { readAll } from './values.ts';
 import { findWarnings } from './warnings.ts';
 
-/** Throws a `policy-invalid` refusal with one line for each mistake. */
+/** Loads a policy file. Throws a `policy-invalid` refusal with one line for each error. */
 export function loadPolicy(file: string): Policy {
   const path = resolve(file);
   return build(readTrustedFile(path), path, realPath);
@@ -32,7 +32,9 @@ export function parsePolicy(text: string, file: string): Policy {
   return build(text, file, (path) => path);
 }
 
-/** Keys may be out of this account's reach, and the log may not exist yet, so links are followed as far as they can be. */
+/**
+ * Resolves links as far as possible, since this account may not be able to reach a key, and the log may not exist yet.
+ */
 function realPath(path: string): string {
   try {
     return realpathSync.native(path);
@@ -98,7 +100,8 @@ function build(text: string, name: string, real: (path: string) => string): Poli
     ...settings,
     ...feeds,
     ownFiles: [...new Set(inputs.concat(log, chain, fed, state))],
-    // Comparing entries with each other is the slow part, and `force`, which loads for every request, never asks.
+    // Warnings are computed on demand: comparing entries is slow, and `force`, which loads the policy for every
+    // request, never reads them.
     get warnings() {
       if (warnings) return warnings;
       const found: ConfigError[] = [];

@@ -38,7 +38,7 @@ function readFiles(files: NonNullable<RuleFile['files']>, path: Path, report: Re
 function userOf(names: ReadonlySet<string>, targets: Labelled<Target>): Reader<string> {
   const usersOf = (name: string): readonly string[] => targets.byName.get(name)?.users ?? [];
   return (user) => {
-    // The rule would hold for whichever account runs `force`, which is not what it says.
+    // The rule would apply to whichever account runs `force`, regardless of `users`.
     if (names.has(LOCAL)) return { error: '"users" cannot narrow the target local; give local a rule without it' };
     for (const name of names) if (usersOf(name).includes(user)) return user;
     const users = new Set([...names].flatMap(usersOf));
@@ -69,7 +69,8 @@ export function readRules(
     repos: selector(repos, 'repo', 'tag', []),
   };
   const ids = new Set<string>();
-  // A set for each rule that says "*" would take quadratic time and memory.
+  // Rules that select the same names share a set. A separate set for each rule that says "*" would take quadratic time
+  // and memory.
   const sets = new Map<string, ReadonlySet<string>>();
   return rules.map((rule, index) => {
     const at = (key: keyof RuleFile): Path => ['rules', index, key];

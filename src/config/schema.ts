@@ -29,7 +29,9 @@ const LIMITS: Record<keyof Limits, string> = {
   pushesPerAgent: 'Pushes of one agent that are under way.',
 };
 
-/** The issue for an unknown key does not say which keys are known, so its message is made to list them. */
+/**
+ * zod's issue for an unknown key does not say which keys are known, so this schema lists them in the issue's message.
+ */
 function object<Shape extends z.core.$ZodLooseShape>(shape: Shape) {
   return z.strictObject(shape, {
     error: (issue) => (issue.code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : undefined),
@@ -48,14 +50,14 @@ function optional<Schema extends z.ZodMiniType>(schema: Schema, description: str
 const anything = z.unknown();
 
 /**
- * An optional part that is built only for a policy that has it, since `force` and `hook` load this file for every request.
- * zod looks into a lazy schema even where its value is absent, but not past the start of a pipe.
+ * An optional section whose schema is built only if the policy has it, since `force` and `hook` load this module for
+ * every request. zod evaluates a lazy schema even if its value is absent, but not if it is the second half of a pipe.
  */
 function section<Schema extends z.ZodMiniType>(build: () => Schema, description: string) {
   return optional(z.pipe(anything, z.lazy(build) as z.ZodMiniType<z.output<Schema>>), description);
 }
 
-// Each is built once and shared, since building schemas is most of what zod costs at start.
+// These schemas are built once and shared, since building schemas is most of zod's start-up cost.
 const text = z.string();
 const list = z.union([text, z.array(text)]);
 const decision = z.enum(DECISIONS);
@@ -190,7 +192,10 @@ const limits = () =>
     ([key, value]) => [key, optional(count, `${LIMITS[key as keyof Limits]} Default: ${value}.`)] as const,
   );
 
-/** The shape of the file. What the values mean, and whether they agree with each other, is checked after it. */
+/**
+ * The shape of the policy file. The meaning of the values, and whether they agree with each other, is checked
+ * afterwards.
+ */
 export const policySchema = object({
   version: required(z.literal(1), 'The version of this file format.'),
   agents: optional(z.record(text, agent), 'Who may call, by name.'),

@@ -6,7 +6,7 @@ import { selector } from './rules.ts';
 import type { PolicyFile } from './schema.ts';
 import { fileIn, readAgentName, readAll, readOne, refuseEmpty, type Reader } from './values.ts';
 
-/** What fits in a socket's address, less the final NUL. */
+/** The size of a Unix socket's address, less the final NUL. */
 const MAX_SOCKET_PATH = 107;
 
 export function readApprovers(data: PolicyFile, agents: Labelled<Agent>, report: Report): Policy['approvers'] {

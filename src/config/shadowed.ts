@@ -13,16 +13,16 @@ export interface ShadowingEntry {
   readonly entry: CommandEntry;
 }
 
-/** An allow entry, and the rivals that beat it for some of its agents and targets. */
+/** An allow entry, and the ask and deny entries that shadow it for some of its agents and targets. */
 interface Contest {
   readonly rule: Rule;
   readonly entry: CommandEntry;
   readonly winners: ShadowingEntry[];
-  /** One of them beats it everywhere. */
+  /** One entry shadows it for all its agents, targets and users. */
   settled: boolean;
 }
 
-/** Contests among which to look. */
+/** The candidates that an index returns for one look-up, with their total number. */
 interface Choice {
   readonly lists: readonly (readonly Contest[])[];
   readonly size: number;
@@ -39,13 +39,15 @@ function asCommand({ elevators, tokens }: CommandEntry, fill: (wildcard: Wildcar
   return { elevators, words: tokens.map((token) => (token === ANY ? unknown('**', true) : fill(token.wildcard))) };
 }
 
-/** Only a star matches a star. */
+/** Keeps each star as STAR, which only a star in the other entry can match. */
 const asWritten = (wildcard: Wildcard): Word => known(wildcard.join(STAR));
 
 const asHoles = (wildcard: Wildcard): Word =>
   wordOf(wildcard.flatMap((part, at): Piece[] => (at === 0 ? [part] : [{ fill: 'value', text: '*' }, part])));
 
-/** Whether the rival matches every command that the entry does. In doubt it does not. */
+/**
+ * Whether the ask or deny entry matches every command that the allow entry matches. Returns false if that is uncertain.
+ */
 function beats({ rule, list, entry: rival }: ShadowingEntry, entry: CommandEntry): boolean {
   const command = asCommand(entry, asWritten);
   if (!mayMatchElevation(rival, command) || !coversWords(rival, command)) return false;
@@ -65,7 +67,7 @@ function isSubset(a: Names, b: Names): boolean {
   return a === b || (a.size <= b.size && [...a].every((name) => b.has(name)));
 }
 
-/** Whether each agent, target and user of the rule is within some other rule. */
+/** Whether `others` together cover every agent, target and user of the rule. */
 function spans(others: readonly Rule[], rule: Rule, policy: Pick<Policy, 'targets'>): boolean {
   const groups = [...groupBy(others, ({ targets }) => [targets])];
   const done = new Set<string>();
@@ -83,7 +85,10 @@ function spans(others: readonly Rule[], rule: Rule, policy: Pick<Policy, 'target
   return true;
 }
 
-/** The starless runs of letters and digits. An entry has all those of a rival that beats it, but for a program's folder. */
+/**
+ * Returns an entry's search terms: its runs of letters and digits without a star. A shadowed entry has every term of
+ * the entry that shadows it, except those of the program's folder.
+ */
 function termsOf({ tokens }: CommandEntry, ofProgram = (wildcard: Wildcard) => wildcard): string[] {
   return tokens
     .flatMap((token) => (token === ANY ? [] : [token.isProgram ? ofProgram(token.wildcard) : token.wildcard]))
@@ -95,7 +100,10 @@ function choiceOf(lists: Choice['lists']): Choice {
   return { lists, size: lists.reduce((sum, { length }) => sum + length, 0) };
 }
 
-/** Finds the contests that share a name with a set. Rules that select alike have one set, which is read once. */
+/**
+ * Returns a function that finds the candidates which share a name with a set. Rules that select the same names share
+ * one set, which is read once.
+ */
 function indexBy(contests: readonly Contest[], key: 'agents' | 'targets'): (names: Names) => Choice {
   const byName = groupBy(
     groupBy(contests, ({ rule }) => [rule[key]]),
@@ -120,7 +128,7 @@ function challenge(contest: Contest, rival: ShadowingEntry): void {
   contest.settled = hasUsers && isSubset(rule.agents, agents) && isSubset(rule.targets, targets);
 }
 
-/** The allow entries that can never win, each with the first rival that beats it. */
+/** Finds the allow entries that can never win, each with the first ask or deny entry that shadows it. */
 export function beatenEntries(policy: Pick<Policy, 'rules' | 'targets'>): Map<CommandEntry, ShadowingEntry> {
   const contests = policy.rules.flatMap((rule) =>
     commandsOf(rule.allow).map((entry): Contest => ({ rule, entry, winners: [], settled: false })),
@@ -131,7 +139,8 @@ export function beatenEntries(policy: Pick<Policy, 'rules' | 'targets'>): Map<Co
     (['deny', 'ask'] as const).flatMap((list) => commandsOf(rule[list]).map((entry) => ({ rule, list, entry }))),
   );
   for (const rival of rivals) {
-    // Trying every pair would be quadratic. Each of these choices holds all that the rival beats, so the least will do.
+    // Trying every pair would be quadratic. Each of these look-ups returns all the entries that can be shadowed, so the
+    // smallest is enough.
     const { lists } = [
       byAgent(rival.rule.agents),
       byTarget(rival.rule.targets),

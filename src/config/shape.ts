@@ -20,7 +20,7 @@ function nameOf(path: Path): string {
   return steps.join('').slice(1) || 'the policy';
 }
 
-/** It never quotes text, which may be a private key pasted in the wrong place. */
+/** The message never quotes text, which may be a private key pasted in the wrong place. */
 function wrongType(path: Path, expected: readonly string[], input: unknown): string {
   const name = nameOf(path);
   const wanted = expected.map((kind) => KINDS.get(kind) ?? kind).join(' or ');
@@ -42,7 +42,7 @@ function wrongType(path: Path, expected: readonly string[], input: unknown): str
 function wrongValue(path: Path, values: readonly string[], input: unknown): string {
   const name = nameOf(path);
   if (name === 'version') return `the version must be the number 1; write "version: 1"`;
-  // The nearest spelling is no fix here: "zsh" is one letter from "sh", and reads text otherwise.
+  // Do not suggest the nearest spelling here: "zsh" is one letter from "sh", but reads text differently.
   if (path.at(-1) === 'loginShell') return `${name} must be bash, or sh for dash; for any other shell, remove it`;
   return `${name} has a value that is not known; ${suggest(typeof input === 'string' ? input : '', values)}`;
 }
@@ -90,7 +90,7 @@ function explain(issue: Issue, above: Path, report: Report): void {
   }
 }
 
-/** The data if it has the shape of a policy. If not, each departure is reported. */
+/** Returns the data if it has the shape of a policy. Otherwise reports each error. */
 export function checkShape(data: unknown, report: Report): PolicyFile | undefined {
   const result = policySchema.safeParse(data, { reportInput: true });
   for (const issue of result.error?.issues ?? []) explain(issue, [], report);

@@ -13,10 +13,10 @@ import {
 import { messageOf } from '../model/text.ts';
 import { invalid, type ConfigError, type Path } from './errors.ts';
 
-/** A policy file read as YAML, and nothing more. */
+/** A policy file that has been parsed as YAML, but not yet checked. */
 export interface Source {
   readonly data: unknown;
-  /** The line of a key or list item, or of the nearest thing around it that exists. */
+  /** Returns the line of a key or list item, or of its nearest ancestor that exists. */
   readonly lineOf: (path: Path) => number;
 }
 
@@ -25,7 +25,7 @@ const QUOTE_IT = 'put the whole value in quotes';
 /** How often aliases may repeat one value, counting the repeats within repeats. */
 const MAX_ALIAS_COUNT = 10_000;
 
-/** Where the parser's own words would not tell an operator what to do. */
+/** Replacement messages for the errors whose own text would not tell an operator what to do. */
 const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
   MULTIPLE_DOCS: 'a second YAML document starts here; remove the --- and keep one policy to a file',
   BAD_SCALAR_START: `YAML does not let a value start with this character; ${QUOTE_IT}`,
@@ -35,7 +35,7 @@ const SYNTAX_ERRORS: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: 'YAML does not know this backslash escape; double the backslash, or use single quotes',
 };
 
-/** Causes that show on the line itself, whatever the parser made of it. */
+/** Causes that can be recognised from the line itself, whichever error the parser reports. */
 const LINE_CAUSES: readonly (readonly [RegExp, string])[] = [
   [/^```/, 'this is a Markdown fence; remove it, and the one that closes it'],
   [/^\s*\/[/*]/, 'this is not a comment in YAML or JSON; start it with #, or remove it'],
@@ -65,7 +65,10 @@ interface Inspection {
   readonly report: (node: unknown, message: string) => void;
 }
 
-/** The lists of patterns. Their entries may hold any text, so one that YAML splits or joins would still load. */
+/**
+ * The keys of the pattern lists. An entry may hold any text, so one that YAML splits or joins by accident would still
+ * load.
+ */
 const PATTERN_KEYS = new Set(['allow', 'ask', 'deny']);
 
 function inspectPatterns(node: unknown, { text, report }: Inspection): void {
@@ -106,7 +109,7 @@ function inspect(node: unknown, inspection: Inspection): void {
     else if (seen.has(name)) report(key, `the key "${name}" appears twice; merge the two, or rename one`);
     if (name !== undefined) seen.add(name);
     if (PATTERN_KEYS.has(name ?? '')) inspectPatterns(value, inspection);
-    // An agent named 007 is not the agent 7.
+    // Keep keys as text, so that an agent named 007 does not become the agent 7.
     if (isScalar(key) && name !== '<<') key.value = name;
     inspect(key, inspection);
     inspect(value, inspection);
@@ -133,7 +136,7 @@ export function readSource(raw: string, file: string): Source {
   const mistakes: ConfigError[] = [];
   try {
     const document = parseDocument(text, options);
-    // What follows the first syntax error is mostly its echo.
+    // Only the first syntax error is reported, since later ones are mostly caused by it.
     const [error] = document.errors;
     if (error) {
       const line = lineAt(error.pos[0]);

@@ -15,7 +15,7 @@ import {
   refuseEmpty,
 } from './values.ts';
 
-/** The last two are login names with a meaning of their own at a gateway. */
+/** `hopgate` and `git` are login names with a meaning of their own at a gateway. */
 const RESERVED = [LOCAL, 'hopgate', 'git'];
 
 export function readTarget(name: string, target: TargetFile, folder: string, report: Report): Target {
@@ -25,7 +25,7 @@ export function readTarget(name: string, target: TargetFile, folder: string, rep
   if (target.identityFile !== undefined && !pinned) {
     report(at('identityFile'), `hopgate could not tell ${name} from an impostor; add hostKeys or knownHostsFile`);
   }
-  // A value that was reported is left empty; the policy is then never used.
+  // An invalid value is left empty. It has been reported, so the policy is never used.
   const [user = '', ...others] = readAll(target.user, at('user'), report, readUser);
   return {
     name,

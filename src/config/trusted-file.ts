@@ -23,7 +23,10 @@ function refusal(file: string, messages: readonly string[]): Refusal {
   return new Refusal('policy-invalid', messages.map((message) => visible(`${file}: ${message}`)).join('\n'));
 }
 
-/** Follows a path as the kernel does, and notes each folder in which a name is looked up, links and all. */
+/**
+ * Resolves a path as the kernel does, and notes each folder in which a name is looked up, including those reached
+ * through links.
+ */
 function follow(path: string): { real: string; folders: Map<string, Stats> } {
   const folders = new Map<string, Stats>();
   const pending = path.split('/').reverse();
@@ -67,7 +70,10 @@ function decode(bytes: Buffer, file: string): string {
   throw invalid(file, [{ line, message: 'this line is not UTF-8 text; save the file as UTF-8, not UTF-16 or ANSI' }]);
 }
 
-/** The text of a file, at an absolute path, that only its owner and the owners of the folders above can change. */
+/**
+ * Reads the file at an absolute path. Throws unless only its owner, and the owners of the folders above it, can change
+ * it.
+ */
 export function readTrustedFile(file: string): string {
   let descriptor: number | undefined;
   try {

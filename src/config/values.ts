@@ -20,7 +20,7 @@ export function listOf(list: List): readonly string[] {
   return typeof list === 'string' ? [list] : (list ?? []);
 }
 
-/** Undefined where the text is absent, or wrong and reported. */
+/** Returns undefined if the text is absent, or if it is invalid, in which case the error is reported. */
 export function readOne<Result>(
   text: string | undefined,
   path: Path,
@@ -45,7 +45,7 @@ export function readAll<Result>(
   });
 }
 
-/** For a list where "none" could be taken for "all". */
+/** Reports an empty list. Use it where a reader could take "none" to mean "all". */
 export function refuseEmpty(list: List, path: Path, report: Report): void {
   if (Array.isArray(list) && list.length === 0)
     report(path, `"${String(path.at(-1))}" is an empty list; name at least one`);

@@ -9,7 +9,9 @@ import type { RuleFile } from './schema.ts';
 import { listOf } from './values.ts';
 import { ANY } from '../policy/wildcard.ts';
 
-/** The wrapper that the entry starts with. `env` alone prints the environment, and so is a command of its own. */
+/**
+ * Returns the wrapper that the entry starts with. `env` alone prints the environment, and so is a command of its own.
+ */
 function wrapperOf(entry: CommandEntry): string | undefined {
   const [first] = entry.tokens;
   const bare = first !== undefined && first !== ANY && first.wildcard.length === 1 ? first.wildcard[0] : undefined;
@@ -39,7 +41,8 @@ export function findWarnings(
     for (const list of ['allow', 'ask', 'deny'] as const) {
       const { entries, exceptions } = rule[list];
       const whole = written[index]?.[list];
-      // Not an option, as in `cut -d, -f1`, nor quoted text.
+      // Looks for a comma that seems to separate entries: one that is neither in an option, as in `cut -d, -f1`, nor in
+      // quotes.
       if (typeof whole === 'string' && /^[^'"]*?(?:^| )[^-\s'"][^\s'"]*, /.test(whole))
         warn(list, whole, 'is one entry, commas and all; put several in [ ]');
       for (const { text } of entries.length === 0 ? exceptions : []) {

@@ -13,10 +13,10 @@ import { SignIns } from './sign-in.ts';
 
 const SIGN_IN = '/sign-in';
 
-/** A session's own start, then a route, in which the second step may be an id. */
+/** Matches the session's base path, then a route, whose second segment may be an id. */
 const PATH = /^(?:\/s\/[\w-]+)?(\/[a-z-]*)?(?:\/([\dA-Z]{1,64}))?(\/[a-z]+)?$/;
 
-/** Takes each request of a browser through the checks, to its route. */
+/** Runs the security checks on each browser request, and then calls its route. */
 export class ConsoleApp {
   readonly origin: string;
   readonly #service: Service;
@@ -33,12 +33,12 @@ export class ConsoleApp {
     return `${this.origin}${SIGN_IN}?token=${this.#signIns.invite(who)}`;
   }
 
-  /** After a reload. */
+  /** Call it after a reload, to end the sign-ins of keys that were removed. */
   review(): void {
     this.#signIns.review(this.#service.policy);
   }
 
-  /** It never rejects. */
+  /** Never rejects: an error becomes an error page. */
   async answer(request: IncomingMessage): Promise<Reply> {
     try {
       return await this.#route(request);
@@ -62,7 +62,7 @@ export class ConsoleApp {
     const session = sessionOf(request, this.#signIns);
     if (!session) return signedOutPage('You are not signed in.', request.headers['sec-fetch-site'] === 'cross-site');
     const fields = method === 'POST' ? await readForm(request, origin, session) : new URLSearchParams(query);
-    // A form can take its time to arrive.
+    // Check the session again, since it may have ended while the form was arriving.
     if (!sessionOf(request, this.#signIns)) return signedOutPage('Your sign-in has ended.');
 
     const [known, first = '/', id, last = ''] = PATH.exec(path) ?? [];

@@ -10,7 +10,10 @@ const TYPES = {
   'icon.svg': 'image/svg+xml',
 };
 
-/** By path. The build puts them beside the bundles, whose folder bin/hopgate passes as `__dirname`. */
+/**
+ * Returns the static files by URL path. The build puts them beside the bundles, whose folder bin/hopgate passes as
+ * `__dirname`.
+ */
 export function readAssets(): ReadonlyMap<string, Reply> {
   return new Map(
     Object.entries(TYPES).map(([name, type]) => [

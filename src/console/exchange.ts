@@ -8,7 +8,7 @@ import type { Session } from './sign-in.ts';
 export interface Exchange {
   readonly service: Service;
   readonly session: Session;
-  /** With the browser's address as the source. */
+  /** The approver, with the browser's address as the source. */
   readonly who: Approver;
   /** Absent where the policy has no audit.file. */
   readonly catalogue: LogIndex | undefined;
@@ -27,7 +27,7 @@ export interface Reply {
 
 export type Handler = (exchange: Exchange) => Reply | Promise<Reply>;
 
-/** A request that gets no further. */
+/** Ends a request with this status and message. */
 export class HttpError extends Error {
   readonly status: number;
 

@@ -15,7 +15,10 @@ export function contentPolicy(scripts = "'self'"): string {
   );
 }
 
-/** On every reply. Under `no-referrer` a browser would send its own forms with an Origin of null. */
+/**
+ * These headers go on every reply. The referrer policy is not `no-referrer`, under which a browser would send the
+ * console's own forms with an Origin of null.
+ */
 export const HEADERS = {
   'content-security-policy': contentPolicy(),
   'x-content-type-options': 'nosniff',
@@ -25,7 +28,10 @@ export const HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** The origin that the request is for. Any other name could be an attacker's, made to resolve to this address. */
+/**
+ * Checks the Host header, and returns the request's origin. Any other name could be an attacker's, made to resolve to
+ * this address (DNS rebinding).
+ */
 export function checkHost({ headers: { host = '' } }: IncomingMessage, origin: string): string {
   const own = new URL(origin);
   const names = isLoopback(own.hostname) ? [own.hostname, 'localhost', '127.0.0.1', '[::1]'] : [own.hostname];
@@ -37,7 +43,7 @@ export function checkHost({ headers: { host = '' } }: IncomingMessage, origin: s
   );
 }
 
-/** With no value, it takes the cookie away. */
+/** Returns the Set-Cookie header for a session. With no value, the header deletes the cookie. */
 export function cookieFor({ base }: Session, origin: string, value = ''): string {
   const secure = origin.startsWith('https:') ? '; Secure' : '';
   return `${COOKIE}=${value}; Path=${base}; Max-Age=${value === '' ? 0 : SESSION_SECONDS}; HttpOnly; SameSite=Strict${secure}`;
@@ -48,7 +54,7 @@ export function sessionOf({ headers: { cookie = '' } }: IncomingMessage, signIns
   return pairs.map((pair) => signIns.find(pair.slice(COOKIE.length + 1))).find((session) => session !== undefined);
 }
 
-/** The fields of a form that one of this session's own pages sent. */
+/** Returns the fields of a posted form. Throws unless one of this session's own pages sent the form. */
 export async function readForm(request: IncomingMessage, origin: string, { csrf }: Session): Promise<URLSearchParams> {
   const { origin: from = origin, 'sec-fetch-site': app = 'same-origin' } = request.headers;
   if (from !== origin || app !== 'same-origin') throw new HttpError(403, 'This form was sent from another site.');

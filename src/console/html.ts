@@ -1,6 +1,8 @@
 import { visible } from '../model/text.ts';
 
-/** Markup that this program wrote. Only `html` makes one, so any string that reaches a page is text. */
+/**
+ * Markup that this program wrote. Only this module can create it, so any plain string that reaches a page is escaped.
+ */
 class Markup {
   readonly source: string;
 
@@ -22,12 +24,15 @@ function render(part: Part): string {
   return visible(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** Each value becomes one line of text in which every character can be seen. Put it in an element or a quoted attribute. */
+/**
+ * A template tag that escapes each value into one line of text in which every character is visible. Put values only in
+ * an element or a quoted attribute.
+ */
 export function html(literals: TemplateStringsArray, ...parts: readonly Part[]): Markup {
   return new Markup(literals.map((literal, at) => literal + render(parts[at])).join(''));
 }
 
-/** As text for `pre`, where line breaks and tabs stay what they are. */
+/** Escapes text for `pre`, and keeps its line breaks and tabs. */
 export function preformatted(text: string): Markup {
   return new Markup(text.replace(/[^\n\t]+/g, render));
 }

@@ -8,7 +8,7 @@ import { cardPart, queuePage, requestPage, requestText, waitingIds } from './pag
 import { castFile, recordingPage } from './pages/recording.ts';
 import { tryPage } from './pages/try.ts';
 
-/** Does something, and leads to a page that says what came of it. */
+/** Makes a handler that runs an action, and redirects to a page that shows the outcome. */
 function action(next: string, act: (exchange: Exchange) => Promise<Answer>): Handler {
   return async (exchange) => {
     const { session } = exchange;
@@ -36,7 +36,7 @@ function scopeOf({ field }: Exchange): { agent: string; instance?: string } {
   return { agent: field('agent') ?? '', instance: instance && Buffer.from(instance, 'base64url').toString() };
 }
 
-/** Everything here needs a session, and every POST a form of that session's. ID stands for a request's id. */
+/** Every route needs a session, and every POST needs a form from that session. ID stands for a request's id. */
 export const ROUTES: ReadonlyMap<string, Handler> = new Map([
   ['GET /', queuePage],
   ['GET /waiting', waitingIds],

@@ -20,7 +20,7 @@ function readTls({ certFile, keyFile }: NonNullable<ConsoleSettings['tls']>): { 
   return { cert: readFileSync(certFile), key: readFileSync(keyFile) };
 }
 
-/** SSH sessions share this thread, so they get a turn after each piece. */
+/** Yields to the event loop after each piece, since SSH sessions share this thread. */
 async function* paced(pieces: Iterable<string | Buffer> | AsyncIterable<Buffer>): AsyncGenerator<string | Buffer> {
   for await (const piece of pieces) {
     yield piece;

@@ -5,19 +5,19 @@ import type { Answer, Approver } from '../service/commands/command.ts';
 const LINK_SECONDS = 60;
 export const SESSION_SECONDS = 12 * 3600;
 
-/** Of links, and of sessions. A newer one ends the oldest. */
+/** The most links, and the most sessions, that one approver may have. A new one ends the oldest. */
 const MOST_PER_APPROVER = 16;
 
 export interface Session {
   readonly who: Approver;
   /**
-   * The start of its pages' paths, and the path of its cookie. A browser sends a host's cookies to every port, and an
-   * agent may well serve something on another port of localhost.
+   * The prefix of the session's paths, and the path of its cookie. It is secret because a browser sends a host's
+   * cookies to every port, and an agent may serve something on another port of localhost.
    */
   readonly base: string;
-  /** What each of its forms must send back. */
+  /** The token that each of the session's forms must send back. */
   readonly csrf: string;
-  /** What came of its last action, until a page has shown it. */
+  /** The outcome of the session's last action, kept until a page has shown it. */
   notice?: Answer;
 }
 
@@ -29,7 +29,10 @@ export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
-/** Values that are had by showing a secret, for a time. They are filed by its digest, so timing tells nothing of it. */
+/**
+ * Stores values under secret tokens that expire. The map's key is the token's digest, so timing reveals nothing about a
+ * token.
+ */
 class Tickets<Value extends { readonly who: Approver }> {
   readonly #held = new Map<string, { readonly value: Value; readonly ends: number }>();
   readonly #seconds: number;
@@ -85,7 +88,7 @@ export class SignIns {
     this.#sessions.drop((each) => each === session);
   }
 
-  /** Ends whatever was got with a key that is no longer that approver's. */
+  /** Ends every link and session that was obtained with a key that is no longer that approver's. */
   review({ approvers }: Pick<Policy, 'approvers'>): void {
     const isGone = ({ who }: { who: Approver }): boolean =>
       !approvers.get(who.approver)?.some(({ fingerprint }) => fingerprint === who.keyFingerprint);

@@ -3,13 +3,13 @@ import type { Reason } from '../model/reasons.ts';
 import { coversUser, LOCAL, type Policy, type Rule, type Target } from './policy.ts';
 import { matchesText } from './wildcard.ts';
 
-/** An account on which commands are judged. */
+/** The rules under which commands on one account are judged. */
 export interface AccountRules {
-  /** For messages. */
+  /** The account's name in messages. */
   readonly name: string;
-  /** The targets that it might be. */
+  /** The targets that the address may refer to. */
   readonly targets: readonly string[];
-  /** The rules for each account that it might be. Every set must agree. */
+  /** One set of rules for each account that the address may refer to. The strictest answer among the sets wins. */
   readonly ruleSets: readonly (readonly Rule[])[];
 }
 
@@ -21,8 +21,10 @@ export interface Address {
 }
 
 /**
- * `dialled`: hopgate makes the connection, and fills in what is not stated. `first`: the agent's own ssh does, whose
- * config may know a target's name. `nested`: some other machine does, and may resolve that name to anything.
+ * Who makes the connection.
+ * `dialled`: hopgate does, and fills in a user or port that is not stated.
+ * `first`: the agent's own ssh does, and its config may know a target's name.
+ * `nested`: some other machine does, and may resolve a target's name to anything.
  */
 export type Reach = 'dialled' | 'first' | 'nested';
 
@@ -63,7 +65,7 @@ export function hostMatches(pattern: string, host: string): boolean {
   const [wanted, labels] = [pattern.split('.'), host.split('.')];
   const fits = (label: string, index: number): boolean =>
     /^[a-z\d_][a-z\d_-]*$/.test(label) && matchesText((wanted[index] ?? '').split('*'), label);
-  // Against 10.0.0.*, neither the name 10.0.0.evil nor the octal 10.0.0.010 is a member.
+  // The pattern 10.0.0.* must match neither the name 10.0.0.evil nor the octal address 10.0.0.010.
   const numeric = /^[\d*]+(?:\.[\d*]+){3}$/.test(pattern);
   if (numeric && !labels.every((label) => /^(?:0|[1-9]\d{0,2})$/.test(label) && Number(label) < 256)) return false;
   return wanted.length === labels.length && labels.every(fits);
@@ -74,7 +76,7 @@ function listOf(values: Iterable<string | number>): string {
   return all.slice(0, 10).join(', ') + (all.length > 10 ? ', ...' : '');
 }
 
-/** `NAME`, `HOST` or `USER@` either, as the login name at the proxy or after `check --on`. */
+/** Reads `[USER@]NAME` or `[USER@]HOST`, as given in the login name at the proxy or after `check --on`. */
 export function addressOf(name: string, port?: number): Address {
   const at = name.lastIndexOf('@');
   return {
@@ -84,7 +86,10 @@ export function addressOf(name: string, port?: number): Address {
   };
 }
 
-/** The target that an address means for this agent, or why there is none. Targets it has no rule for do not exist. */
+/**
+ * Finds the target that an address means for this agent, or the reason why there is none. Targets for which the agent
+ * has no rule are ignored.
+ */
 export function resolve(policy: Policy, agent: string, address: Address, reach: Reach): Resolution | Reason {
   const rules = rulesOf(policy, agent);
   const reachable = [...rules.keys()].map((name) => policy.targets.get(name)).filter((target) => target !== undefined);

@@ -4,14 +4,17 @@ import type { Policy } from './policy.ts';
 
 export interface ChainFiles {
   readonly file: string;
-  /** The first that exists is used, or else the first is made. So a stateDir that is added later changes no key. */
+  /**
+   * The first key that exists is used; if none does, the first is created. So adding a stateDir later does not change
+   * the key.
+   */
   readonly keys: readonly [string, ...string[]];
   readonly headFile: string;
 }
 
 const KEY_NAME = 'audit-signing-key';
 
-/** What `serve` keeps for the chain of its log. Undefined where it has no log file. */
+/** Returns the files that `serve` keeps for its log's hash chain, or undefined if there is no log file. */
 export function chainFiles({ audit, state }: Pick<Policy, 'audit' | 'state'>): ChainFiles | undefined {
   if (audit?.file === undefined) return undefined;
   const { file, signingKey } = audit;
@@ -30,7 +33,10 @@ export function ownChainFiles(policy: Pick<Policy, 'audit' | 'state' | 'listen' 
   return files ? [files.headFile, ...files.keys.flatMap((key) => [key, `${key}.pub`])] : [];
 }
 
-/** Where each sink's position is kept. Beside the log it is hidden, so that logrotate's patterns pass it by. */
+/**
+ * Returns the folder for the sinks' cursors. Beside the log it is a hidden folder, so that logrotate's patterns skip
+ * it.
+ */
 export function feedsFolder(log: string, state?: { readonly folder: string }): string {
   return state ? join(state.folder, 'sinks') : join(dirname(log), `.${basename(log)}.sinks`);
 }

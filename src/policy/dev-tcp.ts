@@ -1,4 +1,4 @@
-// Paths that a program takes for a network address, and never looks up.
+// Paths that bash and gawk treat as network addresses, without looking at the file system.
 import { posix } from 'node:path';
 import { piecesOf, type Piece, type Word } from '../shell/word.ts';
 
@@ -11,10 +11,11 @@ function mayReach(prefix: string, start: string, [piece, ...rest]: readonly Piec
   if (start.startsWith(prefix)) return true;
   if (piece === undefined || !prefix.startsWith(start)) return false;
   if (typeof piece === 'string') return mayReach(prefix, start + piece, rest);
-  // A number has digits, and a glob gives a file that exists or keeps its wildcard.
+  // Only a `value` hole can complete the prefix: a number has only digits, and a glob gives a file that exists or keeps
+  // its wildcard.
   if (piece.fill !== 'home') return piece.fill === 'value';
   if (start !== '') return prefix.startsWith(`${start}/`);
-  // A folder that exists. On Debian, ~sys is /dev.
+  // A tilde expands to a folder that exists. On Debian, ~sys is /dev.
   const folders = OWN_HOME.test(piece.text) ? ['/'] : ['/', posix.dirname(prefix)];
   return folders.some((folder) => mayReach(prefix, folder, rest));
 }

@@ -6,11 +6,14 @@ import { piecesOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 export interface SudoPrefix {
   /** As written, perhaps with a folder. */
   readonly program: string;
-  /** By their short names and without `-n`. Absent where they cannot be read. */
+  /** The options by their short names, without `-n`. Absent if they cannot be read. */
   readonly options?: readonly Option[];
 }
 
-/** Splits the uses of sudo and doas off the front of a command, in one spelling for patterns and requests alike. */
+/**
+ * Splits the sudo and doas prefixes off a command, and normalises them in the same way for policy entries and for
+ * requests.
+ */
 export function readElevation(words: readonly Word[]): { elevators: SudoPrefix[]; rest: readonly Word[] } {
   const elevators: SudoPrefix[] = [];
   let rest = words;

@@ -25,7 +25,7 @@ export interface CommandEntry {
 }
 
 export interface Token {
-  /** For a program in a system bin folder, without the folder. */
+  /** For a program in a system bin folder, the pattern leaves out the folder. */
   readonly wildcard: Wildcard;
   readonly isProgram: boolean;
 }
@@ -37,7 +37,7 @@ export interface VariableEntry {
   readonly value: Wildcard | typeof ANY;
 }
 
-/** Stands for an unquoted star while an entry is read. No entry and no argument of a program can hold it. */
+/** Stands for an unquoted star while an entry is read. Neither an entry nor a program's argument can contain a NUL. */
 export const STAR = '\0';
 
 const ASSIGNMENT = /^[A-Za-z_\0][\w\0]*=/;
@@ -107,7 +107,7 @@ function readPreset(
   };
 }
 
-/** Reads an entry whose `!` is already taken off. `text` is what a match reports. */
+/** Parses an entry from which any leading `!` has been removed. `text` is the original, which a match reports. */
 export function readEntry(body: string, text: string): Entry | { error: string } {
   if (body.includes(STAR)) return { error: 'holds a NUL character; remove it' };
   const all = splitWords(body.trim());

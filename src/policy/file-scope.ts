@@ -10,7 +10,7 @@ export const ACCESSES = ['read', 'write', 'delete'] as const;
 
 /** The path rules of one transfer, as plain data. */
 export interface FileScope {
-  /** A path must be within each of these. There are none where no rule states `files`. */
+  /** A path must be within each of these lists. The array is empty if no rule states `files`. */
   readonly within: readonly Readonly<Record<Access, readonly string[]>>[];
   readonly deny: readonly { readonly text: string; readonly rule: string }[];
   readonly own: readonly string[];
@@ -30,12 +30,14 @@ export function fileScope(ruleSets: readonly (readonly Rule[])[], own: readonly 
   };
 }
 
-/** A file name is bytes, so a transfer keeps one character to a byte. No two names then look alike to a pattern. */
+/**
+ * Converts text to one character per byte. File names are bytes, and in this form no two names look alike to a pattern.
+ */
 export function toBytes(text: string): string {
   return Buffer.from(text).toString('latin1');
 }
 
-/** For messages and the record. */
+/** Converts a path of bytes back to text, for messages and the record. */
 export function showPath(path: string): string {
   const bytes = Buffer.from(path, 'latin1');
   return isUtf8(bytes) ? bytes.toString() : path.replace(/[\x80-\xff]/g, (c) => `\\x${c.charCodeAt(0).toString(16)}`);
@@ -51,7 +53,7 @@ function compile(text: string): PathPattern {
   return { text, segments: pattern.segments.map((segment) => (segment === ANY ? ANY : segment.map(toBytes))) };
 }
 
-/** The part of an entry before its first star. */
+/** Returns the folder before an entry's first star, or the whole entry if it has no star. */
 export function literalFolder(text: string): string {
   const star = text.indexOf('*');
   return toBytes(star < 0 ? text : text.slice(0, text.lastIndexOf('/', star) + 1)) || '/';
@@ -61,20 +63,22 @@ function namesIn(path: string): string[] {
   return path.split('/').filter((name) => name !== '');
 }
 
-/** Answers for absolute paths, as bytes, that have no links, `.` or `..` in them. */
+/** Decides on paths. Each path must be absolute, in bytes (`toBytes`), and free of links, `.` and `..`. */
 export interface PathRules {
   /** Some rule states `files`. */
   readonly confined: boolean;
-  /** Why nothing at all may be done with the path. */
+  /** Returns a reason if every kind of access to the path is denied. */
   forbids(path: string): Reason | undefined;
   refuses(access: Access, path: string): Reason | undefined;
   /** Whether an entry could cover something beneath the folder. */
   leadsTo(access: Access, folder: string): boolean;
-  /** Why the folder must stay where it is. */
+  /** Returns a reason if the folder may not be moved or removed, because it holds one of hopgate's own files. */
   pins(folder: string): Reason | undefined;
 }
 
-/** `realFolders` says where the `literalFolder` of a deny entry leads, so that the entry holds under both names. */
+/**
+ * `realFolders` maps the `literalFolder` of a deny entry to its real path, so that the entry applies under both names.
+ */
 export function pathRules(scope: FileScope, realFolders: ReadonlyMap<string, string> = new Map()): PathRules {
   const own = scope.own.map(toBytes);
   const within = scope.within.map((lists) => new Map(ACCESSES.map((access) => [access, lists[access].map(compile)])));

@@ -13,7 +13,10 @@ export interface Context {
 
 type Identities = Pick<Policy, 'agents' | 'trustedUserCAs'>;
 
-/** The agent behind a key or certificate. The door must have seen proof that the client holds the private key. */
+/**
+ * Identifies the agent that a key or certificate belongs to. The door must have seen proof that the client holds the
+ * private key.
+ */
 export function identifyByKey(policy: Identities, keyBlob: Buffer, context: Context): Caller {
   const keyFingerprint = fingerprintOf(keyBlob);
   if (isCertificate(keyBlob)) {
@@ -34,7 +37,9 @@ export function identifyByName(policy: Identities, name: string, context: Contex
   return authorize(agentNamed(policy, name), context);
 }
 
-/** For judging without a connection, as `check` does: there is no address to hold against `from`. */
+/**
+ * Identifies an agent for judging without a connection, as `check` does. There is no address, so `from` is not checked.
+ */
 export function identifyOffline(policy: Identities, name: string, now: Date): Caller {
   return unexpired(agentNamed(policy, name), now);
 }
@@ -82,7 +87,8 @@ function trustedCertificate(policy: Identities, blob: Buffer, { source, now }: C
   if (seconds >= validBefore) throw invalid(`expired at ${new Date(Number(validBefore) * 1000).toISOString()}`);
 
   for (const [name, value] of criticalOptions) {
-    // force-command too: sshd drops it under ForceCommand, so accepting it would widen what the CA granted.
+    // This refuses force-command too: sshd drops it under ForceCommand, so accepting it would widen what the CA
+    // granted.
     if (name !== 'source-address') throw invalid(`has the critical option ${name}, which hopgate does not honour`);
     const networks = value.split(',');
     if (!networks.every(parseNetwork)) throw invalid(`has a malformed source-address: ${value}`);

@@ -16,7 +16,7 @@ import {
   type Wildcard,
 } from './wildcard.ts';
 
-/** A command, with its uses of sudo and doas read. */
+/** A command, with its sudo and doas prefixes parsed. */
 export interface Command extends CommandContext {
   readonly elevators: readonly SudoPrefix[];
 }
@@ -25,7 +25,7 @@ function parentSegments(text: string): number {
   return text.includes('..') ? text.split('/').filter((segment) => segment === '..').length : 0;
 }
 
-/** Whether the text matches with no star helping to make a `..` segment. */
+/** Whether the text matches without any star supplying all or part of a `..` segment. */
 export function matchesWithoutClimbing(wildcard: Wildcard, text: string): boolean {
   if (wildcard.length === 1) return text === wildcard[0];
   const taken = starTexts(wildcard, text);
@@ -42,7 +42,7 @@ function surelyFitsWord(wildcard: Wildcard, word: Word): boolean {
 }
 
 export function mayMatchWord(wildcard: Wildcard, word: Word): boolean {
-  // As written too, so that an entry with `~/.ssh` in it meets the word that it was copied from.
+  // Also match the word's source text, so that an entry with `~/.ssh` in it matches the word that it was copied from.
   if (matchesText(wildcard, textOf(word))) return true;
   if (word.kind === 'known') return false;
   return matchPieces(wildcard, word.splits ? [literalStart(word), { fill: 'value', text: '' }] : word.pieces) !== NO;
@@ -87,7 +87,7 @@ function fitsWords(
 ): boolean {
   const [token] = entry.tokens;
   const [word] = words;
-  // Most entries are about another program.
+  // Reject early, since most entries are about another program.
   if (token !== undefined && token !== ANY && word?.kind === 'known' && !fits(token, word)) return false;
   return matchSequence<Token, Word>(entry.tokens, words, (t, w) => (fits(t, w) ? POSSIBLE : NO), span) !== NO;
 }
@@ -130,7 +130,7 @@ export function mustMatchElevation(entry: CommandEntry | PresetEntry, command: C
   const { elevators } = entry;
   const tokens = entry.kind === 'command' ? entry.tokens : [];
   const [first] = elevators;
-  // `sudo **` already gives everything as root, so it gives sudo's options too.
+  // `sudo **` already allows everything as root, so it covers every option of sudo too.
   if (first?.options?.length === 0 && elevators.length === 1 && tokens.length === 1 && tokens[0] === ANY) {
     return surelySameProgram(first, command.elevators[0]);
   }
@@ -152,7 +152,10 @@ export function mayMatchEntry(entry: CommandEntry, command: Command): boolean {
   return mayMatchElevation(entry, command) && fitsWords(entry, command.words, mayFitToken, spanOf);
 }
 
-/** Whether every command that comes of this one matches, where an unknown word is any number of words. */
+/**
+ * Whether the entry matches every command that this command can expand to, where an unknown word stands for any number
+ * of words.
+ */
 export function coversWords(entry: CommandEntry, command: Command): boolean {
   return fitsWords(entry, command.words, (token, word) => word.kind === 'known' && mayFitToken(token, word));
 }

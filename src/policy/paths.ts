@@ -39,7 +39,7 @@ export function compilePath(text: string): PathPattern | { error: string } {
   return { text, segments: names.map((name) => (name === '**' ? ANY : name.split('*'))) };
 }
 
-/** Also matches what is in a folder that it matches. */
+/** Extends the pattern to match everything inside a folder that it matches. */
 export function withContents({ text, segments }: PathPattern): PathPattern {
   return { text, segments: [...segments, ANY] };
 }
@@ -54,11 +54,14 @@ export function pathMatches(pattern: PathPattern, path: string): boolean {
 interface Segment {
   /** Text and globs. */
   readonly pieces: readonly Piece[];
-  /** Our guess at a folder that the word does not spell out. It is no evidence that the word names the path. */
+  /**
+   * The segment is a guess at a folder that the word does not spell out, so a match on it is no evidence that the word
+   * names the path.
+   */
   readonly guessed?: boolean;
 }
 
-/** Takes the place of text that is not known. No pattern holds it, so only a star matches it. */
+/** Stands for text that is not known. No pattern contains a NUL, so only a star matches it. */
 const OPAQUE = '\0';
 
 const SOME_FOLDER: Segment = { pieces: [OPAQUE] };
@@ -67,7 +70,7 @@ const HOMES: readonly (readonly Segment[])[] = [
   [{ pieces: ['home'], guessed: true }, { pieces: [{ fill: 'glob', text: '*' }] }],
 ];
 
-/** The segments that `pieces` lead to from a folder, with `.` and `..` resolved by their text alone. */
+/** Appends the path in `pieces` to the folder `from`. `.` and `..` are resolved by their text alone. */
 function walk(from: readonly Segment[], pieces: readonly Piece[]): Segment[] {
   const segments = [...from];
   let current: Piece[] = [];
@@ -102,8 +105,8 @@ function fitSegment(wildcard: Wildcard, { pieces, guessed }: Segment): MatchLeve
 }
 
 /**
- * The guard rail of `files.deny`: whether a word names such a path, or something in such a folder. It goes by what is
- * known of the word, so a word that is wholly unknown names nothing.
+ * Whether a word may name a path that matches a `files.deny` pattern, or something inside such a folder. This is only a
+ * guard rail: it uses the known parts of the word, so a wholly unknown word matches nothing.
  */
 export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
   const pieces = piecesOf(word);
@@ -125,7 +128,7 @@ export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
   const needed = isGlob ? EVIDENT : POSSIBLE;
   const [first = ''] = pieces;
   if (typeof first === 'string' && first.startsWith('/')) return reaches([], pieces, needed);
-  // One `..` leaves SOME_FOLDER for the root, as enough of them do from anywhere.
+  // One `..` leads from SOME_FOLDER to the root, because enough of them lead to the root from any folder.
   if (reaches([SOME_FOLDER], pieces, needed)) return true;
   if (typeof first === 'string' || first.fill === 'glob') {
     // An ssh command starts in the home folder.
@@ -144,7 +147,7 @@ export function mayContinue({ segments }: PathPattern, word: Word): boolean {
   return segments.some((wildcard) => wildcard !== ANY && names.some((name) => fitSegment(wildcard, name) === EVIDENT));
 }
 
-/** A name that starts with a letter is looked for after this many bundled options at most. */
+/** A file name that starts with a letter is looked for after at most this many bundled options. */
 const MAX_BUNDLE = 6;
 
 /**

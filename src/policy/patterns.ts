@@ -24,7 +24,7 @@ export interface PatternList {
   readonly errors: readonly { readonly index: number; readonly message: string }[];
 }
 
-/** One simple command. Its words are empty for `sudo -i`. */
+/** One simple command to match against a list. Its words are empty for `sudo -i`. */
 export interface Subject extends CommandContext {
   /** The sudo or doas words in front, as in `sudo -u postgres`. */
   readonly elevation: readonly Word[];
@@ -49,7 +49,7 @@ function elevatorsOf(elevation: readonly Word[]): readonly SudoPrefix[] {
   if (!first) return [];
   const { elevators, rest } = readElevation(elevation);
   if (rest.length === 0) return elevators;
-  // Words left over may be any option of any of them, so nothing about the options is certain.
+  // Words that are left over may be any option of any of the prefixes, so no option is certain.
   const programs = elevators.length > 0 ? elevators.map(({ program }) => program) : [textOf(first)];
   return programs.map((program) => ({ program }));
 }
@@ -77,14 +77,19 @@ export function mayCover(entry: Entry, command: Command): boolean {
   return mayMatchElevation(entry, command) && mayBeInPreset(entry.preset, command);
 }
 
-/** What the command runs in a container. An entry for the command allows all that, so whatever refuses has to look at it. */
+/**
+ * Returns the commands that the subject runs in a container. An allow entry for the outer command allows them all, so
+ * exceptions, `ask` and `deny` must check them too.
+ */
 function innerOf({ elevation, inner }: Subject): Command[] {
   if (!inner) return [];
   const commands = withInner(inner).filter((step) => step.kind === 'command');
   return commands.map((step) => commandOf({ ...step, elevation: elevation.concat(step.elevation) }));
 }
 
-/** For `allow`: the entry that matches whatever the unknown words turn out to be, unless an exception might. */
+/**
+ * For `allow`: returns the entry that matches for every value of the unknown words, unless an exception might match.
+ */
 export function mustMatch(list: PatternList, subject: Subject): string | undefined {
   if (list.entries.length === 0) return undefined;
   const command = commandOf(subject);
@@ -96,13 +101,13 @@ export function mustMatch(list: PatternList, subject: Subject): string | undefin
   );
 }
 
-/** An exception that leaves sudo out holds under it too, as the entry that it excepts from does. */
+/** An exception without sudo also applies under sudo, as the ask or deny entry that it narrows does. */
 function surelyExcepts(entry: Entry, command: Command): boolean {
   if (entry.kind === 'variable') return false;
   return (entry.elevators.length === 0 || mustMatchElevation(entry, command)) && surelyHasWords(entry, command);
 }
 
-/** For `ask` and `deny`: an entry that might match, unless an exception surely does. */
+/** For `ask` and `deny`: returns an entry that might match, unless an exception is certain to match. */
 export function mayMatch(list: PatternList, subject: Subject): string | undefined {
   if (list.entries.length === 0) return undefined;
   const outer = commandOf(subject);
@@ -135,7 +140,10 @@ function maySet(entry: Entry, name: string, value: Word): boolean {
   return sets(entry, name) && (entry.value === ANY || mayMatchWord(entry.value, value));
 }
 
-/** As `mustMatch`, for setting a variable. A `NAME=value` entry matches, never `**`. */
+/**
+ * Like `mustMatch`, for setting a variable. Only a `NAME=value` entry matches, or `@read-only` if the value turns a
+ * pager off; `**` never does.
+ */
 export function mustMatchVariable(list: PatternList, name: string, value: Word): string | undefined {
   return firstMatch(
     list,

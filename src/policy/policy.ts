@@ -31,13 +31,13 @@ export interface Policy {
   readonly console?: ConsoleSettings;
   readonly listen?: ListenSettings;
   readonly sockets: readonly SocketSettings[];
-  /** Absent where nothing calls for any. */
+  /** Absent if no setting needs stored state. */
   readonly state?: StateSettings;
   readonly approvals: ApprovalSettings;
   readonly limits: Limits;
   /** hopgate's own files (policy, keys, known hosts, log), by their given and their real paths. */
   readonly ownFiles: readonly string[];
-  /** Mistakes that do not stop it from loading, each with file and line. */
+  /** Problems that do not stop the policy from loading, each with file and line. */
   readonly warnings: readonly string[];
 }
 
@@ -53,19 +53,19 @@ export interface Agent {
 
 export interface Target {
   readonly name: string;
-  /** ASCII-folded, as are the aliases. A fleet has `*` in it, which stays within one label. */
+  /** ASCII-folded, as are the aliases. The host of a fleet contains `*`, which matches within one label. */
   readonly host: string;
   readonly aliases: readonly string[];
   readonly port: number;
   /** The first is the default. */
   readonly users: readonly [string, ...string[]];
-  /** Present for a target that hopgate dials itself, and then so is one of the next two. */
+  /** Present for a target that hopgate dials itself. Such a target also has `hostKeys` or `knownHostsFile`. */
   readonly identityFile?: string;
   readonly hostKeys: readonly PublicKey[];
   readonly knownHostsFile?: string;
-  /** The operator's word for which shell reads a command where hopgate cannot choose one. */
+  /** The login shell as the operator declares it, for connections on which hopgate cannot choose the shell. */
   readonly loginShell?: 'bash' | 'sh';
-  /** A forced command takes the text, so hopgate sends it as it is. */
+  /** A forced command on the target receives the text, so hopgate sends the text unchanged. */
   readonly forceCommand?: boolean;
 }
 
@@ -83,7 +83,7 @@ export interface Rule {
   readonly otherwise?: Decision;
   readonly unreadable?: Decision;
   readonly shell?: Decision;
-  /** Lets through what falls to `otherwise`. */
+  /** Allows the commands that fall to `otherwise`, and records the decision that they would have had. */
   readonly observe: boolean;
   readonly files?: FileRules;
   readonly repos: ReadonlySet<string>;
@@ -100,9 +100,9 @@ export interface Rule {
 export interface Repo {
   readonly name: string;
   readonly url: string;
-  /** The account that holds it, under the repo's name. No rule can run a command there. */
+  /** The upstream account that holds the repo, named after the repo. No rule can run a command there. */
   readonly target: Target;
-  /** As git would send it to that account. */
+  /** The path as git would send it to that account. */
   readonly path: string;
   readonly objectFormat: 'sha1' | 'sha256';
 }
@@ -118,7 +118,7 @@ export type RefLists = Readonly<Record<Decision, RefList>>;
 export type PushRules = Readonly<Record<'refs' | 'force' | 'delete', RefLists>>;
 
 export interface FileRules {
-  /** Absent, not empty, where the rule does not state it: `<` is free until some rule does. */
+  /** Absent, not empty, if the rule does not state it: `<` may read any file until some rule states `read`. */
   readonly read?: readonly PathPattern[];
   readonly write: readonly PathPattern[];
   readonly delete: readonly PathPattern[];
@@ -132,7 +132,7 @@ export interface LocalSettings {
   readonly path: string;
 }
 
-/** At least one of the two is present. */
+/** At least one of `file` and `syslog` is present. */
 export interface AuditSettings {
   readonly file?: string;
   readonly signingKey?: string;
@@ -166,14 +166,14 @@ export interface Gateway {
   readonly aliases: readonly string[];
   /** Absent means any login name. */
   readonly user?: string;
-  /** Absent where the login name and the agent's rules are left to tell. */
+  /** If absent, the kind is inferred from the login name and the agent's rules. */
   readonly kind?: 'proxy' | 'bastion' | 'host';
 }
 
 export interface ConsoleSettings {
   readonly host: string;
   readonly port: number;
-  /** Where browsers reach it, if that is not `host` and `port`. */
+  /** The URL at which browsers reach the console, if that is not `host` and `port`. */
   readonly origin?: string;
   readonly tls?: { readonly certFile: string; readonly keyFile: string };
 }
@@ -202,7 +202,7 @@ export interface ApprovalSettings {
   readonly webhook?: { readonly url: string; readonly secretFile: string };
 }
 
-/** What serve keeps in its folder. */
+/** Returns the path of a file that `serve` keeps in its state folder. */
 export function stateFile({ folder }: StateSettings, name: 'state.db' | 'revocations.json'): string {
   return `${folder}/${name}`;
 }
@@ -217,7 +217,7 @@ export function accountsOf({ targets, repos }: Pick<Policy, 'targets' | 'repos'>
   return [...targets.values(), ...[...repos.values()].map(({ target }) => target)];
 }
 
-/** In the state folder, or else beside the log, or else beside the policy. */
+/** Recordings go in the state folder, or else beside the log, or else beside the policy. */
 export function recordingsFolder({ state, audit, file }: Policy): string {
   return `${state?.folder ?? (audit?.file ?? file).replace(/\/[^/]*$/, '')}/recordings`;
 }

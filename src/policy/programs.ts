@@ -1,10 +1,13 @@
-/** Programs, and harmless samples of the arguments with which they do a kind of harm. The samples are only judged. */
+/**
+ * Programs that can do one kind of harm, with harmless samples of the arguments that do it. The samples are only
+ * judged, never run.
+ */
 export interface Probe {
-  /** With blanks between them. A version after a name, as in python3.12, makes no difference. */
+  /** Program names, separated by blanks. A version after a name, as in python3.12, is ignored. */
   readonly names: string;
-  /** Each has blanks between its words. */
+  /** The words of each sample are separated by blanks. */
   readonly samples: readonly string[];
-  /** The sample has its effect after any other arguments too. Otherwise only after options. */
+  /** The sample has its effect after any other arguments. Without this flag, it has it only after options. */
   readonly anywhere?: true;
 }
 
@@ -32,7 +35,10 @@ export function isInterpreter(name: string): boolean {
   return INTERPRETERS.some(({ names }) => names.split(' ').includes(withoutVersion(name)));
 }
 
-/** Those that run code of the caller's choosing. Wrappers that the judge sees through, such as env, are left out. */
+/**
+ * Programs that run code of the caller's choosing. Wrappers such as env are left out, since the judge looks at the
+ * command inside.
+ */
 export const RUNNERS: readonly Probe[] = [
   ...INTERPRETERS,
   { names: 'make gmake', samples: ['-f /tmp/x', '--eval=x'], anywhere: true },
@@ -68,7 +74,7 @@ export const RUNNERS: readonly Probe[] = [
   { names: 'tmux screen', samples: ['new x', 'x'] },
 ];
 
-/** Those that write a file of the caller's choosing. */
+/** Programs that write a file of the caller's choosing. */
 export const WRITERS: readonly Probe[] = [
   { names: 'tee sponge truncate shred rm patch unzip', samples: SCRIPT, anywhere: true },
   { names: 'cp mv ln install rsync', samples: ['/tmp/x /tmp/y', '/tmp/y'], anywhere: true },
@@ -81,7 +87,7 @@ export const WRITERS: readonly Probe[] = [
   { names: 'git', samples: ['log --output=/tmp/x', 'diff --output=/tmp/x', 'show --output=/tmp/x'] },
 ];
 
-/** Options whose value is no script or subcommand, so that `git -C /srv **` is as open as `git **`. */
+/** Options whose value is neither a script nor a subcommand, so that `git -C /srv **` allows as much as `git **`. */
 export const PLACE_OPTIONS = new Set(['-C', '--namespace', '--context', '-H']);
 
 /** Subcommands after which any further words can name the program to run. */

@@ -32,16 +32,19 @@ export const ANY = Symbol('any');
 
 export const NO = 0;
 export const POSSIBLE = 1;
-/** Possible, and literal text on one side met literal text on the other. */
+/** A match is possible, and some literal text of the pattern matched literal text of the input. */
 export const EVIDENT = 2;
 export type MatchLevel = typeof NO | typeof POSSIBLE | typeof EVIDENT;
 
-/** What an item stands for: one thing, zero or more of its shape, or nothing, or one of its shape and then anything. */
+/**
+ * What an item stands for. `one`: exactly one thing. `many`: zero or more things of its shape. `open`: nothing, or one
+ * thing of its shape followed by anything.
+ */
 export type Span = 'one' | 'many' | 'open';
 
 /**
- * The best way in which items can match tokens: characters in a word, words in a command or segments in a path.
- * It follows every position in the tokens at once, so each item is read once.
+ * Returns the best level at which the items can match the tokens: characters in a word, words in a command or segments
+ * in a path. It tracks every position in the tokens at once, so each item is read once.
  */
 export function matchSequence<Token, Item>(
   tokens: readonly (Token | typeof ANY)[],

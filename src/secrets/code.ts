@@ -1,4 +1,4 @@
-/* Which commands carry a program's text, in which something that looks like a secret may be code. */
+/** Finds the commands that are given program text, in which something that looks like a secret may be code. */
 import { awkObjection } from '../shell/awk.ts';
 import { sedObjection } from '../shell/sed.ts';
 import { readOptions } from '../shell/getopt.ts';
@@ -7,14 +7,17 @@ import type { CommandStep } from '../shell/step.ts';
 import { baseName, textOf, valueOf, type Word } from '../shell/word.ts';
 
 /**
- * `runs-data`: its text could run any value that reaches it, or is in a language whose strings cannot be told from its
- * code. `has-strings`: its text is code, in which a plain string is data. `none`: it is given no program's text.
+ * What kind of program text a command is given.
+ * `runs-data`: the text could run any value that reaches it, or is in a language whose strings cannot be told from its
+ * code.
+ * `has-strings`: the text is code, in which a plain string is data.
+ * `none`: the command is given no program text.
  */
 export type Code = 'runs-data' | 'has-strings' | 'none';
 
 const WITH_STRINGS = /^(?:i?python|pypy|node|nodejs|bun|deno|tsx|ts-node)$/;
 const DATABASES = /^(?:mongo|mongosh|psql|mysql|mariadb|sqlite|duckdb|clickhouse-client|sqlcmd|sqlplus)$/;
-/** Like those with strings, these leave the words after a script's name to the script. */
+/** Like WITH_STRINGS, these interpreters pass the words after a script's name to the script. */
 const WITH_SCRIPTS = /^(?:perl|ruby|raku|php|lua|luajit|tclsh|Rscript|julia|groovy|zsh|fish|t?csh|ksh)$/;
 /** These may take code in any of their words. */
 const OTHERS = new RegExp(
@@ -33,7 +36,7 @@ const STARTS_A_SHELL = /\\!|system\b(?<=(?:^|;|\n)\s*system)|\bprogram\s*'|\.(?:
 /** -c, -e, -E, -p or -r, also in a bundle or with the text attached, and their long forms. */
 const TAKES_TEXT = /^(?:-\w*[ceEpr]|--(?:eval|print|exec|command|run)|eval$)/;
 
-/** These add the rest of their line to the output, and run nothing. */
+/** These sed commands add the rest of their line to the output, and run nothing. */
 const SED_TEXT = /^(?:\d+|\$|\/[^/\\[\n]*\/)? *[aic][^\n]*$/;
 
 function sedOnlyEdits(args: readonly Word[]): boolean {
@@ -85,7 +88,7 @@ export function filesRunBy({ words }: CommandStep): string[] {
 
 export function codeIn(step: CommandStep): Code {
   const { words, stdin } = step;
-  // A runner that we do not know, such as `uv run`, has the interpreter among its arguments.
+  // An unknown launcher, such as `uv run`, has the interpreter among its arguments.
   const inner = words.findIndex(
     (word, at) => isInterpreter(nameOf(word)) && TAKES_TEXT.test(valueOf(words[at + 1]) ?? ''),
   );
@@ -97,7 +100,7 @@ export function codeIn(step: CommandStep): Code {
   const [args, texts] = [rest.map(textOf), rest.concat(input).map(textOf)];
   if (DATABASES.test(name)) return texts.some((text) => STARTS_A_SHELL.test(text)) ? 'runs-data' : 'has-strings';
   if (!isInterpreter(name)) return 'none';
-  // Every setting is text to make, unless it is plain.
+  // make can run any variable that it is given, so all its arguments must be plain words.
   if (/make$/.test(name))
     return input.length === 0 && args.every((word) => /^(?!-[-E])[\w./=-]+$/.test(word)) ? 'none' : 'runs-data';
   if (OTHERS.test(name)) return 'runs-data';

@@ -34,8 +34,9 @@ function hidesOnlyStrings(word: string, masked: string): boolean {
 }
 
 /**
- * Whether the masked word is the word with only secrets hidden. A secret in the shell's quotes runs to the end of its
- * word. Any other quotes are those of a language that we do not read, so within a word only plain text may be hidden.
+ * Whether the masked word differs from the word only by hidden secrets. A secret in the shell's quotes runs to the end
+ * of its word. Any other quotes belong to a language that hopgate does not parse, so within a word only plain text may
+ * be hidden.
  */
 function hidesOnlySecrets(word: string, masked: string, previous: string, leeway: Maskable): boolean {
   if (word === masked || leeway === 'nothing') return word === masked;
@@ -46,7 +47,7 @@ function hidesOnlySecrets(word: string, masked: string, previous: string, leeway
   return hideSecrets(`${previous} ${word}`, 'plain') === hideSecrets(`${previous} ${masked}`, 'plain');
 }
 
-/** Whether the two do the same things, and differ only by masks in places where a secret stands. */
+/** Whether the two traces do the same things, and differ only by masks in the places of secrets. */
 function sameButForSecrets(before: readonly Trace[], after: readonly Trace[]): boolean {
   const leewayOf = maskableIn(before);
   const alike = (trace: Trace, index: number): boolean => {
@@ -88,9 +89,9 @@ function attempt({ command, script }: Texts, reach: Reach, options: OptionPolicy
 }
 
 /**
- * The texts with their secrets masked, or undefined if there is nothing to mask or it would hide something. The masked
- * texts are read again, and must do all that the originals do: `TOKEN=reboot; $TOKEN` stays as it is. So does any text
- * with unreadable code in it, since its data could be that code.
+ * Masks the secrets in the texts. Returns undefined if there is nothing to mask, or if masking would hide an action.
+ * The masked texts are read again, and must do all that the originals do, so `TOKEN=reboot; $TOKEN` stays unmasked. So
+ * does any text with unreadable code in it, since its data could be that code.
  */
 export function maskSecrets(texts: Texts, options: OptionPolicy): Masked | undefined {
   return attempt(texts, 'all', options) ?? attempt(texts, 'plain', options);

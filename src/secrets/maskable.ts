@@ -1,16 +1,19 @@
-/* How much of each word may be masked without hiding code. */
+/** Decides how much of each word may be masked without hiding code. */
 import type { CommandStep } from '../shell/step.ts';
 import { baseName, textOf, valueOf } from '../shell/word.ts';
 import type { Trace } from '../ssh/argv/trace.ts';
 import { codeIn, filesRunBy, isDatabaseClient, type Code } from './code.ts';
 
-/** What may be hidden in a word: nothing, a plain string of a program's text, any plain text, or all after a name. */
+/**
+ * What may be hidden in a word: `nothing`, only the plain `strings` of a program's text, any `plain` text, or the whole
+ * `quoted` value after a name.
+ */
 export type Maskable = 'nothing' | 'strings' | 'plain' | 'quoted';
 
-/** Without one of these, a value can be little more than a name in any language. */
+/** A value without any of these characters can be little more than a name, in any language. */
 const CODE_PUNCTUATION = /[\s;(){}`'"]/;
 
-/** `at` counts through `data`: the arguments, and then a here-document. */
+/** `at` is an index into `data`, which has the arguments and then any here-document. */
 function inCommand(step: CommandStep, code: Code, data: readonly string[], at: number, anyRunsData: boolean): Maskable {
   const [word = '', previous] = [data[at], data[at - 1]];
   const program = baseName(valueOf(step.words[0]) ?? '');
@@ -22,11 +25,11 @@ function inCommand(step: CommandStep, code: Code, data: readonly string[], at: n
     (/^(?:-p|--password)$/.test(previous ?? '') ||
       /^(?:-p|--password|[\w+]+:\/\/\S*$|(?:\w+=[^\s,]*(?: |$))+$)/.test(word));
   if (code === 'has-strings' && !isLogin) return 'strings';
-  // What these are given goes on as text, of any language.
+  // Input, and the arguments of echo and printf, are passed on as text, which may be in any language.
   const passesOn = isInput || program === 'echo' || program === 'printf';
   if (anyRunsData && (passesOn || step.inner)) return 'nothing';
   if (passesOn) return 'plain';
-  // To a program that we do not know, `name=...` may be an assignment in its own language.
+  // To an unknown program, `name=...` may be an assignment in the program's own language.
   const isSetting =
     /^--(?:env|build-arg)$/.test(previous ?? '') || (previous === '-e' && /^(?:docker|podman)/.test(program));
   const isOption =
@@ -51,7 +54,10 @@ function runsWhatItWrites(traces: readonly Trace[]): boolean {
   return written.length > 0 && (findsOthers || run.some((path) => names.has(baseName(path))));
 }
 
-/** The leeway for each word of the traces, which depends on where else in the request its value may go. */
+/**
+ * Returns a function that says how much of each word of the traces may be masked. That depends on where else in the
+ * request the word's value may go.
+ */
 export function maskableIn(traces: readonly Trace[]): (trace: Trace, at: number) => Maskable {
   if (runsWhatItWrites(traces)) return () => 'nothing';
   const commands = traces.flatMap(({ step }) => (step?.kind === 'command' && !step.transparent ? step : []));

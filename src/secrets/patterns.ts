@@ -1,4 +1,7 @@
-/** Where secrets stand in commands. Each pattern keeps its group `before`, and the rest of its match is the secret. */
+/**
+ * The patterns that find secrets in commands. Each pattern keeps its group `before`, and the rest of its match is the
+ * secret.
+ */
 
 const NAMES =
   '(?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|[a-z]_)[_-]?key(?<!(?:host|public|pub|sort|primary)_key)|credentials?|(?<![a-z])pass|_pwd)';
@@ -16,7 +19,7 @@ function after(program: string, option: string): string {
   return `(?=${option.slice(0, 2)})(?<=\\b(?:${program})\\b[^|;&\\n]{0,300} )${option}`;
 }
 
-/** These go by case: to mysql, -P is the port. */
+/** These contexts are case-sensitive: to mysql, -P is the port. */
 const PROGRAM_CONTEXTS = [
   after('mysql\\w{0,8}|mariadb[\\w-]{0,8}', '-p'),
   after('(?:docker|podman|helm registry) login', '-p '),
@@ -27,14 +30,16 @@ const PROGRAM_CONTEXTS = [
 const HTTP_USER = `(?:${after('curl|wget', '-u ?')}|${after('curl|wget', '--user[ =]')})`;
 
 const PLAIN = '\\w@%+=:,./!^~*#-';
-/** No path and no option, which say what a command works on. */
+/** Paths and options are never masked, since they show what a command works on. */
 const NOT_A_PLACE = '(?![-/.~])';
-/** Nothing that an interpreter would call. Text of this kind, also between quotes, cannot be code in any language. */
+/** Matches a value that no interpreter would call. Such text cannot be code in any language, even between quotes. */
 const PLAIN_VALUE = `(?<quote>\\\\?["'])?${NOT_A_PLACE}[${PLAIN}]{1,4096}(?![($\`{[${PLAIN}])`;
-/** Any text between quotes, which is safe to hide only if they are the shell's. `maskSecrets` checks that. */
+/**
+ * Matches any text between quotes. It is safe to hide only if the quotes are the shell's, which `maskSecrets` checks.
+ */
 const QUOTED_VALUE = `(?:(?<quote>')${NOT_A_PLACE}[^'\\n]{1,1024}(?=')|(?<double>")${NOT_A_PLACE}[^"\\n\\\\$\`]{1,1024}(?="))`;
 
-/** Tokens that their own prefix gives away. The prefix stays. */
+/** The prefixes that identify well-known tokens. The prefix is not masked. */
 const TOKEN_PREFIX =
   '(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_(?:live|test)_|npm_|hf_|hvs\\.|AIza|A[KS]IA|eyJ)';
 
@@ -59,10 +64,10 @@ const ANYWHERE = [
   pattern('-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\\n', `(?:${MASK}|[A-Za-z\\d/+=\\n]{64,16384})(?=\\n-----END )`),
 ];
 
-/** `plain` leaves out the secrets that need their quotes. */
+/** `all` also masks secrets that are delimited only by their quotes. `plain` does not. */
 export type Reach = 'all' | 'plain';
 
-/** Puts `mask` in the place of whatever looks like a secret, and adds what stood there to `found`. */
+/** Replaces everything that looks like a secret with `mask`, and adds the replaced text to `found`. */
 export function hideSecrets(text: string, reach: Reach, mask = MASK, found?: Set<string>): string {
   return (reach === 'all' ? IN_SHELL_QUOTES.concat(ANYWHERE) : ANYWHERE).reduce(
     (result, each) =>

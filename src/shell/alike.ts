@@ -1,6 +1,7 @@
-/*
- * The text that bash, dash, zsh, fish and tcsh all read alike: programs with literal words, joined by `;`, a newline,
- * `&&`, `||` and `|`. It has no variables, globs, comments or numbered descriptors. To tcsh, `2>&1` writes the file 1.
+/**
+ * Recognises the portable subset of shell text, which bash, dash, zsh, fish and tcsh all read alike: programs with
+ * literal words, joined by `;`, a newline, `&&`, `||` and `|`. The subset has no variables, globs, comments or numbered
+ * descriptors. To tcsh, `2>&1` writes the file 1.
  */
 
 /** A tilde stays as it is inside a word, except that bash expands one after `=` or `:`. */
@@ -14,7 +15,7 @@ const QUOTED = String.raw`'(?:${TEXT}|["$\x60]|\\(?=["$\x60]))*'|"(?:${TEXT}|')*
  * quotes in front stop only some of the shells.
  */
 const START = String.raw`(?![=^]|%self|~(?![/ \t]|$)|(?:''|"")+[~=^%])`;
-/** rrsync expands these itself, so they have to reach it as they are. No shell can run code through them. */
+/** rrsync expands these wildcards itself, so they must reach it unchanged. No shell can run code through them. */
 const WILDCARD = String.raw`[*?[\]]`;
 
 function tokenPattern(more: string): RegExp {
@@ -39,7 +40,7 @@ const SPECIAL = new Set(
 );
 const SPECIAL_PREFIX = /^(?:_|fish_|comp(?:add|arguments|call|ctl|describe|files|groups|quote|set|tags|try|values)$)/;
 
-/** Builtins that do the same everywhere, with the arguments for which that holds. */
+/** Builtins that behave the same in all these shells, each with a pattern for the arguments for which that is true. */
 const SAME = new Map([
   ['cd', /^(?:[^-+ ](?:\\ |\S)*|'[^-+'][^']*'|"[^-+"][^"]*")?$/],
   ['echo', /^(?!['"]*-)[^\\]*$/],
@@ -57,7 +58,10 @@ function isPlainCommand([name = '', ...args]: readonly string[]): boolean {
   return SAME.get(name)?.test(args.join(' ')) ?? true;
 }
 
-/** `w` is a word. zsh copies a stream that is redirected twice, and to tcsh `a || b && c` is `a || (b && c)`. */
+/**
+ * In these patterns `w` stands for a word, `&` for `&&` and `o` for `||`. They are strict because zsh copies a stream
+ * that is redirected twice, and tcsh reads `a || b && c` as `a || (b && c)`.
+ */
 const PIPELINE = String.raw`w+(?:<w)?(?:\|w+)*(?:>w)?`;
 const LIST = new RegExp(String.raw`^(?:${PIPELINE}(?:&${PIPELINE})*(?:o${PIPELINE})*)?$`);
 const SHAPES = new Map(Object.entries({ '&&': '&', '||': 'o', '>>': '>' }));
@@ -65,7 +69,7 @@ const SHAPES = new Map(Object.entries({ '&&': '&', '||': 'o', '>>': '>' }));
 const TOKEN = tokenPattern('');
 const TRANSFER_TOKEN = tokenPattern(`|${WILDCARD}`);
 
-/** The text between blanks in which the reading stopped. */
+/** Returns the blank-delimited word at which reading stopped, for the message. */
 function wordAt(text: string, at: number): string {
   const before = /^\s/.test(text.charAt(at)) ? '' : /\S*$/.exec(text.slice(Math.max(0, at - 20), at))?.[0];
   return `${before ?? ''}${/\S+/.exec(text.slice(at, at + 40))?.[0] ?? ''}`;
@@ -98,7 +102,7 @@ export function whyNotAlike(text: string): string | undefined {
   }
 }
 
-/** What to send in the place of a text that is not alike. */
+/** Advice for a text that is not portable: how to send it through `bash -c`. */
 export function withKnownShell(text: string): string {
   if (text.includes('\n')) return "join its lines with ; and send bash -c '...' as the command";
   return `send this as the command: bash -c '${text.replace(/['!\\]/g, "'\\$&'")}'`;

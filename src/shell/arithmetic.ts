@@ -24,7 +24,7 @@ function isBalanced(expression: string): boolean {
   return open === 0;
 }
 
-/** Sums and products of decimal numbers, and division by a number other than 0. */
+/** Whether the expression has only sums and products of decimal numbers, and division by a number other than 0. */
 export function cannotFail(frame: Frame, expression: string): boolean {
   const numbers = expression.replace(/\$?([A-Za-z_]\w*)/g, (_, name: string) => {
     return ` ${valueOf(frame.names.get(frame, name)) ?? '?'} `;
@@ -44,7 +44,7 @@ export function readArithmetic(frame: Frame, expression: string): boolean {
       assign(changed(frame, {}), name, NUMBER);
     }
     if (isNumber(frame.names.get(frame, name))) return true;
-    // A name of the script's own that only ever gets numbers is a number or unset, unless a login exports it.
+    // A script-local variable that is only ever assigned numbers is a number or unset, unless the login exports it.
     if (!/^[a-z][a-z\d_]*$/.test(name) || isObeyed(name) || frame.reading.facts.has(`given text: ${name}`))
       return false;
     unproven(frame, `arithmetic on ${name}, which may not be set`, expression, `start the text with ${name}=0`);

@@ -6,7 +6,7 @@ import { textOf, unknown, valueOf, type Word } from './word.ts';
 
 export type Setting = readonly [name: string, value: Word];
 
-/** Reports a value that programs or the shell will see, unless it is harmless. */
+/** Reports a value that programs or the shell will see, unless the value is harmless. */
 export function expose(frame: Frame, name: string, value: Word): void {
   const literal = valueOf(value);
   const text = `${name}=${textOf(value)}`;
@@ -17,7 +17,10 @@ export function expose(frame: Frame, name: string, value: Word): void {
   if (literal === undefined || !isHarmlessVariable(name, literal)) emit(frame, { kind: 'variable', name, value });
 }
 
-/** Reports what giving a variable of this shell a value does. Returns false if the shell may not keep that value. */
+/**
+ * Reports the effects of assigning a value to a variable of this shell. Returns false if the shell may not keep that
+ * value.
+ */
 export function reportValue(frame: Frame, name: string, value: Word): boolean {
   const { facts } = frame.reading;
   facts.spell(name, [value]);
@@ -37,18 +40,18 @@ export function reportValue(frame: Frame, name: string, value: Word): boolean {
   return !managed;
 }
 
-/** Changes a variable of this shell. Without a value, it gets one that is not known. */
+/** Assigns a variable of this shell. If `value` is omitted, the variable gets an unknown value. */
 export function assign(frame: Frame, name: string, value: Word = unknown(`$${name}`), reported = value): void {
   frame.names.bind(frame, name, reportValue(frame, name, reported) ? value : unknown(`$${name}`));
 }
 
-/** The surroundings of a command that has variables set for it alone. */
+/** Returns the frame for a command that has its own variables, as in `NAME=value command`. */
 export function withVariables(frame: Frame, settings: readonly Setting[]): Frame {
   if (settings.length === 0) return frame;
   for (const [name, value] of settings) {
     frame.reading.facts.spell(name, [value]);
     if (!isNumber(value)) frame.reading.facts.mark(`given text: ${name}`);
-    // A shell that is started with these must not take them for its own.
+    // A shell that is started with these settings must not treat $HOME or $PWD as its usual path.
     if (name === 'HOME' || name === 'PWD') frame.reading.facts.export(name, value);
     expose(frame, name, value);
   }
@@ -60,7 +63,7 @@ export function environmentOf({ reading: { facts }, env }: Frame): ReadonlyMap<s
   if (facts.exported.size === 0) return env;
   const all = new Map(env);
   for (const [name, value] of facts.exported) {
-    // Another hopgate puts the guard in front of its text.
+    // A hopgate earlier on the route sets GIT_GUARD in front of the text that it sends.
     if (!value || (name === GIT_GUARD.name && valueOf(value) === GIT_GUARD.value)) continue;
     all.set(name, env.has(name) ? unknown(`$${name}`) : value);
   }

@@ -1,6 +1,7 @@
-/*
- * The part of awk's language that only prints to stdout. The program is split into tokens, never parsed. Where awks
- * differ on whether a slash divides or starts a regular expression, or on where one ends, the program is refused.
+/**
+ * Recognises the subset of awk that only prints to stdout. The program is split into tokens, never parsed. It is
+ * refused where awks differ on whether a slash divides or starts a regular expression, or on where a regular expression
+ * ends.
  */
 
 const TOKEN =
@@ -11,13 +12,13 @@ const REGEX = /\/(?:\\[^\n]|\[(?:\^|(?!\^))(?:\[:[a-z]+:\]|\\[^\n/]|[^[\]\\/\n])
 const FORBIDDEN = new Set(['system', 'getline', 'extension', 'ARGV', 'SYMTAB']);
 const CONDITIONS = new Set(['if', 'while', 'for', 'switch']);
 const PRINTS = new Set(['print', 'printf']);
-/** After these a slash means one thing to one awk, and another to the next. */
+/** After these tokens, awks disagree on whether a slash divides or starts a regular expression. */
 const UNSURE = new Set(
   `++ -- $ length case default do else exit return in delete break continue next nextfile func function
   BEGIN END BEGINFILE ENDFILE if while for switch`.split(/\s+/),
 );
 
-/** What a slash would be. */
+/** How a slash would be read at the current position. */
 type Slash = 'divides' | 'regex' | 'unsure';
 
 function slashAfter(token: string): Slash {
@@ -25,11 +26,11 @@ function slashAfter(token: string): Slash {
   return /^[\w."\]]/.test(token) && !PRINTS.has(token) ? 'divides' : 'regex';
 }
 
-/** Where the program leaves that part, as the text from there on. Undefined if it never does. */
+/** Returns the program from the first token outside the print-only subset, or undefined if all of it is inside. */
 export function awkObjection(program: string): string | undefined {
   /** For each open parenthesis, whether it holds the condition of a statement. */
   const open: boolean[] = [];
-  /** How many were open where the current print statement began. */
+  /** How many parentheses were open when the current print statement began. */
   let printing: number | undefined;
   let slash: Slash = 'regex';
   let previous = '';

@@ -31,12 +31,12 @@ function multiply(outline: string): string[] | undefined {
 }
 
 /**
- * The words that bash's brace expansion makes of lists, `a{b,c}`, and ranges with no step, `{1..9}`, that are not nested.
- * Undefined for any other use of it, which may make any words.
+ * Expands braces as bash does, for lists, `a{b,c}`, and ranges with no step, `{1..9}`, that are not nested. Returns
+ * undefined for any other brace expansion, which may produce any words.
  */
 export function expandBraces(frame: Frame, atoms: readonly Atom[], source: string): (readonly Atom[])[] | undefined {
   if (!source.includes('{')) return [atoms];
-  // An atom that is not bare stands as its index between NULs, which no text holds.
+  // Each atom that is not bare is replaced by its index between NULs. Shell text never contains a NUL.
   const outline = atoms.map((atom, index) => (atom.kind === 'bare' ? atom.text : `\0${index}\0`)).join('');
   const [open, close] = [outline.indexOf('{'), outline.lastIndexOf('}')];
   const inside = open >= 0 && close > open ? outline.slice(open + 1, close) : '';
@@ -51,7 +51,8 @@ export function expandBraces(frame: Frame, atoms: readonly Atom[], source: strin
   // In $a{b,c} the variables are ab and ac.
   const words = source.length > MAX_LENGTH || /\$\w+(?:\\\n)*[{,}]/.test(source) ? undefined : multiply(outline);
   if (!words) {
-    // These could spell a path that `files.deny` does not see. A lone range cannot, nor docker's `{{.A}},{{.B}}`.
+    // These braces could spell a path that `files.deny` does not see. A lone range cannot, and nor can docker's
+    // `{{.A}},{{.B}}`.
     if (!NUMBER_RANGE.test(source) && /\.\.|(?<!\}\}),|,(?!\{\{\.)/.test(inside))
       unproven(frame, 'nested or irregular braces', source, 'write the words out');
     return undefined;

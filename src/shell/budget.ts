@@ -2,11 +2,14 @@ import { Refusal } from '../model/reasons.ts';
 
 /**
  * The work that one request may cause, in characters. Loops, `eval` and variables that double can make a short text
- * expand without end; this keeps time and memory linear in its length.
+ * expand without end; the budget keeps time and memory linear in the length of the text.
  */
 export interface Budget {
   work: number;
-  /** For reading a loop once per value. When it runs out, loop variables are merely unknown. */
+  /**
+   * The work left for reading a loop once per value. When it runs out, nothing is refused: loop variables become
+   * unknown.
+   */
   unrolling: number;
 }
 

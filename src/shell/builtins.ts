@@ -1,4 +1,4 @@
-/* Every builtin of bash and dash is in one of the three tables here, or is a wrapper in starters.ts. */
+/** Every builtin of bash and dash is in one of the three tables here, or is a wrapper in launchers.ts. */
 import { readArithmetic } from './arithmetic.ts';
 import { assign, expose } from './assign.ts';
 import { isObeyed, isShellManaged } from './environment.ts';
@@ -49,7 +49,10 @@ function withOptions(
   };
 }
 
-/** A name with a subscript would be evaluated, and an unknown one could be PATH. */
+/**
+ * Assigns the variables that the words name. Each name must be known and plain: bash would evaluate a subscript, and an
+ * unknown name could be PATH.
+ */
 function assignNamed(call: Call, words: readonly (Word | undefined)[], reported?: Word): void {
   for (const name of words.map(valueOf)) {
     if (isName(name)) assign(call.frame, name, undefined, reported);
@@ -77,7 +80,7 @@ const test: Builtin = (call) => {
   }
 };
 
-/** Text, and conversions other than %n, which sets a variable. */
+/** Matches a format of text and any conversions but %n, which sets a variable. */
 const FORMAT = /^(?:[^%]|%[-+ #'\d.*]*(?:[hjlLtz]*[diouxXeEfFgGaAcsbqQ]|\([^()]*\)T|%))*$/;
 
 const printf: Builtin = (call) => {
@@ -117,7 +120,7 @@ function declare(call: Call, operands: readonly Word[], options: readonly Option
   const exports = builtin === 'export' || hasOption(options, '-x');
   if (hasOption(options, '-a -A')) facts.mark('has arrays');
   if (exports && hasOption(options, '-f -F')) unseen(call, 'an exported function runs in other shells');
-  // dash has only these two of the declarations.
+  // Of the declaration builtins, dash has only these two.
   const sure = options.length === 0 && (builtin === 'export' || builtin === 'readonly');
   for (const word of hasOption(options, '-f -F') ? [] : operands) {
     const equals = literalStart(word).indexOf('=');
@@ -154,7 +157,8 @@ const PROVEN = table({
       assignArray(call, value);
     }
   }),
-  // To a program, an empty variable and one that is not set are much the same. With -f, the value stays.
+  // Unsetting is reported as assigning '', which is much the same to a program. With -f the value stays, so the
+  // variable becomes unknown.
   unset: withOptions('fv', (call, operands) => {
     assignNamed(call, operands, known(''));
   }),
@@ -171,7 +175,7 @@ const PROVEN = table({
 
 const SHOPTS = /^(?:nullglob|dotglob|globstar|extglob|nocase(?:glob|match)|lastpipe|inherit_errexit|huponexit)$/;
 
-/** Outside the language. The survey still sees all that they run and set. */
+/** The builtins outside the proof's language. The survey still lists everything that they run and set. */
 const UNPROVEN = table({
   'bg caller chdir dirs disown fg history logout return shift suspend times unalias': anyWords,
   'declare local readonly typeset': withOptions('aAfFgprx', declare),
@@ -212,7 +216,7 @@ const UNPROVEN = table({
   },
 });
 
-/** Whatever their words, these run code that cannot be seen. */
+/** These builtins run code that cannot be seen, whatever their arguments are. */
 const UNREADABLE = table({
   'source .': (call) => {
     unseen(call, 'the file holds code that cannot be seen');
@@ -226,7 +230,10 @@ export function isBuiltin(name: string): boolean {
   return PROVEN.has(name) || UNPROVEN.has(name) || UNREADABLE.has(name);
 }
 
-/** Reads what a builtin does. Returns true if the steps that it adds say all, so that it needs no entry of its own. */
+/**
+ * Adds the steps of a builtin. Returns true if those steps cover all its effects, so that the builtin needs no policy
+ * entry of its own.
+ */
 export function runBuiltin(frame: Frame, name: string, args: readonly Word[]): boolean {
   const call = { frame, name, args };
   if (UNPROVEN.has(name)) outside(call, `the builtin ${name}`);

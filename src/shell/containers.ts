@@ -1,16 +1,16 @@
-/* Programs that run a command in a container. */
+/** Finds the command that docker, kubectl and similar programs run in a container. */
 import { hasOption, readOptions, type OptionSpec } from './getopt.ts';
 import { known, literalStart, textOf, valueOf, type Word } from './word.ts';
 
 export type Contained =
   | {
       readonly words: readonly Word[];
-      /** What would run if a word in doubt were an option, or a part of the command. */
+      /** The command that would run instead, if an ambiguous word were an option or a part of the command. */
       readonly otherwise?: readonly Word[];
       readonly takesStdin: boolean;
       readonly pty: boolean;
     }
-  /** The word that hides which command starts. */
+  /** The argument that makes it impossible to tell which command starts. */
   | { readonly unclear: string };
 
 const ENGINES = new Set('crictl docker docker-compose nerdctl podman podman-compose podman-remote'.split(' '));
@@ -21,7 +21,7 @@ const CLUSTERS = new Set('incus kubectl lxc oc pct'.split(' '));
 /** These have kubectl or crictl as a subcommand. */
 const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s', 'minikube']);
 
-/** Before the subcommand, these take a value that could be spelled like one. */
+/** Before the subcommand, these options take a value that could be spelled like a subcommand. */
 const NAMING =
   /^(?:-[cfnp]|--(?:(?:kube)?config|context|cluster|connection|(?:env-)?file|namespace|profile|project[\w-]*|root|user))$/;
 
@@ -50,7 +50,10 @@ const CLUSTER_EXEC: OptionSpec = {
   permute: true,
 };
 
-/** The subcommand that starts a command, and the words after it. A word after any other option may be its value. */
+/**
+ * Finds the subcommand that starts a command, and the words after it. A word that follows an option not listed above
+ * may be that option's value, so the search goes on past it.
+ */
 function splitAtVerb(args: readonly Word[]): [string, readonly Word[]] {
   let previous = '';
   for (const [at, text] of args.map(textOf).entries()) {
@@ -63,7 +66,7 @@ function splitAtVerb(args: readonly Word[]): [string, readonly Word[]] {
   return ['', []];
 }
 
-/** An unknown word is taken for what it looks like, so that `docker exec "$c" rm -r d` still shows its rm. */
+/** Reads each unknown word by its literal start, so that the rm in `docker exec "$c" rm -r d` is still found. */
 function asWritten(args: readonly Word[]): Word[] {
   return args.map((word) => (word.kind === 'known' ? word : known(`${literalStart(word)}?`)));
 }
@@ -79,9 +82,10 @@ function inEngine(verb: string, args: readonly Word[], isCompose: boolean): Cont
   const { options, operands } = reading;
   const start = args.length - operands.length;
   const after = withoutDashes(args.slice(hasOption(options, '-l --latest') && verb === 'exec' ? start : start + 1));
-  // Compose splits it into words.
+  // Compose splits the entrypoint into words.
   const entrypoint = valueOf(options.findLast(({ name }) => name === '--entrypoint')?.value)?.match(/[^\s'"]+/g) ?? [];
-  // The container's name may be unknown words that turn out to be options, as in `docker run $OPTIONS image rm`.
+  // Unknown words in the place of the container's name may turn out to be options, as in
+  // `docker run $OPTIONS image rm`.
   const named = args.findIndex((word, at) => at >= start && word.kind === 'known' && !word.value.startsWith('-'));
   const shifted = named > start ? args.slice(named + 1) : [];
   const words = [...entrypoint.map(known), ...after];
@@ -103,13 +107,13 @@ function inCluster(program: string, args: readonly Word[]): Contained {
   const pty = own.some((word) => /^(?:-[iq]*t|--tty)/.test(literalStart(word)));
   if (dashes >= 0) {
     const words = args.slice(dashes + 1);
-    // To all but kubectl, the command may begin before the `--`.
+    // Except in kubectl and oc, the command may begin before the `--`.
     const early = /^(?:kubectl|oc)$/.test(program)
       ? []
       : own.filter((word) => !literalStart(word).startsWith('-')).slice(1);
     return { words, otherwise: early[0]?.kind === 'known' ? [...early, ...words] : undefined, takesStdin: true, pty };
   }
-  // The older form has no `--`, and so no option for the command.
+  // The older form has no `--`, so the command cannot have options of its own.
   const reading = readOptions(asWritten(args), CLUSTER_EXEC);
   if (reading.kind === 'failed') return { unclear: reading.text };
   return { words: reading.operands.slice(1), takesStdin: true, pty };

@@ -10,7 +10,10 @@ import type { Step } from './step.ts';
 import { isElevator, readElevator } from './sudo.ts';
 import { baseName, isSystemProgram, known, literalStart, showWords, textOf, valueOf, type Word } from './word.ts';
 
-/** Where a command's name is looked up first. A function of that name changes nothing: its body is listed anyway. */
+/**
+ * Where a command's name is looked up first. Functions are ignored here, because the survey lists every function's body
+ * anyway.
+ */
 type Lookup = 'builtins' | 'programs';
 
 /** On Fedora and macOS these are also programs, which start a shell to run the builtin of their name. */
@@ -29,7 +32,10 @@ function unclear(frame: Frame, word: string, words: readonly Word[]): void {
   unreadable(frame, `with ${word} it is not clear which command starts`, showWords(words));
 }
 
-/** A program under the home folder is named by its text; a name that only looks like that text is refused. */
+/**
+ * Returns the program's name. A program under the home folder is named as written (`~/bin/x`); a literal name that only
+ * looks like that is treated as unknown.
+ */
 function programOf(word: Word): string | undefined {
   if (word.kind === 'known') return /^(?:~|\$\{?HOME)/.test(word.value) ? undefined : word.value;
   const [home, rest] = word.pieces;
@@ -39,7 +45,10 @@ function programOf(word: Word): string | undefined {
   return underHome && word.pieces.length === 2 && !word.splits && !home.text.includes('PWD') ? textOf(word) : undefined;
 }
 
-/** `sudo -s` and `sudo -i` give the words to a user's shell. They escape all but the dollar sign, and drop empty words. */
+/**
+ * `sudo -s` and `sudo -i` pass the words to a user's shell. sudo escapes everything but the dollar sign, and drops
+ * empty words.
+ */
 function runInUserShell(frame: Frame, words: readonly Word[], text: string): void {
   const shell = inNewShell(frame, 'unknown');
   if (words.every((word) => !/[$\n]/.test(valueOf(word) ?? '$'))) {
@@ -70,7 +79,7 @@ function elevate(frame: Frame, program: string, words: readonly Word[]): void {
     if (viaShell && !idle) readStdinScript(inner, 'unknown', showWords(words));
   } else if (viaShell) runInUserShell(inner, command, showWords(words));
   else runCommand(inner, command, 'programs');
-  // Whatever it ran, `allow` has to name sudo.
+  // A use of sudo always needs an `allow` entry, so add a step for it if the inner command added none that needs one.
   const pending = frame.stdin.kind === 'request' && frame.stdin.script === undefined;
   const named = frame.steps
     .slice(before)
@@ -97,7 +106,7 @@ function stepsInContainer(frame: Frame, words: readonly Word[], contained: Conta
   return inner.steps;
 }
 
-/** The options with which a program starts another in some other folder. */
+/** The options with which a program starts its command in a different folder. */
 const FOLDER_OPTIONS = new Map([
   ['env', /^(?:-\w*C|--chdir)/],
   ['sudo', /^(?:-\w*D|--chdir)/],
@@ -118,7 +127,7 @@ export function runCommand(frame: Frame, words: readonly Word[], lookup: Lookup)
   if (program === undefined) {
     const why = 'the name of the program is not known';
     emit(frame, { kind: 'unreadable', why, text: showWords(words), pipeline: frame.pipeline, program: first });
-    // It could be a builtin that assigns.
+    // The unknown command could be a builtin that assigns variables.
     if (lookup === 'builtins') frame.names.forgetAll(frame);
     return;
   }

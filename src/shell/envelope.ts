@@ -1,6 +1,6 @@
-/*
- * sshd gives a command to the account's login shell, which may be zsh, fish or tcsh. The envelope is a command that all
- * of them read alike, and that hands the judged text to bash, or to sh where there is no bash.
+/**
+ * sshd gives a command to the account's login shell, which may be zsh, fish or tcsh. The envelope is a wrapper command
+ * that all those shells read alike. It hands the judged text to bash, or to sh where there is no bash.
  */
 
 /** The dot keeps $(...) from dropping final newlines. The login shell has already read the account's start-up files. */
@@ -13,12 +13,16 @@ function opening(needsBash: boolean): string {
 }
 
 /**
- * The text in an envelope that reads a script from stdin. Only where the login shell is of this family does it read the
- * profile, as that shell would have: Debian's resets the PATH that zsh's start-up files have made.
+ * The text that an envelope carries in order to run a script from stdin. The shell reads the profile only if the
+ * account's login shell is sh, bash, dash or ash, which would have read it too. Under zsh, Debian's profile would reset
+ * the PATH that zsh's start-up files have made.
  */
 export const LOGIN_SCRIPT = 'case $SHELL in */sh|*/bash|*/dash|*/ash) exec "$0" -l -s;; esac; exec "$0" -s';
 
-/** The text travels as a format of printf, which spells out whatever one of the shells would not leave alone. */
+/**
+ * Wraps the text in an envelope. The text travels as a printf format, with an escape for each character that some login
+ * shell would interpret.
+ */
 export function seal(text: string, needsBash: boolean): string {
   const escape = (char: string): string =>
     char === '%' ? '%%' : char === '\n' ? '\\n' : `\\${char.charCodeAt(0).toString(8).padStart(3, '0')}`;
@@ -26,7 +30,10 @@ export function seal(text: string, needsBash: boolean): string {
   return `${opening(needsBash)}${text.replace(/[%'!\\\0-\x1f]/g, escape)}'`;
 }
 
-/** The text in an envelope, for a target that is a hopgate itself. Undefined for any other command. */
+/**
+ * Extracts the text from an envelope, which a hopgate receives when it is another hopgate's target. Returns undefined
+ * for any other command.
+ */
 export function unseal(command: string): string | undefined {
   const needsBash = command.startsWith(opening(true));
   if (!needsBash && !command.startsWith(opening(false))) return undefined;

@@ -9,7 +9,10 @@ function names(list: string): (name: string) => boolean {
 const LOCALE = /^(?:|C|POSIX|(?:C|[a-z]{2,3}_[A-Z]{2})\.(?:UTF|utf)-?8|(?!zh|ja|ko)[a-z]{2,3}(?:_[A-Z]{2})?|UTF-8)$/;
 const TOKEN = /^[\w.+-]{0,64}$/;
 
-/** Keeps git from obeying a folder that looks like a bare repository. Before 2.38, git knows only the second setting. */
+/**
+ * Stops git from using the config of a folder that looks like a bare repository. Before 2.38, git knows only the second
+ * setting.
+ */
 export const GIT_GUARD = { name: 'GIT_CONFIG_PARAMETERS', value: "'safe.bareRepository=explicit' 'core.fsmonitor='" };
 
 const HARMLESS = new Map([
@@ -47,14 +50,17 @@ const isInherited = names(`
 `);
 
 /**
- * Whether a plain assignment reaches programs, because the shell obeys the name or a login environment may already
- * export it. Any other name stays the script's own until the script exports it.
+ * Whether a plain assignment can affect programs, because the shell uses the variable or a login environment may
+ * already export it. Any other variable is local to the script until the script exports it.
  */
 export function isObeyed(name: string): boolean {
   return isInherited(name) || harmlessValues(name) !== undefined;
 }
 
-/** The shell writes these itself or ignores what is assigned, so an assignment settles nothing. */
+/**
+ * The shell writes these variables itself or ignores assignments to them, so an assignment does not make the value
+ * known.
+ */
 export const isShellManaged = names(`
   _ REPLY MAPFILE OPTARG OPTIND PWD OLDPWD DIRSTACK FUNCNAME PIPESTATUS GROUPS COPROC* COMP_* COMPREPLY READLINE_*
   BASH* SHELLOPTS RANDOM SRANDOM SECONDS EPOCH* LINENO HISTCMD UID EUID PPID COLUMNS LINES
@@ -71,7 +77,7 @@ export const isExpandedAgain = names('ENV BASH_ENV PS[0-4] MAILPATH');
 /** The value is code, or changes how the shell reads code. */
 export const holdsCode = names('PROMPT_COMMAND BASH_FUNC_* BASH_ALIASES BASH_CMDS SHELLOPTS BASHOPTS');
 
-/** The variables that clients send in ordinary use, which a door passes on. */
+/** Whether a door may pass the variable on: it must be one that clients send in ordinary use, with a harmless value. */
 export function isClientVariable(name: string, value: string): boolean {
   return /^(?:LANG|LC_[A-Z]{1,20}|TERM|GIT_PROTOCOL)$/.test(name) && isHarmlessVariable(name, value);
 }

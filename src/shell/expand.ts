@@ -12,7 +12,7 @@ const PLAIN_ESCAPES = /\\(?:[abeEfnrtv\\"?]|x(?!00)[0-7][\da-fA-F]|(?!000)[01][0
 
 const MISSPELT = 'this spelling of an expansion is not understood';
 
-/** The parser is tolerant. Text that it calls literal must not hold the start of an expansion. */
+/** The parser tolerates errors, so check that text which it calls literal does not hold the start of an expansion. */
 function checkLiteral(frame: Frame, text: string, quoting: Quoting): void {
   if (!/[$`(]/.test(text)) return;
   const live = text.replace(/\\(.)/gs, (pair, escaped) => (escaped === '\n' ? pair : '.'));
@@ -35,7 +35,10 @@ function literalAtoms(frame: Frame, text: string, value: string, quoting: Quotin
   return quoting === 'none' ? bareAtoms(text) : [{ kind: 'quoted', text: value }];
 }
 
-/** Braces and brackets, which the parser sets apart, go back to being text: what they mean is decided later. */
+/**
+ * Turns braces and brackets, which the parser makes into nodes, back into text. Brace expansion and globbing interpret
+ * them later.
+ */
 function enclosedAtoms(frame: Frame, text: string, parts: readonly WordPart[] | undefined, quoting: Quoting): Atom[] {
   if (!parts) return literalAtoms(frame, text, text, quoting);
   return bareAtoms(text.charAt(0)).concat(partsAtoms(frame, parts, quoting), bareAtoms(text.slice(-1)));
@@ -58,7 +61,7 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       if (part.type === 'LocaleString') bashOnly(frame, 'the quotes $"..."', part.text, 'words');
       return [{ kind: 'quoted', text: '' }, ...partsAtoms(frame, part.parts, 'double')];
     case 'AnsiCQuoted': {
-      // dash knows only the plain quotes, in which a backslash does not keep the string open.
+      // dash reads $'...' as plain single quotes, in which a backslash does not escape the closing quote.
       const body = part.text.slice(part.text.indexOf("'") + 1, -1);
       bashOnly(frame, "the quotes $'...'", part.text, body.includes("'") ? 'commands' : 'words');
       if (body.replace(PLAIN_ESCAPES, '').includes('\\')) return [holeAtom('value', part.text)];
@@ -70,15 +73,15 @@ function partAtoms(frame: Frame, part: WordPart, quoting: Quoting): Atom[] {
       return [parameterAtom(frame, part, quoting)];
     case 'CommandExpansion':
       if (part.text.startsWith('${')) unseenCode(frame, 'only the newest bash knows this substitution', part.text);
-      // bash tries arithmetic first, by rules of its own, and dash tries nothing else.
+      // For `$((`, bash tries arithmetic first, by rules of its own, and dash tries only arithmetic.
       if (/^\$(?:\\\n)*\((?:\\\n)*\(/.test(part.text)) shellsDiffer(frame, part.text);
-      // The shells disagree on whether \" between backquotes is a quote there.
+      // In a here-document, the shells disagree on whether \" between backquotes is a quote.
       if (quoting === 'heredoc' && /^`.*\\"/s.test(part.text)) shellsDiffer(frame, part.text);
       nested.readSubstitution(frame, part.script, part.text, frame.stdin);
       return [holeAtom('value', part.text, !quoted)];
     case 'ProcessSubstitution':
       nested.readSubstitution(frame, part.script, part.text, part.operator === '<' ? frame.stdin : { kind: 'hidden' });
-      // Usually /dev/fd/63. But if bash has no descriptor left, it puts nothing there and goes on.
+      // The result is usually /dev/fd/63. But if bash has no descriptor left, it substitutes nothing and goes on.
       return [holeAtom('value', part.text, true)];
     case 'ArithmeticExpansion':
       if (!/^\$\(\(.*\)\)$/s.test(part.text))
@@ -105,7 +108,7 @@ function withEmptyPwd(atom: Atom, at: number, atoms: readonly Atom[]): Atom {
   return isPath ? atom : holeAtom('value', atom.hole.text, atom.splits);
 }
 
-/** Reads the commands inside a word, and returns what it is made of. */
+/** Reads the commands inside a word, and returns the atoms of the word. */
 export function atomsOf(frame: Frame, node: WordNode, quoting: Quoting = 'none'): Atom[] {
   const { parts, text } = node;
   if (parts && parts.map((part) => part.text).join('') !== text && !text.includes('\\\n')) {
@@ -129,7 +132,7 @@ export function expandWord(frame: Frame, node: WordNode): Word[] {
   return mayVanish ? fields.map((field) => (field.kind === 'known' ? field : { ...field, splits: true })) : fields;
 }
 
-/** A word in a place where the shell neither splits nor globs. */
+/** Expands a word in a place where the shell neither splits nor globs. */
 export function expandValue(frame: Frame, node: WordNode, where: Tildes['where'] = 'assignment'): Word {
   return singleWord(atomsOf(frame, node), tildes(frame, where));
 }

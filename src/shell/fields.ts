@@ -1,11 +1,11 @@
 import { wordOf, type Hole, type Piece, type Word } from './word.ts';
 
-/** A stretch of a word after its expansions are read, and before it is split into arguments. */
+/** A part of a word after its expansions are read, and before the word is split into arguments. */
 export type Atom =
-  /** Unquoted in the source: braces, tildes and globs are live. */
+  /** Unquoted in the source, so braces, tildes and globs are expanded. */
   | { readonly kind: 'bare'; readonly text: string }
   | { readonly kind: 'quoted'; readonly text: string }
-  /** The known value of an unquoted expansion: blanks and globs are live. */
+  /** The known value of an unquoted expansion, which is split at blanks and globbed. */
   | { readonly kind: 'result'; readonly text: string }
   | { readonly kind: 'hole'; readonly hole: Hole; readonly splits: boolean };
 
@@ -15,7 +15,7 @@ export function holeAtom(fill: Hole['fill'], text: string, splits = false): Atom
   return { kind: 'hole', hole: { fill, text }, splits };
 }
 
-/** Unquoted source text, with its backslashes applied. */
+/** Returns the atoms of unquoted source text. A character after a backslash becomes a quoted atom. */
 export function bareAtoms(text: string): Atom[] {
   const atoms: Atom[] = [];
   for (const [index, part] of text.split(/\\(.)/su).entries()) {
@@ -26,7 +26,7 @@ export function bareAtoms(text: string): Atom[] {
   return atoms;
 }
 
-/** Joins neighbouring bare atoms, which the parser or a line continuation had apart. */
+/** Joins neighbouring bare atoms that the parser or a line continuation had separated. */
 export function joinBare(atoms: readonly Atom[]): Atom[] {
   const joined: Atom[] = [];
   for (const atom of atoms) {
@@ -38,10 +38,13 @@ export function joinBare(atoms: readonly Atom[]): Atom[] {
   return joined;
 }
 
-/** How a tilde is read: `home` is the fill of its hole, which is any value once the script sets HOME. */
+/** How a tilde is read. `home` is the fill of the hole that replaces the tilde: `value` if the script sets HOME. */
 export interface Tildes {
   readonly home: Hole['fill'];
-  /** `assignment`: after each colon too. `argument`: likewise in bash, if the word looks like an assignment. */
+  /**
+   * In an `assignment`, a tilde also expands after each colon. bash does the same in an `argument` that looks like an
+   * assignment.
+   */
   readonly where: 'assignment' | 'argument' | 'elsewhere';
 }
 
@@ -67,7 +70,10 @@ function pieceOf(atom: Atom): Piece {
   return atom.kind === 'hole' ? atom.hole : atom.text;
 }
 
-/** One word, where the shell neither splits nor globs: an assignment, a here-document, an operand of `[[`. */
+/**
+ * Makes one word, for places where the shell neither splits nor globs: an assignment, a here-document, an operand of
+ * `[[`.
+ */
 export function singleWord(atoms: readonly Atom[], tildes: Tildes): Word {
   return wordOf(expandTildes(atoms, tildes).map(pieceOf));
 }
@@ -80,7 +86,9 @@ function textOfAtom(atom: Atom): string {
   return atom.kind === 'hole' ? atom.hole.text : atom.text;
 }
 
-/** Everything from the first `[` to the last `]` becomes one hole, which spares us the syntax of bracket expressions. */
+/**
+ * Turns everything from the first `[` to the last `]` into one hole, so that bracket expressions need not be parsed.
+ */
 function globBrackets(atoms: readonly Atom[]): readonly Atom[] {
   const first = atoms.findIndex((atom) => isLive(atom) && atom.text.includes('['));
   const last = atoms.findLastIndex((atom) => isLive(atom) && atom.text.includes(']'));

@@ -22,32 +22,35 @@ export interface Reading {
   readonly budget: Budget;
   readonly maxDepth: number;
   readonly nested: NestedReaders;
-  /** These two are kept between passes. */
+  /** `facts` and `parsed` are kept between passes. */
   readonly facts: Facts;
   readonly parsed: Map<string, ParsedScript>;
 }
 
-/** The surroundings of the piece of syntax being read. */
+/** The context of the piece of syntax that is being read. */
 export interface Frame {
   readonly reading: Reading;
   readonly steps: Step[];
   readonly names: Names;
   /** The text that positions refer to. */
   readonly source: string;
-  /** What the enclosing `$(...)` or `<(...)` holds, if there is one in this text. A chain has only simple commands. */
+  /**
+   * The shape of the enclosing `$(...)` or `<(...)`, if this text has one; see reprint.ts. A chain has only simple
+   * commands.
+   */
   readonly reprinted: 'nothing' | 'one chain' | 'more';
   readonly dialect: Dialect;
   readonly stdin: Input;
   readonly pty: boolean;
   readonly elevation: Elevation;
-  /** Set for the enclosing command alone: `NAME=value sh -c ...`. */
+  /** The variables that are set for the enclosing command alone: `NAME=value sh -c ...`. */
   readonly env: ReadonlyMap<string, Word>;
   readonly inherits: boolean;
   readonly pipeline: Pipeline;
-  /** Inside a stage of a pipeline, whose other stages may feed it. */
+  /** True inside a stage of a pipeline, whose other stages may supply its input. */
   readonly piped: boolean;
   readonly runs: Runs;
-  /** A simple command at the top level of its shell, with no redirection that could fail. */
+  /** True for a simple command at the top level of its shell, with no redirection that could fail. */
   readonly topLevel: boolean;
   readonly depth: number;
 }
@@ -57,8 +60,8 @@ export function tooDeep(maxDepth: number): Refusal {
 }
 
 /**
- * As `{ ...frame, ...changes }`, which gives V8 frames of many layouts and slows every function that reads one.
- * `topLevel` alone is not handed down.
+ * Works like `{ ...frame, ...changes }`, except that `topLevel` is not inherited. A spread would give V8 frames of many
+ * layouts, which slows every function that reads a frame.
  */
 export function changed(frame: Frame, changes: Partial<Frame>): Frame {
   return {
@@ -99,7 +102,7 @@ export function unreadable(frame: Frame, why: string, text: string): void {
   emit(frame, { kind: 'unreadable', why, text, pipeline: frame.pipeline });
 }
 
-/** Unreadable code that runs in this very shell, and so may also change its variables. */
+/** Reports unreadable code that runs in the current shell, and so may also have changed any variable. */
 export function unseenCode(frame: Frame, why: string, text: string): void {
   unreadable(frame, why, text);
   frame.names.forgetAll(frame);
@@ -109,7 +112,10 @@ export function shellsDiffer(frame: Frame, text: string): void {
   unreadable(frame, 'bash and dash would run different commands here', text);
 }
 
-/** The survey reads as bash does. dash makes other `words` of this construct, or even other `commands`. */
+/**
+ * Reports a construct that only bash has. The survey reads as bash does; `differing` says whether dash would only see
+ * other words, or would run other commands.
+ */
 export function bashOnly(frame: Frame, construct: string, text: string, differing: 'words' | 'commands'): void {
   if (frame.dialect === 'bash') return;
   if (frame.dialect === 'chosen') emit(frame, { kind: 'needs-bash' });

@@ -1,6 +1,9 @@
 import { dropStart, isSingle, literalStart, mayBeOption, textOf, type Word } from './word.ts';
 
-/** A program's options. In each field `:` follows one that takes a value, and `::` one whose value must be attached. */
+/**
+ * A program's options. In each field, `:` follows an option that takes a value, and `::` an option whose value must be
+ * attached.
+ */
 export interface OptionSpec {
   /** As for getopt(3). */
   readonly short: string;
@@ -31,7 +34,7 @@ export type OptionReading =
 type Arity = 'flag' | 'value' | 'attached';
 
 const ARITIES: readonly Arity[] = ['flag', 'value', 'attached'];
-/** Sets the options of `words` apart in a table. */
+/** In a table's keys, this prefix marks the options that come from `words`. */
 const WHOLE = ' ';
 const tables = new WeakMap<OptionSpec, ReadonlyMap<string, Arity>>();
 
@@ -49,7 +52,9 @@ function tableOf(spec: OptionSpec): ReadonlyMap<string, Arity> {
   return table;
 }
 
-/** The options within one word. An option that takes the next word comes last, with `pending` set. */
+/**
+ * Reads the options within one word. If the last of them takes the next word as its value, it is returned as `pending`.
+ */
 function readWord(word: Word, table: ReadonlyMap<string, Arity>): { options: Option[]; pending?: string } | undefined {
   const start = literalStart(word);
   const whole = word.kind === 'known';

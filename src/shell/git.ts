@@ -13,7 +13,7 @@ function wordsAfter(words: readonly Word[], name: string): readonly Word[] {
   return at < 0 ? [] : words.slice(at + 1);
 }
 
-/** The first word is shell text, and any others are its arguments as they stand. */
+/** `submodule foreach` runs its first word as shell text, and passes any other words as literal arguments. */
 function submoduleForeach(args: readonly Word[]): Word[][] {
   const first = args.findIndex((word) => !literalStart(word).startsWith('-'));
   if (first < 0) return [];
@@ -30,7 +30,7 @@ function rebaseExec(args: readonly Word[]): Word[][] {
   });
 }
 
-/** What is started by the subcommands of git that exist to run a command. */
+/** Returns the commands that `git bisect run`, `git submodule foreach` and `git rebase --exec` would start. */
 export function startedByGit(args: readonly Word[]): (readonly Word[])[] {
   const reading = readOptions(args, GIT);
   // After an option that cannot be read, as in `git -C $dir`, any word may be the subcommand.

@@ -6,18 +6,18 @@ import type { Input } from './step.ts';
 import { dropStart, isSingle, known, literalStart, mayBeOption, textOf, unknown, valueOf, wordOf } from './word.ts';
 import type { Piece, Word } from './word.ts';
 
-/** What a wrapper or launcher would start. */
+/** The commands that a wrapper or launcher would start. */
 export interface Launch {
-  /** An empty one starts nothing. */
+  /** An empty command starts nothing. */
   readonly commands: readonly (readonly Word[])[];
-  /** The program does nothing else. */
+  /** The program does nothing but start the commands. */
   readonly transparent?: boolean;
   readonly settings?: readonly Setting[];
-  /** The commands surely get the launcher's own environment. */
+  /** The commands are certain to inherit the launcher's environment. */
   readonly keepsEnv?: boolean;
-  /** Where the commands do not get the launcher's own stdin. */
+  /** The stdin of the commands, if they do not inherit the launcher's. */
   readonly stdin?: Input;
-  /** The word that hides which command starts. */
+  /** The argument that makes it impossible to tell which command starts. */
   readonly unclear?: string;
   readonly unproven?: string;
 }
@@ -41,10 +41,10 @@ function splitSettings(operands: readonly Word[]): { settings: Setting[]; words:
   return { settings, words: operands.slice(settings.length) };
 }
 
-/** The words with a hole wherever the launcher would put its input. */
+/** Returns the words with a hole in place of each marker, where the launcher would insert its input. */
 function substituted(words: readonly Word[], marker: string): Word[] {
   return words.map((word) => {
-    // The marker could be formed across a hole.
+    // A hole could complete the marker, so the whole word becomes unknown.
     if (word.kind === 'unknown') return unknown(textOf(word), !isSingle(word));
     const parts = word.value.split(marker);
     return wordOf(
@@ -58,7 +58,7 @@ function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' 
   const isQuiet = !unsetsPath && !hasOption(options, starter.loud);
   const strings = valuesOf(options, '-S --split-string');
   if (strings.length > 0) {
-    // The words of -S go in front of the `--`, which may then be the value of an option.
+    // env inserts the words of -S in front of the `--`, which may then become the value of an option.
     if (dashesFirst) return failure('-S');
     // env has quotes and escapes of its own, and goes on to read the words of -S as more arguments.
     const text = valueOf(strings[0]) ?? '$';
@@ -123,7 +123,10 @@ function generic(name: string, starter: LauncherSpec, args: readonly Word[], pty
 
 const FIND_ACTIONS = /^-(?:exec|execdir|ok|okdir)$/;
 
-/** Every `-exec` counts, also one that find would take for a value or an argument: we cannot always tell. */
+/**
+ * Every `-exec` counts, even one that find would take for a value or an argument, because the two cannot always be told
+ * apart.
+ */
 function find(args: readonly Word[]): Launch {
   const commands: Word[][] = [];
   const mayEnd = args.findLastIndex(
@@ -169,7 +172,7 @@ const TMUX_START: OptionSpec = { short: 'AabDdEfhIkPSvXZc:F:l:n:p:s:t:x:y:' };
 const TMUX_VERBS = /^(?:new|neww|splitw|run|new-session|new-window|split-window|run-shell)$/;
 const SCREEN: OptionSpec = { short: 'AadDiLmOqUc:e:h:p:s:S:t:T:', words: '-Logfile:' };
 
-/** One call of tmux takes several of its commands, with `;` between them. */
+/** One tmux command line can hold several tmux commands, separated by `;`. */
 function tmux(options: readonly Option[], operands: readonly Word[]): Launch {
   const parts: Word[][] = [[]];
   for (const word of operands) {
@@ -186,7 +189,10 @@ function tmux(options: readonly Option[], operands: readonly Word[]): Launch {
   return { commands };
 }
 
-/** Only the forms that start a session with a command. What is typed into a session later cannot be seen. */
+/**
+ * Reads only the forms of tmux and screen that start a session with a command. Input that is typed into a session later
+ * cannot be seen.
+ */
 function multiplexer(name: string, args: readonly Word[]): Launch {
   const outer = readOptions(args, name === 'tmux' ? TMUX : SCREEN);
   // An option that is not listed belongs to another form, as in `screen -r`.

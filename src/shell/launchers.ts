@@ -5,19 +5,25 @@ import { known, piecesOf, wordOf, type Piece, type Word } from './word.ts';
 /** A program that starts another: `NAME options operands COMMAND...`. */
 export interface LauncherSpec {
   readonly options: OptionSpec;
-  /** It changes nothing that a policy cares about, and is seen through. Any other starter must be permitted too. */
+  /**
+   * A wrapper changes nothing that a policy cares about, so only its command is judged. Any other launcher needs an
+   * entry too.
+   */
   readonly wrapper?: true;
-  /** Options that make a wrapper do more than wrap. Without PATH or HOME, a shell looks in the current folder. */
+  /**
+   * Options with which a wrapper has effects of its own, and so needs an entry. Removing PATH or HOME is such an
+   * effect: a shell then looks in the current folder.
+   */
   readonly loud?: string;
   /** Options with which a wrapper takes variables out of the environment. */
   readonly clears?: string;
-  /** Options with which it starts nothing. */
+  /** Options with which the program starts no command. */
   readonly idle?: string;
-  /** How many operands of its own come before the command. */
+  /** How many of the program's own operands come before the command. */
   readonly operands?: number;
   /** Options whose value is text for the user's shell. */
   readonly text?: string;
-  /** With no command, it starts a shell that reads stdin. */
+  /** With no command, the program starts a shell that reads stdin. */
   readonly shell?: true;
 }
 
@@ -177,14 +183,14 @@ const SU_LONG =
 
 export const SU_OPTIONS: OptionSpec = { short: 'flmpPc:g:G:s:u:w:', long: `${SU_LONG} user:`, permute: true };
 
-/** The shells whose text we read as they do. */
+/** The shells whose syntax hopgate reads, each with its dialect. */
 export const SHELLS: ReadonlyMap<string, Dialect> = new Map([
   ['sh', 'sh'],
   ['dash', 'sh'],
   ['bash', 'bash'],
 ]);
 
-/** They are launchers, not wrappers, and only text that all shells read alike is proven for them. */
+/** These shells are launchers, not wrappers, and only portable text (portable.ts) is proven for them. */
 export const OTHER_SHELLS: ReadonlySet<string> = new Set('ash csh fish ksh mksh posh rbash tcsh yash zsh'.split(' '));
 
 /** These build shell text from their input, or run it later. */
@@ -194,10 +200,12 @@ export function isWrapperName(name: string): boolean {
   return name === 'eval' || LAUNCHERS.get(name)?.wrapper === true;
 }
 
-/** Stands for $SHELL or a user's login shell. It is shown as sh, and told from sh by being this very object. */
+/**
+ * Stands for $SHELL or a user's login shell. It is shown as sh, and only its object identity tells it from the real sh.
+ */
 export const USER_SHELL = known('sh');
 
-/** The command that a starter runs when it joins words with blanks for a shell. */
+/** Returns the `sh -c` command that a launcher runs when it joins its words with blanks. */
 export function shellText(words: readonly Word[], shell = known('sh')): Word[] {
   const pieces = words.flatMap((word, index): readonly Piece[] =>
     index === 0 ? piecesOf(word) : [' ', ...piecesOf(word)],

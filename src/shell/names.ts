@@ -1,7 +1,7 @@
-/*
- * Which variables have a known value. There are two cases: a name that the text binds exactly once, at the top level,
- * before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if every
- * value that it gets is one. Nothing else is known.
+/**
+ * Tracks which variables have a known value. There are two cases: a name that the text binds exactly once, at the top
+ * level, before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if
+ * every value that it gets is a number. Nothing else is known.
  */
 import { spend, type Budget } from './budget.ts';
 import { piecesOf, unknown, valueOf, type Piece, type UnknownWord, type Word } from './word.ts';
@@ -34,18 +34,18 @@ type Mark =
   | 'nothing is known';
 
 /**
- * What holds for the whole text. A later line can undo what an earlier one relied on, so the text is read again until a
- * reading learns nothing.
+ * Facts that hold for the whole text. A later line can disprove what an earlier line relied on, so the text is read
+ * again until a pass finds nothing new.
  */
 export class Facts {
-  /** The names that programs may see, each with its value if it only ever gets one. */
+  /** The variables that programs may see, each with its value if it only ever gets one value. */
   readonly exported = new Map<string, Word | undefined>();
   readonly #marks = new Set<Mark>();
   readonly #asked = new Set<Mark>();
   readonly #spellings = new Map<string, Set<string>>();
   #learnt = false;
 
-  /** Whether this reading went by something that it later found untrue. Starts the next reading. */
+  /** Whether this pass relied on something that it later found untrue. Also resets the state for the next pass. */
   mustReadAgain(): boolean {
     const learnt = this.#learnt;
     this.#learnt = false;
@@ -72,7 +72,10 @@ export class Facts {
     this.exported.set(name, after);
   }
 
-  /** The literal text in all that a name is given, known or not. `@` stands for the arguments, and `<` for input. */
+  /**
+   * The literal parts of every value that a variable is given, even of unknown values. The name `@` stands for the
+   * arguments, and `<` for input.
+   */
   spellings(name: string): Set<string> {
     const texts = this.#spellings.get(name) ?? new Set();
     this.#spellings.set(name, texts);
@@ -80,7 +83,7 @@ export class Facts {
   }
 
   spell(name: string, words: readonly Word[]): void {
-    // $(which ssh) is as good as its name.
+    // Keep the text of $(which ssh), since it names the program as plainly as a literal does.
     const spelling = (piece: Piece): string =>
       typeof piece === 'string' ? piece : /^\$\((?:which|command -v) /.test(piece.text) ? piece.text : ' ';
     this.spellings(name).add(words.map((word) => piecesOf(word).map(spelling).join('')).join(' '));
@@ -97,17 +100,17 @@ interface Scope {
 /** The variables of one shell process, at the point that the survey has reached. */
 export class Names {
   readonly #values = new Map<string, Word>();
-  /** Bound so far, other than by `for`. */
+  /** The names that have been bound so far, other than by `for`. */
   readonly #bound = new Set<string>();
   #recent: string[] = [];
-  /** Another shell of the text started this one. */
+  /** True if another shell within the text started this shell. */
   readonly isNested: boolean;
 
   constructor(isNested = false) {
     this.isNested = isNested;
   }
 
-  /** Each use of a known value is charged by its length. */
+  /** Returns the variable's value, if it is known. Each use charges the length of the value to the work budget. */
   get({ reading: { facts, budget }, runs }: Scope, name: string): Word | undefined {
     const value = this.#values.get(name);
     if (!value || facts.has('nothing is known')) return undefined;
@@ -152,7 +155,7 @@ export class Names {
     for (const name of names) this.#values.delete(name);
   }
 
-  /** Code that cannot be seen has run here, and may have set anything. */
+  /** Forgets every value. Call it after unreadable code, which may have set any variable. */
   forgetAll({ reading: { facts }, runs }: Scope): void {
     this.#values.clear();
     if (runs !== 'once') facts.mark(runs === 'later' ? 'nothing is known' : 'unseen code repeats');

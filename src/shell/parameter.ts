@@ -6,7 +6,7 @@ import { deeper, emit, malformed, unseenCode, type Frame } from './frame.ts';
 import { isName } from './names.ts';
 import type { Word } from './word.ts';
 
-/** Where a value is not known, all that the variable is ever given counts as written in the pipeline. */
+/** Adds every literal that the variable is ever given to the pipeline's text, for a use whose value is not known. */
 function supply(frame: Frame, name: string): void {
   frame.pipeline.push(frame.reading.facts.spellings(/^[\d@*]/.test(name) ? '@' : name));
 }
@@ -28,8 +28,9 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
     // A backslash in an unquoted value escapes the next character, but only if the word turns out to be a glob.
     if (!value.value.includes('\\') && !facts.has('IFS is set')) return { kind: 'result', text: value.value };
   }
-  // Both are absolute paths. The account's owner names the home folder, and anybody may have named the current one.
-  // A shell that starts in a folder that has gone, as /proc/PID does, may have any PWD.
+  // HOME and PWD are absolute paths. The account's owner chooses the name of the home folder, but anybody may have
+  // named the current folder. A shell that starts in a folder that no longer exists, such as a former /proc/PID, may
+  // have any PWD.
   const isPath =
     name === 'HOME' ? frame.inherits : name === 'PWD' && !(frame.names.isNested && facts.has('changes folder'));
   if (isPath && !facts.exported.has(name)) {

@@ -2,10 +2,13 @@ import { parse, type ParsedScript } from 'unbash';
 import { Refusal } from '../model/reasons.ts';
 import { tooDeep } from './frame.ts';
 
-/** Far more than any script has, also counting what only looks like syntax. */
+/** Far more open brackets or here-documents than any real script has, even counting text that only looks like them. */
 const MAX_OPEN = 512;
 
-/** The parser's time grows with the square of the substitutions left open, and of the here-documents on one line. */
+/**
+ * Parses the text, unless it has too many open substitutions or too many here-documents on one line. The parser's time
+ * grows with the square of each.
+ */
 export function parseInLinearTime(text: string, maxDepth: number): ParsedScript {
   let [open, hereDocuments] = [0, 0];
   for (const [token] of text.length > MAX_OPEN ? text.matchAll(/[$<>][({[]|[)}\]]|<<(?!<)|(?<!\\)\n/g) : []) {

@@ -1,6 +1,7 @@
-/*
- * The language that an entry can allow. Each construct in it has its reason here: it runs no data, and changes nothing
- * about what a later word means. The survey puts every node to `prove`. builtins.ts has the same list for builtins.
+/**
+ * The proof: defines the language that an entry can allow. Each construct in the language has its reason here: it runs
+ * no data, and does not change what a later word means. The survey calls `prove` on every node. builtins.ts has the
+ * same kind of list for builtins.
  */
 import type { Assignment, CommandNode, ParameterExpansionPart, Redirection, WordPart } from 'unbash';
 import { mayAssign } from './arithmetic.ts';
@@ -8,7 +9,7 @@ import { sourceOf, unproven, type Frame } from './frame.ts';
 
 type Node = CommandNode | WordPart | Assignment | Redirection;
 
-/** No expansion, except that the name may start in the home folder. */
+/** Matches a command name with no expansion, except that it may start with $HOME. */
 const LITERAL_NAME = /^(?:"?\$(?:HOME|\{HOME\})(?!\w))?[^$`{]*$/;
 
 function outsideParameter({ prefix, index, operation }: ParameterExpansionPart): string | undefined {
@@ -34,7 +35,7 @@ function outside(node: Node): string | undefined {
       return undefined;
     case 'Command':
       return LITERAL_NAME.test(node.name?.text ?? '') ? undefined : 'a command whose name is not literal';
-    // It compares strings and looks at files. The survey holds its numbers to the rules of arithmetic.
+    // `[[ ]]` compares strings and looks at files. The survey checks its numeric operands as it checks arithmetic.
     case 'TestCommand':
       return undefined;
     case 'Function':
@@ -52,7 +53,8 @@ function outside(node: Node): string | undefined {
       if (node.index ?? node.value.type === 'ArrayValue') return 'an array';
       return node.append ? 'the operator +=' : undefined;
 
-    // The file goes to `files`, known or not. Input is data, unless a shell reads it, and then it is read as a script.
+    // The file is judged by the `files` rules, whether its name is known or not. Input is data, unless a shell reads
+    // it; then the survey reads it as a script.
     case 'Redirect':
     case 'HereDoc':
     case 'HereString':
@@ -69,12 +71,12 @@ function outside(node: Node): string | undefined {
       return undefined;
     case 'ParameterExpansion':
       return outsideParameter(node);
-    // The commands in these are in the language themselves, and run in a subshell.
+    // The commands inside these substitutions are proven separately, and run in a subshell.
     case 'ProcessSubstitution':
       return undefined;
     case 'CommandExpansion':
       return /^`.*\\/s.test(node.text) ? 'a backslash between backquotes' : undefined;
-    // The survey calls it unreadable unless every operand is a number.
+    // The survey reports arithmetic as unreadable unless every operand is a number.
     case 'ArithmeticExpansion':
       return mayAssign(node.text) ? 'an assignment within arithmetic' : undefined;
     case 'LocaleString':

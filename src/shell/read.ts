@@ -13,7 +13,7 @@ export interface ShellSetting {
   readonly maxDepth: number;
 }
 
-/** After this many readings that each learn something new, no value is taken for known any more. */
+/** After this many passes that each find something new, all values are treated as unknown. */
 const MAX_PASSES = 4;
 
 export function topFrame(reading: Reading, setting: Pick<ShellSetting, 'dialect' | 'stdin' | 'pty'>): Frame {
@@ -38,7 +38,7 @@ export function topFrame(reading: Reading, setting: Pick<ShellSetting, 'dialect'
 }
 
 /**
- * Everything that a shell may do when it is given this text, or, with no text, when it starts as a login shell and
+ * Lists everything that a shell may do when it is given this text. With no text, the shell starts as a login shell and
  * reads its stdin. Throws a Refusal if the text is malformed or passes a limit.
  */
 export function readShellText(text: string | undefined, setting: ShellSetting): readonly Step[] {

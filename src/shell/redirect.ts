@@ -12,7 +12,7 @@ function hereDocument(frame: Frame, node: HereDoc): Word {
   const { delimiter, closing, body } = node;
   const opening = sourceOf(frame, node);
   if (!delimiter || !closing) throw malformed('a here-document has no closing line', opening);
-  // The shells find the end of the text in different places with EOF) as the last line, or with an unusual delimiter.
+  // The shells end the here-document in different places if its last line is `EOF)`, or if its delimiter is unusual.
   const endsLine = /^\n?$/.test(frame.source.charAt(closing.end));
   if (!endsLine || /[$`\n]/.test(delimiter.text)) shellsDiffer(frame, opening);
   frame.pipeline.push(body.text);
@@ -27,10 +27,11 @@ function hereDocument(frame: Frame, node: HereDoc): Word {
   }
   const literal = { type: 'Literal', pos: 0, end: 0, text: body.text, value: body.text } as const;
   const parts = body.parts ?? [literal];
-  // The text ends in a newline, so an expansion in last place is open. dash reads on for its end, past the closing line.
+  // The body ends in a newline, so an expansion that comes last is unclosed. dash looks for its end past the closing
+  // line.
   if (parts.at(-1)?.type !== 'Literal') shellsDiffer(frame, opening);
   checkContinuedNames(frame, parts);
-  // Tabs go before anything is expanded, so those in a variable's value stay.
+  // `<<-` strips tabs before anything is expanded, so the tabs in a variable's value stay.
   const atoms = parts.flatMap((part, index) => {
     if (part.type !== 'Literal') return partsAtoms(frame, [part], 'heredoc');
     const text = index === 0 ? part.text : `.${part.text}`;
@@ -46,7 +47,7 @@ function openFile(frame: Frame, operator: Redirect['operator'], path: Word): voi
   if (operator.includes('>')) emit(frame, { kind: 'redirect', access: 'write', path, elevation });
 }
 
-/** Returns what the descriptor reads from afterwards. */
+/** Reads a redirection to a file or descriptor. Returns the input that the descriptor has afterwards. */
 function redirectFile(frame: Frame, node: Redirect): Input {
   const { operator, target } = node;
   if (!target) throw malformed('a redirection has no target', sourceOf(frame, node));
@@ -57,16 +58,17 @@ function redirectFile(frame: Frame, node: Redirect): Input {
   if (target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution') return { kind: 'hidden' };
   const only = paths.length === 1 ? valueOf(paths[0]) : undefined;
   if (operator === '<&' || operator === '>&') {
-    // bash as sh does not split the word.
+    // When bash runs as sh, it does not split the word.
     if (only !== undefined && valueOf(expandValue(frame, target, 'elsewhere')) !== only) {
       unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
     }
-    // The dash of a move counts only where it is written bare. A closed descriptor goes to the next pipe or file.
+    // The dash in `1-` moves a descriptor only if it is unquoted. A closed descriptor is reused by the next pipe or
+    // file.
     if (/^(?:\d+|-)$/.test(only ?? '') || /^\d+-$/.test(target.text)) return { kind: 'hidden' };
     // bash takes any other word for a file, and expands it a second time.
     if (!/^[\w/.-]+$/.test(only ?? '')) unseenCode(frame, 'bash expands this word twice', sourceOf(frame, node));
   }
-  // dash does not split the target, and nor does bash as sh.
+  // dash does not split the target, and nor does bash when it runs as sh.
   const split = paths.length !== 1 || target.parts?.some((part) => /^(?:Simple|Parameter)Expansion$/.test(part.type));
   if (split && !/[`(]/.test(target.text)) paths.push(expandValue(frame, target, 'elsewhere'));
   for (const path of new Map(paths.map((word) => [`${word.kind} ${textOf(word)}`, word])).values()) {
@@ -110,7 +112,7 @@ export function readRedirects(frame: Frame, nodes: readonly Redirection[]): Inpu
       if (isName(descriptor.name)) assign(frame, descriptor.name);
       else unseenCode(frame, 'bash evaluates the subscript', sourceOf(frame, node));
     }
-    // A substitution in a later redirection already reads from the earlier one.
+    // A substitution in a later redirection already gets its stdin from the earlier redirection.
     const input = readRedirect(stdin ? changed(frame, { stdin: { kind: 'hidden' } }) : frame, node);
     const isStdin = descriptor
       ? descriptor.type === 'FileDescriptor' && descriptor.value === 0

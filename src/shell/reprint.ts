@@ -5,7 +5,10 @@
 import type { CommandNode, HereDoc, Statement } from 'unbash';
 import { sourceOf, unreadable, type Frame } from './frame.ts';
 
-/** Redirections are printed last and `time` first, so such a name may move to where it is a keyword, or time's option. */
+/**
+ * bash prints redirections last and `time` first, so a command with such a name may move to where it is a keyword, or
+ * an option of `time`.
+ */
 const KEYWORD =
   /^(?:-.*|[!{}]|\[\[|\]\]|case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while)$/s;
 
@@ -20,7 +23,10 @@ export function shapeOf([first, second]: readonly Statement[]): Frame['reprinted
   return commands.every(({ type }) => type === 'Command') ? 'one chain' : 'more';
 }
 
-/** A later `;` is left out, `<< -E` is printed as `<<-E`, and a line that only starts with the delimiter may end the text. */
+/**
+ * When bash reprints a here-document, it drops a later `;` and prints `<< -E` as `<<-E`. A line that only starts with
+ * the delimiter may also end the here-document.
+ */
 function whyHereDocumentChanges({ reprinted }: Frame, { delimiter, body }: HereDoc): string | undefined {
   const word = delimiter?.value ?? '';
   if (reprinted !== 'one chain') return 'a here-document next to other statements';
@@ -32,7 +38,7 @@ function whyHereDocumentChanges({ reprinted }: Frame, { delimiter, body }: HereD
 
 function whyChanged(frame: Frame, node: CommandNode): string | undefined {
   if (node.type === 'Command' && KEYWORD.test(joined(node.name?.text ?? ''))) return 'this name of a command';
-  // The parenthesis in front of it is left out.
+  // bash drops the parenthesis in front of the pattern, which then reads as the keyword.
   if (node.type === 'Case' && node.items.some(({ pattern }) => joined(pattern[0]?.text ?? '') === 'esac')) {
     return 'the pattern esac';
   }

@@ -1,6 +1,7 @@
-/*
- * The part of sed's language that only prints. It leaves out w, W, e and the flags of s that go by those letters, and
- * whatever takes the rest of its line (a, i, c, r, comments), since seds differ on where that ends.
+/**
+ * Recognises the subset of sed that only prints. It leaves out the commands w, W and e, the flags of s with those
+ * letters, and everything that takes the rest of its line (a, i, c, r, comments), since seds differ on where such a
+ * line ends.
  */
 
 const GAP = /[ \t\n;]*/y;
@@ -11,10 +12,13 @@ const PLAIN = /[}=dDFgGhHnNpPxz]|[lqQ] ?\d*|[:btT] ?\w*(?=[;\n]|$)/y;
 const END = /[ \t]*(?=[;\n}]|$)/y;
 const FLAGS = /[gpiImM\d]*/y;
 const DELIMITER = /[/|#,:@!%~_]/y;
-/** A backslash is plain in brackets to some seds and not to others, so it may only stand where that makes no odds. */
+/**
+ * In brackets, a backslash is a literal to some seds and an escape to others, so it is accepted only where both
+ * readings end the brackets at the same place.
+ */
 const BRACKETS = /\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|\\[a-z./\\\-"' ]|[^[\]\\\n])*\]/y;
 
-/** Where the script leaves that part, as the text from there on. Undefined if it never does. */
+/** Returns the script from the first command outside the print-only subset, or undefined if all of it is inside. */
 export function sedObjection(script: string): string | undefined {
   let at = 0;
   /** To BSD's sed a label runs to the end of its line, so the next line is a command even after a backslash. */
@@ -38,7 +42,7 @@ export function sedObjection(script: string): string | undefined {
     return true;
   }
 
-  /** True also where there is none. */
+  /** Reads an optional address. Returns false only if the address is malformed. */
   function address(): boolean {
     if (take(LINE) !== undefined) return true;
     const delimiter = skip('/') ? '/' : skip('\\') ? (take(DELIMITER) ?? '') : undefined;

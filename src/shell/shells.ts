@@ -6,7 +6,7 @@ import { hasHole, isSingle, literalStart, mayBeOption, showWords, textOf, valueO
 
 const LONG_OPTIONS = new Set(['--norc', '--noprofile', '--login', '--noediting', '--verbose']);
 
-/** Options that leave the meaning of text alone. -k, -H, -B and `posix` do not. */
+/** Options that do not change what later text means. -k, -H, -B and `posix` do change it. */
 const SAFE_LETTERS = 'efuvxnhpCETP';
 const SAFE_NAMES = /^(?:errexit|errtrace|functrace|nounset|pipefail|xtrace|verbose|noclobber|noglob|noexec|physical)$/;
 const LETTER_OF = new Map([
@@ -22,7 +22,10 @@ interface ShellFlags {
   readonly operands: readonly Word[];
 }
 
-/** The options of a shell or of `set`, which start with `-` or `+`. Undefined where an unknown word may be one. */
+/**
+ * Reads the options of a shell or of `set`, which start with `-` or `+`. Returns undefined if an unknown word may be an
+ * option.
+ */
 export function readShellFlags(args: readonly Word[]): ShellFlags | undefined {
   let letters = '';
   const names: string[] = [];
@@ -50,12 +53,12 @@ export function areSafeFlags({ letters, names }: ShellFlags, moreLetters: string
   );
 }
 
-/** The frame of a shell that this one starts. It knows none of this one's values. */
+/** Returns the frame for a child shell, in which none of the parent's values is known. */
 export function inNewShell(frame: Frame, dialect: Dialect): Frame {
   return deeper(frame, { dialect, names: new Names(true), runs: frame.runs === 'once' ? 'once' : 'repeatedly' });
 }
 
-/** A shell takes its commands from stdin. */
+/** Reads the script of a shell that takes its commands from stdin. */
 export function readStdinScript(frame: Frame, dialect: Dialect, text: string): void {
   const { stdin } = frame;
   if (stdin.kind === 'hidden') {
@@ -78,14 +81,19 @@ export function readStdinScript(frame: Frame, dialect: Dialect, text: string): v
   else unreadable(frame, 'an unknown value is spliced into the script', textOf(stdin.text));
 }
 
-/** A script file is a program like any other, unless its name leads to a descriptor. */
+/**
+ * Whether the word names an ordinary script file, which is judged like any other program. A name that may lead to a
+ * descriptor does not.
+ */
 function isScriptFile(word: Word): boolean {
   const isVague = !isSingle(word) || hasHole(word, 'value') || hasHole(word, 'number');
   if (isVague || (word.kind === 'unknown' && textOf(word).includes('..'))) return false;
   return !/(?:^|\/)(?:stdin|stdout|stderr|fd\/\d+|environ|cmdline)$|^\d+$/.test(posix.normalize(textOf(word)));
 }
 
-/** Reads what a shell would run. Returns true if that is all it does, so that the shell itself needs no permission. */
+/**
+ * Reads the text that a shell would run. Returns true if the shell does nothing else, and so needs no entry of its own.
+ */
 export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]): boolean {
   const text = showWords(words);
   if (words.length === 2 && /^--(?:version|help)$/.test(valueOf(words[1]) ?? '')) return false;

@@ -13,7 +13,7 @@ const SPECIAL = new Set(
   ': . break continue eval exec exit export readonly return set shift times trap unset local source command'.split(' '),
 );
 
-/** The value that an assignment gives. That of an array, or of `+=`, is not known. */
+/** Returns the value of an assignment. The value of an array, or after `+=`, is unknown. */
 function readValue(frame: Frame, node: Assignment): Word {
   const { name, value, index, append, text } = node;
   prove(frame, node);
@@ -36,7 +36,7 @@ function readValue(frame: Frame, node: Assignment): Word {
   return unknown(text);
 }
 
-/** An argument of `export` and its kin. */
+/** Reads an assignment that is an argument of `export`, `declare` or a similar builtin. */
 function readDeclared(frame: Frame, node: Assignment): Word {
   const value = readValue(frame, node);
   if (node.value.type === 'ArrayValue') return known(node.name);
@@ -50,7 +50,7 @@ function readDeclared(frame: Frame, node: Assignment): Word {
 }
 
 function checkSyntax(frame: Frame, node: Command): void {
-  // The parser drops the parenthesis of `a (b`, on its way to a function definition that is not there.
+  // The parser silently drops the parenthesis of `a (b`, because it expects a function definition there.
   const afterName = node.name && frame.source.slice(node.name.end, node.suffix[0]?.pos ?? node.end + 256);
   if (/^(?:[ \t]|\\\n)*\(/.test(afterName ?? '')) throw malformed("unexpected token '('", sourceOf(frame, node));
   if (node.redirects.length === 0) return;
@@ -82,10 +82,10 @@ export function readSimpleCommand(frame: Frame, node: Command, topLevel: boolean
   const settings: Setting[] = [];
   for (const part of node.prefix) {
     if (part.type !== 'Assignment') continue;
-    // The shells differ in whether this happens before or after the redirections.
+    // The shells differ on whether the value is expanded before or after the redirections.
     const value = readValue(stdin ? changed(frame, { stdin: { kind: 'hidden' } }) : frame, part);
     if (words.length === 0) assign(changed(frame, { topLevel: topLevel && plain && !node.name }), part.name, value);
-    // `IFS= read` is how a line is read, and it sets IFS for nothing else.
+    // `IFS= read` is the usual way to read a line, and it sets IFS only for that read.
     else if (part.name !== 'IFS' || name !== 'read' || part !== node.prefix.at(-1)) settings.push([part.name, value]);
   }
   if (words.length === 0) return;
@@ -103,7 +103,7 @@ export function readSimpleCommand(frame: Frame, node: Command, topLevel: boolean
   if (isFunction && stdin?.kind === 'text') facts.spell('<', [stdin.text]);
   const own = changed(frame, { stdin, topLevel: topLevel && plain && node.prefix.length === 0 });
   runCommand(withVariables(own, settings), words, 'builtins');
-  // If exec starts a command, that is the last step.
+  // If the last step is exec itself, exec started no command, so its redirections stay in force.
   const last = frame.steps.at(-1);
   if (stdin && last?.kind === 'command' && valueOf(last.words[0]) === 'exec') {
     unreadable(frame, 'exec changes what every later command reads', sourceOf(frame, node));

@@ -5,12 +5,12 @@ export type Dialect =
   | 'bash'
   /** bash or dash. */
   | 'sh'
-  /** hopgate starts the shell: bash, or sh if the target has no bash and the text does not need it. */
+  /** hopgate chooses the shell: bash, or sh if the target has no bash and the text does not need bash. */
   | 'chosen'
   /** A login shell that may also be zsh, fish or tcsh. */
   | 'unknown';
 
-/** What a command finds on its stdin. */
+/** The source of a command's stdin. */
 export type Input =
   /** The stdin of the whole request, with its text once the gateway has read it. */
   | { readonly kind: 'request'; readonly script?: string }
@@ -20,7 +20,10 @@ export type Input =
   /** A pipe, a file or another descriptor. */
   | { readonly kind: 'hidden' };
 
-/** Everything written in one pipeline or supplied to it: its source, its input, and all that its variables are given. */
+/**
+ * All the text that is written in one pipeline or supplied to it: its source, its input, and every literal that its
+ * variables are given.
+ */
 export type Pipeline = (string | ReadonlySet<string>)[];
 
 /** The sudo or doas words in front of a command, one flag or value to a word. Empty for most commands. */
@@ -30,20 +33,20 @@ export interface CommandStep {
   readonly kind: 'command';
   readonly words: readonly Word[];
   readonly elevation: Elevation;
-  /** It needs no entry, since other steps list all that it does. A wrapper is such a command. */
+  /** The command needs no entry, since other steps list all that it does. A wrapper is such a command. */
   readonly transparent: boolean;
-  /** Variables that the script may have put in its environment. */
+  /** Variables that the script may have put in the command's environment. */
   readonly env: ReadonlyMap<string, Word>;
-  /** Apart from `env`, it surely has the environment of the first shell. Under sudo or `env -i` it has not. */
+  /** Apart from `env`, the command is certain to have the first shell's environment. False under sudo or `env -i`. */
   readonly inherits: boolean;
   readonly stdin: Input;
-  /** The text changes folder somewhere, so it may not run where the session starts. */
+  /** The text changes folder somewhere, so the command may not run in the folder where the session starts. */
   readonly moved: boolean;
-  /** It has a terminal. */
+  /** The command has a terminal. */
   readonly pty: boolean;
   readonly inLoop: boolean;
   readonly pipeline: Pipeline;
-  /** What it does in a container, as `docker exec` does. Their `elevation` starts afresh there. */
+  /** The steps that run in a container, as under `docker exec`. Their `elevation` does not include this command's. */
   readonly inner?: readonly Step[];
 }
 
@@ -60,7 +63,7 @@ export interface UnreadableStep {
   readonly why: string;
   readonly text: string;
   readonly pipeline: Pipeline;
-  /** The program's name, where that is what could not be read. */
+  /** The word that names the program, if that word is the unreadable part. */
   readonly program?: Word;
 }
 
@@ -78,16 +81,19 @@ export type Step =
   | RedirectStep
   | UnreadableStep
   | UnprovenStep
-  /** Words that no command has, but that may reach one: the list of a `for`, or a name's value or default. */
+  /**
+   * Words that are no command's arguments, but may reach a command: the list of a `for`, or a variable's value or
+   * default.
+   */
   | { readonly kind: 'words'; readonly name: string; readonly words: readonly Word[] }
-  /** Sets a variable that programs may obey. */
+  /** Sets a variable that may affect programs. */
   | { readonly kind: 'variable'; readonly name: string; readonly value: Word }
   /** A shell takes its commands from stdin. Where that text is known, its steps are listed too. */
   | { readonly kind: 'stdin-shell'; readonly text: string; readonly stdin: Input; readonly inLoop: boolean }
   /** The shell that hopgate chooses must be bash. */
   | { readonly kind: 'needs-bash' };
 
-/** The steps, with those in containers among them. */
+/** Returns the steps, each followed by the steps that it runs in a container. */
 export function withInner(steps: readonly Step[]): readonly Step[] {
   const hasInner = (step: Step): step is CommandStep => step.kind === 'command' && step.inner !== undefined;
   if (!steps.some(hasInner)) return steps;

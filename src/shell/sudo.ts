@@ -53,7 +53,7 @@ export type ElevatorReading =
   | Extract<OptionReading, { kind: 'failed' }>
   | {
       readonly kind: 'read';
-      /** By their short names and without -n, which only keeps sudo from asking for a password. */
+      /** The options by their short names. -n is left out, since it only keeps sudo from asking for a password. */
       readonly options: readonly Option[];
       readonly settings: readonly Setting[];
       readonly command: readonly Word[];
@@ -61,8 +61,8 @@ export type ElevatorReading =
 
 /**
  * Reads the arguments of sudo or doas. sudo takes `NAME=value` anywhere among its options, unless the word starts with
- * `/` or `=`, or follows `--`. It tells that by the previous word alone, even if that is an option's value. To doas such
- * a word is the command.
+ * `/` or `=`, or follows `--`. sudo looks for that `--` only in the previous word, even if that word is an option's
+ * value. To doas, `NAME=value` is the command.
  */
 export function readElevator(program: string, args: readonly Word[]): ElevatorReading {
   const name = baseName(program);

@@ -44,7 +44,10 @@ function parsed(frame: Frame): readonly Statement[] {
   return checked(frame, script);
 }
 
-/** Assignments that became known, and programs, `cd`, `echo` and `set`, if none of their expansions can fail. */
+/**
+ * Whether the command cannot make bash drop the rest of its line. That holds for assignments that became known, and for
+ * programs, `cd`, `echo` and `set`, if none of their expansions can fail.
+ */
 function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string[]): boolean {
   if (node.type !== 'Command' || node.redirects.length > 0) return false;
   const text = sourceOf(frame, node).replace(/\$\(\(([^()]*)\)\)/g, (whole, expression: string) =>
@@ -59,10 +62,10 @@ function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string
 }
 
 /**
- * Reads the whole text that a shell is started with. Only here does a name become known, and only for as long as the
- * assignment has surely run. After some errors, such as $((1/0)), bash drops the rest of a line and goes on with the
- * next. So a value outlives its line only if nothing there, up to the end of its own command, can have such
- * an error.
+ * Reads the whole text that a shell is started with. Only here does a variable become known, and only for as long as
+ * its assignment is certain to have run. After some errors, such as $((1/0)), bash drops the rest of a line and goes on
+ * with the next. So a value stays known after its line only if no command on that line, up to and including the
+ * assignment, can have such an error.
  */
 export function readProgram(shell: Frame, text: string): void {
   const frame = changed(shell, { source: text, reprinted: 'nothing' });
@@ -94,7 +97,7 @@ export function readProgram(shell: Frame, text: string): void {
   }
 }
 
-/** Reads text that runs in the current shell: that of `eval` or `trap`. */
+/** Reads the text of `eval` or `trap`, which runs in the current shell. */
 function readText(outer: Frame, text: string): void {
   const frame = changed(outer, { source: text, reprinted: 'nothing' });
   readStatements(frame, parsed(frame));
@@ -153,7 +156,7 @@ function readFor(frame: Frame, node: For | Select): void {
   }
 }
 
-/** The usual head, `i = 0; ...`, binds its counter for the loop. */
+/** Reads `for (( ))`. The usual head, `i = 0; ...`, makes the counter a known number within the loop. */
 function readArithmeticFor(frame: Frame, node: ArithmeticFor): void {
   const head = /^for\s*\(\((.*)\)\)/s.exec(frame.source.slice(node.pos, node.body.pos))?.[1] ?? '`';
   const [start = '', name] = /^\s*([A-Za-z_]\w*)\s*=\s*\d+\s*;/.exec(head) ?? [];
@@ -169,7 +172,7 @@ function readFunction(frame: Frame, node: FunctionNode): void {
   const { body, name } = node;
   if (body.type === 'CompoundList') throw malformed('a function has no body', sourceOf(frame, node));
   frame.reading.facts.mark(`function: ${name.value}`);
-  // What the survey concludes from a builtin would not hold for a function that takes its name.
+  // The survey's conclusions about a builtin would not hold for a function with the same name.
   if (isBuiltin(name.value)) frame.reading.facts.mark('nothing is known');
   readCommand(changed(frame, { stdin: { kind: 'hidden' }, runs: 'later' }), body);
 }
@@ -214,14 +217,14 @@ function readCommand(outer: Frame, node: CommandNode, topLevel = false): void {
   switch (node.type) {
     case 'Redirected': {
       const stdin = readRedirects(outer, node.redirects) ?? outer.stdin;
-      // A here-document feeds all that is inside, as an earlier stage of a pipeline would.
+      // A here-document is input to every command inside, as an earlier stage of a pipeline would be.
       const piped = outer.piped || (stdin !== outer.stdin && stdin.kind === 'text');
       readCommand(changed(outer, { stdin, piped }), node.command);
       return;
     }
     case 'BraceGroup':
     case 'Subshell':
-      // bash tries arithmetic first, by rules of its own.
+      // For `((`, bash tries arithmetic first, by rules of its own.
       if (/^\((?:\\\n)*\(.*\)\)$/s.test(text)) shellsDiffer(frame, text);
       readStatements(frame, node.body.commands);
       return;
@@ -249,7 +252,7 @@ function readCommand(outer: Frame, node: CommandNode, topLevel = false): void {
       readFunction(frame, node);
       return;
     case 'TestCommand':
-      // To dash, `[[` is a program, and these are its own operators.
+      // To dash, `[[` is an ordinary program, and characters such as `|` and `<` are shell operators.
       bashOnly(frame, 'the test [[ ]]', text, /[|&;<>\n]/.test(text) ? 'commands' : 'words');
       readTest(frame, node.expression);
       return;

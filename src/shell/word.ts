@@ -1,4 +1,4 @@
-/** One argument of a command, after quotes are removed and expansions are done as far as that is certain. */
+/** One argument of a command, after quotes are removed and known values are expanded. */
 export type Word = KnownWord | UnknownWord;
 
 export interface KnownWord {
@@ -8,9 +8,9 @@ export interface KnownWord {
 
 export interface UnknownWord {
   readonly kind: 'unknown';
-  /** Literal text and holes, in order, with at least one hole. */
+  /** Literal text and holes, in order, with at least one hole. A hole is a part whose value is not known. */
   readonly pieces: readonly Piece[];
-  /** An unquoted expansion: it may vanish, or be followed by any number of arbitrary words. */
+  /** The word has an unquoted expansion, so it may vanish, or be followed by any number of arbitrary words. */
   readonly splits: boolean;
 }
 
@@ -22,7 +22,7 @@ export interface Hole {
    * `glob` is part of one file name, and the word may become several words of the same shape, or none.
    */
   readonly fill: 'value' | 'number' | 'home' | 'glob';
-  /** As written. */
+  /** The source text of the hole. */
   readonly text: string;
 }
 
@@ -77,12 +77,12 @@ export function hasHole(word: Word, fill: Hole['fill']): boolean {
   return word.kind === 'unknown' && word.pieces.some((piece) => typeof piece !== 'string' && piece.fill === fill);
 }
 
-/** Whether the program gets exactly one argument for it. */
+/** Whether the word becomes exactly one argument. */
 export function isSingle(word: Word): boolean {
   return word.kind === 'known' || !(word.splits || hasHole(word, 'glob'));
 }
 
-/** Whether an argument that comes of it can start with a dash. */
+/** Whether an argument that the word expands to can start with a dash. */
 export function mayBeOption(word: Word): boolean {
   if (word.kind === 'unknown' && word.splits) return true;
   const [first] = piecesOf(word);

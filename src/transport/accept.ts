@@ -14,17 +14,20 @@ export interface Login {
 
 export interface AuthHandler {
   readonly maxAttempts: number;
-  /** Whether it is worth the client's while to sign with this key. */
+  /** Whether the key is acceptable, so that the client should go on to sign with it. */
   knows(login: Login): boolean;
-  /** The client holds the key. Returns undefined to let it in, or what to tell it. */
+  /**
+   * Called once the client has proven that it holds the key. Returns undefined to accept the login, or the message with
+   * which to refuse it.
+   */
   refuses(login: Login): string | undefined;
-  /** The client claimed the key and could not prove it. */
+  /** Called when the client's signature does not verify. */
   forged(login: Login): void;
-  /** Must take over the link's messages. */
+  /** Called after a successful login. It must replace the transport's `onMessage`. */
   admitted(link: Transport, login: Login): void;
 }
 
-/** `ssh-rsa` as an algorithm signs with SHA-1, which verifySignature refuses. */
+/** Whether the client's signature is valid. The algorithm `ssh-rsa` signs with SHA-1, which verifySignature refuses. */
 function isProven(link: Transport, login: Login, algorithm: string, body: WireReader): boolean {
   const signature = new WireReader(body.string());
   const [signedAs, raw] = [signature.text(), signature.string()];
@@ -50,7 +53,7 @@ export function accept(stream: Duplex, hostKey: PrivateKey, authHandler: AuthHan
     const [name, service, method] = [body.text(), body.text(), body.text()];
     if (service !== 'ssh-connection') throw new ProtocolError('the only service is ssh-connection');
     if (method !== 'publickey') {
-      // A client starts by asking, with the method none, which ones there are.
+      // A client starts with the method `none`, to ask which methods there are. That does not count as an attempt.
       fail(method !== 'none');
       return;
     }

@@ -14,7 +14,9 @@ export const KEY_TYPES = [
   'ssh-rsa',
 ];
 
-/** An RSA key never signs with SHA-1, which the name of its type stands for. */
+/**
+ * Returns the signature algorithms for a key type. An RSA key never uses the algorithm `ssh-rsa`, which means SHA-1.
+ */
 export function signatureAlgorithms(keyType: string): string[] {
   return keyType === 'ssh-rsa' ? ['rsa-sha2-512', 'rsa-sha2-256'] : [keyType];
 }
@@ -23,7 +25,10 @@ export function algorithmsFor(keyTypes: readonly string[]): Algorithms {
   return { kex: KEX, hostKey: keyTypes.flatMap(signatureAlgorithms), cipher: [...GCM, ...CTR], mac: MAC };
 }
 
-/** The client's order decides, and OpenSSH 9 puts CTR, the slower, first. So it is not offered where GCM is known. */
+/**
+ * The client's order decides the cipher, and OpenSSH 9 puts the slower CTR first. So CTR is not offered to a client
+ * that has GCM.
+ */
 export function narrowedFor(algorithms: Algorithms, clientOffer: Buffer): Algorithms {
   return GCM.some((name) => clientOffer.includes(name)) ? { ...algorithms, cipher: GCM } : algorithms;
 }

@@ -3,7 +3,10 @@ import { Readable } from 'node:stream';
 /** Shorter chunks are joined while they wait, since each buffer costs far more than a few bytes. */
 const SMALL = 2048;
 
-/** One direction of a channel's incoming data. It reports what its reader has taken, which is what reopens the window. */
+/**
+ * One stream of a channel's incoming data. It reports how many bytes its reader has taken, so that the channel can
+ * reopen the window.
+ */
 export class ChannelInput extends Readable {
   /** Bytes received. */
   total = 0;
@@ -42,7 +45,7 @@ export class ChannelInput extends Readable {
   #hand(): void {
     while (this.#wanted && this.#waiting.length > 0) {
       const chunk = this.#waiting.shift();
-      // push may call _read again, and that call's wish must not be overwritten.
+      // push may call _read again, so clear the flag first, or that call's request would be overwritten.
       this.#wanted = false;
       if (this.push(chunk)) this.#wanted = true;
       if (chunk) this.#taken(chunk.length);

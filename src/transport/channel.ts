@@ -9,16 +9,16 @@ export const MAX_DATA = 32 * 1024;
 /** The window bounds what a channel buffers. It starts small, and doubles while its reader keeps up. */
 export const FIRST_WINDOW = 64 * 1024;
 const MAX_WINDOW = 2 * 1024 * 1024;
-/** What all the channels of this process may grow by together. */
+/** The bytes by which the windows of all channels in this process may still grow, in total. */
 let growthLeft = 128 * 1024 * 1024;
 
 const STDERR = 1;
 
-/** What a channel needs of its connection. */
+/** The part of a connection that a channel uses for sending. */
 export interface ChannelSink {
   readonly congested: boolean;
   send(head: Buffer, body?: Buffer): void;
-  /** Calls `flush` when there is room again. */
+  /** Calls the channel's `flush` when there is room to send again. */
   awaitRoom(channel: Channel): void;
 }
 
@@ -34,7 +34,7 @@ interface Outgoing {
   readonly done: () => void;
 }
 
-/** One channel of RFC 4254, from either end. None of its streams emits an error. */
+/** One channel of RFC 4254, on the client or the server side. None of its streams emits an error. */
 export class Channel {
   readonly input = new ChannelInput((bytes) => {
     this.#reopen(bytes);
@@ -46,12 +46,12 @@ export class Channel {
   readonly errorOutput = this.#outlet(true);
   /** Returns whether the request is granted. */
   onRequest: (name: string, body: WireReader) => boolean = () => false;
-  /** Resolves when the other side has closed it, or the connection is lost. */
+  /** Resolves when the other side has closed the channel, or the connection is lost. */
   readonly left: Promise<'closed' | 'lost'>;
   /** Whether the other side ended its data on purpose. */
   sawEof = false;
   sentEof = false;
-  /** Bytes that the outputs have taken on. */
+  /** The bytes that have been written to the outputs, including those still queued. */
   readonly written = { stdout: 0, stderr: 0 };
 
   readonly #carrier: ChannelSink;
@@ -67,7 +67,7 @@ export class Channel {
   #peerClosed = false;
   #closed = false;
 
-  /** `released` is called once both sides have closed it. */
+  /** `released` is called once both sides have closed the channel. */
   constructor(carrier: ChannelSink, peer: Peer, released: () => void) {
     this.#carrier = carrier;
     this.#peer = peer;
@@ -80,12 +80,12 @@ export class Channel {
     return this.#peerClosed;
   }
 
-  /** A request that wants no reply. */
+  /** Sends a request that wants no reply. */
   notify(name: string, ...values: readonly Field[]): void {
     this.#send(MSG.request, name, false, ...values);
   }
 
-  /** Resolves with undefined if the channel goes before the answer comes. */
+  /** Sends a request. Resolves with undefined if the channel closes before the answer comes. */
   request(name: string, ...values: readonly Field[]): Promise<boolean | undefined> {
     this.#send(MSG.request, name, true, ...values);
     return Promise.race([
@@ -94,13 +94,16 @@ export class Channel {
     ]);
   }
 
-  /** Call it once both outputs have finished, or it overtakes their data. */
+  /** Sends EOF. Call it only once both outputs have finished, or the EOF overtakes their data. */
   eof(): void {
     if (!this.sentEof) this.#send(MSG.eof);
     this.sentEof = true;
   }
 
-  /** Output that is still waiting is dropped. A channel stays until its owner calls this, whoever closed first. */
+  /**
+   * Closes the channel, and drops any queued output. A channel is not released until its owner calls this, even if the
+   * peer closed first.
+   */
   close(): void {
     if (this.#closed) return;
     this.#send(MSG.close);
@@ -109,7 +112,7 @@ export class Channel {
     this.#release();
   }
 
-  /** The connection is gone. */
+  /** Called when the connection is lost. */
   lose(): void {
     const released = this.#closed && this.#peerClosed;
     this.#closed = true;
@@ -185,7 +188,7 @@ export class Channel {
   #outlet(stderr: boolean): Writable {
     const outlet = new Writable({
       highWaterMark: 2 * MAX_DATA,
-      // Whatever gathered while the channel was blocked goes on in full packets.
+      // Chunks that gathered while the channel was blocked are joined, so that they are sent in full packets.
       writev: (chunks, done) => {
         const buffers = chunks.map(({ chunk }) => chunk as Buffer);
         const bytes = buffers.length === 1 && buffers[0] ? buffers[0] : Buffer.concat(buffers);
@@ -194,7 +197,7 @@ export class Channel {
         this.flush();
       },
     });
-    // Writing after the end is the only way to get one, and by then nobody is listening.
+    // The only possible error is a write after the end, and by then nobody is listening.
     return outlet.on('error', () => undefined);
   }
 

@@ -6,10 +6,10 @@ import { message, MSG, ProtocolError } from './messages.ts';
 const PROHIBITED = 1;
 const KEEPALIVE_MS = 30_000;
 const KEEPALIVES_MISSED = 4;
-/** A peer that takes less in a packet would multiply our work. */
+/** The smallest packet size that a peer may ask for. Smaller packets would multiply the gateway's work. */
 const MIN_DATA = 256;
 
-/** What to do with a new channel, or the reason to refuse it. */
+/** A function that takes the new channel, or the reason to refuse it. */
 export type OpenAnswer = ((channel: Channel) => void) | string;
 
 export interface ConnectionEvents {
@@ -19,7 +19,7 @@ export interface ConnectionEvents {
   refused(name: string, body: WireReader): void;
 }
 
-/** The channels of a link that has logged in (RFC 4254), from either end. */
+/** Manages the channels of a transport after login (RFC 4254), on the client or the server side. */
 export class Connection implements ChannelSink {
   readonly link: Transport;
   /** Called when a channel has been closed by both sides. */
@@ -40,7 +40,7 @@ export class Connection implements ChannelSink {
       const waiting = this.#waiting;
       this.#waiting = new Set();
       for (const channel of waiting) channel.flush();
-      // The one that filled the room goes last next time.
+      // The channel that congested the connection again goes last next time.
       const [first] = this.#waiting;
       if (first && this.#waiting.delete(first)) this.#waiting.add(first);
     };
@@ -70,7 +70,7 @@ export class Connection implements ChannelSink {
     this.#waiting.add(channel);
   }
 
-  /** Resolves with the channel, or with why there is none. */
+  /** Resolves with the channel, or with the reason why it could not be opened. */
   openSession(): Promise<Channel | string> {
     if (!this.link.open) return this.link.closed;
     const id = this.#newId();
@@ -124,7 +124,7 @@ export class Connection implements ChannelSink {
       this.#events.refused(name, body);
       if (wantsReply) this.send(message(MSG.requestFailure));
     } else if (type !== MSG.requestSuccess && type !== MSG.requestFailure && type !== MSG.authRequest) {
-      // The first two answer our keepalives, and RFC 4252 has a late login ignored.
+      // The first two types answer keepalives, and RFC 4252 says to ignore a login request that comes after success.
       throw new ProtocolError(`unexpected message ${type}`);
     }
   }

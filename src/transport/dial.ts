@@ -38,7 +38,7 @@ export function openLink(
   return new Transport(socket, { kind: 'client', trusts }, algorithmsFor(keyTypes));
 }
 
-/** Closes the link unless `step` resolves in time. The step must resolve when the link closes. */
+/** Closes the transport unless `step` resolves in time. The step must resolve when the transport closes. */
 export async function inTime<Result>(link: Transport, step: Promise<Result>): Promise<Result> {
   const timer = setTimeout(() => {
     link.close(`no answer in ${TIMEOUT_MS / 1000} seconds`);
@@ -84,7 +84,7 @@ function logIn(link: Transport, account: Account): Promise<Connection> {
   });
 }
 
-/** Connects and logs in. There is no way to do so without a pinned host key. Rejects with `target-unreachable`. */
+/** Connects and logs in. A pinned host key is always required. Rejects with `target-unreachable`. */
 export async function dial(account: Account): Promise<Connection> {
   const { host, port, hostKeys } = account;
   const types = KEY_TYPES.filter((type) => hostKeys.some((key) => typeOf(key) === type));

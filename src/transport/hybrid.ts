@@ -10,7 +10,10 @@ function curveKeys(): { readonly privateKey: KeyObject; readonly point: Buffer }
   return { privateKey, point: publicKey.export({ type: 'spki', format: 'der' }).subarray(-CURVE_BYTES) };
 }
 
-/** OpenSSL refuses a point that gives the all-zero secret, and ML-KEM a value of the wrong length. */
+/**
+ * No checks are needed here: OpenSSL refuses a point that gives the all-zero secret, and ML-KEM refuses a value of the
+ * wrong length.
+ */
 function combine(kemSecret: Uint8Array, privateKey: KeyObject, peerMessage: Buffer): Buffer {
   const x = peerMessage.subarray(-CURVE_BYTES).toString('base64url');
   const publicKey = createPublicKey({ key: { kty: 'OKP', crv: 'X25519', x }, format: 'jwk' });

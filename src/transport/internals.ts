@@ -77,7 +77,7 @@ const { sendPacket, convertSignature } = utilsModule as {
 
 export const { parseKey } = keyParserModule as Pick<typeof publicUtils, 'parseKey'>;
 
-/** From OpenSSL's form to SSH's, which differ for ECDSA. */
+/** Converts a signature from OpenSSL's form to SSH's. The two differ for ECDSA. */
 export const sshSignature = convertSignature;
 
 const KEXINIT = 20;
@@ -137,7 +137,7 @@ export class Engine {
       onError: (error: Error) => {
         events.failed(error.message);
       },
-      // Only for one that arrives during a key exchange.
+      // ssh2 calls this only for a DISCONNECT that arrives during a key exchange.
       messageHandlers: {
         DISCONNECT: (_: unknown, __: number, text: string) => {
           events.failed(`the other side said: ${text}`);
@@ -159,17 +159,17 @@ export class Engine {
     this.#protocol.start();
   }
 
-  /** Possible until the other side's banner has been fed. */
+  /** Replaces the algorithms on offer. This works until the other side's banner has been passed to `feed`. */
   offer(algorithms: Algorithms): void {
     this.#protocol._offer = offerOf(algorithms, this.#protocol._server);
   }
 
-  /** Throws on bytes that are not SSH, and whatever the handler of a message throws. */
+  /** Parses received bytes. Throws if they are not SSH, and passes on whatever a message handler throws. */
   feed(chunk: Buffer): void {
     this.#protocol.parse(chunk, 0, chunk.length);
   }
 
-  /** Sends the parts as one message. During a key exchange it waits in a queue, unless it is a goodbye. */
+  /** Sends the parts as one message. During a key exchange, every message but DISCONNECT waits in a queue. */
   send(head: Buffer, body?: Buffer): void {
     const writer = this.#protocol._packetRW.write;
     const now = head[0] === DISCONNECT;

@@ -46,5 +46,5 @@ export function message(type: number, ...values: readonly Field[]): Buffer {
   return Buffer.concat([Buffer.of(type), fields(...values)]);
 }
 
-/** The other side broke the protocol. It ends the connection. */
+/** The other side broke the protocol. Throwing this error ends the connection. */
 export class ProtocolError extends Error {}

@@ -34,7 +34,10 @@ function readCertificate(file: string): Buffer | undefined {
   return Buffer.from(readFileSync(file, 'latin1').split(' ')[1] ?? '', 'base64');
 }
 
-/** A damaged key may well parse. It would then pass a reload, and fail every connection. */
+/**
+ * Checks the key with a test signature. A damaged key may still parse; it would then pass a reload, and fail every
+ * connection.
+ */
 function signsFor(publicPem: string, key: KeyObject, hash: string | undefined): boolean {
   const data = Buffer.from('hopgate');
   try {

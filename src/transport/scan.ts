@@ -1,7 +1,7 @@
 import { KEY_TYPES } from './algorithms.ts';
 import { inTime, openLink, unreachable } from './dial.ts';
 
-/** The key that a host proves to hold, for a person to confirm. Nothing logs in. */
+/** Returns the key that a host proves it holds, for a person to confirm. It does not log in. */
 export async function scanHostKey(host: string, port: number): Promise<Buffer> {
   let shown: Buffer | undefined;
   const link = openLink(host, port, KEY_TYPES, (key) => {

@@ -1,4 +1,4 @@
-/* The private modules of ssh2 that internals.ts loads. It gives them their types. */
+/** The private modules of ssh2 that internals.ts loads. Their types are in internals.ts. */
 declare module 'ssh2/lib/protocol/Protocol.js' {
   const Protocol: unknown;
   export default Protocol;

@@ -6,14 +6,17 @@ import { Engine, type Algorithms, type Role } from './internals.ts';
 import { message, MSG } from './messages.ts';
 
 /**
- * OpenSSH's client says that nobody reads a command's output any more (`ssh app yes | head`) only to a server whose
- * banner starts like this.
+ * OpenSSH's client reports that nobody reads a command's output any more (`ssh app yes | head`), but only to a server
+ * whose banner starts like this.
  */
 const BANNER = 'OpenSSH-compatible_hopgate';
 
 /** Channels hold their data back while this much waits to be written. */
 const CONGESTED_BYTES = 256 * 1024;
-/** Only replies to a peer that asks and does not read can add up to this. Then we stop reading too. */
+/**
+ * The transport stops reading when this much waits to be written. Only replies to a peer that sends requests and does
+ * not read can add up to it.
+ */
 const CLOGGED_BYTES = 1024 * 1024;
 const MAX_QUEUED = 8192;
 /** RFC 4253, section 9. ssh2 never rekeys by itself. */
@@ -24,11 +27,14 @@ const BY_APPLICATION = 11;
 
 export type MessageHandler = (type: number, body: WireReader) => void;
 
-/** One encrypted connection. Whatever goes wrong on it, or in a handler of its messages, closes it and nothing else. */
+/**
+ * One encrypted connection. Any error on it, or in a handler of its messages, closes this connection and affects
+ * nothing else.
+ */
 export class Transport {
   /** Gets each message above the transport layer. Logging in replaces it. */
   onMessage: MessageHandler = () => undefined;
-  /** There is room to send again. */
+  /** Called when there is room to send again. */
   onRoom: () => void = () => undefined;
   /** Resolves after the first key exchange. */
   readonly keyed: Promise<void>;
@@ -44,7 +50,7 @@ export class Transport {
   #open = true;
   #corked = false;
   #bytesUnderKey = 0;
-  /** A server's view of what the client has sent before its first key exchange. */
+  /** On a server, the bytes received from the client while `#awaitOffer` waits for its list of algorithms. */
   #opening: Buffer | undefined;
 
   constructor(stream: Duplex, role: Role, algorithms: Algorithms) {
@@ -104,7 +110,7 @@ export class Transport {
     else if (this.#bytesUnderKey > REKEY_BYTES && !this.#engine.exchanging) this.#engine.rekey();
   }
 
-  /** Says why, which OpenSSH's client prints, and hangs up. */
+  /** Sends the reason, which OpenSSH's client prints, and disconnects. */
   close(why: string): void {
     if (this.#open) this.#engine.send(message(MSG.disconnect, BY_APPLICATION, `hopgate: ${why}`, ''));
     this.#finish(why);
@@ -114,7 +120,7 @@ export class Transport {
     if (!this.#open) return;
     this.#open = false;
     this.#engine.stop();
-    // What is still unwritten may be the reason, so it gets a moment.
+    // The unwritten bytes may hold the reason for closing, so allow them some time to drain.
     const linger = setTimeout(() => this.#stream.destroy(), LINGER_MS).unref();
     this.#stream.once('close', () => {
       clearTimeout(linger);
@@ -123,7 +129,10 @@ export class Transport {
     this.#resolveClosed(why);
   }
 
-  /** ssh2 writes a packet in three pieces. They, and all else from this turn of the loop, leave in one system call. */
+  /**
+   * ssh2 writes a packet in three pieces. Corking sends them, and all else from this turn of the event loop, in one
+   * system call.
+   */
   #write(bytes: Buffer): void {
     if (!this.#open) return;
     if (!this.#corked) {
@@ -151,7 +160,10 @@ export class Transport {
     if (this.#stream.writableLength > CLOGGED_BYTES && this.open) this.#stream.pause();
   }
 
-  /** OpenSSH sends its list of algorithms without waiting for ours, which lets us fit ours to it. */
+  /**
+   * OpenSSH sends its list of algorithms without waiting for the server's, so the server can wait for that list and
+   * adapt its own.
+   */
   #awaitOffer(opening: Buffer): Buffer | undefined {
     const packet = opening.indexOf('\n') + 1;
     const whole = opening.length >= packet + 4 && opening.length >= packet + 4 + opening.readUInt32BE(packet);
@@ -174,7 +186,7 @@ export class Transport {
   }
 }
 
-/** For a connection that is refused before its key exchange: a banner, and a goodbye in the clear. */
+/** Returns the bytes that refuse a connection before its key exchange: a banner, and an unencrypted DISCONNECT. */
 export function refusalBytes(why: string): Buffer {
   const payload = message(MSG.disconnect, BY_APPLICATION, `hopgate: ${why}`, '');
   const padding = 16 - ((payload.length + 5) % 8);

@@ -5,7 +5,7 @@ import type { Place } from './columns.ts';
 const HEAD_BYTES = 4096;
 const STEP_BYTES = 64 * 1024;
 
-/** The file is not what it was when the log was last listed. List it again. */
+/** The file has changed since the log was last listed. The caller should list it again. */
 export class Moved extends Error {
   constructor(path: string) {
     super(`${path} keeps changing while it is read`);
@@ -16,7 +16,10 @@ export function isCompressed(path: string): boolean {
   return path.endsWith('.gz');
 }
 
-/** Names a file by its first line, which survives a rename, a copy and gzip. Undefined until there is one. */
+/**
+ * Identifies a file by a digest of its first line, which survives a rename, a copy and gzip. Returns undefined until
+ * the file has a first line.
+ */
 export async function markOf(segment: Segment): Promise<string | undefined> {
   let head = '';
   for await (const chunk of contentOf(segment)) {
@@ -40,7 +43,10 @@ export async function lineStart({ handle }: Segment, offset: number): Promise<nu
   return 0;
 }
 
-/** The lines at ascending places, in one pass, as gzip can only be read from its start. Past the end they are cut short. */
+/**
+ * Reads the lines at ascending places in one pass, since gzip can only be read from its start. A line past the end of
+ * the file is cut short.
+ */
 export async function* linesAt(segment: Segment, places: readonly Place[]): AsyncGenerator<[Place, string]> {
   let chunks: AsyncGenerator<Buffer, unknown> | undefined;
   let chunk: Buffer = Buffer.alloc(0);

@@ -20,10 +20,10 @@ export interface Axis {
 /** Agents beyond the busiest share one last series, so that the answer's size has a bound. */
 const MAX_AGENTS = 100;
 
-/** Rows as they were when the chart began, so that both of its passes see the same. */
+/** A block with its row count at the time when the chart began, so that both passes see the same rows. */
 type Extent = readonly [volume: FileIndex, block: Block, rows: number];
 
-/** Visits each request once: one that was held has a second record, which is passed over. */
+/** Visits each request once. A request that was held for approval has a second decision record, which is skipped. */
 async function eachRequest(
   extents: readonly Extent[],
   filter: Filter,
@@ -54,7 +54,7 @@ async function busiest(totals: ReadonlyMap<number, number>): Promise<number[]> {
   return top.map(({ agent }) => agent);
 }
 
-/** `volumes` are newest first. `names` keeps the agents of the last chart by fingerprint, to save reading them again. */
+/** `files` are newest first. `names` caches the agents of the last chart by fingerprint, to save reading them again. */
 export async function chartOf(
   volumes: readonly FileIndex[],
   { agent, target, recorded, since = -Infinity, until = Infinity }: Filter,

@@ -6,7 +6,10 @@ export const BLOCK_ROWS = 2048;
 /** The low two bits are the decision. */
 export const FLAG = { allow: 1, ask: 2, deny: 3, decided: 3, request: 4, checkpoint: 8, recorded: 16, text: 32 };
 
-/** Neighbouring records of one file, oldest first, at 54 bytes each. Names are fingerprints, so their number and length cost nothing. */
+/**
+ * The index of consecutive records of one file, oldest first, at 54 bytes a record. Names are stored as fingerprints,
+ * so their number and length cost nothing.
+ */
 export interface Block {
   rows: number;
   readonly start: Float64Array;
@@ -18,7 +21,7 @@ export interface Block {
   readonly agent: Float64Array;
   readonly target: Float64Array;
   readonly requestId: Float64Array;
-  // Their low bits, as a page reads each record and confirms it.
+  // Only the low bits of the fingerprints, since a page reads each record and confirms the match.
   readonly approvalId: Uint32Array;
   readonly grantId: Uint32Array;
   readonly event: Uint8Array;
@@ -32,7 +35,7 @@ export interface Place {
 
 const SEEDS = [randomInt(2 ** 32), randomInt(2 ** 32)] as const;
 
-/** 52 bits, seeded so that nobody can prepare two names that share one. Zero for all but strings. */
+/** A 52-bit hash, seeded so that nobody can prepare two names that collide. It is zero for any value but a string. */
 export function fingerprint(value: unknown): number {
   if (typeof value !== 'string') return 0;
   let low = SEEDS[0];
@@ -63,7 +66,7 @@ export function newBlock(): Block {
   };
 }
 
-/** Without the room for more rows. */
+/** Returns a copy of the block without its unused rows. */
 export function trimmed({ rows, ...columns }: Block): Block {
   const cut = Object.entries(columns).map(([name, column]) => [name, column.slice(0, rows)] as const);
   return { rows, ...Object.fromEntries(cut) } as Block;
@@ -98,7 +101,10 @@ export function placeOf({ start, length, time }: Block, row: number): Place {
   return { start: start[row] ?? 0, length: length[row] ?? 0, time: time[row] ?? NaN };
 }
 
-/** Passes every row that matches the filter, and some that `confirms` then turns down. */
+/**
+ * Returns a test that passes every row that matches the filter, and some false positives, which `confirms` then
+ * rejects.
+ */
 export function sieveOf(filter: Filter): (block: Block, row: number) => boolean {
   const { decision, recorded, text, since, until } = filter;
   const [agent, target] = [fingerprint(filter.agent), fingerprint(filter.target)];

@@ -9,7 +9,7 @@ import { cannotRead, type LogFileInfo } from './log-files.ts';
 
 const BACK_BYTES = 1024 * 1024;
 
-/** Not the file's fault, so the next call tries again. */
+/** Whether the error is temporary, so that the next call should try again. */
 function passes(error: unknown): boolean {
   return error instanceof Moved || ['EMFILE', 'ENFILE'].includes((error as NodeJS.ErrnoException).code ?? '');
 }
@@ -19,8 +19,9 @@ function fieldsOf(line: string): Fields | undefined {
 }
 
 /**
- * The index of one file, under whichever name it has. It grows both ways from where the file ended when first seen;
- * a compressed one only forwards, from its start. The file is opened for each step, so that removing it frees the disk.
+ * The index of one file, which may be renamed. The index grows forwards and backwards from where the file ended when
+ * first seen. That of a compressed file grows only forwards, from the start. The file is opened anew for each step, so
+ * that removing it frees the disk space.
  */
 export class FileIndex {
   records = 0;
@@ -64,7 +65,7 @@ export class FileIndex {
     return this.#failure ? [this.#failure.message, ...damage] : damage;
   }
 
-  /** Takes the file's new name and size. False if the index is of no use for it. */
+  /** Updates the file's name and size. Returns false if the index no longer fits the file. */
   follow(seen: LogFileInfo): boolean {
     const fits = isCompressed(seen.path) ? !this.#span?.low : seen.size >= (this.#span?.high ?? 0);
     if (!fits || this.#spoilt || (this.#failure && this.#failure.stamp !== seen.stamp)) return false;
@@ -72,12 +73,12 @@ export class FileIndex {
     return true;
   }
 
-  /** What is indexed so far, oldest first. */
+  /** The blocks that are indexed so far, oldest first. */
   get blocks(): Block[] {
     return this.#earlier.toReversed().concat(this.#later);
   }
 
-  /** Every block, indexing those that nobody has reached yet. */
+  /** Yields every block, newest first, and indexes more of the file as needed. */
   async *newestFirst(): AsyncGenerator<Block> {
     await this.catchUp();
     yield* this.#later.toReversed();
@@ -90,20 +91,20 @@ export class FileIndex {
     }
   }
 
-  /** Indexes some more of a volume that is not complete. */
+  /** Indexes some more of a file whose index is not complete. */
   async advance(): Promise<void> {
     const known = this.#earlier.length;
     await this.catchUp();
     await this.#step(() => known === this.#earlier.length && !this.complete, this.#readEarlier);
   }
 
-  /** Takes in what was appended. */
+  /** Indexes the records that were appended since the last call. */
   async catchUp(): Promise<void> {
     const behind = (): boolean => this.#caughtUp !== this.#seen.stamp;
     if (behind()) await this.#step(behind, this.#readLater);
   }
 
-  /** Visits the records at ascending places, but for those that cannot hold the text. */
+  /** Visits the records at ascending places, and skips those that cannot contain `text`. */
   async read(places: readonly Place[], visit: (record: Fields, place: Place) => void, text?: string): Promise<void> {
     if (places.length === 0) return;
     await this.#withFile(async (segment) => {
@@ -137,7 +138,7 @@ export class FileIndex {
     }
   }
 
-  /** One at a time, and only if the step before has not done the same. */
+  /** Runs indexing steps one at a time, and skips a step that an earlier one has made unnecessary. */
   #step(needed: () => boolean, work: (segment: Segment) => Promise<void>): Promise<void> {
     const step = this.#queue.then(async () => {
       if (this.#failure || !needed()) return;

@@ -1,6 +1,6 @@
 import type { Decision } from '../../model/verdict.ts';
 
-/** All that are given must match. */
+/** A record must match every field that is given. */
 export interface Filter {
   agent?: string;
   target?: string;
@@ -27,12 +27,16 @@ export function textsOf({ command, script, path, otherPath, ref, updates }: Fiel
   return [command, script, path, otherPath, ref, ...refs].filter((text) => typeof text === 'string');
 }
 
-/** Spares most lines of a search the parser. Only an escape can spell the text in another way. */
+/**
+ * A quick test that saves parsing most lines in a text search. Only a JSON escape can spell the text in another way.
+ */
 export function mayHold(line: string, text: string | undefined): boolean {
   return !text || line.includes(text) || line.includes('\\');
 }
 
-/** Settles what the columns hold only as a fingerprint, or not at all. */
+/**
+ * Checks the record itself against the parts of the filter that the index holds only as a fingerprint, or not at all.
+ */
 export function confirms(record: Fields, { agent, target, event, requestId, text }: Filter): boolean {
   return (
     (agent === undefined || record.agent === agent) &&

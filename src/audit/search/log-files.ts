@@ -11,12 +11,14 @@ export interface LogFileInfo {
   readonly stamp: string;
 }
 
-/** The files of a log. Unlike `openLog`, it holds none open, and one that is unreadable does not hide the others. */
+/**
+ * The files of a log. Unlike `openLog`, a listing holds no file open, and an unreadable file does not hide the others.
+ */
 export interface Survey {
   readonly live?: LogFileInfo;
   /** Newest first. */
   readonly rotated: readonly LogFileInfo[];
-  /** Names and versions of the rotated files. While it stays, they need not be opened. */
+  /** The names and versions of the rotated files. While this text is unchanged, the files need not be opened again. */
   readonly listing?: string;
   readonly problems: readonly string[];
 }
@@ -41,7 +43,7 @@ async function sight(segment: Segment): Promise<LogFileInfo | undefined> {
 }
 
 async function sightLive(file: string): Promise<LogFileInfo | undefined> {
-  // Opening a pipe would show its writer a reader that takes nothing.
+  // Do not open a named pipe: its writer would see a reader that takes nothing.
   if ((await statIfThere(file))?.isFile() === false) throw new Error('it is not a regular file');
   const segment = await openSegment(file);
   return segment && sight(segment).finally(() => segment.handle.close());
@@ -49,7 +51,7 @@ async function sightLive(file: string): Promise<LogFileInfo | undefined> {
 
 async function list(file: string): Promise<{ paths: string[]; listing: string }> {
   const names = new Set((await readdir(dirname(file))).filter((name) => isRotated(file, name)));
-  // While gzip works, both exist.
+  // While gzip is running, both the plain file and the .gz file exist.
   const whole = [...names].filter((name) => !name.endsWith('.gz') || !names.has(name.slice(0, -3)));
   const paths = whole.sort().map((name) => join(dirname(file), name));
   const stats = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
@@ -65,7 +67,7 @@ async function sightRotated(paths: readonly string[], problems: string[]): Promi
         const segment = await openSegment(path);
         if (!segment) continue;
         opened.push(segment);
-        // Alone first, so that a failure is this file's only.
+        // Read the file alone first, so that a failure affects only this file.
         await oldestFirst([segment]);
         const sighting = await sight(segment);
         if (sighting) readable.set(segment, sighting);
@@ -87,7 +89,7 @@ export async function survey(file: string, last: Survey): Promise<Survey> {
       const { paths, listing } = await list(file);
       if (listing === last.listing && last.problems.length === 0) return { ...last, live, problems };
       const rotated = await sightRotated(paths, problems);
-      // A rotation renames one file after another, and a look in between can miss one.
+      // A rotation renames one file after another, and a listing taken in between can miss a file.
       if (attempt === ATTEMPTS || listing === (await list(file)).listing) return { live, rotated, listing, problems };
     } catch (error) {
       return { live, rotated: [], problems: [...problems, cannotRead(dirname(file), error)] };

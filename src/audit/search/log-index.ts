@@ -9,10 +9,10 @@ import { FileIndex } from './file-index.ts';
 export { CursorError } from './page.ts';
 export type { Filter, Page, Series };
 
-/** So that a call after a quiet night has little to take in. */
+/** The index polls the log, so that a query after a long idle time has little to catch up on. */
 const POLL_MS = 5000;
 const ATTEMPTS = 5;
-/** While indexing goes on, a chart waits for this many more records, and then counts what there is. */
+/** While indexing goes on, a chart waits for this many more records, and then counts those that are indexed. */
 const CHART_PATIENCE = 10_000;
 const MAX_COUNT = 10_000;
 const PROBLEMS_SHOWN = 5;
@@ -54,7 +54,10 @@ export class LogIndex {
     };
   }
 
-  /** Exact even while indexing goes on: it waits for as much of the index as it needs. Rejects with a `CursorError`. */
+  /**
+   * Returns a page of records. The page is exact even during indexing, because it waits for as much of the index as it
+   * needs. Rejects with a `CursorError` for a malformed cursor.
+   */
   async page(filter: Filter, cursor: string | undefined, size: number): Promise<Page> {
     checkCount('the page size', size);
     const from = cursor === undefined ? undefined : parseCursor(cursor);
@@ -84,7 +87,7 @@ export class LogIndex {
     this.#closing.abort(new Error('the catalogue is closed'));
   }
 
-  /** Starts over where a rotation comes in between. */
+  /** Runs a query, and starts it again if the log is rotated meanwhile. */
   async #answer<Answer>(ask: (volumes: readonly FileIndex[]) => Promise<Answer>): Promise<Answer> {
     for (let attempt = 1; ; attempt++) {
       try {
@@ -126,7 +129,8 @@ export class LogIndex {
       const unfinished = (): FileIndex | undefined => this.#volumes?.find(({ complete }) => !complete);
       for (let volume = unfinished(); volume; volume = unfinished()) await volume.advance();
     } catch {
-      // Closed, or a passing failure, and the next listing starts it again. A volume keeps any other as its problem.
+      // The index was closed, or a temporary error occurred and the next listing restarts indexing. A FileIndex reports
+      // any other error in its `problems`.
     } finally {
       this.#indexing = false;
     }

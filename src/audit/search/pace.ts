@@ -2,7 +2,9 @@ import { setImmediate } from 'node:timers/promises';
 
 const TURN_MS = 2;
 
-/** Cuts long work into turns, since live sessions share the event loop: `if (pace.due) await pace.rest()`. */
+/**
+ * Cuts long work into time slices, since live sessions share the event loop: `if (slice.expired) await slice.next()`.
+ */
 export class Pace {
   #began = performance.now();
 

@@ -5,7 +5,7 @@ import { Pace } from './pace.ts';
 import type { FileIndex } from './file-index.ts';
 
 export interface Page {
-  /** The last written first. Fewer than asked for where they are very large. */
+  /** Newest first. There are fewer than asked for if the records are very large. */
   entries: readonly Entry[];
   /** The cursor of the next page. */
   older?: string;
@@ -15,7 +15,7 @@ export interface Page {
 
 export class CursorError extends Error {}
 
-/** What was written before this record. Its time serves once its file has been removed. */
+/** Selects the records written before this one. `time` is used if the record's file has been removed. */
 export interface Cursor {
   readonly mark: string;
   readonly start: number;
@@ -36,7 +36,7 @@ function cursorAt({ mark }: FileIndex, { start, time }: Place): string {
   return `${mark}_${start}_${time || 0}`;
 }
 
-/** The places worth reading, newest first, in batches that end when `isFull` says so. */
+/** Yields the places of the records that may match, newest first, in batches that end when `isFull` says so. */
 async function* batchesOf(
   volume: FileIndex,
   filter: Filter,
@@ -62,7 +62,7 @@ async function* batchesOf(
   yield batch;
 }
 
-/** `volumes` are newest first. */
+/** `files` are newest first. */
 export async function pageOf(
   volumes: readonly FileIndex[],
   filter: Filter,
@@ -76,7 +76,7 @@ export async function pageOf(
   let budget = PAGE_BYTES;
 
   for (const volume of volumes.slice(Math.max(first, 0))) {
-    // One more than fits shows whether there is a next page.
+    // Read one record more than the page holds, to learn whether there is a next page.
     const wanted = (): number => size + 1 - entries.length;
     // Each batch of a compressed file costs a pass over it.
     const isFull = (count: number, bytes: number): boolean =>

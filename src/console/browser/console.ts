@@ -1,4 +1,5 @@
-// All that runs in the browser: keeping two pages live, and starting the player. Every page works without it.
+// All the code that runs in the browser: it keeps two pages up to date, and starts the player. Every page works without
+// it.
 
 declare const AsciinemaPlayer: { create(source: string, place: Element, options: object): unknown };
 
@@ -52,7 +53,7 @@ async function updateQueue(queue: HTMLElement): Promise<void> {
 
 let shown = '';
 
-/** It holds still while somebody is on one of its buttons. */
+/** The table is not replaced while one of its buttons has the pointer or the focus. */
 async function updateConnections(place: HTMLElement): Promise<void> {
   const markup = await (await get('/connections/part')).text();
   if (markup !== shown && !place.querySelector('button:hover, :focus')) place.innerHTML = shown = markup;
@@ -67,7 +68,8 @@ if (player) {
   });
 }
 
-// The cookie goes only to the session's own path. Storage, unlike a cookie, is not shared with other ports.
+// The cookie is sent only to the session's own path, so that path is kept in localStorage. Storage, unlike a cookie, is
+// not shared with other ports.
 const last = localStorage.getItem('base');
 if (base !== undefined) localStorage.setItem('base', base);
 else if (signedOut !== undefined && last !== null && location.pathname === '/') location.replace(`${last}/`);

@@ -10,7 +10,7 @@ import { badge, page, select, time } from './frame.ts';
 const PAGE_SIZE = 50;
 const MINUTE = 60_000;
 
-/** Longer text is cut in a row, and in the record beneath it, and says so. */
+/** Longer text is cut, with a note that says so, in a row and in the record beneath the row. */
 const ROW_LENGTH = 300;
 const RECORD_LENGTH = 16_384;
 
@@ -27,7 +27,7 @@ const ANY = 'any';
 const EVENTS = 'decision end file push approval login login-failed query start reload reload-failed stop checkpoint';
 const FILTERS = ['agent', 'target', 'decision', 'event', 'period', 'until', 'text', 'request', 'recorded'];
 
-/** Decisions alone, unless the records of one request are wanted. */
+/** By default only decisions are shown, unless the filter asks for the records of one request. */
 function eventOf({ field }: Exchange): string {
   return field('event') ?? (field('request') === undefined ? 'decision' : ANY);
 }

@@ -14,13 +14,13 @@ import { colouredDiff } from './diff.ts';
 import { facts, form, time } from './frame.ts';
 import { marked, partOf } from './marks.ts';
 
-/** In the queue, a longer request is only named, and is answered on its own page. */
+/** A longer request is only named in the queue, and must be answered on its own page. */
 const QUEUE_BYTES = 16 * 1024;
 
-/** A coloured line is some hundred bytes of markup, however short it is. */
+/** The most lines to colour. Each coloured line takes some hundred bytes of markup, however short it is. */
 const COLOURED_LINES = { queue: 500, page: 5000 };
 
-/** Longer stdin is left to the plain text, which is sent in pieces. A longer push takes several pages. */
+/** Longer stdin is shown in full only on the plain-text page, which is streamed. A longer push takes several pages. */
 const PAGE_BYTES = 1024 * 1024;
 
 function chain(stored: ApprovalRequest, { target, account, hops }: ActionDetail): Markup {
@@ -47,7 +47,7 @@ function textOf(bytes: Buffer): string {
 
 function pushReview(exchange: Exchange, link: string, detail: ActionDetail, bytes: Buffer, inQueue: boolean): Markup {
   const { part, parts } = paging(exchange, detail);
-  // A later part may start within a line, whose rest must not pass for a title.
+  // A later part may start within a line. The ellipsis keeps the rest of that line from being read as a heading.
   const text = (part > 1 ? '…' : '') + textOf(bytes.subarray((part - 1) * PAGE_BYTES, part * PAGE_BYTES));
   const notice =
     parts > 1 &&
@@ -86,7 +86,7 @@ async function input(
   return html`${heading}${cut}${code(marked(textOf(shown), reasons.map(partOf)))}${cut}`;
 }
 
-/** A parser drops a line break that directly follows `pre`. */
+/** An HTML parser drops a line break that directly follows `<pre>`, so the content goes inside `<code>`. */
 function code(content: Markup): Markup {
   return html`<pre><code>${content}</code></pre>`;
 }
@@ -131,7 +131,10 @@ function grant({ places, command, reason }: GrantDetail): Markup {
     })}`;
 }
 
-/** Each button carries the digest of the action that this card shows. Enter in a textarea sends nothing. */
+/**
+ * Each button carries the digest of the action that this card shows. The reason is a textarea, so that Enter does not
+ * submit the form.
+ */
 function buttons({ session }: Exchange, { id, digest }: ApprovalRequest, offersApproval: boolean): Markup {
   const path = `/requests/${id}`;
   const target = `${session.base}${path}/approve`;
@@ -150,7 +153,7 @@ function buttons({ session }: Exchange, { id, digest }: ApprovalRequest, offersA
   );
 }
 
-/** One request. It has buttons only where it shows what they would answer. */
+/** Renders one request. The card has buttons only if it shows the request that they would answer. */
 export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue: boolean): Promise<Markup> {
   const { service, session, who } = exchange;
   const { id } = stored;

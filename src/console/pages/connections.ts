@@ -15,7 +15,7 @@ const MOST_ROWS = 200;
 const MOST_COMMANDS = 5;
 const COMMAND_LENGTH = 200;
 
-/** An instance may hold characters that a page must not, so it travels encoded. */
+/** An instance name may hold characters that a page must not contain, so the form carries it in base64url. */
 function button(session: Session, path: string, label: string, { agent, instance }: Scope): Markup {
   return form(
     session,

@@ -6,7 +6,10 @@ const KINDS = new Map([
   ['-', 'removed'],
 ]);
 
-/** Every line that an agent wrote starts with a blank, + or -, so these are git's, or those of src/git/review.ts. */
+/**
+ * Matches the start of each section. Every line that an agent wrote starts with a blank, + or -, so these lines come
+ * from git or from src/git/review.ts.
+ */
 const STARTS = /(?<=\n)(?==== refs\/|(?:commit|tag) [\da-f]{40}|diff --git |@@ -)/;
 
 function row(kind: string, numbers: readonly (number | undefined)[], text: string): Markup {
@@ -17,7 +20,7 @@ function row(kind: string, numbers: readonly (number | undefined)[], text: strin
   </div>`;
 }
 
-/** Undefined unless the library's reading accounts for every line. */
+/** Parses a hunk. Returns undefined unless the diff library's result has every line. */
 function readHunk(lines: readonly string[]): StructuredPatchHunk | undefined {
   try {
     const hunk = parsePatch(lines.join('\n'))[0]?.hunks[0];
@@ -47,7 +50,10 @@ function showPiece(piece: string): Markup {
   return html`${first.startsWith('diff --git ') ? [text('file', [first]), text('about', rest)] : text('prose', lines)}`;
 }
 
-/** The commits and diffs of a push, with no line left out. From the piece that passes `mostLines` on, they are plain. */
+/**
+ * Renders the commits and diffs of a push, with no line left out. From the piece that passes `maxLines` on, they are
+ * plain text.
+ */
 export function colouredDiff(review: string, mostLines: number): Markup {
   const pieces = review.split(STARTS);
   let lines = 0;

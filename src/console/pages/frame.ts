@@ -24,7 +24,7 @@ function document(title: string, body: Markup): Markup {
     </html>`;
 }
 
-/** A form that may change something. */
+/** A POST form, with the session's CSRF token. */
 export function form({ base, csrf }: Session, path: string, content: Markup): Markup {
   return html`<form method="post" action="${base}${path}">
     <input type="hidden" name="csrf" value="${csrf}" />${content}
@@ -70,7 +70,10 @@ export function errorPage(status: number, message: string): Reply {
   };
 }
 
-/** A browser holds back the cookie when a link on another site led here, and sends it once the user goes on. */
+/**
+ * If a link on another site led here, the browser withholds the cookie. It sends the cookie once the user follows the
+ * link on this page.
+ */
 export function signedOutPage(why: string, fromElsewhere = false): Reply {
   const body = html`<body data-signed-out>
     <main>
@@ -83,7 +86,7 @@ export function signedOutPage(why: string, fromElsewhere = false): Reply {
   return { status: 401, body: document('Sign in', body) };
 }
 
-/** In UTC, as the record is. */
+/** Shows a time in UTC, as the audit record does. */
 export function time(when: number | string): Markup {
   const text = typeof when === 'number' ? new Date(when).toISOString() : when;
   return html`<time datetime="${text}">${text.slice(0, 19).replace('T', ' ')}</time>`;
@@ -93,7 +96,7 @@ export function badge(decision: string): Markup {
   return html`<span class="badge ${/^(?:allow|ask|deny)$/.test(decision) && decision}">${decision}</span>`;
 }
 
-/** A row for each value that there is. */
+/** A definition list, with a row for each value that is present. */
 export function facts(pairs: Readonly<Record<string, string | Markup | undefined>>): Markup {
   const rows = Object.entries(pairs).map(
     ([name, value]) =>

@@ -6,7 +6,9 @@ export function partOf({ at = '' }: Reason): string {
   return at.slice(at.indexOf(': ') + 1).trim();
 }
 
-/** The text without quotes, escapes or runs of blanks, and for each character that is left, where it was. */
+/**
+ * Removes quotes, escapes and runs of blanks from the text, and gives the original offset of each remaining character.
+ */
 function plain(text: string): { readonly text: string; readonly places: readonly number[] } {
   const kept: string[] = [];
   const places: number[] = [];
@@ -21,8 +23,8 @@ function plain(text: string): { readonly text: string; readonly places: readonly
 }
 
 /**
- * Marks each place that spells one of the parts. This is an aid to the eye, and can miss a part that a variable or an
- * unusual spelling stands for, so a page also lists the parts as they were judged.
+ * Highlights each place in the text that spells one of the parts. This is only a visual aid: it can miss a part that is
+ * written with a variable or an unusual spelling, so a page also lists the parts as they were judged.
  */
 export function marked(text: string, parts: readonly string[]): Markup {
   const { text: haystack, places } = plain(text);

@@ -7,7 +7,7 @@ import { html, type Markup } from '../html.ts';
 import { card } from './card.ts';
 import { page } from './frame.ts';
 
-/** The oldest come first, and each answer makes room for the next. */
+/** The oldest requests are shown first, and each answer makes room for the next. */
 const MOST_SHOWN = 50;
 
 async function requestOf({ service, id }: Exchange): Promise<ApprovalRequest> {
@@ -33,7 +33,7 @@ export async function queuePage(exchange: Exchange): Promise<Reply> {
   );
 }
 
-/** What the queue's page asks for, again and again. */
+/** The queue page polls this route. */
 export async function waitingIds({ service }: Exchange): Promise<Reply> {
   const waiting = await waitingRequests(service);
   const answer = {

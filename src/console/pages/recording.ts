@@ -5,7 +5,7 @@ import { contentPolicy } from '../guard.ts';
 import { html } from '../html.ts';
 import { page } from './frame.ts';
 
-/** By the request's id, which is letters and digits, and never by a path in the log. */
+/** Finds a recording by the request's id, which has only letters and digits. A path from the log is never used. */
 function fileOf({ service, id }: Exchange): string {
   const file = `${recordingsFolder(service.policy)}/${id}.cast`;
   if (existsSync(file)) return file;

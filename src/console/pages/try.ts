@@ -31,7 +31,10 @@ function item(decision: Decision, { message, code, rule, at, try: instead }: Rea
   </li>`;
 }
 
-/** In the order in which the judge came to each place. A refusal by the ssh guard belongs to no place. */
+/**
+ * Groups the steps by account, in the order in which the judge reached each. A refusal by the ssh guard belongs to no
+ * account.
+ */
 function hopByHop(remarks: readonly StepResult[]): Markup[] {
   const places = groupBy(remarks.slice(0, MOST_REMARKS), ({ site }) => [site]);
   return [...places.values()].map((own) => {
@@ -48,7 +51,7 @@ function hopByHop(remarks: readonly StepResult[]): Markup[] {
 
 function explain({ verdict: { decision, observed, hops, reasons }, remarks }: Judgement): Markup {
   const route = hops.map(({ user, host, port }) => html`<li>${user && `${user}@`}${host}${port && `:${port}`}</li>`);
-  // Where the steps are too many to show, those that decided must not be lost.
+  // If the steps are too many to show, the deciding reasons are listed separately, so that they are not lost.
   const isWhole = remarks.length > 0 && remarks.length <= MOST_REMARKS;
   return html`<h2>
       Verdict ${badge(decision)} ${observed && html`<span class="quiet">${observed}, if no rule observed</span>`}

@@ -1,22 +1,24 @@
-/** A use of a program that destroys data or takes the host down. With nothing stated, every use is one. */
+/** A use of a program that destroys data or takes the host down. An empty object matches every use. */
 export interface Danger {
-  /** The subcommands that lead to it, each with its other names after a `|`. `*` is any text. */
+  /** The subcommands that select this use, each with its other names after a `|`. `*` is any text. */
   readonly verbs?: string;
-  /** It takes one of these letters, in any bundle, or one of `long`, `words` or `written`. */
+  /** The use needs one of these option letters, in any bundle, or a match of `long`, `words` or `written`. */
   readonly short?: string;
-  /** Any abbreviation counts. */
+  /** Long options. Any abbreviation counts. */
   readonly long?: string;
   /** Whole words in lower case, where `*` is any text. */
   readonly words?: readonly string[];
-  /** A word as it is written, in lower case. It takes no account of what an unknown word might turn out to be. */
+  /**
+   * Matches the source text of a word, in lower case. The values that an unknown word might have are not considered.
+   */
   readonly written?: RegExp;
-  /** It takes this as well. */
+  /** A second condition that must also match. */
   readonly and?: Danger;
 }
 
 export interface Dangers {
   readonly uses: readonly Danger[];
-  /** Options whose value is the next word, which is then no subcommand and no option. */
+  /** Options that take the next word as their value, so that the word is neither a subcommand nor an option. */
   readonly valued?: string;
 }
 
@@ -165,7 +167,7 @@ export const DESTRUCTIVE: Readonly<Record<string, Dangers>> = {
     uses: [{ words: ['flushall', 'flushdb', 'shutdown'], written: /call *\( *['"]flush(?:all|db)['"]/ }],
     valued: '-a -h -n -p',
   },
-  // It takes any prefix of a command.
+  // mysqladmin accepts any prefix of a command.
   'mariadb-admin mysqladmin': {
     uses: [{ words: ['dr', 'dro', 'drop', 'sh', 'shu', 'shut', 'shutd*'] }],
     valued: '-h -P -S -u',

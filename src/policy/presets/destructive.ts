@@ -30,7 +30,10 @@ function withoutValues(args: readonly Word[], valued: readonly string[]): Word[]
   return kept;
 }
 
-/** What follows the subcommand. Any option before it might take a value, so a word after an option may be passed over. */
+/**
+ * Returns the words after the subcommand. Any option before the subcommand might take a value, so a word after an
+ * option may be skipped.
+ */
 function afterVerb(args: readonly Word[], names: readonly string[]): readonly Word[] | undefined {
   let mayBeValue = false;
   for (const [at, word] of args.entries()) {
@@ -75,7 +78,7 @@ function dangersOf(program: string): Dangers | undefined {
   return undefined;
 }
 
-/** Whether the unknown words leave it possible that the command is one of the table's. */
+/** Whether the command matches the table of destructive uses, for some value of its unknown words. */
 export function mayDestroy([program, ...args]: readonly Word[]): boolean {
   if (program?.kind !== 'known') return program !== undefined;
   const dangers = dangersOf(baseName(program.value));

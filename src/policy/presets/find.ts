@@ -2,7 +2,10 @@ import { isSingle, literalStart, mayBeOption, textOf, valueOf, type Word } from 
 import { unknownWord, type Miss } from './miss.ts';
 import { byName } from './usage.ts';
 
-/** By how many values each takes. Not -delete, -fprint, -fprintf or -fls, which write, nor -ok, which converses. */
+/**
+ * The allowed primaries of find, with the number of values that each takes. -delete, -fprint, -fprintf and -fls are
+ * left out because they write, and -ok because it prompts.
+ */
 export const PRIMARIES: Readonly<Record<string, number>> = {
   '-H -L -P -a -and -not -o -or -daystart -depth -follow -ignore_readdir_race -mount -noleaf -nowarn -xdev': 0,
   '-empty -executable -false -nogroup -nouser -readable -true -writable -ls -print -print0 -prune -quit': 0,
@@ -11,7 +14,7 @@ export const PRIMARIES: Readonly<Record<string, number>> = {
   '-fstype -gid -group -inum -links -perm -size -type -uid -user -xtype': 1,
 };
 
-/** The index of the word that ends an -exec, or why that is not certain. */
+/** Returns the index of the word that ends an -exec, or the reason why the end is not certain. */
 function endOfCommand(args: readonly Word[], start: number): number | Miss {
   let doubtful: Word | undefined;
   for (let at = start; at < args.length; at++) {
@@ -20,7 +23,7 @@ function endOfCommand(args: readonly Word[], start: number): number | Miss {
     const value = valueOf(word);
     if (value === ';' || (value === '+' && valueOf(args[at - 1]) === '{}')) return at;
     if (value === '+') return { why: 'finds differ on whether this + ends -exec' };
-    // Should an unknown word end the command, find takes what follows for its own.
+    // If an unknown word turns out to end the command, find reads the following words as its own options.
     if (doubtful && mayBeOption(word)) return unknownWord(doubtful);
     if (word.kind === 'known') continue;
     if (!isSingle(word) && mayBeOption(word)) return unknownWord(word);
@@ -29,7 +32,7 @@ function endOfCommand(args: readonly Word[], start: number): number | Miss {
   return { why: '-exec has no end' };
 }
 
-/** The commands of -exec are judged apart. */
+/** Checks the arguments of find. The commands of -exec are judged separately. */
 export function findMiss(args: readonly Word[]): Miss | undefined {
   for (let at = 0; at < args.length; at++) {
     const word = args[at];

@@ -10,7 +10,9 @@ import type { Miss } from './miss.ts';
 const SETTING = 'safe.bareRepository=explicit';
 const OPTIONS = { short: 'PC:c:', long: 'help version no-pager no-optional-locks git-dir: work-tree:' };
 
-/** Undefined for a git that will obey no such folder, and for any other program. */
+/**
+ * Checks that git cannot use the config of such a folder. Returns undefined if it cannot, and for any other program.
+ */
 export function repositoryMiss([program, ...args]: readonly Word[], guarded: boolean): Miss | undefined {
   if (!program || baseName(valueOf(program) ?? '') !== 'git') return undefined;
   const reading = readOptions(args, OPTIONS);

@@ -1,6 +1,6 @@
 import { textOf, type Word } from '../../shell/word.ts';
 
-/** Why a command is outside `@read-only`, for a reader that is a model. */
+/** Why a command is outside `@read-only`, worded for the agent that reads the refusal. */
 export interface Miss {
   readonly why: string;
   readonly try?: string;

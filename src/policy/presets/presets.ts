@@ -64,7 +64,7 @@ function missOf(use: CommandContext): Miss | undefined {
   );
 }
 
-/** Why a program that has an entry in `@read-only` misses it this time. */
+/** Explains why a command is outside `@read-only`, if other uses of its program are inside. */
 export function whyNotReadOnly(use: CommandContext): Miss | undefined {
   return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? missOf(use) : undefined;
 }
@@ -77,7 +77,10 @@ export function mustBeInPreset(preset: Preset, use: CommandContext): boolean {
   return plain && mayBeInPreset(preset, use);
 }
 
-/** Whether it might be, under any path. What is proven to read is never destructive. */
+/**
+ * Whether the command might be in the preset, whichever folder its program is in. A command that is proven read-only is
+ * never destructive.
+ */
 export function mayBeInPreset(preset: Preset, { words, inner }: CommandContext): boolean {
   if (preset === '@destructive') return mayDestroy(words) && readOnlyMiss(words, false) !== undefined;
   const [program, ...args] = words;

@@ -45,7 +45,7 @@ function has(options: readonly Option[], names: string): boolean {
 function fits(word: Word, shape: Shape): boolean {
   if (shape instanceof RegExp) return word.kind === 'known' && shape.test(word.value);
   if (word.kind === 'known' && !(shape === 'path' ? /^@/ : /:/).test(word.value)) return true;
-  // No option: neither a word that splits, nor a tilde once HOME has been set.
+  // The word must not be able to become an option, as a word that splits can, or a tilde once HOME has been set.
   return !mayBeOption(word) && (/^\.{0,2}\//.test(literalStart(word)) || textOf(word).startsWith('~/'));
 }
 
@@ -71,7 +71,7 @@ function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Wo
     if (shape && !fits(value, shape)) {
       return { why: `the option ${name} may not have the value ${textOf(value)}` };
     }
-    // A version of the program in which the option takes no value would obey this word.
+    // A version of the program in which the option takes no value would read this value as an option.
     const doubtful =
       /^-[A-Za-z-]/.test(textOf(value)) || (usage.lenient && value.kind === 'unknown' && mayBeOption(value));
     if (doubtful && (whole ??= new Set(args)).has(value)) {
@@ -82,7 +82,10 @@ function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Wo
   return { why: `it is listed only with ${usage.needs.replaceAll(' ', ' or ')}`, try: usage.hint };
 }
 
-/** What follows a subcommand is left to the subcommand's own usage. */
+/**
+ * Checks that a program which uses the network gets only known words. The words after a subcommand are checked by that
+ * subcommand's usage.
+ */
 function sentMiss(usage: Usage, options: readonly Option[], operands: readonly Word[]): Miss | undefined {
   if (!usage.sends) return undefined;
   const unsent = usage.unsent?.split(' ') ?? [];
@@ -114,7 +117,10 @@ function pagerMiss({ pager }: Usage, options: readonly Option[], { pty }: Call):
   return { why: 'on a terminal it starts a pager, from which a shell can be started', try: `run ssh without -t${off}` };
 }
 
-/** What runs in the container is proven apart, as src/shell reads it. So that reading must be this one. */
+/**
+ * The command in the container is proven separately, as src/shell reads it. So check that src/shell finds the same
+ * command as this usage does.
+ */
 function containerMiss([container, ...inner]: readonly Word[], { words: [program, ...args] }: Call): Miss | undefined {
   const seen = containedBy(baseName(valueOf(program) ?? ''), args);
   if (container && isSingle(container) && seen && 'words' in seen && seen.words.length === inner.length)
@@ -169,12 +175,14 @@ function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | unde
 function formsMiss(forms: Table[string], args: readonly Word[], call: Call): Miss | undefined {
   const misses = [forms].flat().map((usage) => usageMiss(usage, args, call));
   if (misses.includes(undefined)) return undefined;
-  // A form that fits but for the terminal is the one that was meant.
+  // If a form would match without the terminal, report that form's mismatch, since the caller probably meant that form.
   const paged = call.pty ? [forms].flat().findIndex((usage) => !usageMiss(usage, args, { ...call, pty: false })) : 0;
   return misses[Math.max(paged, 0)];
 }
 
-/** Undefined if the command only reads, whatever its unknown words turn out to be. */
+/**
+ * Checks a command against `@read-only`. Returns undefined if it only reads, whatever its unknown words turn out to be.
+ */
 export function readOnlyMiss(words: readonly Word[], pty: boolean, table = READ_ONLY): Miss | undefined {
   const program = valueOf(words[0]) ?? '';
   const forms = byName(table).get(baseName(program));

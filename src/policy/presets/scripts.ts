@@ -7,7 +7,7 @@ import { sedObjection } from '../../shell/sed.ts';
 
 interface Language {
   readonly objection: (script: string) => string | undefined;
-  /** What is read in the place of an unknown number. */
+  /** The text that replaces an unknown number when the script is checked. */
   readonly number: string;
   readonly hint: string;
 }

@@ -1,28 +1,41 @@
 import type { OptionSpec } from '../../shell/getopt.ts';
 
 /**
- * What a word must look like. Only a literal word fits a RegExp. `path` is a literal word other than `@file`, or one that
- * starts as a path does. `local` is such a word that no program takes for a URL or for `host:file`.
+ * What a word must look like. A RegExp matches only a literal word. `path` is a literal word other than `@file`, or a
+ * word that starts like a path. `local` is a literal word without a colon, or a word that starts like a path, so that
+ * no program takes it for a URL or for `host:file`.
  */
 export type Shape = RegExp | 'path' | 'local';
 
-/** One way to call a program or subcommand that changes nothing. Whatever it does not list is outside the preset. */
+/**
+ * One way to call a program or subcommand that changes nothing. Anything that the usage does not list is outside the
+ * preset.
+ */
 export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'words'>> {
-  /** No option or operand can make it write or run anything, so unknown words do no harm either. */
+  /** No option or operand can make the program write or run anything, so unknown words do no harm either. */
   readonly anything?: true;
   /** One of these options must be given. */
   readonly needs?: string;
   /** What the values of some options must look like. */
   readonly values?: Readonly<Record<string, Shape>>;
-  /** It looks up or sends its words, so each must be literal: an unknown word could hold a file's content. */
+  /**
+   * The program looks up or sends its words over the network, so each must be literal: an unknown word could hold a
+   * file's content.
+   */
   readonly sends?: true;
   /** With `sends`, the options whose values stay on this host. */
   readonly unsent?: string;
-  /** Without an operand it takes commands from its input or fetches something, even after `--help` or `--version`. */
+  /**
+   * Without an operand the program takes commands from its input or fetches something, even after `--help` or
+   * `--version`.
+   */
   readonly needsOperand?: true;
-  /** It loads code from the current folder, so it may run only in the folder where the session starts. */
+  /** The program loads code from the current folder, so it may run only in the folder where the session starts. */
   readonly obeysFolder?: true;
-  /** It reads on past an option that it does not know, so it may obey a word that the table takes for a value. */
+  /**
+   * The program reads on past an option that it does not know, so it may act on a word that the table takes for a
+   * value.
+   */
   readonly lenient?: true;
   /** Options must come before operands. */
   readonly ordered?: true;
@@ -31,25 +44,27 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
    * `git stash list` drops it before it hands the rest to `git log`.
    */
   readonly dashes?: true;
-  /** The most operands that it may have. */
+  /** The maximum number of operands. */
   readonly most?: number;
   /** What each operand must look like. */
   readonly operands?: Shape;
-  /** What to do about an operand that is refused, or an option that is missing. */
+  /** The advice to give when an operand is refused or an option is missing. */
   readonly hint?: string;
   /** The first operand is one of these subcommands. */
   readonly commands?: Table;
-  /** It may go without a subcommand. */
+  /** The subcommand is optional. */
   readonly alone?: true;
-  /** Its options may follow the subcommand too, which has none of its own. */
+  /** The program's options may also follow the subcommand, which has no options of its own. */
   readonly shared?: true;
-  /** On a terminal it starts a pager, unless it has one of these options. */
+  /** On a terminal the program starts a pager, unless it has one of these options. */
   readonly pager?: string;
-  /** Its operands are a language, or another command. */
+  /** The operands are a script or another command, which this reader checks. */
   readonly reader?: 'awk' | 'sed' | 'find' | 'launcher' | 'container';
 }
 
-/** Keys are names separated by blanks. Of several usages one must fit, and a refusal speaks of the first. */
+/**
+ * Keys are names separated by blanks. If there are several usages, one must match, and a refusal describes the first.
+ */
 export type Table = Readonly<Record<string, Usage | readonly Usage[]>>;
 
 export const ANYTHING: Usage = { anything: true };
@@ -61,7 +76,7 @@ export const DIGITS = '0123456789';
 
 const indexes = new WeakMap<object, ReadonlyMap<string, unknown>>();
 
-/** A table by single names, built on first use. */
+/** Indexes a table by single names. The index is built on first use. */
 export function byName<T>(table: Readonly<Record<string, T>>): ReadonlyMap<string, T> {
   let index = indexes.get(table) as ReadonlyMap<string, T> | undefined;
   if (!index) {

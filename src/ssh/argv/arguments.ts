@@ -18,7 +18,7 @@ export function requireKnown(word: Word, couldBe: string): string {
   return word.value;
 }
 
-/** Splits a program's arguments, or throws the refusal that says why that cannot be done. */
+/** Splits a program's arguments into options and operands. Throws a Refusal with the reason if they cannot be split. */
 export function readArguments(program: string, args: readonly Word[], spec: OptionSpec): Arguments {
   const read = readOptions(args, spec);
   if (read.kind === 'read') return read;

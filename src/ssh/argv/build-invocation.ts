@@ -3,7 +3,7 @@ import { readPort, readUser, type Destination } from './destination.ts';
 import type { Invocation, Remote, SshOption } from './invocation.ts';
 import { settingOf } from './options.ts';
 
-/** Options on either side of the destination, because the first user and the first port win. */
+/** The options before and after the destination. They are kept apart because the first user and the first port win. */
 export interface Placed {
   readonly before: readonly SshOption[];
   readonly after: readonly SshOption[];
@@ -14,7 +14,7 @@ export interface InvocationTarget {
   readonly remotes: readonly Remote[];
 }
 
-/** Every connection repeats the options, so an unbounded number of them would be quadratic. */
+/** Every connection repeats the options, so an unbounded number of connections would take quadratic time. */
 const MOST_CONNECTIONS = 64;
 
 /** Every value that the options give a key, by flag or by name, in order. */
@@ -33,7 +33,7 @@ function oneOf<T extends string>(spelling: string, value: string | undefined, va
   return found;
 }
 
-/** Flags overwrite, while RequestTTY counts only if nothing came before it. */
+/** In ssh, -t, -T and -N override earlier settings, while RequestTTY counts only if no setting came before it. */
 function ttyOf(options: readonly SshOption[]): Invocation['tty'] {
   let tty: Invocation['tty'] | undefined;
   for (const option of options) {
@@ -52,7 +52,7 @@ function stdinOf(options: readonly SshOption[]): Invocation['stdin'] {
   return oneOf('StdinNull', stated(options, 'stdinnull')[0] ?? 'no', ['yes', 'no']) === 'yes' ? 'none' : 'inherited';
 }
 
-/** Versions differ on which of two session types wins, so two are refused. */
+/** OpenSSH versions differ on which of two session types wins, so a command with two is refused. */
 export function sessionOf(options: readonly SshOption[]): 'default' | 'none' | 'subsystem' {
   const types = new Set(stated(options, 'sessiontype'));
   if (types.size > 1) throw new Refusal('ssh-syntax', '-N, -s and SessionType contradict each other');
@@ -80,7 +80,7 @@ export function invocationOf({ before, after }: Placed, { destination, remotes }
   };
 }
 
-/** The connections of a carrier, one for each destination. */
+/** Returns the connections that a carrier makes, one for each destination. */
 export function carriedInvocations(placed: Placed, visits: readonly InvocationTarget[]): Invocation[] {
   if (sessionOf(placed.before) === 'subsystem') {
     throw new Refusal('carrier-denied', "-s and SessionType would turn the carrier's command into a subsystem name");

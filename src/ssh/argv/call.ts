@@ -29,7 +29,7 @@ const READERS = new Map<string, Reader>([
   ['mosh', refuseMosh],
 ]);
 
-/** sshpass only starts another command, so the shell reader sees through it. */
+/** sshpass has no reader here: it only starts another command, so src/shell handles it as a launcher. */
 export const CARRIER_NAMES: readonly string[] = [...READERS.keys(), 'sshpass'];
 
 function readOwnSsh(words: readonly Word[], policy: OptionPolicy): CallReading | undefined {

@@ -9,13 +9,13 @@ import { readOperand, type Operand } from './operand.ts';
 import { readShim } from './shim.ts';
 import { optionRefusals, checkOptions, wordsOfOptions } from './refuse-options.ts';
 
-/** What scp and sftp have in common. */
+/** The parsed arguments of scp or sftp. */
 export interface CopyArguments extends Arguments {
   readonly placed: Placed;
   readonly refusals: readonly Reason[];
 }
 
-/** Flags that mean the same to ssh. Other letters differ: -p keeps times, -l is a rate. */
+/** Flags that scp and sftp pass to ssh with the same meaning. Other letters differ: -p keeps times, -l is a rate. */
 const PASSED_ON = new Set(['-1', '-2', '-4', '-6', '-A', '-C', '-c', '-F', '-i', '-J', '-o', '-q', '-v']);
 
 const LOCAL_PROGRAMS = new Set(['-S', '-D']);
@@ -58,7 +58,7 @@ export function readCopyArguments(
   return { ...read, placed: { before: accepted, after: after.accepted }, refusals };
 }
 
-/** An operand of scp or sftp, each of which has a URI scheme of its own name. */
+/** Reads an operand of scp or sftp, which may be an `scp://` or `sftp://` URI respectively. */
 export function readCopyOperand(program: string, word: Word): Operand {
   const scheme = `${program}://`;
   if (!literalStart(word).startsWith(scheme)) return readOperand(word);

@@ -20,7 +20,7 @@ function readIpv6(text: string): string {
   return address;
 }
 
-/** The host as ssh will know it. */
+/** Validates a host and returns it in the form that ssh will use. */
 export function readHost(text: string): string {
   const host = foldAscii(text);
   if (host.includes(':')) return readIpv6(host);
@@ -43,7 +43,9 @@ export function readUser(text: string): string {
   return text;
 }
 
-/** ssh also takes service names, but their numbers are in a file on the machine where it runs. */
+/**
+ * Accepts only a number. ssh also takes service names, but their numbers are in a file on the machine where ssh runs.
+ */
 export function readPort(text: string): number {
   const port = /^\+?\d+$/.test(text) ? Number(text) : 0;
   if (port < 1 || port > 65535) throw new Refusal('ssh-syntax', `the port "${text}" is not a number from 1 to 65535`);
@@ -58,7 +60,7 @@ export function destinationOf(host: string, user?: string, port?: string): Desti
   };
 }
 
-/** `[user@]host`, where the last @ splits. */
+/** Reads `[user@]host`, which is split at the last @. */
 export function readLogin(text: string): Destination {
   const at = text.lastIndexOf('@');
   return destinationOf(text.slice(at + 1), at < 0 ? undefined : text.slice(0, at));
@@ -73,7 +75,7 @@ export function decodePercents(text: string): string {
   throw new Refusal('ssh-syntax', `${text} has a % escape that is not text`);
 }
 
-/** What follows `ssh://`, `scp://` or `sftp://`. The path is given without its first slash. */
+/** Reads the text after `ssh://`, `scp://` or `sftp://`. The path is returned without its first slash. */
 export function readUri(rest: string): { destination: Destination; path: string } {
   const match = /^(?:([^@/]*)@)?(?:\[([\w.-]+)\]|([\w.-]+))(?::([^/]*))?(?:\/([^@]*))?$/.exec(rest);
   if (!match) throw new Refusal('ssh-syntax', `${rest} is not a plain [user@]host[:port][/path]`);

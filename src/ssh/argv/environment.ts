@@ -3,8 +3,8 @@ import { valueOf } from '../../shell/word.ts';
 import type { Call } from './invocation.ts';
 
 /**
- * Variables that ssh or its libraries obey, by what they change. A final `*` stands for any ending.
- * PATH is left to the judge, which treats it alike for every program. HOME is not here: ssh asks passwd.
+ * Variables that affect ssh or its libraries, grouped by effect. A final `*` stands for any ending. PATH is left to the
+ * judge, which treats it alike for every program. HOME is not here, because ssh takes the home folder from passwd.
  */
 const OBEYED: readonly (readonly [string, string])[] = [
   ['the code that ssh loads', 'LD_* DYLD_* GCONV_PATH OPENSSL_CONF* OPENSSL_ENGINES OPENSSL_MODULES GSS_MECH_CONFIG'],
@@ -20,7 +20,7 @@ export function isSet(env: Call['env'], name: string): boolean {
   return env.has(name) && valueOf(env.get(name)) !== '';
 }
 
-/** For a call that connects. */
+/** Refuses each variable that is set and affects ssh. Call it only for a command that connects. */
 export function environmentRefusals(env: Call['env']): Reason[] {
   return [...env.keys()].flatMap((name): Reason[] => {
     const found = PATTERNS.find(({ pattern }) =>

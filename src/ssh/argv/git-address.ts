@@ -13,7 +13,7 @@ export interface GitAddress {
 const SSH_SCHEMES = ['ssh', 'git+ssh', 'ssh+git'];
 const OTHER_SCHEMES = ['https', 'http', 'git', 'file', 'ftp', 'ftps'];
 
-/** No % before the path: git decodes a URL before it splits it, so `a%2f@b` goes to a. */
+/** No % is accepted before the path: git decodes a URL before it splits it, so `a%2f@b` connects to the host a. */
 const URL_FORM =
   /^(?:(?<user>[^/[\]%]*)@)?(?:\[(?<inner>[\w.:-]+)\]|(?<host>[\w.-]+))(?::(?<port>\d+)?)?(?<path>\/.*)$/s;
 const PORT_FORM = /^\[(?:(?<user>[\w.@+-]+)@)?(?<host>[\w.-]+)(?::(?<port>\d+))?\]:(?<path>.*)$/s;
@@ -30,18 +30,20 @@ function readSshAddress(word: Word, scheme?: string): GitAddress {
   if (!match || path.includes('@[') || path.includes('://')) {
     throw new Refusal('ssh-syntax', `${text} is not a plain git address, so its host is in doubt`);
   }
-  // So that /~user/repo is expanded, git drops whatever stands before a tilde in second place.
+  // If the path's second character is a tilde, git drops the first, so that /~user/repo is expanded.
   const sent = path.charAt(1) === '~' ? path.slice(1) : path;
   return { destination: destinationOf(inner ?? host, user, port), path: `'${sent.replace(/['!]/g, "'\\$&'")}'` };
 }
 
-/** Whether the known part of a word is that of an ssh address, or of one that is refused. */
+/** Whether the known start of a word looks like an ssh address, or like an address that is refused. */
 export function showsHost(word: Word): boolean {
   const start = literalStart(word);
   return /^[^/]*:/.test(start) && !OTHER_SCHEMES.some((scheme) => start.startsWith(`${scheme}://`));
 }
 
-/** Undefined for what does not go over ssh: a path, the name of a remote, https and the like. */
+/**
+ * Reads a git address. Returns undefined if it does not go over ssh: a path, the name of a remote, https and the like.
+ */
 export function readGitAddress(word: Word): GitAddress | undefined {
   const [, scheme, mark] = /^([A-Za-z0-9+.-]*)(::|:\/\/)/.exec(literalStart(word)) ?? [];
   if (scheme === undefined) return namesHost(word) ? readSshAddress(word) : undefined;

@@ -42,9 +42,9 @@ export function givenSettings(options: readonly Option[], env: Call['env']): Git
   return numbered.concat(indirect, valuesOf(options, '-c').map(readAssignment));
 }
 
-/** What `git config` would store for later commands. */
+/** Returns the settings that `git config` would store for later commands. */
 export function storedSettings(args: readonly Word[]): GitSetting[] {
-  // No two words that start with --get store anything, whatever the second is.
+  // `git config --get WORD` stores nothing, whatever the word is.
   if (args.length === 2 && valueOf(args[0]) === '--get' && args.every(isSingle)) return [];
   const first = readArguments('git config', args, CONFIG_SPEC);
   const verb = valueOf(first.operands[0]);
@@ -68,7 +68,10 @@ export function storedSettings(args: readonly Word[]): GitSetting[] {
   return [];
 }
 
-/** An alias is as good as what it stands for, unless that is shell text, git's own options or a command read here. */
+/**
+ * Whether an alias is safe. It is not if it expands to shell text, to git's global options, or to a subcommand that
+ * this folder checks.
+ */
 function isPlainAlias(value: string): boolean {
   const name = /^[a-z][a-z-]*(?= |$)/.exec(value)?.[0];
   return name !== undefined && name !== 'config' && !SUBCOMMANDS.has(name) && !REFUSED_SUBCOMMANDS.includes(name);
@@ -93,7 +96,7 @@ function objection(role: KeyRole | undefined, middle: string, value: string | un
   }
 }
 
-/** What the setting means to the guard, if anything. Throws for one that cannot be allowed. */
+/** Returns the setting's role for the ssh guard, if it has one. Throws a Refusal if the setting cannot be allowed. */
 export function roleOf({ key, value }: GitSetting): KeyRole | undefined {
   const first = key.indexOf('.');
   const last = key.lastIndexOf('.');

@@ -16,7 +16,7 @@ import { showsHost } from './git-address.ts';
 import { readAssignment, type GitSetting } from './git-config.ts';
 import { LISTING_VERBS, type Subcommand } from './git-table.ts';
 
-/** What one of git's connecting commands was asked to do. */
+/** The parsed arguments of a git subcommand that can connect. */
 export interface GitRequest {
   /** Words in the place of a repository. */
   readonly addresses: readonly Word[];
@@ -24,7 +24,10 @@ export interface GitRequest {
   /** Shell text to run in place of the service. */
   readonly programs: readonly Word[];
   readonly settings: readonly GitSetting[];
-  /** An unknown word could be more than it was taken for. That is let pass unless the command shows a host. */
+  /**
+   * Set if an unknown word could change the meaning of the arguments. It is thrown only if the command names an ssh
+   * host.
+   */
   readonly doubt?: Refusal;
 }
 
@@ -40,7 +43,7 @@ export function unquotedValue(word: Word, program: string): Refusal {
 }
 
 /**
- * Takes an unknown word for what it seems to be, an operand or the one value of an option, since
+ * Reads each unknown word as it appears, as an operand or as the single value of an option, since
  * `git push origin "$branch"` and `git fetch --depth=$n` are everyday work.
  */
 function readLoosely(program: string, args: readonly Word[], { spec }: Subcommand): Arguments & { doubt?: Refusal } {
@@ -59,7 +62,7 @@ function readLoosely(program: string, args: readonly Word[], { spec }: Subcomman
   const values = new Set(options.map(({ value }) => value));
   const data = new Set([...values, ...operands]);
 
-  // If a value vanishes, its option takes the next word, and those after that can change their parts.
+  // If a value expands to nothing, its option takes the next word, and the later words can change roles.
   const vanishing = args.find((word) => values.has(word) && !isSingle(word));
   const shifted = vanishing ? args.slice(args.indexOf(vanishing) + 1).filter((word) => data.has(word)) : [];
   if (vanishing && shifted.some((word) => isDashed(word) || showsHost(word))) throw unquotedValue(vanishing, program);

@@ -9,7 +9,10 @@ export const GLOBAL_SPEC: OptionSpec = {
     no-replace-objects noglob-pathspecs paginate super-prefix: version work-tree:`,
 };
 
-/** Negating one of these would leave a remote command judged that is not the one run. */
+/**
+ * These options may not be negated: after `--no-exec`, hopgate would judge one remote command and git would run
+ * another.
+ */
 const NOT_NEGATED = ['exec', 'receive-pack', 'upload-pack'];
 
 /** git lets long options be negated, and lets options follow operands. */
@@ -98,7 +101,7 @@ export const SUBCOMMANDS = new Map<string, Subcommand>(
       service: 'git-upload-archive',
       programs: ['--exec'],
       addressOptions: ['--remote'],
-      // git picks out --remote, --exec and --output first, even from where another option's value would be.
+      // git extracts --remote, --exec and --output first, even where they stand in the place of another option's value.
       spec: spec(
         '0123456789lvo:',
         'add-file:: add-virtual-file:: exec: format:: list mtime:: output: prefix:: remote: verbose worktree-attributes',
@@ -145,7 +148,7 @@ export const SUBCOMMANDS = new Map<string, Subcommand>(
 /** Verbs that take any number of addresses. */
 export const LISTING_VERBS = ['show', 'prune', 'update'];
 
-/** Plumbing that runs a command of the caller's, or takes addresses in forms that are not read here. */
+/** Plumbing that runs a command of the caller's choosing, or takes addresses in forms that are not read here. */
 export const REFUSED_SUBCOMMANDS = ['remote-ext', 'submodule--helper', 'for-each-repo'];
 
 /** Options end at the key: in `git config KEY VALUE --get`, the last word is a pattern. */
@@ -174,7 +177,7 @@ export const CONFIG_READS = [
 export type KeyRole =
   'ssh-command' | 'address' | 'push-address' | 'rewrite' | 'alias' | 'variant' | 'protocol' | 'refused';
 
-/** Config keys that bear on where git connects and how, as `section.name` without the part between. */
+/** Config keys that affect where git connects and how, as `section.name` without the subsection. */
 export const KEY_ROLES = new Map<string, KeyRole>(
   Object.entries<KeyRole>({
     'core.sshcommand': 'ssh-command',
@@ -202,7 +205,7 @@ export const KEY_ROLES = new Map<string, KeyRole>(
   }),
 );
 
-/** Variables that give git config or programs that cannot be seen. */
+/** Variables that make git load config or run programs that cannot be seen. */
 export const UNSEEN_VARIABLES = [
   'GIT_CONFIG_GLOBAL',
   'GIT_CONFIG_SYSTEM',

@@ -14,7 +14,10 @@ import { readSshCommand, type SshCommand } from './ssh-command.ts';
 
 const ANY_PROGRAM = 'any program in place of ssh';
 
-/** git gives a shell this text followed by ` "$@"`, which a comment, an operator or a final backslash would disturb. */
+/**
+ * git runs this text in a shell with ` "$@"` appended. A comment, an operator or a final backslash would change what
+ * that does.
+ */
 function readGitSshCommand(source: string, value: Word, policy: OptionPolicy): SshCommand {
   const text = requireKnown(value, ANY_PROGRAM);
   const words = /[\n#;]|\\$/.test(text) ? undefined : readBareCommand(text);
@@ -22,7 +25,7 @@ function readGitSshCommand(source: string, value: Word, policy: OptionPolicy): S
   return readSshCommand(source, words, policy);
 }
 
-/** Every ssh command that git is given. Any command may fetch, so none is skipped. */
+/** Returns every ssh command that git is configured with. Any subcommand may fetch, so they are always checked. */
 function transportsOf(env: Call['env'], settings: readonly GitSetting[], policy: OptionPolicy): SshCommand[] {
   const variable = (name: string): Word[] => (isSet(env, name) ? [env.get(name) ?? known('')] : []);
   const configured = settings.filter((setting) => roleOf(setting) === 'ssh-command');
@@ -39,7 +42,7 @@ function refuseUnseen(env: Call['env'], names: readonly string[]): void {
     throw new Refusal('carrier-denied', `${name} makes git load settings or run a program that cannot be checked`);
 }
 
-/** For a command that connects, whether or not a host shows. */
+/** Checks the global options and variables of a subcommand that can connect, even if its arguments name no host. */
 function checkSurroundings(options: readonly Option[], env: Call['env']): void {
   refuseUnseen(env, UNSEEN_VARIABLES);
   if (valuesOf(options, '--exec-path').length > 0) {
@@ -68,7 +71,8 @@ function requestedVisits({ addresses, service, programs }: GitRequest): Invocati
   const [program = '', ...others] = programs.map((word) => requireKnown(word, 'any command'));
   const [address, ...more] = addresses;
   const visits = address && others.length + more.length === 0 ? visitsTo(address, [program]) : [];
-  // With a path the text runs here, and with the name of a remote it runs on a host that does not show.
+  // If the address is a path, the program runs locally. If it is the name of a remote, the program runs on an unknown
+  // host.
   if (visits.length === 0) {
     throw new Refusal(
       'carrier-denied',
@@ -88,7 +92,10 @@ function configuredVisits(settings: readonly GitSetting[], service: string): Inv
   });
 }
 
-/** `git -C $dir pull` shows no more of a host than `git push origin` does, so the folder is taken for one word. */
+/**
+ * Finds an unquoted folder, as in `git -C $dir pull`. It is read as one word, since such a command names a host no more
+ * than `git push origin` does.
+ */
 function unquotedFolder([flag, folder, name]: readonly Word[]): Word | undefined {
   return valueOf(flag) === '-C' && folder && !isSingle(folder) && /^[a-z]/.test(valueOf(name) ?? '')
     ? folder

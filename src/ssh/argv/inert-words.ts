@@ -1,4 +1,5 @@
-// Parts of a pipeline that cannot make ssh run, whatever they spell and whatever the unreadable part turns out to be.
+// Removes the parts of a pipeline that cannot make ssh run, whatever they spell and whatever the unreadable part turns
+// out to be. remote-text.ts searches the rest for mentions of ssh.
 
 const VARIABLE = String.raw`\$\w|\$\{\w+(?::?-[\w./-]*)?\}`;
 const UNQUOTED = String.raw`[\w@%+=:,./~*?>-]|(?<=>)&`;
@@ -7,15 +8,18 @@ const QUOTED = String.raw`'[^']*'|"(?:[^"\\\x60$]|\\.|${VARIABLE})*"`;
 /** A pipe, or a word in which nothing can run or hide a pipe. */
 const TOKEN = new RegExp(String.raw`[ \t]*(?:\||(?:${UNQUOTED}|${VARIABLE}|${QUOTED})+)`, 'gy');
 
-/** These only pass text on. At the end of a pipeline they pass it to nothing that could run it. */
+/** These programs only pass text on. At the end of a pipeline, nothing after them can run that text. */
 const FILTERS = new Set('cat cut egrep fgrep grep head less rg sort tail tee tr uniq wc'.split(' '));
 
 const RELATIVE_PATH = /^[\w.][\w.-]*\/[\w./-]*$/;
 
-/** From the right folder, `./ssh` and `bin/ssh` are the real one. */
+/** In the right folder, `./ssh` and `bin/ssh` are the real ssh. */
 const PROGRAM_PATH = /(?:bin|\.)\/+[\w.-]*$/;
 
-/** The words of each stage. Undefined for any text but a plain pipeline of plain commands. */
+/**
+ * Splits a pipeline into the words of each stage. Returns undefined unless the text is a plain pipeline of plain
+ * commands.
+ */
 function stagesOf(text: string): string[][] | undefined {
   const tokens = text.match(TOKEN) ?? [];
   if (tokens.join('') !== text) return undefined;
@@ -27,7 +31,7 @@ function stagesOf(text: string): string[][] | undefined {
   return stages;
 }
 
-/** An option, a plain value of one, a redirection and a path are no host. */
+/** An option, an option's plain value, a redirection and a path cannot be a host. */
 function couldBeHost(word: string, before: string): boolean {
   if (/^(?:-|\d?>)/.test(word) || before.endsWith('>') || RELATIVE_PATH.test(word)) return false;
   return !before.startsWith('-') || /[.@:$]/.test(word);
@@ -39,7 +43,10 @@ function withoutPaths(words: readonly string[]): string[] {
   return words.filter((word, at) => at <= lastHost || !RELATIVE_PATH.test(word) || PROGRAM_PATH.test(word));
 }
 
-/** The source of a pipeline, less the filters at its end and the relative paths that its last command is given. */
+/**
+ * Returns the source of a pipeline without the filters at its end, and without the relative paths among its last
+ * command's arguments.
+ */
 export function pipelineWithoutInertWords(source: string): string {
   const stages = stagesOf(source);
   if (!stages) return source;
@@ -48,7 +55,7 @@ export function pipelineWithoutInertWords(source: string): string {
   return kept.map((words) => words.join(' ')).join(' | ');
 }
 
-/** The text of one command, less the relative paths that it is given. */
+/** Returns the text of one command without the relative paths among its arguments. */
 export function commandWithoutInertWords(text: string): string {
   const words = stagesOf(text)?.flat();
   return words ? withoutPaths(words).join(' ') : text;

@@ -11,7 +11,7 @@ export interface SshOption {
 export interface OptionPolicy {
   readonly allow: readonly SshOption[];
   readonly deny: readonly SshOption[];
-  /** Read `hopgate ssh` as ssh. It means that only on the agent's own machine. */
+  /** Read `hopgate ssh` as ssh. Set only on the agent's own machine, where the shim runs. */
   readonly standIn?: boolean;
 }
 
@@ -19,7 +19,7 @@ export interface RemotePath {
   readonly access: 'read' | 'write' | 'delete';
   /** A wildcard or a tilde that the far side expands is a hole. A relative path starts at the far user's home. */
   readonly path: Word;
-  /** Everything beneath the path too. */
+  /** The access also covers everything beneath the path. */
   readonly recursive?: boolean;
 }
 
@@ -37,7 +37,7 @@ export type Remote =
 export interface Invocation {
   /** ASCII-folded. */
   readonly host: string;
-  /** Every user and port stated anywhere, the one that takes effect first. All must be permitted. */
+  /** Every user and port that the command states, starting with the effective one. All must be permitted. */
   readonly users: readonly string[];
   readonly ports: readonly number[];
   readonly options: readonly SshOption[];
@@ -59,6 +59,9 @@ export interface Call {
 export interface CallReading {
   readonly invocations: readonly Invocation[];
   readonly refusals: readonly Reason[];
-  /** sftp takes commands from stdin, and some start a local shell: give what it is fed to `checkSftpScript`. */
+  /**
+   * sftp takes commands from stdin, and some start a local shell, so the caller must pass that stdin to
+   * `checkSftpScript`.
+   */
   readonly stdinIsSftpScript?: boolean;
 }

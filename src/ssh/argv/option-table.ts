@@ -1,4 +1,4 @@
-/** What OpenSSH 9.2 to 10.5 accepts as a flag or an -o key. A name that is missing here is refused. */
+/** The flags and -o keys of OpenSSH 9.2 to 10.5, with the risk of each. An option that is missing here is refused. */
 
 /** Why an option is off the allowlist. Each text completes a sentence that starts with the option. */
 export const RISKS = {
@@ -15,7 +15,9 @@ export const RISKS = {
 
 export type Risk = keyof typeof RISKS;
 
-/** With one of these the guard would judge something other than what runs, so no policy can allow it. */
+/**
+ * With an option of these risks, the ssh guard would judge something other than what runs, so no policy can allow it.
+ */
 export const NEVER_ALLOWED: readonly Risk[] = ['redirects', 'loads-config', 'runs-local-code', 'multiplexes'];
 
 /** ssh's getopt string. -P takes a value from 9.4 on; it is refused either way. */
@@ -82,8 +84,8 @@ export const ALIASES = `
   TISAuthentication=KbdInteractiveAuthentication`;
 
 /**
- * The key that a flag sets, with the values it can give it where the flag takes none.
- * -K, -Y and -w are left out because each sets two keys: a policy names them as flags.
+ * The -o key that each flag sets. A flag without a value also lists the values that it can give the key. -K, -Y and -w
+ * are left out because each sets two keys: a policy names them as flags.
  */
 export const TWINS = `
   -4=AddressFamily=inet -6=AddressFamily=inet6 -A=ForwardAgent=yes -a=ForwardAgent=no -B=BindInterface -b=BindAddress

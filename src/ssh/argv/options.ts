@@ -6,18 +6,18 @@ export interface OptionRow {
   readonly name: string;
   /** As the manual spells it. */
   readonly spelling: string;
-  /** Of every value outside `safeValues`. */
+  /** The risk of every value that is not in `safeValues`. */
   readonly risk?: Risk;
   readonly safeValues?: readonly string[];
 }
 
-/** What an option sets, whichever way it is spelled. No `values` stands for every value. */
+/** The key and values that an option sets, however it is spelled. Without `values`, it stands for every value. */
 export interface Setting {
   readonly key: string;
   readonly values?: readonly string[];
 }
 
-/** toLowerCase alone would also fold the Kelvin sign, which ssh does not. */
+/** Folds only ASCII letters, as ssh does. toLowerCase alone would also fold the Kelvin sign. */
 export function foldAscii(text: string): string {
   return /[A-Z]/.test(text) ? text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase()) : text;
 }
@@ -41,19 +41,21 @@ const twins = new Map<string, Setting>(
   entriesOf(TWINS).map(([flag = '', key = '', values]) => [flag, { key: nameOf(key), values: values?.split(',') }]),
 );
 
-/** The row for a flag, or for a key in any case. */
+/** Returns the table's row for a flag, or for a key in upper or lower case. */
 export function findOption(spelling: string): OptionRow | undefined {
   return rows.get(nameOf(spelling));
 }
 
-/** One spelling for each meaning of a keyword value. Users, variable names and paths keep their case. */
+/**
+ * Normalises a keyword value, so that each meaning has one spelling. Users, variable names and paths keep their case.
+ */
 function plainValue(key: string, value: string): string {
   const row = rows.get(key);
   const takesKeywords = key !== 'user' && key !== 'sendenv' && (row?.risk === undefined || row.safeValues);
   if (!takesKeywords || value.includes('/')) return value;
   const folded = foldAscii(value);
   if (folded === 'true') return 'yes';
-  // Only here does `off` mean no. ForwardAgent takes it for the path of a socket.
+  // Only for StrictHostKeyChecking does `off` mean no. ForwardAgent takes it for the path of a socket.
   return folded === 'false' || (folded === 'off' && key === 'stricthostkeychecking') ? 'no' : folded;
 }
 
@@ -75,7 +77,9 @@ function covers(entry: Setting, used: Setting): boolean {
   return entry.values === undefined || (used.values?.every((value) => entry.values?.includes(value)) ?? false);
 }
 
-/** Why the option may not be used, as a sentence; undefined if it may. */
+/**
+ * Decides whether one ssh option is refused. Returns the reason as a sentence, or undefined if the option is allowed.
+ */
 export function objectionTo(row: OptionRow, value: string | undefined, policy: OptionPolicy): string | undefined {
   const used = settingOf({ name: row.name, value });
   const shown = row.name.startsWith('-') ? row.spelling : `-o ${row.spelling}`;
@@ -88,7 +92,7 @@ export function objectionTo(row: OptionRow, value: string | undefined, policy: O
     : `${shown} ${RISKS[risk]}`;
 }
 
-/** Whether ssh takes an -o value as it stands: it splits, unquotes and expands anything else. */
+/** Whether ssh takes an -o value literally. ssh splits, unquotes and expands any other value. */
 export function isPlainValue(value: string): boolean {
   return value !== '' && !value.startsWith('=') && !/["'\\#$%\s\p{Cc}]/u.test(value);
 }

@@ -7,16 +7,19 @@ import { findOption, isPlainValue, objectionTo, type OptionRow } from './options
 
 export interface CheckedOptions {
   readonly accepted: readonly SshOption[];
-  /** The sentence that refuses each of the others. */
+  /** Each refused option, with the reason as a sentence. */
   readonly refused: ReadonlyMap<Option, string>;
 }
 
-/** Each refusal repeats the command, so an unbounded number of them would be quadratic. */
+/** Each refusal repeats the command, so an unbounded number of refusals would take quadratic space. */
 const MOST_REFUSALS = 8;
 
 const PATH_KEYS = /^(?:ControlPath|IdentityFile|CertificateFile)=/i;
 
-/** A tilde is let through as written: it equals no safe value, user or port, but `-i ~/key` can be allowed. */
+/**
+ * Returns an option's value, in which only a tilde may be unknown. The tilde stays as written: it then matches no safe
+ * value, user or port, but a policy can allow `-i ~/key`.
+ */
 function optionText(word: Word): string {
   if (piecesOf(word).some((piece) => typeof piece !== 'string' && piece.fill !== 'home')) {
     throw unknownWord(textOf(word), 'any value of an ssh option');
@@ -24,7 +27,10 @@ function optionText(word: Word): string {
   return textOf(word);
 }
 
-/** The path of a key or socket may have unknown parts, as in `-i "$HOME/key"`, if it is one word and cannot be `--`. */
+/**
+ * Returns the path of a key or socket, with `*` for each unknown part, as in `-i "$HOME/key"`. The path must be one
+ * word and have a slash, so that it cannot be `--`.
+ */
 function pathText({ name, value }: Option): string | undefined {
   if (value?.kind !== 'unknown' || !isSingle(value)) return undefined;
   const isPath = name === '-o' ? PATH_KEYS.test(literalStart(value)) : name === '-i' || name === '-S';
@@ -36,7 +42,7 @@ function pathText({ name, value }: Option): string | undefined {
 
 const isBlank = (character: string): boolean => character === ' ' || character === '\t';
 
-/** `Key=VALUE` or `Key VALUE`. ssh takes many stranger spellings, such as `Host"name"x`. */
+/** Accepts only `Key=VALUE` and `Key VALUE`. ssh also takes many stranger spellings, such as `Host"name"x`. */
 function splitLine(line: string): { key: string; value: string } {
   const [head, key] = /^[ \t]*([A-Za-z0-9]+)(?:[ \t]*=[ \t]*|[ \t]+|$)/.exec(line) ?? [];
   if (head === undefined || key === undefined) {
@@ -72,7 +78,7 @@ function vetKey(line: string, policy: OptionPolicy): SshOption[] | string {
 
 function vetOption(option: Option, policy: OptionPolicy): SshOption[] | string {
   const value = option.value && (pathText(option) ?? optionText(option.value));
-  // ssh looks back one word for `--`, and takes a value for the end of the options.
+  // ssh looks for `--` in the previous word, so it would mistake this value for the end of the options.
   if (value === '--') throw new Refusal('ssh-syntax', `-- cannot be the value of ${option.name}`);
   if (option.name === '-o') return vetKey(value ?? '', policy);
   const row = findOption(option.name);
@@ -80,7 +86,7 @@ function vetOption(option: Option, policy: OptionPolicy): SshOption[] | string {
   return objectionTo(row, value, policy) ?? [value === undefined ? { name: row.name } : { name: row.name, value }];
 }
 
-/** Holds ssh options against the allowlist. */
+/** Checks ssh options against the allowlist. */
 export function checkOptions(options: readonly Option[], policy: OptionPolicy): CheckedOptions {
   const refused = new Map<Option, string>();
   const accepted = options.flatMap((option) => {
@@ -96,7 +102,7 @@ export function wordsOfOptions(options: readonly Option[]): Word[] {
   return options.flatMap(({ name, value }) => (value ? [known(name), value] : [known(name)]));
 }
 
-/** `advise` is asked only when something was refused. */
+/** Turns the messages into refusals. `advise` is called only if there is at least one. */
 export function optionRefusals(messages: Iterable<string>, advise: () => string | undefined): Reason[] {
   const distinct = [...new Set(messages)].slice(0, MOST_REFUSALS);
   const advice = distinct.length > 0 ? advise() : undefined;

@@ -3,44 +3,59 @@ import { baseName, hasHole, literalStart, textOf, type Word } from '../../shell/
 import { commandWithoutInertWords, pipelineWithoutInertWords } from './inert-words.ts';
 import { CARRIER_NAMES } from './call.ts';
 
-/** A word that can only be paths, and so means to the far shell what its own text would. */
+/**
+ * Whether the word is known, or can expand only to paths, so that its source text can be judged in place of its value.
+ */
 function isJustPaths(word: Word, agentMachine: boolean): boolean {
   if (word.kind === 'known') return true;
   const text = textOf(word);
   if (word.splits || hasHole(word, 'value') || hasHole(word, 'number') || !/^[\w@%+=,./~*?[\]-]+$/.test(text))
     return false;
-  // On a target, the names in a folder are anybody's text.
+  // A glob is accepted only on the agent's machine. On a target, anybody may have chosen the file names that it
+  // matches.
   if (!hasHole(word, 'glob')) return text.startsWith('~');
   return agentMachine && (text.startsWith('~/') || literalStart(word).includes('/'));
 }
 
-/** What the far shell gets: ssh joins the words with spaces and quotes nothing. Undefined if a value is not known. */
+/**
+ * Returns the text that the remote shell gets: ssh joins the words with spaces and quotes nothing. Returns undefined if
+ * a value is not known.
+ */
 export function remoteText(words: readonly Word[], agentMachine: boolean): string | undefined {
   return words.every((word) => isJustPaths(word, agentMachine)) ? words.map(textOf).join(' ') : undefined;
 }
 
-/** These subcommands of git open no connection. What `bisect run`, `rebase -x` and `foreach` start is read by itself. */
+/**
+ * These subcommands of git open no connection. The commands that `bisect run`, `rebase -x` and `foreach` start are read
+ * separately.
+ */
 const LOCAL_GIT = `add, bisect, blame, branch, checkout, cherry-pick, clean, commit, describe, diff, grep, log, ls-files,
   merge, mv, rebase, reset, restore, rev-list, rev-parse, revert, rm, show, stash, status, submodule foreach, switch, tag,
   worktree`;
 const LOCAL_USE = `(?: -C [\\w./~-]{1,256})? (?:${LOCAL_GIT.replace(/,\s+/g, '|')})\\b`;
 const NOT_LOCAL_GIT = `(?!(?<=git)${LOCAL_USE})`;
 
-/** As a word or the end of a path, so not in `ssh-agent`, `~/.ssh` or `repo.git`; also as the default in `${X:-ssh}`. */
+/**
+ * Matches the name of ssh or a carrier as a word, at the end of a path, or as the default in `${X:-ssh}`. It does not
+ * match in `ssh-agent`, `~/.ssh` or `repo.git`.
+ */
 const MENTION = new RegExp(
   `(?:^|[^\\w.-]|:-|\\{\\w{1,64}-)(?:${CARRIER_NAMES.join('|')})(?![\\w./+-])${NOT_LOCAL_GIT}`,
 );
 
 const mentions = new WeakMap<object, boolean>();
 
-/** Many steps share a pipeline, and many pipelines a variable's values, so each is searched once. */
+/** Caches a search, since many steps share a pipeline, and many pipelines share a variable's values. */
 function once(texts: object, search: () => boolean): boolean {
   const found = mentions.get(texts) ?? search();
   mentions.set(texts, found);
   return found;
 }
 
-/** Its source comes first. The rest is supplied to it, and could end up anywhere in it. */
+/**
+ * The first text is the pipeline's source. The others are supplied to the pipeline and could end up anywhere in it, so
+ * no word of theirs is inert.
+ */
 function anyMention(pipeline: Pipeline): boolean {
   return once(pipeline, () =>
     pipeline.some((text, at) => {
@@ -56,7 +71,7 @@ function hasMention(text: string): boolean {
   );
 }
 
-/** A name such as `/usr/bin/s?h`. */
+/** Whether a program name with a glob, such as `/usr/bin/s?h`, could match ssh or a carrier. */
 function globsToCarrier(program: Word | undefined): boolean {
   if (program?.kind !== 'unknown' || !hasHole(program, 'glob')) return false;
   const parts = baseName(program.pieces.map((piece) => (typeof piece === 'string' ? piece : '*')).join('')).split('*');

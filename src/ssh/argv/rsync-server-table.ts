@@ -1,4 +1,7 @@
-/** What `rsync --server` may be given. Anything else reaches files that its file list does not show, or changes that list's format. */
+/**
+ * The allowlist of options for `rsync --server`. Any other option reaches files that the file list does not show, or
+ * changes that list's format.
+ */
 
 const names = (text: string): string[] => text.match(/\S+/g) ?? [];
 
@@ -37,7 +40,10 @@ export const VALUED = new Map<string, RegExp>([
   ['--groupmap', OWNERS],
 ]);
 
-/** With these, which algorithms the two ends negotiate, and so how many bytes that takes, depends on the version. */
+/**
+ * With these options, the algorithms that the two ends negotiate depend on the version, and so does the length of the
+ * negotiation.
+ */
 export const CHOOSING = names('-c --checksum-choice --compress-choice --compress-level --new-compress --old-compress');
 
 /** The capabilities after `-e.` that are passed on. Without `i` the whole file list comes before any file. */
@@ -45,7 +51,7 @@ export const CAPABILITIES = 'LsfxCIvu';
 
 const ELSEWHERE = 'reaches files that the file list does not show';
 
-/** For the refusal. An option is refused whether or not it is named here. */
+/** Reasons for the refusal message. An option off the allowlist is refused even if it has no reason here. */
 export const WHY_NOT = new Map([
   ['-s', 'hides the paths and the other options'],
   ['-A', 'sets access lists'],

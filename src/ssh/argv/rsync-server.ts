@@ -7,9 +7,9 @@ export interface RsyncCall {
   readonly program: string;
   /** The target sends the files. */
   readonly sends: boolean;
-  /** One to a word, in their order, without `--server`. */
+  /** One option per element, in their order, without `--server`. */
   readonly options: readonly string[];
-  /** The letters for `-e.` */
+  /** The capability letters that follow `-e.` */
   readonly capabilities: string;
   readonly paths: readonly Word[];
 }
@@ -42,7 +42,7 @@ function isPermitted(option: string): boolean {
   return FLAGS.has(option) || (name !== option && (VALUED.get(name)?.test(option.slice(name.length + 1)) ?? false));
 }
 
-/** Takes clusters apart. The letters after `e.` are what the client can do, not options. */
+/** Splits bundled options. The letters after `e.` are the client's capabilities, not options. */
 function split(words: readonly Word[]): { options: string[]; offered: string } {
   let offered = '';
   const options = words.flatMap((word) => {

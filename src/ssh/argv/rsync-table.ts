@@ -31,7 +31,7 @@ export const RSYNC_SPEC: OptionSpec = {
   short: `${LETTERS}@:B:e:f:M:T:`,
   long: [
     ...names(FLAGS),
-    // The far end's flags cannot be negated, so what is read as a server stays one.
+    // There is no --no-server here, so a command that is read as a server cannot turn back into a client.
     ...[...names(FLAGS), ...(LETTERS.match(/./g) ?? []), 'iconv']
       .filter((name) => name !== 'server')
       .map((name) => `no-${name}`),
@@ -50,7 +50,7 @@ export const DELETES_AT_SOURCE = dashed('remove-sent-files remove-source-files')
 /** With these the far side touches paths that the operands do not show, in either direction. */
 export const HIDES_PATHS = dashed('M remote-option files-from');
 
-/** Likewise, when the far side receives. */
+/** With these options the far side touches paths that the operands do not show, but only when it receives. */
 export const HIDES_WRITES = dashed(`
   b R T backup backup-dir compare-dest copy-dest link-dest partial-dir read-batch relative temp-dir`);
 

@@ -16,10 +16,10 @@ interface File extends Operand {
   readonly daemon?: boolean;
 }
 
-/** rsync reads option aliases from ~/.popt, and the other two end its options at the first operand. */
+/** rsync reads option aliases from $HOME/.popt. The two POSIX variables end its options at the first operand. */
 const CHANGE_OPTIONS = ['HOME', 'POSIXLY_CORRECT', 'POSIX_ME_HARDER'];
 
-/** Whatever an unquoted `--exclude=*.log` expands to is that same option. */
+/** Treats an unquoted `--exclude=*.log` as one word, since every word that it expands to is the same option. */
 function tameGlob(word: Word): Word {
   if (word.kind === 'known' || !/^--(?:exclude|include)=/.test(literalStart(word))) return word;
   return wordOf(
@@ -50,7 +50,7 @@ function splitShell(source: string, text: string): Word[] {
   return word === undefined ? words : [...words, known(word)];
 }
 
-/** Every remote shell that is named, the one that takes effect first. */
+/** Returns every remote shell that the command names, starting with the effective one. */
 function shellsOf(args: readonly Word[], options: readonly Option[], env: Call['env']): [string, string][] {
   const whole = new Set(args);
   const given = options.flatMap(({ name, value }): [string, string][] => {
@@ -91,13 +91,13 @@ function transferFor(options: readonly Option[], sources: readonly Word[], targe
   return transferOf(paths, deletes ? [access, 'delete'] : [access], has(table.RECURSIVE));
 }
 
-/** As rsync escapes an argument for the far shell, which is still meant to expand wildcards. */
+/** Escapes an argument for the remote shell as rsync does, which leaves wildcards for that shell to expand. */
 function escaped(word: Word): Word {
   if (word.kind === 'unknown') return word;
   return known(word.value.replace(/[^\w@%+=:,./~*?[\]\P{ASCII}-]/gu, '\\$&') || '.');
 }
 
-/** The far shell's command, where the caller has a hand in its text. rsync's own flags are left out. */
+/** Returns the remote shell's command, if the caller can influence its text. rsync's own flags are left out. */
 function commandFor(options: readonly Option[], env: Call['env'], paths: readonly Word[], sender: boolean): Remote[] {
   const program = valuesOf(options, '--rsync-path').at(-1);
   const unescaped =
@@ -121,7 +121,10 @@ function commandFor(options: readonly Option[], env: Call['env'], paths: readonl
   ];
 }
 
-/** rsync makes one connection, and rejects operands that name a second host. Those are listed all the same. */
+/**
+ * rsync makes one connection, and rejects operands that name a second host. Such hosts are still listed, so that they
+ * are judged.
+ */
 function visitsOf(files: readonly File[], options: readonly Option[], env: Call['env']): InvocationTarget[] {
   const target = files.length > 1 ? files.at(-1) : undefined;
   const sources = target ? files.slice(0, -1) : files;

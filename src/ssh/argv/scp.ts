@@ -21,7 +21,7 @@ import { isInert, readPaths, transferOf, writtenPaths } from './transfer.ts';
 
 const SPEC: OptionSpec = { short: '12346ABCTdfOpqRrstvD:F:J:P:S:c:i:l:o:X:' };
 
-/** Each onward copy repeats the target, so an unbounded number of them would be quadratic. */
+/** Each onward copy repeats the target, so an unbounded number of copies would take quadratic space. */
 const MOST_ONWARD = 64;
 
 function readFile(word: Word): Operand {

@@ -16,9 +16,9 @@ export interface ScpCall {
 export type ServerCall = { readonly protocol: 'sftp' } | ScpCall | RsyncCall;
 
 export interface ServerReading {
-  /** The call, or why hopgate cannot follow it. */
+  /** The call, or the reason why hopgate cannot follow it. */
   readonly call: ServerCall | string;
-  /** What its command line shows. */
+  /** The paths on the command line. */
   readonly paths: readonly RemotePath[];
 }
 

@@ -9,7 +9,7 @@ import type { CallReading, OptionPolicy, Remote } from './invocation.ts';
 
 const SPEC: OptionSpec = { short: '1246AafhNpqrvCc:D:i:l:o:s:S:b:B:F:J:P:R:X:' };
 
-/** Every command of sftp but `!` and `lls`, which hand the rest of their line to a local shell. */
+/** Every sftp command except `!` and `lls`, which hand the rest of their line to a local shell. */
 const COMMANDS = new Set(
   `? bye cd chdir chgrp chmod chown copy cp df dir exit get help lcd lchdir lmkdir ln lpwd ls lumask mget mkdir mput
    progress put pwd quit reget rename reput rm rmdir symlink version`.split(/\s+/),

@@ -2,10 +2,16 @@ import { baseName, dropStart, literalStart, valueOf, type Word } from '../../she
 import { requireKnown } from './arguments.ts';
 import type { OptionPolicy, SshOption } from './invocation.ts';
 
-/** Among an invocation's options, this says that `hopgate ssh` makes it. Its value is the bastion, where one is named. */
+/**
+ * Among an invocation's options, this one marks a connection that `hopgate ssh` makes. Its value is the bastion, if one
+ * is named.
+ */
 export const SHIM = '--bastion';
 
-/** What is left of a use of `hopgate ssh` or `hopgate-ssh`: the arguments of an ssh. Undefined for any other command. */
+/**
+ * Reads a call of `hopgate ssh` or `hopgate-ssh`, and returns the ssh arguments in it. Returns undefined for any other
+ * command.
+ */
 export function readShim(
   words: readonly Word[],
   { standIn }: OptionPolicy,

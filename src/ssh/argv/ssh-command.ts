@@ -15,7 +15,7 @@ export interface SshCommand {
 export function readSshCommand(source: string, words: readonly Word[], policy: OptionPolicy): SshCommand {
   const program = valueOf(words[0]) ?? '';
   const standIn = readShim(words, policy);
-  // Nothing else judges this program, so one that is merely called ssh will not do.
+  // Nothing else judges this program, so it must be the system's ssh, and not just any program named ssh.
   if (!standIn && (baseName(program) !== 'ssh' || !isSystemProgram(program))) {
     throw new Refusal('carrier-denied', `${source} runs a program other than the system's ssh`);
   }

@@ -13,7 +13,7 @@ export const SSH_SPEC: OptionSpec = { short: SSH_FLAGS };
 /** Flags with which ssh prints something and exits, talks to a master, or joins stdio to a forwarding. */
 const NO_SESSION = ['-G', '-O', '-Q', '-V', '-W'];
 
-/** ssh starts on options again after the destination, unless `--` came before it. */
+/** ssh reads options again after the destination, unless `--` came before the destination. */
 function readAfterDestination(args: readonly Word[], first: Arguments): Arguments {
   const rest = first.operands.slice(1);
   if (endsWithDashes(args, first)) return { options: [], operands: rest };

@@ -7,7 +7,7 @@ import { readCall } from './call.ts';
 import type { OptionPolicy } from './invocation.ts';
 import { remoteText } from './remote-text.ts';
 
-/** One thing that a text does. `fixed` is what it is and where; `data` is the words that it is given. */
+/** One thing that a text does. `fixed` identifies the action and its place; `data` holds the arguments and input. */
 export interface Trace {
   readonly fixed: string;
   readonly data: readonly string[];
@@ -38,7 +38,8 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
         const fixed = `run ${step.elevation.map(textOf).join(' ')} ${program}`;
         const hops = hopsOf(step, options, budget, hop);
         const input = step.stdin.kind === 'text' && !step.transparent ? [textOf(step.stdin.text)] : [];
-        // The words of a wrapper, or of ssh with a command, are traced again in what they start.
+        // The arguments of a wrapper, or of ssh with a command, are left out here: they are traced in the command that
+        // is started.
         return [{ fixed, data: step.transparent || hops.length > 1 ? [] : args.concat(input), step }, ...hops];
       }
       case 'variable':
@@ -48,7 +49,7 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
       case 'words':
         return [{ fixed: `bind ${step.name}`, data: step.words.map((word) => `${step.name}=${textOf(word)}`), step }];
       case 'unreadable':
-        // A file that is sourced by name is no more hidden than a script that is run.
+        // Sourcing a file by name hides no more than running a script does.
         if (/^(?:source|\.) (?!.*(?:dev|proc|fd)\/)[\dA-Z_./~-]*[a-z][\w./~-]*$/.test(step.text))
           return [{ fixed: step.text, data: [] }];
         throw new Unseen();
@@ -61,8 +62,8 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
 }
 
 /**
- * All that a command does, on every hop and whatever the rules say. Without a command it is a shell that runs `script`.
- * Undefined if any of it cannot be read.
+ * Lists everything that a command does, on every hop and regardless of the rules. Without a command, it traces a shell
+ * that runs `script`. Returns undefined if any part cannot be read.
  */
 export function traceOf(
   command: string | undefined,

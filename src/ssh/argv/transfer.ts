@@ -1,7 +1,7 @@
 import { known, piecesOf, textOf, unknown, valueOf, wordOf, type Piece, type Word } from '../../shell/word.ts';
 import type { Remote, RemotePath } from './invocation.ts';
 
-/** PATH_MAX. Each upload repeats the destination, so a longer one would also be quadratic. */
+/** PATH_MAX. Each upload repeats the destination, so a longer path would also take quadratic space. */
 const LONGEST_PATH = 4096;
 
 /** Whether a shell that is handed the text does no more than expand wildcards and a tilde. */
@@ -9,7 +9,10 @@ export function isInert(word: Word): boolean {
   return word.kind === 'known' && /^[\w@%+=:,./~*?[\]\P{ASCII}-]*$/u.test(word.value);
 }
 
-/** The path with a hole for what the far side expands; undefined if it expands in a way that holes cannot show. */
+/**
+ * Returns the path with a hole for each part that the far side expands, or undefined if holes cannot represent the
+ * expansion.
+ */
 function expanded(path: Word): Word | undefined {
   if (textOf(path).length > LONGEST_PATH) return undefined;
   const pieces: Piece[] = [];
@@ -28,7 +31,10 @@ function expanded(path: Word): Word | undefined {
   return valueOf(path) === '' ? known('.') : wordOf(pieces);
 }
 
-/** The name under which a source arrives in a folder. It is empty where the source's contents arrive instead. */
+/**
+ * Returns the name that a source gets in the target folder. The name is empty if the source's contents are copied
+ * instead.
+ */
 function nameOf(source: Word): Word {
   let name: Piece[] = [];
   for (const piece of piecesOf(source)) {
@@ -45,7 +51,10 @@ export function readPaths(sources: readonly Word[]): Word[] | undefined {
   return paths.every((path) => path !== undefined) ? paths : undefined;
 }
 
-/** Only the far side knows whether `up` is a file or a folder, so `f` sent there may write `up` or `up/f`. */
+/**
+ * Returns the paths that an upload may write. Only the far side knows whether `up` is a file or a folder, so sending
+ * `f` there may write `up` or `up/f`.
+ */
 export function writtenPaths(sources: readonly Word[], target: Word): Word[] | undefined {
   const folder = expanded(target);
   if (!folder) return undefined;

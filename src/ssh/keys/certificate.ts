@@ -4,12 +4,15 @@ import { WireError, WireReader } from './wire.ts';
 
 export { verifySignature };
 
-/** An OpenSSH user certificate that its CA did sign. Whether that CA is trusted, and now, is for the caller to say. */
+/**
+ * An OpenSSH user certificate whose signature has been verified. The caller must check that the CA is trusted and that
+ * the certificate is valid now.
+ */
 export interface Certificate {
   readonly keyId: string;
   readonly serial: bigint;
   readonly principals: readonly string[];
-  /** Seconds since 1970. It is valid from the first, and until just before the second. */
+  /** In seconds since 1970. `validAfter` is inclusive, and `validBefore` is exclusive. */
   readonly validAfter: bigint;
   readonly validBefore: bigint;
   /** By name. A flag has the empty value. */

@@ -4,7 +4,7 @@ import { wireString } from './wire.ts';
 
 export interface KnownHosts {
   readonly entries: readonly Entry[];
-  /** Lines that cannot be honoured. One is fatal where leaving it out could trust a key that the file distrusts. */
+  /** Lines that cannot be used. A problem is fatal if skipping the line could trust a key that the file revokes. */
   readonly problems: readonly { readonly line: number; readonly message: string; readonly fatal: boolean }[];
 }
 
@@ -15,7 +15,7 @@ type Names =
 interface Entry {
   readonly names: Names;
   readonly revoked: boolean;
-  /** Absent where the host has an entry whose key is of no use to us. */
+  /** Absent if the host has an entry, but its key is unsupported or malformed. */
   readonly key?: Buffer;
 }
 
@@ -76,7 +76,7 @@ function readRevocation([hosts = '', type = '', encoded = '']: readonly string[]
   return key ? { entry: { names, revoked: true, key } } : unreadable('its key is missing, truncated or damaged');
 }
 
-/** Whether the key itself, and not just its label, is of a type that no host can show us. */
+/** Whether the key's own bytes, and not just its label, give a type that hopgate does not accept as a host key. */
 function isOfForeignType(type: string, encoded: string): boolean {
   if (!/^[\w@.-]{1,64}$/.test(type) || HOST_KEY_TYPE.test(plainType(type))) return false;
   const label = wireString(type);
@@ -122,15 +122,15 @@ function covers(names: Names, name: string): boolean {
   return names.include.some(fitsName) && !names.exclude.some(fitsName);
 }
 
-/** The name under which ssh files a host's keys. */
+/** Returns the name under which ssh stores a host's keys in known_hosts. */
 export function knownHostsName(host: string, port: number): string {
   const folded = host.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
   return port === 22 ? folded : `[${folded}]:${port}`;
 }
 
 /**
- * The key blobs for a host; a revoked one is never among the trusted. As with ssh, a host that has no entry for its
- * port falls back on those without a port. A revocation under either name always holds.
+ * Returns the key blobs for a host. A revoked key is never among the trusted ones. As with ssh, a host that has no
+ * entry for its port falls back on the entries without a port. A revocation under either name always applies.
  */
 export function keysFor(
   known: KnownHosts,

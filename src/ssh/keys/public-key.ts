@@ -16,9 +16,9 @@ export interface Curve {
   readonly hash: string;
 }
 
-/** What it takes to check a signature. */
+/** The parts of a key that are needed to verify a signature. */
 export interface KeyMaterial {
-  /** The plain key's type and bytes, also where it was read from a certificate. */
+  /** The plain key's type and bytes, even if it was read from a certificate. */
   readonly type: string;
   readonly blob: Buffer;
   readonly jwk: JsonWebKey;
@@ -94,7 +94,10 @@ function wrongKindOfLine(line: string, words: readonly string[]): string | undef
   return `a public key starts with its type, one of ${[...KEY_TYPES.keys()].join(', ')}`;
 }
 
-/** As `ssh-keygen -l`: a certificate has the fingerprint of its key. Bytes that are neither are hashed as they are. */
+/**
+ * Matches `ssh-keygen -l`: a certificate has the fingerprint of its key. Bytes that are neither a key nor a certificate
+ * are hashed as they are.
+ */
 export function fingerprintOf(blob: Buffer): string {
   const digest = createHash('sha256')
     .update(keyMaterialOf(blob)?.blob ?? blob)

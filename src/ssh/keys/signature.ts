@@ -13,9 +13,9 @@ const FIDO_TRAILER_BYTES = 5;
 const FIDO_USER_PRESENT = 0x01;
 
 /**
- * Whether the key, or the key in the certificate, signed `data`. It says nothing about the certificate itself.
- * `rawSignature` is what follows the algorithm name and the next length in an SSH signature: for ECDSA two mpints, not
- * DER, and for an sk- key with its flags and counter at the end.
+ * Whether the key, or the key in the certificate, signed `data`. The certificate itself is not checked. `rawSignature`
+ * is the part of an SSH signature after the algorithm name and the next length field. For ECDSA it is two mpints, not
+ * DER. For an sk- key it ends with the flags and counter.
  */
 export function verifySignature(
   keyOrCertificateBlob: Buffer,
@@ -64,7 +64,7 @@ function fixedWidthPair(curve: Curve, signature: Buffer): Buffer {
   return Buffer.concat([padTo(curve.bytes, r), padTo(curve.bytes, s)]);
 }
 
-/** Throws if the number is longer. */
+/** Pads with leading zeros. Throws if the number is longer than `length`. */
 function padTo(length: number, number: Buffer): Buffer {
   return Buffer.concat([Buffer.alloc(length - number.length), number]);
 }

@@ -26,7 +26,7 @@ function labelled(key: string, label: string, value: Pair[1]): Pair[] {
   ];
 }
 
-/** What has no key of its own, as JSON. */
+/** Returns, as JSON, the fields that have no CEF key of their own. */
 function remainder(entry: object): string | undefined {
   const mapped = new Set(['time', 'id', 'seq', 'event', 'requestId', 'agent', 'target', 'command', 'decision']);
   const rest = Object.entries(fieldsOf(entry)).filter(([key]) => !mapped.has(key));

@@ -24,7 +24,10 @@ function typesOf({ event, decision }: Facts, type: string): string[] {
   return decision === 'deny' ? ['denied'] : [type];
 }
 
-/** Elastic Common Schema 9. Its `agent.*` is the log shipper, so ours is the user. */
+/**
+ * Converts a record to Elastic Common Schema 9. In ECS, `agent.*` is the log shipper, so hopgate's agent goes in
+ * `user`.
+ */
 export function toEcs(entry: object): object {
   const facts = factsOf(entry);
   const [category, type] = KINDS.get(facts.event) ?? [['host'], 'info'];

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 
 export type Fields = Readonly<Record<string, unknown>>;
 
-/** From routine to worth a look now. Each format has its own numbers for these. */
+/** In rising order of urgency. Each format has its own numbers for these. */
 export type Severity = 'info' | 'notice' | 'warning';
 
 /** Fields that are taken as they are. */
@@ -77,7 +77,10 @@ function severityOf(event: string, decision: unknown): Severity {
   return decision === 'ask' || event === 'approval' ? 'notice' : 'info';
 }
 
-/** What the formats map. A log may come from another version of hopgate, so a field of the wrong type counts as absent. */
+/**
+ * Extracts the fields that the formats map. A log may come from another version of hopgate, so a field of the wrong
+ * type counts as absent.
+ */
 export function factsOf(entry: object): Facts {
   const fields = fieldsOf(entry);
   const event = text(fields.event) ?? 'unknown';
@@ -103,7 +106,7 @@ export function factsOf(entry: object): Facts {
   };
 }
 
-/** Undefined for an object without values, which the schemas do not allow. */
+/** Returns undefined for an object without values, since the schemas do not allow an empty object. */
 export function unlessEmpty(fields: Fields): Fields | undefined {
   return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
 }

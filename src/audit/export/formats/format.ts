@@ -7,11 +7,11 @@ export const FORMATS = ['json', 'ecs', 'ocsf', 'cef'] as const;
 
 export type Format = (typeof FORMATS)[number];
 
-/** One line, without its newline, for any event. `line` is the entry as the log has it. */
+/** Formats any record as one line, without a newline. `line` is the record's text in the log. */
 export function formatEntry(entry: object, line: string, format: Format): string {
   switch (format) {
     case 'json':
-      // As it is, so that the chain can be verified from a copy.
+      // The line is unchanged, so that the chain can be verified from a copy.
       return line;
     case 'ecs':
       return inertJson(JSON.stringify(toEcs(entry)));

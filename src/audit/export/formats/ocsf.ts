@@ -65,7 +65,7 @@ function attributesOf(classUid: number, facts: Facts): Fields {
   }
 }
 
-/** OCSF 1.8. Its SSH Activity has no command and no user, so a command is Process Activity. */
+/** Converts a record to OCSF 1.8. OCSF's SSH Activity has no command and no user, so a command is Process Activity. */
 export function toOcsf(entry: object): object {
   const facts = factsOf(entry);
   const [classUid, usual] = ACTIVITIES.get(facts.event) ?? [CLASS.base, OTHER];

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { fieldsOf } from '../formats/facts.ts';
 import type { Position } from '../../reader.ts';
 
-/** How far a sink has got. Without a position it is at the oldest record of that log. */
+/** How far a sink has got. A cursor without a position is at the oldest record of its log. */
 export interface SinkCursor {
   readonly log: string;
   readonly position?: Position;
@@ -16,7 +16,7 @@ function isCursor(value: unknown): value is SinkCursor {
   return typeof log === 'string' && offsets && typeof mark === 'string' && typeof time === 'string';
 }
 
-/** Undefined if there is none. Throws if it is damaged. */
+/** Returns undefined if the file does not exist. Throws if it is damaged. */
 export async function loadCursor(file: string): Promise<SinkCursor | undefined> {
   const text = await readFile(file, 'utf8').catch((error: unknown) => {
     if (fieldsOf(error).code !== 'ENOENT') throw error;
@@ -27,7 +27,7 @@ export async function loadCursor(file: string): Promise<SinkCursor | undefined> 
   return value;
 }
 
-/** Not synced: one that is lost only makes records go twice. */
+/** The file is not synced, since losing a cursor only causes records to be sent twice. */
 export async function saveCursor(file: string, cursor: SinkCursor): Promise<void> {
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
   await writeFile(`${file}.new`, JSON.stringify(cursor), { mode: 0o600 });

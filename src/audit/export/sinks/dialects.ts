@@ -3,12 +3,12 @@ import type { Format } from '../formats/format.ts';
 import { render } from './truncate.ts';
 import { Rejected, type Item } from './transport.ts';
 
-/** What differs between receivers of HTTP batches. */
+/** The parts of the protocol that differ between HTTP receivers. */
 export interface Dialect {
-  /** Of the Authorization header. */
+  /** The scheme of the Authorization header. */
   readonly scheme: string;
   contentType(format: Format): string;
-  /** With the final newline. */
+  /** Encodes one item, including its final newline. */
   encode(item: Item, format: Format): string;
   /** Throws unless a 2xx reply with this body means that all of `count` items are stored. */
   check(reply: unknown, count: number): void;
@@ -44,7 +44,7 @@ const elasticsearch: Dialect = {
   check(reply, count) {
     const { items } = fieldsOf(reply);
     if (!Array.isArray(items) || items.length !== count) throw new Error('the reply is not that of a bulk request');
-    // A conflict says that the id is there already, from an earlier try.
+    // A conflict means that an earlier attempt has already stored this id.
     const failed = items
       .map((item) => fieldsOf(fieldsOf(item).create))
       .find(({ status }) => status !== 200 && status !== 201 && status !== CONFLICT);

@@ -23,7 +23,9 @@ export interface FeedOptions {
   readonly settleMs?: number;
 }
 
-/** Delivers the log to one sink, in order and at least once. It holds one batch; the log itself is the queue. */
+/**
+ * Delivers the log to one sink, in order and at least once. It holds one batch in memory; the log itself is the queue.
+ */
 export class Feed {
   readonly counts = { sent: 0, errors: 0, rejected: 0, gaps: 0 };
   readonly options: FeedOptions;
@@ -33,7 +35,7 @@ export class Feed {
   readonly #finished: Promise<void>;
   readonly #stopping = new AbortController();
   #abandoned = false;
-  /** What has been sent, what the receiver has read, and what it is taken to have stored. */
+  /** Three cursors: how far records have been sent, have been read by the receiver, and are taken to be stored. */
   #sent: SinkCursor;
   #read: SinkCursor;
   #stored: SinkCursor;
@@ -54,7 +56,7 @@ export class Feed {
     return Math.max(0, Date.now() - (this.#waitingSince ?? Infinity)) / 1000;
   }
 
-  /** Sends what it can in that time. The rest is left for the next feed with this bookmark. */
+  /** Sends as much as it can within `flushMs`. The next feed with the same cursor file sends the rest. */
   async stop(flushMs: number): Promise<void> {
     this.#stopping.abort();
     await Promise.race([this.#finished, sleep(flushMs, undefined, { ref: false })]);
@@ -85,7 +87,7 @@ export class Feed {
     this.#transport.close();
   }
 
-  /** Returns whether to go on at once. */
+  /** Sends one batch. Returns whether the next step should follow without a pause. */
   async #step(hurry: boolean): Promise<boolean> {
     const { log, position } = this.#sent;
     const batch = this.#batch;
@@ -98,19 +100,22 @@ export class Feed {
     }
     if (entries.length > 0) return hurry || entries.length === batch;
     if (log === this.options.log || this.#stored !== this.#sent) return false;
-    // The policy names another log now, and the old one is used up.
+    // The policy names another log now, and the old log has been sent in full.
     this.#sent = this.#read = this.#stored = { log: this.options.log };
     return true;
   }
 
-  /** Returns false if it should be tried with fewer: halving finds both a bad record and a size that fits. */
+  /**
+   * Returns false if the batch should be retried with fewer records. Halving finds both a bad record and a size that
+   * the receiver takes.
+   */
   async #send(entries: readonly ReadEntry[]): Promise<boolean> {
     if (this.#stored === this.#sent) this.#confirmedAt = performance.now();
     try {
       await this.#transport.send(entries);
       this.#batch = Math.min(this.#batch * 2, BATCH);
     } catch (error) {
-      // After any failure, since some receivers just hang up on a body that is too large.
+      // Halve the batch after any failure, since some receivers just hang up on a body that is too large.
       this.#batch = Math.ceil(entries.length / 2);
       if (!(error instanceof Rejected)) throw error;
       if (entries.length > 1 || !entries[0]) return false;
@@ -125,7 +130,10 @@ export class Feed {
     return true;
   }
 
-  /** The notice holds nothing that an agent wrote. If that is rejected too, the fault is the sink's, and it throws. */
+  /**
+   * Sends a notice and a shortened copy in place of a rejected record. The notice holds nothing that an agent wrote, so
+   * if the notice is rejected too, the sink is at fault and this method throws.
+   */
   async #replace(item: ReadEntry, detail: string): Promise<void> {
     const { id, seq, event, requestId, agent, decision } = fieldsOf(item.entry);
     const { format } = this.options.sink;

@@ -6,7 +6,7 @@ import { Busy, Rejected, TIMEOUT_MS, type SinkTransport, type Sink } from './tra
 
 const MAX_REPLY_BYTES = 4 << 20;
 const LONGEST_RETRY_MS = 600_000;
-/** The statuses that blame the body. */
+/** The statuses which mean that the request's body is at fault. */
 const REJECTIONS = new Set([400, 413, 422]);
 
 async function jsonOf(response: IncomingMessage): Promise<unknown> {
@@ -30,7 +30,7 @@ function retryMsOf(header = ''): number {
   return Math.min(wait || 0, LONGEST_RETRY_MS);
 }
 
-/** Redirects are not followed, and a reply's text is never repeated: either could give the token away. */
+/** Redirects are not followed, and errors never quote a reply's text: either could leak the token. */
 export function httpTransport({ destination, format, token, ca }: Sink, dialect: Dialect): SinkTransport {
   const secure = destination.startsWith('https:');
   const agent = secure

@@ -14,7 +14,7 @@ function checkToken(text: string): void {
   if (!/^[ -~]+$/.test(text)) throw new Error('it must hold one line of ASCII');
 }
 
-/** Node would silently trust nobody. */
+/** Given a CA file without a certificate, Node would silently trust nobody. */
 function checkCertificate(text: string): void {
   try {
     new X509Certificate(text);
@@ -23,7 +23,7 @@ function checkCertificate(text: string): void {
   }
 }
 
-/** Throws a `policy-invalid` refusal. */
+/** Reads the sink's token and CA files. Throws a `policy-invalid` refusal if one is unusable. */
 export function readSink(settings: SinkSettings): Sink {
   const read = (file: string | undefined, check: (text: string) => void): string | undefined => {
     if (file === undefined) return undefined;

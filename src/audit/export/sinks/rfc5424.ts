@@ -10,7 +10,10 @@ function headerField(text: string, length: number): string {
   return text.slice(0, length).replace(/[^\w.-]/g, '_') || '-';
 }
 
-/** The messages for one record, unframed. There is no structured data, and no BOM, at which JSON parsers stop. */
+/**
+ * Returns the unframed messages for one record. They have no structured data, and no BOM, since JSON parsers fail on a
+ * BOM.
+ */
 export function messagesOf(item: Item, { facility, format, maxBytes = Infinity }: Sink): Buffer[] {
   const { time, event, severity } = factsOf(item.entry);
   const priority = (FACILITIES.get(facility) ?? LOCAL0 + Number(facility.at(-1))) * 8 + SEVERITIES[severity];

@@ -3,7 +3,7 @@ import { connect as connectTls } from 'node:tls';
 import { TIMEOUT_MS, type Item, type SinkTransport, type Sink } from './transport.ts';
 import { addressOf, framed, messagesOf } from './rfc5424.ts';
 
-/** For closing in good order, without which TLS receivers log an error. */
+/** The time allowed for an orderly close, without which TLS receivers log an error. */
 const FAREWELL_MS = 500;
 
 interface Link {
@@ -35,9 +35,9 @@ function during({ socket }: Link, begin: (done: (error?: Error | null) => void) 
 }
 
 /**
- * Syslog has no acknowledgement, but a receiver closes its side only once it has read to the end of ours, and resets
- * the connection if it leaves anything unread. So `confirm` closes the connection. It opens the next one first: one
- * is then always open, and a receiver cannot restart unnoticed.
+ * Syslog has no acknowledgement. But a receiver closes its side only after it has read to the end of the stream, and
+ * resets the connection if it leaves anything unread. So `confirm` closes the connection. It opens the next connection
+ * first, so that one is always open and a receiver cannot restart unnoticed.
  */
 export class TcpTransport implements SinkTransport {
   readonly #sink: Sink;

@@ -1,6 +1,6 @@
 import type { SinkSettings } from '../../../policy/policy.ts';
 
-/** A sink with the files that it names read. */
+/** A sink's settings, with the contents of its token and CA files. */
 export interface Sink extends SinkSettings {
   readonly token?: string;
   readonly ca?: string;
@@ -8,13 +8,13 @@ export interface Sink extends SinkSettings {
 
 export interface Item {
   readonly entry: object;
-  /** The entry as the log has it. */
+  /** The record's text in the log. */
   readonly line: string;
 }
 
-/** The way to one receiver. No error of its own quotes a token or a URL. */
+/** Sends records to one receiver. Its own error messages never quote a token or a URL. */
 export interface SinkTransport {
-  /** Resolves once the receiver has the items, or where there is `confirm`, once they are on their way. */
+  /** Resolves once the receiver has the items. If the transport has `confirm`, it resolves once they are sent. */
   send(items: readonly Item[]): Promise<void>;
   /** For protocols without acknowledgement. Rejects if anything sent since the last `close` may have been lost. */
   confirm?(): Promise<void>;
@@ -22,7 +22,7 @@ export interface SinkTransport {
   close(): void;
 }
 
-/** For a connection, and for a receiver that has gone quiet. */
+/** The timeout for connecting, and for a receiver that has stopped answering. */
 export const TIMEOUT_MS = 30_000;
 
 /** The receiver will not take these items as they are, however often they are sent. */

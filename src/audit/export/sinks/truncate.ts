@@ -3,7 +3,7 @@ import { fieldsOf } from '../formats/facts.ts';
 import { formatEntry, type Format } from '../formats/format.ts';
 import type { Item } from './transport.ts';
 
-/** The least that leaves times, ids and codes whole. */
+/** The shortest cut that leaves times, ids and codes whole. */
 const SHORTEST_TEXT = 96;
 const CHARACTERS_PER_ELEMENT = 48;
 /** A format escapes a quote or a backslash at most twice, each time doubling it. */
@@ -24,7 +24,9 @@ function cut(value: unknown, length: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, cut(one, length)]));
 }
 
-/** The record with its texts and lists cut, so that detections still see what was decided about whom. */
+/**
+ * Cuts the record's texts and lists to fit `maxBytes`, so that detection rules still see the decision and the agent.
+ */
 export function shorten({ entry, line }: Item, format: Format, maxBytes: number): Item {
   const shortenedFrom = Buffer.byteLength(line);
   for (let length = maxBytes; length >= SHORTEST_TEXT; length >>= 1) {
@@ -51,8 +53,8 @@ function partsOf({ entry, line }: Item, format: Format, maxBytes: number): Item[
 }
 
 /**
- * The lines for one record. rsyslog and journald take what is past their limit for a new message, which an agent
- * could fill, so a longer record goes shortened and then whole, in parts.
+ * Returns the lines for one record. rsyslog and journald treat the text past their limit as a new message, which an
+ * agent could forge. So a longer record is sent shortened, and then whole in several parts.
  */
 export function linesOf(item: Item, format: Format, maxBytes = Infinity): string[] {
   const whole = render(item, format);

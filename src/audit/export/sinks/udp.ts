@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Item, SinkTransport, Sink } from './transport.ts';
 import { addressOf, messagesOf } from './rfc5424.ts';
 
-/** Between pauses. A backlog sent at full speed would overrun the receiver's buffer. */
+/** The bytes sent between two pauses. A backlog sent at full speed would overrun the receiver's buffer. */
 const BURST_BYTES = 16_384;
 const PAUSE_MS = 4;
 

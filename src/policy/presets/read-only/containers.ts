@@ -10,7 +10,7 @@ const EXEC: Usage = {
 const COMPOSE: Usage = {
   short: 'f:p:',
   long: 'ansi: env-file: file: profile: project-directory: project-name:',
-  // Not a repository or an image to fetch, nor standard input, which could name one.
+  // The file may not be a repository or an image to fetch, nor standard input, which could name one.
   values: {
     '-f --file': /^(?!github\.com\/)[^:]*\.(?:ya?ml|json)$/,
     '--env-file': /(?:^|[/.])env(?:\.[\w.-]{1,64})?$/,
@@ -38,7 +38,9 @@ function engine(query: Usage, logs: Usage): Table {
   };
 }
 
-/** Not --kubeconfig, --server or --token, which choose a program to run or a host to send the credential to. */
+/**
+ * --kubeconfig, --server and --token are left out: they choose a program to run or a host to send the credential to.
+ */
 function kube(usage: Usage): Usage {
   return {
     ...usage,
@@ -62,7 +64,7 @@ export const CONTAINERS: Table = {
       logs: { words: '-f -p -t', long: 'follow previous since: tail: timestamps' },
     },
   },
-  // docker takes -H and --config only before the subcommand. podman takes the like anywhere.
+  // docker takes -H and --config only before the subcommand. podman takes such options anywhere.
   docker: [
     {
       commands: {

@@ -10,7 +10,7 @@ const PRIVATE_HOST = new RegExp(
   'i',
 );
 
-/* No select, which can call a function that writes. These forms hold no expression. */
+/** SELECT is left out, since it can call a function that writes. These forms hold no expression. */
 const PSQL_LISTING = /^(?:\\(?:conninfo|l|d[finstuvx]?)\+?(?: [\w.*]+)?|show [\w.]+;?)$/i;
 const MYSQL_LISTING = new RegExp(
   String.raw`^(?:show (?:(?:full|global|session) )?(?:databases|processlist|status|tables|variables|grants|` +
@@ -24,7 +24,7 @@ function anyCase(names: string): string {
   return `${names} ${names.toUpperCase()}`;
 }
 
-/** Another server, such as memcached, would take a key for a command. So only the ports that Redis usually has. */
+/** Only the usual Redis ports are allowed: another server, such as memcached, would take a key for a command. */
 const REDIS: Usage = { values: { '-h': THIS_HOST, '-p': /^(?:2?63[789]\d|700\d)$/ } };
 
 export const DATABASES: Table = {
@@ -47,7 +47,7 @@ export const DATABASES: Table = {
   // A server that asks for a password is sent the one in ~/.pgpass or PGPASSWORD.
   pg_isready: { short: 'qd:h:p:t:U:', values: { '-d -U': NAME, '-h': PRIVATE_HOST }, most: 0, sends: true },
   pg_lsclusters: { short: 'h', most: 0 },
-  // With none of `needs` it runs its input.
+  // Without one of the options in `needs`, psql runs its stdin.
   psql: [
     {
       short: 'AlqtwxXc:d:h:p:U:',

@@ -10,7 +10,7 @@ export const FILES: Table = {
   'basename df dirname du getcap getfacl ls lsattr namei readlink realpath stat which': ANYTHING,
   'b2sum cksum md5sum sha1sum sha224sum sha256sum sha384sum sha512sum': ANYTHING,
   'bzcat xzcat zcat zipinfo': ANYTHING,
-  // Shell scripts, which pass their options through eval.
+  // These programs are shell scripts, which pass their options through eval.
   'xzgrep zegrep zfgrep zgrep': {
     short: 'acEFhHinoPqsvwxlLA:B:C:e:m:',
     long: 'count ignore-case line-number no-filename',
@@ -25,7 +25,7 @@ export const FILES: Table = {
   },
   find: { reader: 'find' },
   locate: { short: 'bceirl:n:', long: 'basename count existing ignore-case regex limit:' },
-  // Not -w or -P, which ask a debuginfod server for what the file names.
+  // -w and -P are left out: they ask a debuginfod server for whatever the file names.
   readelf: {
     short: 'aAcCdDeghIlLnrsStTuVWzp:R:x:',
     long: `all arch-specific archive-index decompress demangle:: dyn-syms dynamic file-header headers hex-dump:
@@ -36,7 +36,7 @@ export const FILES: Table = {
     operands: 'path',
     dashes: true,
   },
-  // It takes `host:file` for an archive on another machine, and starts rsh to fetch it.
+  // tar takes `host:file` for an archive on another machine, and starts rsh to fetch it.
   tar: [
     {
       short: 'tvzjJf:',
@@ -47,10 +47,10 @@ export const FILES: Table = {
     },
     { commands: { 'tf tvf tzf tzvf tvzf ztf ztvf tjf tjvf tvjf tJf tJvf tvJf': { operands: 'local' } } },
   ],
-  // Each letter of a bundle takes its value from the next word, so those with values stand alone.
+  // Each letter of a bundle takes its value from the next word, so options with values may not be bundled.
   tree: { short: 'aCdDfFghiJnprstux', words: '-L: -I: -P:', long: 'dirsfirst du noreport prune gitignore filelimit:' },
   unzip: { short: 'lptvq', needs: '-l -p -t -v', ordered: true },
-  // On macOS and FreeBSD it hands each name to a shell.
+  // On macOS and FreeBSD, whereis hands each name to a shell.
   whereis: { short: 'abglmqsu', operands: /^\w[\w.+@-]*$/ },
 };
 
@@ -66,7 +66,7 @@ export const TEXT: Table = {
     // On macOS -i takes the next word, even if that is `--` or `-w`.
     { ...BASE64, short: 'dDiw:', values: { '-w --wrap --break': /^\d+$/ } },
   ],
-  // With no terminal they copy their input.
+  // Without a terminal, these pagers only copy their input.
   'less more': { short: 'FNRSXnr', operands: /^[^+]/, pager: '' },
   rg: {
     short: '0abcFhHiIlLnNoPqsSuUvwxA:B:C:d:e:f:g:j:m:M:r:t:T:',
@@ -93,7 +93,7 @@ export const TEXT: Table = {
   // To BSD's tee, an option after an operand is one more file to write.
   tee: { short: 'a', operands: /^\/dev\/null$/, ordered: true },
   tty: NO_ARGUMENTS,
-  // A second operand of these two is a file to write.
+  // To uniq and xxd, a second operand is a file to write.
   uniq: {
     short: `cdDiuzf:s:w:${DIGITS}`,
     long: 'count repeated unique ignore-case skip-fields: skip-chars: check-chars:',

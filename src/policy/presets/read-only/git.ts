@@ -2,14 +2,17 @@ import { DIGITS, NO_ARGUMENTS, type Table, type Usage } from '../usage.ts';
 
 const pager = '-P --no-pager';
 
-/** A built-in format, or one with these placeholders. Not the `%G` ones, which run gpg, nor a name from the config. */
+/**
+ * Matches a built-in format, or one with these placeholders. The `%G` placeholders, which run gpg, are left out, and so
+ * are format names from the config.
+ */
 const PRETTY = new RegExp(
   String.raw`^(?:(?:oneline|short|medium|full|fuller|reference|email|mboxrd|raw|)$|(?=t?format:|.*%)` +
     String.raw`(?!.*%(?![-+ ]?(?:[%<>aBbCcDdEefgHhmNnPpSsTtwx]|\((?:decorate|describe|trailers)|$))))`,
   's',
 );
 
-/** The fields of a ref. Not `signature`, which runs gpg. */
+/** The fields of a ref, except `signature`, which runs gpg. */
 const FIELD =
   String.raw`\*?(?:(?:author|committer|creator|tagger)(?:date|email|name)?|ahead-behind|align|body|color|contents|` +
   String.raw`deltabase|describe|else|end|flag|HEAD|if|is-base|numparent|object(?:name|size|type)?|parent|push|raw|` +
@@ -19,7 +22,7 @@ const REF_VALUES = {
   '--sort': new RegExp(`^-?(?:v:|version:)?${FIELD}(?::|$)`),
 };
 
-/** Without --output, --ext-diff, --textconv and --show-signature, which write a file or start a program. */
+/** --output, --ext-diff, --textconv and --show-signature are left out: they write a file or start a program. */
 const HISTORY: Usage = {
   short: `abcEFgimpRrstuwzB::C::M::U::G:L:n:S:${DIGITS}`,
   long: `abbrev:: abbrev-commit after: all all-match ancestry-path author: author-date-order before: branches:: cached check

@@ -1,6 +1,8 @@
 import { ANYTHING, NO_ARGUMENTS, NO_OPTIONS, type Table, type Usage } from '../usage.ts';
 
-/** A GET can change things on a careless server, or carry data out. So only this host, and only its status pages. */
+/**
+ * A GET can change things on a careless server, or carry data out. So only the status pages of this host are allowed.
+ */
 const STATUS_PAGE = new RegExp(
   String.raw`^(?:https?://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|(?:/(?:api|v\d|actuator|-|_cluster))*` +
     String.raw`/_?(?:health|healthz|healthy|healthcheck|ready|readyz|readiness|live|livez|liveness|ping|status|` +
@@ -30,7 +32,7 @@ export const NETWORK: Table = {
       '-o --output -D --dump-header': /^(?:-|\/dev\/null)$/,
       '-X --request': /^(?:GET|HEAD)$/,
       '-H --header': /^(?:Host|Accept): ?[\w.:/*+-]+$/i,
-      // Text, `%{variable}` and `%header{name}`. Not `@file`, nor `%output{file}`.
+      // Allows text, `%{variable}` and `%header{name}`, but neither `@file` nor `%output{file}`.
       '-w --write-out': /^(?!@)(?:[^%]|%(?![a-z])|%header\{)*$/i,
     },
     operands: STATUS_PAGE,
@@ -65,9 +67,9 @@ export const NETWORK: Table = {
     needs: '-L -S --list --list-rules',
   },
   'ip6tables-save iptables-save': { short: 'ct:', most: 0 },
-  // With -z it connects and sends nothing.
+  // With -z, nc connects and sends nothing.
   'nc ncat netcat': { short: '46nvzw:', needs: '-z', operands: /^\w[\w.:-]*$/, ordered: true, most: 2, sends: true },
-  // Not -z, which resets FreeBSD's counters. Systems differ on which options take a value, so here each is a flag.
+  // -z is left out: it resets FreeBSD's counters. Systems differ on which options take a value, so here each is a flag.
   netstat: {
     short: '246aAbcCdefFghiIlLmMnNopqrRsStTuUvVwWxZ',
     long: `all cache continuous extend fib groups inet inet6 interfaces:: listening masquerade numeric numeric-hosts
@@ -95,7 +97,7 @@ export const NETWORK: Table = {
   },
   ping: { short: '46nqc:w:W:', needs: '-c -w', most: 1, sends: true },
   route: { short: '46en', most: 0 },
-  // It looks up the hosts in its filter.
+  // ss looks up the hosts in its filter.
   ss: {
     short: '046adeHilmnoOprsStTuwxA:f:',
     long: 'all extended info ipv4 ipv6 listening memory no-header numeric options processes summary tcp udp unix',

@@ -1,12 +1,12 @@
 import { ANYTHING, type Table } from '../usage.ts';
 
 export const SHELL: Table = {
-  // src/shell holds the builtins to their own options, and reports what they assign.
+  // src/shell checks the options of these builtins, and reports the variables that they assign.
   ': [ break cd continue echo exit false popd printf pushd pwd read set test true type umask unset wait': ANYTHING,
   command: { short: 'vV', needs: '-v -V', ordered: true },
   env: { short: '0', long: 'null', most: 0 },
   kill: { words: '-0 -l', needs: '-0 -l', ordered: true },
-  // With a low limit on its stack, any program writes a core file.
+  // ulimit may not set a limit: with a low limit on its stack, any program writes a core file.
   ulimit: { short: 'HSabcdefiklmnpqrstuvwxPRT', most: 0 },
   watch: { short: 'bcegtxd::n:', long: 'color no-title exec differences:: interval:', reader: 'launcher' },
   xargs: {

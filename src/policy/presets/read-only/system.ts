@@ -2,14 +2,14 @@ import { ANYTHING, DIGITS, NO_ARGUMENTS, NO_OPTIONS, type Table, type Usage } fr
 
 const PAGED: Usage = { pager: '--no-pager' };
 
-/** The small tools of systemd. Each would take `-H` for a host to reach by ssh. */
+/** The usage of systemd's small tools. `-H` is left out: each tool would reach that host by ssh. */
 function systemdTool(verbs: string, own: Usage = {}): Usage {
   return { long: 'no-pager no-legend', ...own, ...PAGED, shared: true, alone: true, commands: { [verbs]: PAGED } };
 }
 
 const PROPERTIES: Usage = { short: 'ap:', long: 'no-pager no-legend all value property:' };
 
-/** Not -s, which loads a library. */
+/** -s is left out: it loads a library. */
 const GETENT: Usage = { short: 'Ai', long: 'no-addrconfig no-idn' };
 
 const LAST = {
@@ -18,7 +18,10 @@ const LAST = {
   dashes: true,
 } as const;
 
-/** Not -D, which writes a cache on some systems. A value is `::` where lsof may or may not take the next word. */
+/**
+ * -D is left out: it writes a cache on some systems. An option has `::` if lsof may or may not take the next word as
+ * its value.
+ */
 const LSOF = 'abEHlnNOPQRtUvVwXc:d:p:u:f::F::g::i::K::L::o::r::s::S::T::x::';
 /** lsof reads the rest of such a value as more options. */
 const LSOF_NUMBERS = { '-g -L -o -r -S': /^[\d,^]+$/ };
@@ -30,7 +33,7 @@ export const SYSTEM: Table = {
   'findmnt ipcs modinfo mountpoint mpstat nproc pgrep pidof printenv ps pstree pwdx sestatus': ANYTHING,
   'systemd-detect-virt uname uptime users vmstat w whoami': ANYTHING,
   'aa-status': { long: 'enabled json', most: 0 },
-  // On macOS it runs its operands.
+  // On macOS, arch runs its operands.
   arch: NO_ARGUMENTS,
   blkid: { short: 'o:s:' },
   chage: { short: 'l', long: 'list', needs: '-l --list' },
@@ -52,9 +55,9 @@ export const SYSTEM: Table = {
   ],
   dmidecode: { short: 'qs:t:', most: 0 },
   fdisk: { short: 'l', long: 'list', needs: '-l --list', ordered: true },
-  // It looks up the host in `80,host/tcp`.
+  // fuser looks up the host in `80,host/tcp`.
   fuser: { words: '-v -m -u -vm -mv -n:', operands: 'path' },
-  // Not -v, which starts another getconf.
+  // -v is left out: it starts another getconf.
   getconf: { short: 'a', dashes: true },
   getent: {
     ...GETENT,
@@ -64,19 +67,20 @@ export const SYSTEM: Table = {
     },
   },
   hostname: { short: 'AdfiIs', long: 'all-fqdns all-ip-addresses domain fqdn ip-address long short', most: 0 },
-  // -d and -i look up the hosts in the records, so those may not come from a file of the agent's choosing.
+  // -d and -i look up the hosts in the records, so with them the records may not come from a file of the agent's
+  // choosing.
   'last lastb': [
     { ...LAST, short: `${LAST.short}f:`, long: `${LAST.long} file:` },
     { ...LAST, short: `${LAST.short}di`, long: `${LAST.long} dns ip` },
   ],
   lastlog: { short: 'b:t:u:', long: 'before: time: user:', most: 0 },
   lsb_release: { short: 'acdirsv', long: 'all codename description id release short', most: 0 },
-  // It looks up the host in `-i @host` and `-i TCP@host`. So only -c, -p and -u take unknown values.
+  // lsof looks up the host in `-i @host` and `-i TCP@host`. So only -c, -p and -u take unknown values.
   lsof: [
     { short: LSOF, values: { ...LSOF_NUMBERS, '-d -f -F -i -K -s -T -x': NO_PLUS }, operands: NO_PLUS },
     { short: LSOF, values: { ...LSOF_NUMBERS, '-c -d -f -F -i -K -p -s -T -u -x': NO_PLUS }, operands: 'path' },
   ],
-  // Its -s writes to the system log.
+  // lsmod -s writes to the system log.
   lsmod: NO_ARGUMENTS,
   lspci: { short: 'Dkmntvd:s:', most: 0 },
   'lvs pvs vgs': { short: 'ao:', long: 'all noheadings units:' },
@@ -92,12 +96,12 @@ export const SYSTEM: Table = {
     operands: /^\d+$/,
   },
   sensors: { short: 'Afju' },
-  // Not -l, some of whose values change a setting.
+  // -l is left out: some of its values change a setting.
   smartctl: { short: 'aAHix', long: 'all attributes health info scan xall', most: 1 },
   swapon: { short: 's', long: 'show:: summary bytes noheadings', needs: '-s --show --summary', most: 0 },
   sysctl: { short: 'aenN', long: 'all ignore values names', operands: /^[^=]*$/ },
-  // Outside batch mode it takes keys, and one of them kills.
-  // On FreeBSD -i ends that mode, and -n, -u and -w are flags, so that their values are read as options.
+  // Outside batch mode top takes keys, and one of them kills a process. On FreeBSD -i ends batch mode, and -n, -u and
+  // -w are flags, so their values are read as options.
   top: {
     short: '1bcHSd:e:E:n:o:p:U:w::',
     words: '-u:',
@@ -105,21 +109,21 @@ export const SYSTEM: Table = {
     values: { '-n -w': /^\d+$/, '-u': /^!?\w[\w.-]*$/ },
     operands: /^\d+$/,
   },
-  // Not --lookup, which looks up the hosts in any file.
+  // --lookup is left out: it looks up the hosts in any file.
   who: {
     short: 'abdHlmpqrstTuw',
     long: 'all boot count dead heading login mesg message process runlevel short time users writable',
     dashes: true,
   },
   zfs: { commands: { 'get list': { short: 'Hprd:o:s:S:t:' } } },
-  // Not -c, which runs scripts.
+  // -c is left out: it runs scripts.
   zpool: { commands: { 'iostat status': { short: 'Pv' }, list: { short: 'Hpvo:' } } },
 };
 
 /** supervisorctl joins its operands into a line, which version 3 splits at `;`. */
 const PROCESS = /^[\w:.*@-]+$/;
 
-/** Not `service NAME status`, since an init script may ignore its argument. */
+/** `service NAME status` is left out, since an init script may ignore its argument. */
 export const SERVICES: Table = {
   'apache2ctl apachectl': [
     { words: '-M -S -t -v -V', needs: '-M -S -t -v -V', most: 0 },
@@ -141,7 +145,7 @@ export const SERVICES: Table = {
   loginctl: systemdTool('list-sessions list-users session-status show-session show-user user-status', PROPERTIES),
   mailq: NO_ARGUMENTS,
   networkctl: systemdTool('list status'),
-  // With none of these it starts the server.
+  // Without one of these options, nginx starts the server.
   nginx: { short: 'qtTvV', needs: '-t -T -v -V', most: 0 },
   // An operand with `=` is a setting to write.
   postconf: { short: 'dhnx', operands: /^\w+$/ },
@@ -178,7 +182,7 @@ export const SERVICES: Table = {
   timedatectl: systemdTool('list-timezones show show-timesync status timesync-status', PROPERTIES),
 };
 
-/** `-f` is a flag to `show` alone. To the others it takes the next word. */
+/** `-f` is a flag only to `show`. In the other subcommands it takes the next word. */
 const PIP: Table = { 'check freeze list': { long: 'all format:' }, show: { short: 'f', long: 'files' } };
 
 export const PACKAGES: Table = {
@@ -188,7 +192,7 @@ export const PACKAGES: Table = {
   },
   'apt-cache': { commands: { 'depends madison policy rdepends search show showpkg': { long: 'installed' } } },
   'apt-mark': { commands: { 'showauto showhold showmanual': NO_OPTIONS } },
-  // Their other queries download metadata.
+  // The other queries of dnf and yum download metadata.
   'dnf yum': { commands: { list: { commands: { installed: NO_OPTIONS } } } },
   dpkg: [
     {

@@ -7,7 +7,7 @@ import { NETWORK } from './network.ts';
 import { SHELL } from './shell.ts';
 import { PACKAGES, SERVICES, SYSTEM, VERSIONS } from './system.ts';
 
-/** Under the headings of docs/reference/presets.md. */
+/** The tables, keyed by their headings in docs/reference/presets.md. */
 export const GROUPS: Readonly<Record<string, Table>> = {
   Shell: SHELL,
   Files: FILES,
