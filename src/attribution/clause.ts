@@ -3,7 +3,7 @@ import { ADVERBS, CHANGE, FINITE, LEAD, PARTS, PAST, PRESENT } from './english.t
 import { isIntroduced } from './quotation.ts';
 import { wordsOf } from './words.ts';
 
-const LONGEST_LEAD = 14;
+const MAX_LEAD_WORDS = 14;
 
 /** Where a statement can start within a line. Group 1 is a weak break, which also stands inside sentences. */
 const BREAK =
@@ -58,7 +58,7 @@ function isAboutChange(words: readonly string[], phrase: string, after: string):
   const lead = words.at(-1) === 'and' && /ed$/.test(words.at(-2) ?? '') ? words.slice(0, -2) : words;
   const isKnown = (word: string): boolean =>
     /^\d/.test(word) || [LEAD, CHANGE, PARTS, PAST, PRESENT, ADVERBS].some((set) => set.has(word));
-  if (lead.length > LONGEST_LEAD || !lead.every(isKnown)) return false;
+  if (lead.length > MAX_LEAD_WORDS || !lead.every(isKnown)) return false;
   const nouns = lead.filter((word) => CHANGE.has(word) || PARTS.has(word));
   if (nouns.length === 0 || lead.some((word) => PAST.has(word))) return true;
   if (lead.some((word) => PRESENT.has(word))) {

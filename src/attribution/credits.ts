@@ -9,7 +9,7 @@ export interface Credit {
   readonly match: string;
 }
 
-const LONGEST_MATCH = 200;
+const MAX_MATCH_LENGTH = 200;
 
 /** Each field is judged alone, so a name in one and a marker in another never add up. */
 export function creditsOf(fields: readonly Field[], vocabulary: Vocabulary): Credit[] {
@@ -41,5 +41,5 @@ function matchesIn({ surface, text }: Field, vocabulary: Vocabulary): string[] {
 
 /** Copies the text through a Buffer, because a slice would keep the whole message in memory. */
 function cut(match: string): string {
-  return Buffer.from(match.length > LONGEST_MATCH ? `${match.slice(0, LONGEST_MATCH)}...` : match).toString();
+  return Buffer.from(match.length > MAX_MATCH_LENGTH ? `${match.slice(0, MAX_MATCH_LENGTH)}...` : match).toString();
 }

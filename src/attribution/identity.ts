@@ -4,7 +4,7 @@ import { mailboxOf, type Vocabulary } from './vocabulary.ts';
 import { asSeen, lengthAt, wordsOf, type Word } from './words.ts';
 
 /** The most words between a name and its marker, or in a model's name after its first word. */
-export const REACH = 8;
+export const MAX_NAME_WORDS = 8;
 
 /** `text` is `Name <address>`, or a variant that old tools write: either part alone, or several addresses. */
 export function isAgent(text: string, vocabulary: Vocabulary): boolean {
@@ -23,7 +23,7 @@ export function isAgent(text: string, vocabulary: Vocabulary): boolean {
   const words = namesIn(name, vocabulary);
   return (
     isAgentName(name, words, vocabulary) ||
-    addresses.some((address) => isAgentAddress(address, words.slice(0, REACH), vocabulary))
+    addresses.some((address) => isAgentAddress(address, words.slice(0, MAX_NAME_WORDS), vocabulary))
   );
 }
 
@@ -89,7 +89,7 @@ export function qualifierAt(words: readonly Word[], at: number, { qualifiers }: 
 
 function afterQualifiers(words: readonly Word[], from: number, vocabulary: Vocabulary): number {
   let at = from;
-  while (at < from + REACH) {
+  while (at < from + MAX_NAME_WORDS) {
     const length = qualifierAt(words, at, vocabulary);
     if (length === 0) break;
     at += length;

@@ -2,8 +2,8 @@
 import type { Vocabulary } from './vocabulary.ts';
 import { wordsOf, type Word } from './words.ts';
 
-const LONGEST_JOINED = 40;
-const MOST_PARTS = 4;
+const MAX_JOINED_LENGTH = 40;
+const MAX_PARTS = 4;
 
 /** The words of a text, with each joined name taken apart. */
 export function namesIn(text: string, vocabulary: Vocabulary): Word[] {
@@ -21,7 +21,7 @@ export function namesIn(text: string, vocabulary: Vocabulary): Word[] {
 
 /** Only the vocabulary's own words count as parts, so DevinBotha and CopilotKit stay whole. */
 function partsOf({ text, written }: Word, { hint, parts }: Vocabulary): string[] | undefined {
-  if (text.length > LONGEST_JOINED || parts.has(text) || !hint.test(text)) return undefined;
+  if (text.length > MAX_JOINED_LENGTH || parts.has(text) || !hint.test(text)) return undefined;
   const split = (rest: string, most: number): string[] | undefined => {
     // Many names end in "ai", so only the capitals of DevinAI make it a part.
     const isPart = (part: string): boolean =>
@@ -36,7 +36,7 @@ function partsOf({ text, written }: Word, { hint, parts }: Vocabulary): string[]
     }
     return undefined;
   };
-  const whole = split(written, MOST_PARTS);
+  const whole = split(written, MAX_PARTS);
   if (whole) return whole;
   // A name of several parts may have its owner's name before it, or a number after it: AcmeClaudeBot, ClaudeBot2000.
   const [, owner = '', name = '', number = ''] = /^(\p{Lu}?\p{Ll}+(?=\p{Lu}))?(.*?)(\d*)$/u.exec(written) ?? [];
@@ -44,7 +44,7 @@ function partsOf({ text, written }: Word, { hint, parts }: Vocabulary): string[]
     ['', owner + name],
     [owner, name],
   ] as const) {
-    const middle = split(rest, MOST_PARTS) ?? [];
+    const middle = split(rest, MAX_PARTS) ?? [];
     if (middle.length > 1) return [head, ...middle, number].filter((part) => part !== '');
   }
   return undefined;

@@ -14,7 +14,7 @@ import { asSeen, endOfLine, type Span } from './words.ts';
  * The most lines reported for one text. That is enough to show what is wrong, and bounds the memory that a hostile text
  * can take.
  */
-const MOST_LINES = 10;
+const MAX_LINES = 10;
 
 /** A bullet, a heading, emphasis, an emoji or small print. Not `>` or an empty check box, which claim nothing. */
 const DECORATION = /^(?:[\s*_+•#\p{Extended_Pictographic}-]|:[a-z_]{1,20}:|<(?:sub|sup|small|em|i|b|p|li)>){1,40}/u;
@@ -41,14 +41,14 @@ export function creditsIn(text: string, hasSubject: boolean, vocabulary: Vocabul
 
   // Every forge treats a trailer that git reads as a trailer, even inside a quotation.
   for (const { key, value } of gitTrailers(text)) {
-    if (found.length >= MOST_LINES) break;
+    if (found.length >= MAX_LINES) break;
     const trailer = { key, value: asSeen(value) };
     if (!isCreditTrailer(trailer, false)) continue;
     const line = `${key}: ${trailer.value}`;
     const start = withoutBlanks(line);
     if (!found.some((other) => withoutBlanks(other).startsWith(start))) found.push(line);
   }
-  return found.slice(0, MOST_LINES);
+  return found.slice(0, MAX_LINES);
 }
 
 /** Removes blanks, for comparing findings. Only the part of a finding that is shown is compared. */
@@ -74,7 +74,7 @@ function linesOf(spans: Iterable<Span>, text: string, source: string): Map<strin
     [inText, inSource] = [endOfLine(text, inText) + 1, endOfLine(source, inSource) + 1];
     const line = source.slice(from, inSource).replace(/\n\s*/g, ' ').trim();
     if (!lines.has(line)) lines.set(line, from);
-    if (lines.size === MOST_LINES) break;
+    if (lines.size === MAX_LINES) break;
   }
   return lines;
 }

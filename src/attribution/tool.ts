@@ -1,5 +1,5 @@
 import { CONNECTORS, HELP, LOOSE_CONNECTORS, NAMED_THINGS, OPENERS, TEXTS } from './english.ts';
-import { afterMarker, markerAt, qualifierAt, REACH } from './identity.ts';
+import { afterMarker, markerAt, qualifierAt, MAX_NAME_WORDS } from './identity.ts';
 import type { Vocabulary } from './vocabulary.ts';
 import { lengthAt, type Word } from './words.ts';
 
@@ -72,7 +72,7 @@ function isWhole(words: readonly Word[], start: number, name: Name, vocabulary: 
     if (ENDS_NAME.test(next.gap) && !isPossessive(next)) return true;
     if (next.gap.includes('\n') && (name.isCertain || startsSentence(next, words[end + 1]))) return true;
     const more = isWrapped && /^\p{Ll}/u.test(next.written) ? 0 : continuationAt(words, end, name, vocabulary);
-    if (more === 0 || end > name.end + REACH) {
+    if (more === 0 || end > name.end + MAX_NAME_WORDS) {
       // A model's name goes on in ways that cannot be listed: gpt-5-codex, Gemini 2.5 Nano.
       if (words.slice(start + 1, end).some(({ text }) => /^\d/.test(text))) return !isAbout(words[end + 1]);
       return /^["`”]?\s+$/.test(next.gap) && (CONNECTORS.has(next.written) || LOOSE_CONNECTORS.has(next.written));

@@ -14,7 +14,7 @@ const TOOL_KEY = /assisted-(?:by|with)$|^(?:made|built|created|written|coded|aut
 /** These say what a change was tried against, or what it broke. */
 const NOT_CREDIT_KEY = /^(?:tested|works|compatible|reproduced|verified|fails|used|required|needed)-(?:with|using)$/;
 
-const MOST_REMEMBERED = 16;
+const MAX_CACHED = 16;
 
 function normalKey(written: string): string {
   return written.toLowerCase().replace(/-?\s+|_/g, '-');
@@ -37,7 +37,7 @@ export function trailerTest(vocabulary: Vocabulary): TrailerTest {
   return (trailer, isSubject) => {
     if (clean.some(({ key, value }) => key === trailer.key && value === trailer.value)) return false;
     const isCredit = isCreditTrailer(trailer, isSubject, vocabulary);
-    if (!isCredit && !isSubject && clean.length < MOST_REMEMBERED) clean.push(trailer);
+    if (!isCredit && !isSubject && clean.length < MAX_CACHED) clean.push(trailer);
     return isCredit;
   };
 }

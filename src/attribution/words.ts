@@ -56,11 +56,11 @@ export function phrasesOf(entries: readonly string[]): Phrases {
 export function lengthAt(phrases: Phrases, words: readonly Word[], at: number): number {
   const candidates = phrases.get(words[at]?.text ?? '');
   if (candidates === undefined) return 0;
-  const fits = (part: string, offset: number): boolean => {
+  const matches = (part: string, offset: number): boolean => {
     const text = words[at + offset]?.text ?? '';
     return part === '#' ? /^[rv]?\d[a-z]?$/.test(text) : part === text;
   };
-  return candidates.find((phrase) => phrase.every(fits))?.length ?? 0;
+  return candidates.find((phrase) => phrase.every(matches))?.length ?? 0;
 }
 
 /** The offset of the line feed that ends the line at `from`, or of the text's end. */

@@ -33,7 +33,7 @@ export class Chain {
   #head: Head | undefined;
   #savedSeq = -1;
   /** False at first and after a failed write, when the file may end in a torn line. */
-  #sound = false;
+  #endsCleanly = false;
 
   constructor(options: ChainOptions) {
     this.#options = options;
@@ -81,7 +81,7 @@ export class Chain {
 
   #extend(bodyOf: (place: string, key: SigningKey) => string): string {
     const key = (this.#key ??= this.#open());
-    if (!this.#sound) this.#mend();
+    if (!this.#endsCleanly) this.#repairEnd();
     const last = this.#head ?? ORIGIN;
     const seq = last.seq + 1;
     const torn = this.#torn.size > 0 ? [...this.#torn] : undefined;
@@ -91,9 +91,9 @@ export class Chain {
     try {
       this.#log.append(line);
     } catch (error) {
-      this.#sound = false;
+      this.#endsCleanly = false;
       // Find the end of the log now, because whoever frees disk space may move this file away.
-      this.#survey();
+      this.#locateEnd();
       throw error;
     }
     this.#head = { seq, hash };
@@ -117,7 +117,7 @@ export class Chain {
     return key();
   }
 
-  #survey(): void {
+  #locateEnd(): void {
     const { head, torn } = findEnd(this.#options.file, this.#head);
     this.#head = head;
     for (const digest of torn) this.#torn.add(digest);
@@ -126,9 +126,9 @@ export class Chain {
   /**
    * Ends a torn line and notes it for the next record. The line is never cut off, since the file may be append-only.
    */
-  #mend(): void {
-    this.#survey();
+  #repairEnd(): void {
+    this.#locateEnd();
     if (endsTorn(this.#options.file)) this.#log.finishLine(TORN_MARK);
-    this.#sound = true;
+    this.#endsCleanly = true;
   }
 }

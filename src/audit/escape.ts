@@ -2,7 +2,7 @@
  * JSON allows these characters unescaped, but terminals act on C1 and bidi controls, and some readers end a line at
  * U+0085 or U+2028.
  */
-const OBEYED = /[\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
+const UNSAFE_CHARACTERS = /[\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]/g;
 
 function escapeUnit(unit: string): string {
   return `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -10,7 +10,7 @@ function escapeUnit(unit: string): string {
 
 /** The same JSON value, safe to `cat`. */
 export function inertJson(json: string): string {
-  return json.replace(OBEYED, escapeUnit);
+  return json.replace(UNSAFE_CHARACTERS, escapeUnit);
 }
 
 /** The same JSON value, in one byte per character. */

@@ -73,15 +73,15 @@ export function findEnd(file: string, known: Head | undefined): { head?: Head; t
   const torn: string[] = [];
   let last: ChainRecord | undefined;
   for (const line of newestFirst(file)) {
-    const link = line.ended ? linkOf(line.bytes) : undefined;
-    const digest = link || last ? undefined : tornDigest(line);
+    const record = line.ended ? linkOf(line.bytes) : undefined;
+    const digest = record || last ? undefined : tornDigest(line);
     if (digest !== undefined) torn.push(digest);
-    if (!link) continue;
-    last ??= link;
-    if (!known || (link.seq === known.seq + 1 && link.prev === known.hash)) {
+    if (!record) continue;
+    last ??= record;
+    if (!known || (record.seq === known.seq + 1 && record.prev === known.hash)) {
       return { head: { seq: last.seq, hash: last.hash }, torn };
     }
-    if (link.seq <= known.seq) break;
+    if (record.seq <= known.seq) break;
   }
   return { head: known, torn };
 }

@@ -84,16 +84,19 @@ class Verifier {
 
   /** Checks the next line. Returns a finding if the line breaks the chain. */
   take(line: PlacedLine): Finding | undefined {
-    const link = line.ended ? linkOf(line.bytes) : undefined;
+    const record = line.ended ? linkOf(line.bytes) : undefined;
     if (this.#skip) {
-      if (link?.seq !== this.#next) return undefined;
+      if (record?.seq !== this.#next) return undefined;
       const { seq, where } = this.#skip;
-      return { fault: 'reordered', message: `record ${link.seq} is at ${line.where}, after record ${seq} at ${where}` };
+      return {
+        fault: 'reordered',
+        message: `record ${record.seq} is at ${line.where}, after record ${seq} at ${where}`,
+      };
     }
     const { from = 1 } = this.#expected;
     // Nothing can have been retired before record 1.
-    if (from > 1 && !this.report.last && (link?.seq ?? 0) < from) return undefined;
-    if (link) return this.#takeLink(link, line);
+    if (from > 1 && !this.report.last && (record?.seq ?? 0) < from) return undefined;
+    if (record) return this.#takeRecord(record, line);
     const digest = this.#torn.size < CHECKPOINT_RECORDS ? tornDigest(line) : undefined;
     if (digest === undefined) this.#stray ??= line;
     else this.#torn.set(digest, line.where);
@@ -127,66 +130,69 @@ class Verifier {
     return undefined;
   }
 
-  #takeLink(link: ChainRecord, line: PlacedLine): Finding | undefined {
+  #takeRecord(record: ChainRecord, line: PlacedLine): Finding | undefined {
     const { report } = this;
     const { where } = line;
     const next = this.#next;
     const suspect = this.#stray?.where ?? [...this.#torn.values()][0];
-    if (link.seq === next + 1 && suspect !== undefined) return this.#changed(suspect);
-    if (link.seq < (report.first ?? -Infinity)) {
-      return { fault: 'reordered', message: `record ${link.seq} is at ${where}, after record ${next - 1}` };
+    if (record.seq === next + 1 && suspect !== undefined) return this.#changed(suspect);
+    if (record.seq < (report.first ?? -Infinity)) {
+      return { fault: 'reordered', message: `record ${record.seq} is at ${where}, after record ${next - 1}` };
     }
-    if (link.seq < next) return { fault: 'added', message: `${where} repeats the number of record ${link.seq}` };
-    if (link.seq > next && report.last) {
-      this.#skip = { seq: link.seq, where };
+    if (record.seq < next) return { fault: 'added', message: `${where} repeats the number of record ${record.seq}` };
+    if (record.seq > next && report.last) {
+      this.#skip = { seq: record.seq, where };
       return undefined;
     }
-    if (link.seq > next) {
-      const advice = `if retired on purpose, add --from ${link.seq}`;
+    if (record.seq > next) {
+      const advice = `if retired on purpose, add --from ${record.seq}`;
       report.findings.push({
         fault: 'start-missing',
-        message: `${span(next, link.seq - 1)} not before ${where}; ${advice}`,
+        message: `${span(next, record.seq - 1)} not before ${where}; ${advice}`,
       });
     }
-    if (link.prev !== (report.last?.hash ?? (link.seq === 1 ? ORIGIN.hash : link.prev))) {
+    if (record.prev !== (report.last?.hash ?? (record.seq === 1 ? ORIGIN.hash : record.prev))) {
       return {
         fault: 'changed',
-        message: `record ${link.seq - 1} is not the one that record ${link.seq} at ${where} follows`,
+        message: `record ${record.seq - 1} is not the one that record ${record.seq} at ${where} follows`,
       };
     }
     const { head } = this.#expected;
-    if (head?.seq === link.seq && head.hash !== link.hash) {
-      return { fault: 'rewritten', message: `${this.#unsigned(link)} not all as serve wrote them, by its head file` };
+    if (head?.seq === record.seq && head.hash !== record.hash) {
+      return { fault: 'rewritten', message: `${this.#unsigned(record)} not all as serve wrote them, by its head file` };
     }
     this.#reportStray();
-    this.#accountForTorn(link);
-    if (link.event === 'start' && report.last && report.last !== report.signed) {
+    this.#accountForTorn(record);
+    if (record.event === 'start' && report.last && report.last !== report.signed) {
       this.#note(`${this.#unsigned(report.last)} from a run that ended without signing them`);
     }
-    const broken = link.event === 'checkpoint' ? this.#checkSignature(link, line) : undefined;
+    const broken = record.event === 'checkpoint' ? this.#checkSignature(record, line) : undefined;
     if (broken) return broken;
-    if (link.event === 'checkpoint') this.#due = undefined;
+    if (record.event === 'checkpoint') this.#due = undefined;
     else if (SIGNED_AT_ONCE.includes(report.last?.event ?? '')) this.#due = -Infinity;
-    else this.#due ??= Date.parse(link.time) + OVERDUE_MS;
-    report.first ??= link.seq;
-    report.last = link;
+    else this.#due ??= Date.parse(record.time) + OVERDUE_MS;
+    report.first ??= record.seq;
+    report.last = record;
     return undefined;
   }
 
-  #checkSignature(link: ChainRecord & { event: 'checkpoint' }, { bytes, where }: PlacedLine): Finding | undefined {
-    const key = this.#expected.keys.get(link.keyFingerprint);
+  #checkSignature(record: ChainRecord & { event: 'checkpoint' }, { bytes, where }: PlacedLine): Finding | undefined {
+    const key = this.#expected.keys.get(record.keyFingerprint);
     if (!key) {
-      return { fault: 'unknown-key', message: `the checkpoint at ${where} names another key, ${link.keyFingerprint}` };
+      return {
+        fault: 'unknown-key',
+        message: `the checkpoint at ${where} names another key, ${record.keyFingerprint}`,
+      };
     }
     const at = Math.max(bytes.lastIndexOf(SIGNATURE), 0);
-    const signature = Buffer.from(typeof link.signature === 'string' ? link.signature : '', 'base64');
+    const signature = Buffer.from(typeof record.signature === 'string' ? record.signature : '', 'base64');
     // Nothing may follow the signature but the hash, since a repeated member would replace a signed one.
     const exact =
-      bytes.toString('latin1', at) === `${SIGNATURE}${signature.toString('base64')}","hash":"${link.hash}"}`;
+      bytes.toString('latin1', at) === `${SIGNATURE}${signature.toString('base64')}","hash":"${record.hash}"}`;
     if (!exact || !verify(null, signedBytes(bytes.subarray(0, at)), key, signature)) {
-      return { fault: 'rewritten', message: `${this.#unsigned(link)} not what the checkpoint at ${where} signed` };
+      return { fault: 'rewritten', message: `${this.#unsigned(record)} not what the checkpoint at ${where} signed` };
     }
-    this.report.signed = link;
+    this.report.signed = record;
     return undefined;
   }
 

@@ -1,7 +1,7 @@
 import type { Agent } from '../policy/policy.ts';
 import { parsePublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
-import { addLabels, type Labelled } from './labels.ts';
+import { addLabels, type NamedItems } from './labels.ts';
 import type { PolicyFile } from './schema.ts';
 import {
   listOf,
@@ -15,7 +15,7 @@ import {
   refuseEmpty,
 } from './values.ts';
 
-export function readAgents(data: PolicyFile, report: Report): Labelled<Agent> {
+export function readAgents(data: PolicyFile, report: Report): NamedItems<Agent> {
   const byName = new Map<string, Agent>();
   const byLabel = new Map<string, string[]>();
   const owners = new Map<string, string>();

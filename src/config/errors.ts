@@ -13,11 +13,11 @@ export interface ConfigError {
 }
 
 /** Formats one line for each error, in the order of the file. */
-export function formatConfigErrors(file: string, mistakes: readonly ConfigError[]): string[] {
-  const sorted = mistakes.toSorted((a, b) => a.line - b.line);
+export function formatConfigErrors(file: string, errors: readonly ConfigError[]): string[] {
+  const sorted = errors.toSorted((a, b) => a.line - b.line);
   return [...new Set(sorted.map(({ line, message }) => visible(`${file}:${line}: ${message}`)))];
 }
 
-export function invalid(file: string, mistakes: readonly ConfigError[]): Refusal {
-  return new Refusal('policy-invalid', formatConfigErrors(file, mistakes).join('\n'));
+export function invalid(file: string, errors: readonly ConfigError[]): Refusal {
+  return new Refusal('policy-invalid', formatConfigErrors(file, errors).join('\n'));
 }

@@ -59,14 +59,16 @@ export function checkExamples(policy: Policy, files: readonly RuleFile[], report
     const places = examples ? placesOf(rule) : [];
     for (const wanted of DECISIONS) {
       for (const [at, command] of listOf(examples?.[wanted]).entries()) {
-        const problem = places.map((place) => miss(policy, place, command, wanted)).find((each) => each !== undefined);
+        const problem = places
+          .map((place) => whyExampleFails(policy, place, command, wanted))
+          .find((each) => each !== undefined);
         if (problem !== undefined) report(['rules', index, 'examples', wanted, at], problem);
       }
     }
   }
 }
 
-function miss(
+function whyExampleFails(
   policy: Policy,
   { agent, site }: { agent: string; site: AccountRules },
   command: string,

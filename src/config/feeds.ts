@@ -87,7 +87,7 @@ function readMetrics({ host = '127.0.0.1', port }: NonNullable<PolicyFile['metri
   return { host, port };
 }
 
-export function readFeeds(
+export function readExportSettings(
   { audit, metrics }: PolicyFile,
   folder: string,
   report: Report,
@@ -109,8 +109,8 @@ export function sinkFiles(
   report: Report,
 ): string[] {
   const log = audit?.file;
-  const bookmark = (name: string) => log && join(feedsFolder(log, state), `${name}.json`);
-  const own = spellings(sinks.flatMap(({ name, tokenFile, caFile }) => [tokenFile, caFile, bookmark(name)]));
+  const cursorFile = (name: string) => log && join(feedsFolder(log, state), `${name}.json`);
+  const own = spellings(sinks.flatMap(({ name, tokenFile, caFile }) => [tokenFile, caFile, cursorFile(name)]));
   for (const { name, destination } of sinks.filter(({ type, destination }) => type === 'file' && destination)) {
     const paths = spellings([destination]);
     if (paths.some((path) => others.includes(path) || own.includes(path)))

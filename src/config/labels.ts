@@ -1,5 +1,5 @@
 /** Agents, targets or repos, and for each group or tag, the names of its members. */
-export interface Labelled<Item> {
+export interface NamedItems<Item> {
   readonly byName: ReadonlyMap<string, Item>;
   readonly byLabel: ReadonlyMap<string, readonly string[]>;
 }

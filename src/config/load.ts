@@ -5,7 +5,7 @@ import { parsePublicKey } from '../ssh/keys/public-key.ts';
 import { ownChainFiles } from '../policy/chain-files.ts';
 import { readConsole } from './console.ts';
 import { checkExamples } from './examples.ts';
-import { readFeeds, sinkFiles } from './feeds.ts';
+import { readExportSettings, sinkFiles } from './feeds.ts';
 import { readGateways } from './gateways.ts';
 import { formatConfigErrors, invalid, type ConfigError, type Report } from './errors.ts';
 import { readAgents } from './agents.ts';
@@ -49,10 +49,10 @@ function build(text: string, name: string, real: (path: string) => string): Poli
     (list: ConfigError[]): Report =>
     (path, message) =>
       list.push({ line: source.lineOf(path), message });
-  const mistakes: ConfigError[] = [];
-  const report = into(mistakes);
+  const errors: ConfigError[] = [];
+  const report = into(errors);
   const data = checkShape(source.data, report);
-  if (!data) throw invalid(name, mistakes);
+  if (!data) throw invalid(name, errors);
 
   const file = resolve(name);
   const folder = dirname(file);
@@ -79,10 +79,15 @@ function build(text: string, name: string, real: (path: string) => string): Poli
   if (log.some((path) => inputs.includes(path) || chain.includes(path))) {
     report(['audit', 'file'], 'records would be appended to the policy or to a key file; give the log its own file');
   }
-  const feeds = readFeeds(data, folder, report);
-  const fed = sinkFiles({ ...settings, ...feeds }, inputs.concat(log, chain, state), spellings, report);
+  const exportSettings = readExportSettings(data, folder, report);
+  const exportFiles = sinkFiles(
+    { ...settings, ...exportSettings },
+    inputs.concat(log, chain, state),
+    spellings,
+    report,
+  );
   const gateways = readGateways(data, report);
-  if (mistakes.length > 0) throw invalid(name, mistakes);
+  if (errors.length > 0) throw invalid(name, errors);
 
   let warnings: string[] | undefined;
   const policy: Policy = {
@@ -98,8 +103,8 @@ function build(text: string, name: string, real: (path: string) => string): Poli
     gateways,
     console: web,
     ...settings,
-    ...feeds,
-    ownFiles: [...new Set(inputs.concat(log, chain, fed, state))],
+    ...exportSettings,
+    ownFiles: [...new Set(inputs.concat(log, chain, exportFiles, state))],
     // Warnings are computed on demand: comparing entries is slow, and `force`, which loads the policy for every
     // request, never reads them.
     get warnings() {
@@ -110,6 +115,6 @@ function build(text: string, name: string, real: (path: string) => string): Poli
     },
   };
   checkExamples(policy, data.rules ?? [], report);
-  if (mistakes.length > 0) throw invalid(name, mistakes);
+  if (errors.length > 0) throw invalid(name, errors);
   return policy;
 }

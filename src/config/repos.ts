@@ -1,5 +1,5 @@
 import type { Path, Report } from './errors.ts';
-import type { Labelled } from './labels.ts';
+import type { NamedItems } from './labels.ts';
 import { readTarget } from './targets.ts';
 import { compilePath, type PathPattern } from '../policy/paths.ts';
 import type { PushRules, RefList, RefLists, Repo, Target } from '../policy/policy.ts';
@@ -21,7 +21,12 @@ function sharesAccount(a: Target, b: Target): boolean {
   );
 }
 
-export function readRepos(data: PolicyFile, folder: string, targets: Labelled<Target>, report: Report): Labelled<Repo> {
+export function readRepos(
+  data: PolicyFile,
+  folder: string,
+  targets: NamedItems<Target>,
+  report: Report,
+): NamedItems<Repo> {
   const byName = new Map<string, Repo>();
   for (const [name, { url, objectFormat = 'sha1', ...keys }] of Object.entries(data.repos ?? {})) {
     const at = (key: string): Path => ['repos', name, key];
@@ -37,11 +42,11 @@ export function readRepos(data: PolicyFile, folder: string, targets: Labelled<Ta
       const key = String(where[2]);
       report(at(key in address ? 'url' : key), message);
     });
-    const twin = [...targets.byName.values()].find((other) => sharesAccount(other, target));
-    if (twin)
+    const duplicate = [...targets.byName.values()].find((other) => sharesAccount(other, target));
+    if (duplicate)
       report(
         at('url'),
-        `the target ${twin.name} is this same account, and a command there would go around the push gate; use another`,
+        `the target ${duplicate.name} is this same account, and a command there would go around the push gate; use another`,
       );
     byName.set(name, { name, url, target, path: path.replace(/^\/~/, '~'), objectFormat });
   }

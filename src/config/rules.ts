@@ -1,6 +1,6 @@
 import { suggest } from '../model/suggest.ts';
 import type { Path, Report } from './errors.ts';
-import type { Labelled } from './labels.ts';
+import type { NamedItems } from './labels.ts';
 import { compilePath, type PathPattern } from '../policy/paths.ts';
 import { compilePatterns, type PatternList } from '../policy/patterns.ts';
 import { LOCAL, type Agent, type FileRules, type Rule, type Target } from '../policy/policy.ts';
@@ -10,12 +10,12 @@ import { listOf, readAll, readLine, readOne, refuseEmpty, type Reader } from './
 
 /** Reads a name, `*` or `group:NAME` into the names that it stands for. */
 export function selector(
-  parties: Labelled<unknown>,
+  items: NamedItems<unknown>,
   kind: string,
   label: string,
   also: readonly string[],
 ): Reader<readonly string[]> {
-  const { byName, byLabel } = parties;
+  const { byName, byLabel } = items;
   const all = [...byName.keys()];
   return (text) => {
     if (text === '*') return all;
@@ -35,7 +35,7 @@ function readFiles(files: NonNullable<RuleFile['files']>, path: Path, report: Re
   return { read, write: paths('write'), delete: paths('delete'), deny: paths('deny') };
 }
 
-function userOf(names: ReadonlySet<string>, targets: Labelled<Target>): Reader<string> {
+function userOf(names: ReadonlySet<string>, targets: NamedItems<Target>): Reader<string> {
   const usersOf = (name: string): readonly string[] => targets.byName.get(name)?.users ?? [];
   return (user) => {
     // The rule would apply to whichever account runs `force`, regardless of `users`.
@@ -57,9 +57,9 @@ const NEEDS = [
 
 export function readRules(
   rules: readonly RuleFile[],
-  agents: Labelled<Agent>,
-  targets: Labelled<Target>,
-  repos: Labelled<unknown>,
+  agents: NamedItems<Agent>,
+  targets: NamedItems<Target>,
+  repos: NamedItems<unknown>,
   approvers: readonly string[],
   report: Report,
 ): Rule[] {

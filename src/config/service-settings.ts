@@ -1,6 +1,6 @@
 import { parsePublicKey, type PublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
-import type { Labelled } from './labels.ts';
+import type { NamedItems } from './labels.ts';
 import type { Agent, Policy } from '../policy/policy.ts';
 import { selector } from './rules.ts';
 import type { PolicyFile } from './schema.ts';
@@ -9,7 +9,7 @@ import { fileIn, readAgentName, readAll, readOne, refuseEmpty, type Reader } fro
 /** The size of a Unix socket's address, less the final NUL. */
 const MAX_SOCKET_PATH = 107;
 
-export function readApprovers(data: PolicyFile, agents: Labelled<Agent>, report: Report): Policy['approvers'] {
+export function readApprovers(data: PolicyFile, agents: NamedItems<Agent>, report: Report): Policy['approvers'] {
   const entries = Object.entries(data.approvers ?? {});
   const owners = new Map<string, string>();
   if (entries.length > 0) {
@@ -45,7 +45,7 @@ function urlOf(...schemes: string[]): Reader<string> {
 export function readServiceSettings(
   data: PolicyFile,
   folder: string,
-  agents: Labelled<Agent>,
+  agents: NamedItems<Agent>,
   report: Report,
 ): Pick<Policy, 'sockets' | 'state' | 'approvals'> {
   const file = (text: string, path: Path): string => readOne(text, path, report, fileIn(folder)) ?? '';

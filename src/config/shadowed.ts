@@ -14,17 +14,17 @@ export interface ShadowingEntry {
 }
 
 /** An allow entry, and the ask and deny entries that shadow it for some of its agents and targets. */
-interface Contest {
+interface Candidate {
   readonly rule: Rule;
   readonly entry: CommandEntry;
-  readonly winners: ShadowingEntry[];
+  readonly shadowedBy: ShadowingEntry[];
   /** One entry shadows it for all its agents, targets and users. */
-  settled: boolean;
+  fullyShadowed: boolean;
 }
 
 /** The candidates that an index returns for one look-up, with their total number. */
-interface Choice {
-  readonly lists: readonly (readonly Contest[])[];
+interface Lookup {
+  readonly lists: readonly (readonly Candidate[])[];
   readonly size: number;
 }
 
@@ -48,11 +48,11 @@ const asHoles = (wildcard: Wildcard): Word =>
 /**
  * Whether the ask or deny entry matches every command that the allow entry matches. Returns false if that is uncertain.
  */
-function beats({ rule, list, entry: rival }: ShadowingEntry, entry: CommandEntry): boolean {
+function shadows({ rule, list, entry: stricter }: ShadowingEntry, entry: CommandEntry): boolean {
   const command = asCommand(entry, asWritten);
-  if (!mayMatchElevation(rival, command) || !coversWords(rival, command)) return false;
+  if (!mayMatchElevation(stricter, command) || !coversWords(stricter, command)) return false;
   // `sudo **` also stands for every option of sudo.
-  if (entry.tokens[0] === ANY && rival.elevators.some(({ options }) => options?.length)) return false;
+  if (entry.tokens[0] === ANY && stricter.elevators.some(({ options }) => options?.length)) return false;
   const anyOf = asCommand(entry, asHoles);
   return !rule[list].exceptions.some((exception) => mayCover(exception, anyOf));
 }
@@ -68,7 +68,7 @@ function isSubset(a: Names, b: Names): boolean {
 }
 
 /** Whether `others` together cover every agent, target and user of the rule. */
-function spans(others: readonly Rule[], rule: Rule, policy: Pick<Policy, 'targets'>): boolean {
+function coverRule(others: readonly Rule[], rule: Rule, policy: Pick<Policy, 'targets'>): boolean {
   const groups = [...groupBy(others, ({ targets }) => [targets])];
   const done = new Set<string>();
   for (const target of rule.targets) {
@@ -96,7 +96,7 @@ function termsOf({ tokens }: CommandEntry, ofProgram = (wildcard: Wildcard) => w
     .filter((term) => term !== '' && !term.includes(STAR));
 }
 
-function choiceOf(lists: Choice['lists']): Choice {
+function lookupOf(lists: Lookup['lists']): Lookup {
   return { lists, size: lists.reduce((sum, { length }) => sum + length, 0) };
 }
 
@@ -104,55 +104,56 @@ function choiceOf(lists: Choice['lists']): Choice {
  * Returns a function that finds the candidates which share a name with a set. Rules that select the same names share
  * one set, which is read once.
  */
-function indexBy(contests: readonly Contest[], key: 'agents' | 'targets'): (names: Names) => Choice {
+function indexBy(candidates: readonly Candidate[], key: 'agents' | 'targets'): (names: Names) => Lookup {
   const byName = groupBy(
-    groupBy(contests, ({ rule }) => [rule[key]]),
+    groupBy(candidates, ({ rule }) => [rule[key]]),
     ([names]) => names,
   );
-  const found = new Map<Names, Choice>();
+  const found = new Map<Names, Lookup>();
   return (names) => {
-    const choice =
+    const lookup =
       found.get(names) ??
-      choiceOf([...new Set([...names].flatMap((name) => byName.get(name) ?? []))].map(([, list]) => list));
-    found.set(names, choice);
-    return choice;
+      lookupOf([...new Set([...names].flatMap((name) => byName.get(name) ?? []))].map(([, list]) => list));
+    found.set(names, lookup);
+    return lookup;
   };
 }
 
-function challenge(contest: Contest, rival: ShadowingEntry): void {
-  const { rule, entry, winners, settled } = contest;
-  const { agents, targets, users } = rival.rule;
-  if (settled || !overlaps(agents, rule.agents) || !overlaps(targets, rule.targets) || !beats(rival, entry)) return;
-  winners.push(rival);
+function compare(candidate: Candidate, stricter: ShadowingEntry): void {
+  const { rule, entry, shadowedBy, fullyShadowed } = candidate;
+  const { agents, targets, users } = stricter.rule;
+  if (fullyShadowed || !overlaps(agents, rule.agents) || !overlaps(targets, rule.targets) || !shadows(stricter, entry))
+    return;
+  shadowedBy.push(stricter);
   const hasUsers = !users || rule.users?.every((user) => users.includes(user)) === true;
-  contest.settled = hasUsers && isSubset(rule.agents, agents) && isSubset(rule.targets, targets);
+  candidate.fullyShadowed = hasUsers && isSubset(rule.agents, agents) && isSubset(rule.targets, targets);
 }
 
 /** Finds the allow entries that can never win, each with the first ask or deny entry that shadows it. */
-export function beatenEntries(policy: Pick<Policy, 'rules' | 'targets'>): Map<CommandEntry, ShadowingEntry> {
-  const contests = policy.rules.flatMap((rule) =>
-    commandsOf(rule.allow).map((entry): Contest => ({ rule, entry, winners: [], settled: false })),
+export function shadowedEntries(policy: Pick<Policy, 'rules' | 'targets'>): Map<CommandEntry, ShadowingEntry> {
+  const candidates = policy.rules.flatMap((rule) =>
+    commandsOf(rule.allow).map((entry): Candidate => ({ rule, entry, shadowedBy: [], fullyShadowed: false })),
   );
-  const [byAgent, byTarget] = [indexBy(contests, 'agents'), indexBy(contests, 'targets')];
-  const byTerm = groupBy(contests, ({ entry }) => new Set(termsOf(entry)));
-  const rivals = policy.rules.flatMap((rule) =>
+  const [byAgent, byTarget] = [indexBy(candidates, 'agents'), indexBy(candidates, 'targets')];
+  const byTerm = groupBy(candidates, ({ entry }) => new Set(termsOf(entry)));
+  const stricterEntries = policy.rules.flatMap((rule) =>
     (['deny', 'ask'] as const).flatMap((list) => commandsOf(rule[list]).map((entry) => ({ rule, list, entry }))),
   );
-  for (const rival of rivals) {
+  for (const stricter of stricterEntries) {
     // Trying every pair would be quadratic. Each of these look-ups returns all the entries that can be shadowed, so the
     // smallest is enough.
     const { lists } = [
-      byAgent(rival.rule.agents),
-      byTarget(rival.rule.targets),
-      ...termsOf(rival.entry, nameOf).map((term) => choiceOf([byTerm.get(term) ?? []])),
-    ].reduce((least, choice) => (choice.size < least.size ? choice : least));
-    for (const list of lists) for (const contest of list) challenge(contest, rival);
+      byAgent(stricter.rule.agents),
+      byTarget(stricter.rule.targets),
+      ...termsOf(stricter.entry, nameOf).map((term) => lookupOf([byTerm.get(term) ?? []])),
+    ].reduce((least, lookup) => (lookup.size < least.size ? lookup : least));
+    for (const list of lists) for (const candidate of list) compare(candidate, stricter);
   }
-  const beaten = new Map<CommandEntry, ShadowingEntry>();
-  for (const { rule, entry, winners, settled } of contests) {
-    const [first] = winners;
-    const others = winners.map((winner) => winner.rule);
-    if (first && (settled || spans(others, rule, policy))) beaten.set(entry, first);
+  const shadowed = new Map<CommandEntry, ShadowingEntry>();
+  for (const { rule, entry, shadowedBy, fullyShadowed } of candidates) {
+    const [first] = shadowedBy;
+    const others = shadowedBy.map((shadowing) => shadowing.rule);
+    if (first && (fullyShadowed || coverRule(others, rule, policy))) shadowed.set(entry, first);
   }
-  return beaten;
+  return shadowed;
 }

@@ -133,24 +133,24 @@ export function readSource(raw: string, file: string): Source {
   // The parser's own test for duplicate keys is quadratic.
   const options = { lineCounter: lines, schema: 'core', merge: true, uniqueKeys: false, prettyErrors: false };
   const lineAt = (offset: number): number => Math.max(1, lines.linePos(offset).line);
-  const mistakes: ConfigError[] = [];
+  const problems: ConfigError[] = [];
   try {
     const document = parseDocument(text, options);
     // Only the first syntax error is reported, since later ones are mostly caused by it.
     const [error] = document.errors;
     if (error) {
       const line = lineAt(error.pos[0]);
-      mistakes.push({ line, message: syntaxError(error, text.split('\n')[line - 1] ?? '') });
+      problems.push({ line, message: syntaxError(error, text.split('\n')[line - 1] ?? '') });
     } else {
-      const report = (node: unknown, message: string) => mistakes.push({ line: lineAt(offsetOf(node) ?? 0), message });
+      const report = (node: unknown, message: string) => problems.push({ line: lineAt(offsetOf(node) ?? 0), message });
       inspect(document.contents, { text, anchors: new Set(), report });
     }
-    const data: unknown = mistakes.length === 0 ? document.toJS({ maxAliasCount: MAX_ALIAS_COUNT }) : {};
-    if (data === null) mistakes.push({ line: 1, message: 'the policy is empty; start it with "version: 1"' });
-    if (mistakes.length === 0) return { data, lineOf: (path) => lineAt(locate(document.contents, path)) };
+    const data: unknown = problems.length === 0 ? document.toJS({ maxAliasCount: MAX_ALIAS_COUNT }) : {};
+    if (data === null) problems.push({ line: 1, message: 'the policy is empty; start it with "version: 1"' });
+    if (problems.length === 0) return { data, lineOf: (path) => lineAt(locate(document.contents, path)) };
   } catch (error) {
     const message = `its aliases or nesting cannot be expanded (${messageOf(error)}); write the values out`;
-    mistakes.push({ line: 1, message });
+    problems.push({ line: 1, message });
   }
-  throw invalid(file, mistakes);
+  throw invalid(file, problems);
 }

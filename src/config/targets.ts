@@ -1,7 +1,7 @@
 import { parsePublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
 import { LOCAL, type Target } from '../policy/policy.ts';
-import { addLabels, type Labelled } from './labels.ts';
+import { addLabels, type NamedItems } from './labels.ts';
 import type { PolicyFile, TargetFile } from './schema.ts';
 import {
   fileIn,
@@ -41,18 +41,18 @@ export function readTarget(name: string, target: TargetFile, folder: string, rep
   };
 }
 
-export function readTargets(data: PolicyFile, folder: string, report: Report): Labelled<Target> {
+export function readTargets(data: PolicyFile, folder: string, report: Report): NamedItems<Target> {
   const byName = new Map<string, Target>();
   const byLabel = new Map<string, string[]>();
   // A name is typed where a host goes, and ssh folds the case of hosts.
   const folded = new Map<string, string>();
   for (const [name, target] of Object.entries(data.targets ?? {})) {
     const path = ['targets', name];
-    const twin = folded.get(name.toLowerCase());
+    const duplicate = folded.get(name.toLowerCase());
     folded.set(name.toLowerCase(), name);
     readOne(name, path, report, readTargetName);
     if (RESERVED.includes(name.toLowerCase())) report(path, `the name "${name}" is reserved; rename the target`);
-    if (twin !== undefined) report(path, `"${name}" and "${twin}" differ only in case; rename one`);
+    if (duplicate !== undefined) report(path, `"${name}" and "${duplicate}" differ only in case; rename one`);
     addLabels(byLabel, readAll(target.tags, [...path, 'tags'], report, readLabel), name);
     byName.set(name, readTarget(name, target, folder, report));
   }

@@ -4,7 +4,7 @@ import type { CommandEntry } from '../policy/entry.ts';
 import { mustMatchWords } from '../policy/match.ts';
 import type { Report } from './errors.ts';
 import type { Policy } from '../policy/policy.ts';
-import { beatenEntries, commandsOf } from './shadowed.ts';
+import { shadowedEntries, commandsOf } from './shadowed.ts';
 import type { RuleFile } from './schema.ts';
 import { listOf } from './values.ts';
 import { ANY } from '../policy/wildcard.ts';
@@ -28,7 +28,7 @@ export function findWarnings(
   written: readonly RuleFile[],
   report: Report,
 ): void {
-  const beaten = beatenEntries(policy);
+  const shadowed = shadowedEntries(policy);
   for (const [index, rule] of policy.rules.entries()) {
     const warn = (list: 'allow' | 'ask' | 'deny', text: string, message: string): void => {
       const at = listOf(written[index]?.[list]).indexOf(text);
@@ -54,11 +54,11 @@ export function findWarnings(
       if (/\{[^{},]*,[^{}]*\}/.test(text)) report(['rules', index, 'files', 'deny', at], message);
     }
     for (const entry of commandsOf(rule.allow)) {
-      const [wrapper, winner] = [wrapperOf(entry), beaten.get(entry)];
+      const [wrapper, shadowing] = [wrapperOf(entry), shadowed.get(entry)];
       if (wrapper !== undefined) {
         warn('allow', entry.text, `does not permit what ${wrapper} starts, which is judged alone; allow that command`);
-      } else if (winner) {
-        const by = `the ${winner.list} entry ${JSON.stringify(winner.entry.text)} of rule ${winner.rule.id}`;
+      } else if (shadowing) {
+        const by = `the ${shadowing.list} entry ${JSON.stringify(shadowing.entry.text)} of rule ${shadowing.rule.id}`;
         warn('allow', entry.text, `can never win against ${by}; remove it, or except it there with a leading !`);
       }
     }

@@ -22,7 +22,7 @@ export class ConsoleApp {
   readonly #service: Service;
   readonly #signIns = new SignIns();
   readonly #assets = readAssets();
-  #index: { readonly file: string; readonly catalogue: LogIndex } | undefined;
+  #index: { readonly file: string; readonly logIndex: LogIndex } | undefined;
 
   constructor(service: Service, origin: string) {
     this.#service = service;
@@ -76,7 +76,7 @@ export class ConsoleApp {
     const field = (name: string): string | undefined =>
       fields.get(name) === '' ? undefined : (fields.get(name) ?? undefined);
     const who = { ...session.who, source };
-    return handler({ service: this.#service, session, who, catalogue: this.#catalogue(), id: id ?? '', field });
+    return handler({ service: this.#service, session, who, logIndex: this.#logIndex(), id: id ?? '', field });
   }
 
   #signIn(token: string, origin: string, source: string | undefined): Reply {
@@ -97,12 +97,12 @@ export class ConsoleApp {
   }
 
   /** The log is indexed only once somebody has signed in. */
-  #catalogue(): LogIndex | undefined {
+  #logIndex(): LogIndex | undefined {
     const file = this.#service.policy.audit?.file;
     if (file !== this.#index?.file) {
-      this.#index?.catalogue.close();
-      this.#index = file === undefined ? undefined : { file, catalogue: new LogIndex(file) };
+      this.#index?.logIndex.close();
+      this.#index = file === undefined ? undefined : { file, logIndex: new LogIndex(file) };
     }
-    return this.#index?.catalogue;
+    return this.#index?.logIndex;
   }
 }

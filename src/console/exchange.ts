@@ -11,7 +11,7 @@ export interface Exchange {
   /** The approver, with the browser's address as the source. */
   readonly who: Approver;
   /** Absent where the policy has no audit.file. */
-  readonly catalogue: LogIndex | undefined;
+  readonly logIndex: LogIndex | undefined;
   /** The request id in the path, if its route has one. */
   readonly id: string;
   /** A member of the query, or of a posted form. Undefined if it is empty. */

@@ -56,8 +56,8 @@ export function sessionOf({ headers: { cookie = '' } }: IncomingMessage, signIns
 
 /** Returns the fields of a posted form. Throws unless one of this session's own pages sent the form. */
 export async function readForm(request: IncomingMessage, origin: string, { csrf }: Session): Promise<URLSearchParams> {
-  const { origin: from = origin, 'sec-fetch-site': app = 'same-origin' } = request.headers;
-  if (from !== origin || app !== 'same-origin') throw new HttpError(403, 'This form was sent from another site.');
+  const { origin: from = origin, 'sec-fetch-site': fetchSite = 'same-origin' } = request.headers;
+  if (from !== origin || fetchSite !== 'same-origin') throw new HttpError(403, 'This form was sent from another site.');
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {

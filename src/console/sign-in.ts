@@ -6,7 +6,7 @@ const LINK_SECONDS = 60;
 export const SESSION_SECONDS = 12 * 3600;
 
 /** The most links, and the most sessions, that one approver may have. A new one ends the oldest. */
-const MOST_PER_APPROVER = 16;
+const MAX_PER_APPROVER = 16;
 
 export interface Session {
   readonly who: Approver;
@@ -33,7 +33,7 @@ export function digestOf(text: string): string {
  * Stores values under secret tokens that expire. The map's key is the token's digest, so timing reveals nothing about a
  * token.
  */
-class Tickets<Value extends { readonly who: Approver }> {
+class TokenStore<Value extends { readonly who: Approver }> {
   readonly #held = new Map<string, { readonly value: Value; readonly ends: number }>();
   readonly #seconds: number;
 
@@ -43,7 +43,7 @@ class Tickets<Value extends { readonly who: Approver }> {
 
   issue(value: Value): string {
     const own = [...this.#held].filter(([, each]) => each.value.who.approver === value.who.approver);
-    for (const [key] of own.slice(0, 1 - MOST_PER_APPROVER)) this.#held.delete(key);
+    for (const [key] of own.slice(0, 1 - MAX_PER_APPROVER)) this.#held.delete(key);
     const token = secret();
     this.#held.set(digestOf(token), { value, ends: Date.now() + this.#seconds * 1000 });
     return token;
@@ -61,8 +61,8 @@ class Tickets<Value extends { readonly who: Approver }> {
 
 /** One-time links and the sessions that they open. A restart ends them all. */
 export class SignIns {
-  readonly #links = new Tickets<{ readonly who: Approver }>(LINK_SECONDS);
-  readonly #sessions = new Tickets<Session>(SESSION_SECONDS);
+  readonly #links = new TokenStore<{ readonly who: Approver }>(LINK_SECONDS);
+  readonly #sessions = new TokenStore<Session>(SESSION_SECONDS);
 
   invite(who: Approver): string {
     return this.#links.issue({ who });

@@ -26,7 +26,7 @@ export interface Address {
  * `first`: the agent's own ssh does, and its config may know a target's name.
  * `nested`: some other machine does, and may resolve a target's name to anything.
  */
-export type Reach = 'dialled' | 'first' | 'nested';
+export type ConnectionOrigin = 'dialled' | 'first' | 'nested';
 
 export interface Resolution {
   readonly site: AccountRules;
@@ -63,12 +63,12 @@ function foldCase(text: string): string {
 export function hostMatches(pattern: string, host: string): boolean {
   if (!pattern.includes('*')) return pattern === host;
   const [wanted, labels] = [pattern.split('.'), host.split('.')];
-  const fits = (label: string, index: number): boolean =>
+  const isMatch = (label: string, index: number): boolean =>
     /^[a-z\d_][a-z\d_-]*$/.test(label) && matchesText((wanted[index] ?? '').split('*'), label);
   // The pattern 10.0.0.* must match neither the name 10.0.0.evil nor the octal address 10.0.0.010.
   const numeric = /^[\d*]+(?:\.[\d*]+){3}$/.test(pattern);
   if (numeric && !labels.every((label) => /^(?:0|[1-9]\d{0,2})$/.test(label) && Number(label) < 256)) return false;
-  return wanted.length === labels.length && labels.every(fits);
+  return wanted.length === labels.length && labels.every(isMatch);
 }
 
 function listOf(values: Iterable<string | number>): string {
@@ -90,7 +90,12 @@ export function addressOf(name: string, port?: number): Address {
  * Finds the target that an address means for this agent, or the reason why there is none. Targets for which the agent
  * has no rule are ignored.
  */
-export function resolve(policy: Policy, agent: string, address: Address, reach: Reach): Resolution | Reason {
+export function resolve(
+  policy: Policy,
+  agent: string,
+  address: Address,
+  origin: ConnectionOrigin,
+): Resolution | Reason {
   const rules = rulesOf(policy, agent);
   const reachable = [...rules.keys()].map((name) => policy.targets.get(name)).filter((target) => target !== undefined);
   const rulesFor = (target: Target, user: string): readonly Rule[] =>
@@ -99,20 +104,20 @@ export function resolve(policy: Policy, agent: string, address: Address, reach: 
   const byHost = (target: Target): boolean =>
     hostMatches(target.host, address.host) || target.aliases.some((alias) => hostMatches(alias, address.host));
   const byName = (target: Target): boolean =>
-    reach !== 'nested' && !target.host.includes('*') && foldCase(target.name) === address.host;
+    origin !== 'nested' && !target.host.includes('*') && foldCase(target.name) === address.host;
 
   const named = reachable.filter(byName);
   const hosts =
-    reach === 'dialled' && named.length > 0 ? named : reachable.filter((target) => byName(target) || byHost(target));
+    origin === 'dialled' && named.length > 0 ? named : reachable.filter((target) => byName(target) || byHost(target));
   if (hosts.length === 0) {
     const names = reachable.map((target) =>
-      reach === 'dialled' && !target.host.includes('*') ? target.name : target.host,
+      origin === 'dialled' && !target.host.includes('*') ? target.name : target.host,
     );
     const message = `${address.host} is not a host that ${agent} has a rule for`;
     return { code: 'host-denied', message, ...(names.length > 0 && { try: `one of ${listOf(names)}` }) };
   }
 
-  const stated = address.ports.length > 0 || reach === 'dialled' ? address.ports : [22];
+  const stated = address.ports.length > 0 || origin === 'dialled' ? address.ports : [22];
   const ports = hosts.filter((target) => stated.every((port) => port === target.port));
   if (ports.length === 0) {
     const message = `port ${listOf(stated)} is not permitted on ${address.host}`;
@@ -120,7 +125,7 @@ export function resolve(policy: Policy, agent: string, address: Address, reach: 
   }
 
   const accountsOf = (target: Target): readonly string[] =>
-    address.users.length > 0 ? address.users : reach === 'dialled' ? [target.users[0]] : usersOf(target);
+    address.users.length > 0 ? address.users : origin === 'dialled' ? [target.users[0]] : usersOf(target);
   const matches = ports.filter((target) => {
     const [accounts, permitted] = [accountsOf(target), usersOf(target)];
     return accounts.length > 0 && accounts.every((user) => permitted.includes(user));
@@ -131,7 +136,7 @@ export function resolve(policy: Policy, agent: string, address: Address, reach: 
     const message = `${agent} may not log in to ${address.host} as ${asked || 'any user'}`;
     return { code: 'user-denied', message, ...(permitted !== '' && { try: `the user ${permitted}` }) };
   }
-  if (reach === 'dialled' && matches.length > 1) {
+  if (origin === 'dialled' && matches.length > 1) {
     const message = `${address.host} fits more than one target`;
     return {
       code: 'target-ambiguous',
@@ -142,7 +147,7 @@ export function resolve(policy: Policy, agent: string, address: Address, reach: 
 
   const ruleSets: (readonly Rule[])[] = [];
   for (const match of matches) for (const user of new Set(accountsOf(match))) ruleSets.push(rulesFor(match, user));
-  const typed = target.host.includes('*') || (reach !== 'dialled' && byHost(target));
+  const typed = target.host.includes('*') || (origin !== 'dialled' && byHost(target));
   const host = typed ? address.host : target.host;
   return {
     site: { name: target.host.includes('*') ? host : target.name, targets: matches.map(({ name }) => name), ruleSets },

@@ -1,5 +1,5 @@
 import type { Option } from '../shell/getopt.ts';
-import { isElevator, readElevator } from '../shell/sudo.ts';
+import { isSudoOrDoas, readSudoArguments } from '../shell/sudo.ts';
 import { piecesOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 
 /** One use of sudo or doas. */
@@ -19,8 +19,8 @@ export function readElevation(words: readonly Word[]): { elevators: SudoPrefix[]
   let rest = words;
   for (;;) {
     const program = valueOf(rest[0]) ?? '';
-    if (!isElevator(program)) return { elevators, rest };
-    const reading = readElevator(program, rest.slice(1));
+    if (!isSudoOrDoas(program)) return { elevators, rest };
+    const reading = readSudoArguments(program, rest.slice(1));
     if (reading.kind === 'failed') return { elevators: [...elevators, { program }], rest: rest.slice(1) };
     elevators.push({ program, options: reading.options });
     rest = [...reading.settings.map(([name, value]) => wordOf([`${name}=`, ...piecesOf(value)])), ...reading.command];

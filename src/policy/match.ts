@@ -26,7 +26,7 @@ function parentSegments(text: string): number {
 }
 
 /** Whether the text matches without any star supplying all or part of a `..` segment. */
-export function matchesWithoutClimbing(wildcard: Wildcard, text: string): boolean {
+export function matchesWithoutTraversal(wildcard: Wildcard, text: string): boolean {
   if (wildcard.length === 1) return text === wildcard[0];
   const taken = starTexts(wildcard, text);
   // The first test catches `--file=*` on `--file=../x`, the second `logs/.*` on `logs/../x`.
@@ -36,9 +36,9 @@ export function matchesWithoutClimbing(wildcard: Wildcard, text: string): boolea
   );
 }
 
-function surelyFitsWord(wildcard: Wildcard, word: Word): boolean {
+function mustMatchWord(wildcard: Wildcard, word: Word): boolean {
   if (word.kind === 'unknown' || (wildcard[0] === '' && word.value.startsWith('-'))) return false;
-  return matchesWithoutClimbing(wildcard, word.value);
+  return matchesWithoutTraversal(wildcard, word.value);
 }
 
 export function mayMatchWord(wildcard: Wildcard, word: Word): boolean {
@@ -52,9 +52,9 @@ function hasFolder(wildcard: Wildcard): boolean {
   return wildcard.some((part) => part.includes('/'));
 }
 
-function surelyFitsToken({ wildcard, isProgram }: Token, word: Word): boolean {
-  if (!isProgram || word.kind === 'unknown' || hasFolder(wildcard)) return surelyFitsWord(wildcard, word);
-  return isSystemProgram(word.value) && surelyFitsWord(wildcard, known(baseName(word.value)));
+function mustMatchToken({ wildcard, isProgram }: Token, word: Word): boolean {
+  if (!isProgram || word.kind === 'unknown' || hasFolder(wildcard)) return mustMatchWord(wildcard, word);
+  return isSystemProgram(word.value) && mustMatchWord(wildcard, known(baseName(word.value)));
 }
 
 /** The part of a program's pattern after the last slash. */
@@ -63,7 +63,7 @@ export function nameOf(wildcard: Wildcard): Wildcard {
   return at < 0 ? wildcard : [baseName(wildcard[at] ?? ''), ...wildcard.slice(at + 1)];
 }
 
-function mayFitToken({ wildcard, isProgram }: Token, word: Word): boolean {
+function mayMatchToken({ wildcard, isProgram }: Token, word: Word): boolean {
   if (!isProgram) return mayMatchWord(wildcard, word);
   const name = nameOf(wildcard);
   // `/opt/tools/*` is about a folder: its name alone would match every program.
@@ -79,47 +79,47 @@ function spanOf(word: Word): Span {
   return word.kind === 'unknown' && word.splits ? 'open' : 'many';
 }
 
-function fitsWords(
+function matchesWords(
   entry: CommandEntry,
   words: readonly Word[],
-  fits: typeof mayFitToken,
+  isMatch: typeof mayMatchToken,
   span?: typeof spanOf,
 ): boolean {
   const [token] = entry.tokens;
   const [word] = words;
   // Reject early, since most entries are about another program.
-  if (token !== undefined && token !== ANY && word?.kind === 'known' && !fits(token, word)) return false;
-  return matchSequence<Token, Word>(entry.tokens, words, (t, w) => (fits(t, w) ? POSSIBLE : NO), span) !== NO;
+  if (token !== undefined && token !== ANY && word?.kind === 'known' && !isMatch(token, word)) return false;
+  return matchSequence<Token, Word>(entry.tokens, words, (t, w) => (isMatch(t, w) ? POSSIBLE : NO), span) !== NO;
 }
 
-function fitsOption(wanted: Option, given: Option, fits: typeof mayMatchWord): boolean {
+function matchesOption(wanted: Option, given: Option, isMatch: typeof mayMatchWord): boolean {
   if (wanted.name !== given.name) return false;
   if (!wanted.value || !given.value) return wanted.value === given.value;
-  return fits(wildcardOf(textOf(wanted.value)), given.value);
+  return isMatch(wildcardOf(textOf(wanted.value)), given.value);
 }
 
-function surelySameProgram(wanted: SudoPrefix, given: SudoPrefix | undefined): given is SudoPrefix {
+function mustMatchProgram(wanted: SudoPrefix, given: SudoPrefix | undefined): given is SudoPrefix {
   if (!given) return false;
   if (!isSystemProgram(wanted.program)) return wanted.program === given.program;
   return isSystemProgram(given.program) && baseName(given.program) === baseName(wanted.program);
 }
 
-function surelySameElevator(wanted: SudoPrefix, given: SudoPrefix | undefined): boolean {
-  if (!surelySameProgram(wanted, given) || !given.options) return false;
+function mustMatchPrefix(wanted: SudoPrefix, given: SudoPrefix | undefined): boolean {
+  if (!mustMatchProgram(wanted, given) || !given.options) return false;
   const [ours, theirs] = [wanted.options ?? [], given.options];
   return (
-    ours.every((option) => theirs.some((other) => fitsOption(option, other, surelyFitsWord))) &&
-    theirs.every((other) => ours.some((option) => fitsOption(option, other, surelyFitsWord)))
+    ours.every((option) => theirs.some((other) => matchesOption(option, other, mustMatchWord))) &&
+    theirs.every((other) => ours.some((option) => matchesOption(option, other, mustMatchWord)))
   );
 }
 
-function maybeSameElevator(wanted: SudoPrefix, { program, options }: SudoPrefix): boolean {
+function mayMatchPrefix(wanted: SudoPrefix, { program, options }: SudoPrefix): boolean {
   if (baseName(program) !== baseName(wanted.program)) return false;
   if (!options) return true;
   const user = options.findLast(({ name }) => name === '-u')?.value ?? known('root');
   return (wanted.options ?? []).every((option) => {
     if (!option.value) return options.some(({ name }) => name === option.name);
-    if (option.name !== '-u') return options.some((other) => fitsOption(option, other, mayMatchWord));
+    if (option.name !== '-u') return options.some((other) => matchesOption(option, other, mayMatchWord));
     // `#0` is a user by number, and only the target knows its name.
     return literalStart(user).startsWith('#') || mayMatchWord(wildcardOf(valueOf(option.value) ?? ''), user);
   });
@@ -132,24 +132,24 @@ export function mustMatchElevation(entry: CommandEntry | PresetEntry, command: C
   const [first] = elevators;
   // `sudo **` already allows everything as root, so it covers every option of sudo too.
   if (first?.options?.length === 0 && elevators.length === 1 && tokens.length === 1 && tokens[0] === ANY) {
-    return surelySameProgram(first, command.elevators[0]);
+    return mustMatchProgram(first, command.elevators[0]);
   }
   return (
     elevators.length === command.elevators.length &&
-    elevators.every((wanted, at) => surelySameElevator(wanted, command.elevators[at]))
+    elevators.every((wanted, at) => mustMatchPrefix(wanted, command.elevators[at]))
   );
 }
 
 export function mustMatchWords(entry: CommandEntry, command: Command): boolean {
-  return fitsWords(entry, command.words, surelyFitsToken);
+  return matchesWords(entry, command.words, mustMatchToken);
 }
 
 export function mayMatchElevation(entry: CommandEntry | PresetEntry, command: Command): boolean {
-  return entry.elevators.every((wanted) => command.elevators.some((given) => maybeSameElevator(wanted, given)));
+  return entry.elevators.every((wanted) => command.elevators.some((given) => mayMatchPrefix(wanted, given)));
 }
 
 export function mayMatchEntry(entry: CommandEntry, command: Command): boolean {
-  return mayMatchElevation(entry, command) && fitsWords(entry, command.words, mayFitToken, spanOf);
+  return mayMatchElevation(entry, command) && matchesWords(entry, command.words, mayMatchToken, spanOf);
 }
 
 /**
@@ -157,5 +157,5 @@ export function mayMatchEntry(entry: CommandEntry, command: Command): boolean {
  * of words.
  */
 export function coversWords(entry: CommandEntry, command: Command): boolean {
-  return fitsWords(entry, command.words, (token, word) => word.kind === 'known' && mayFitToken(token, word));
+  return matchesWords(entry, command.words, (token, word) => word.kind === 'known' && mayMatchToken(token, word));
 }

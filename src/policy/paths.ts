@@ -18,7 +18,7 @@ export interface PathPattern {
   readonly segments: readonly (Wildcard | typeof ANY)[];
 }
 
-function mistakeIn(text: string, names: readonly string[]): string | undefined {
+function errorIn(text: string, names: readonly string[]): string | undefined {
   if (hasControl(text)) return 'holds a control character; remove it';
   if (text !== text.trim()) return 'starts or ends with a blank; remove it';
   if (/[ ,;](?:\*\*)?\//.test(text)) return 'looks like several paths; give each its own entry';
@@ -34,8 +34,8 @@ function mistakeIn(text: string, names: readonly string[]): string | undefined {
 
 export function compilePath(text: string): PathPattern | { error: string } {
   const names = text.split('/').filter((name) => name !== '');
-  const mistake = mistakeIn(text, names);
-  if (mistake !== undefined) return { error: `the path ${JSON.stringify(text)} ${mistake}` };
+  const problem = errorIn(text, names);
+  if (problem !== undefined) return { error: `the path ${JSON.stringify(text)} ${problem}` };
   return { text, segments: names.map((name) => (name === '**' ? ANY : name.split('*'))) };
 }
 
@@ -47,8 +47,8 @@ export function withContents({ text, segments }: PathPattern): PathPattern {
 /** The path is absolute and has no `.` or `..` segments. */
 export function pathMatches(pattern: PathPattern, path: string): boolean {
   const names = path.split('/').filter((name) => name !== '');
-  const fit = (wildcard: Wildcard, name: string): MatchLevel => (matchesText(wildcard, name) ? POSSIBLE : NO);
-  return matchSequence<Wildcard, string>(pattern.segments, names, fit) !== NO;
+  const match = (wildcard: Wildcard, name: string): MatchLevel => (matchesText(wildcard, name) ? POSSIBLE : NO);
+  return matchSequence<Wildcard, string>(pattern.segments, names, match) !== NO;
 }
 
 interface Segment {
@@ -94,7 +94,7 @@ function walk(from: readonly Segment[], pieces: readonly Piece[]): Segment[] {
   return segments;
 }
 
-function fitSegment(wildcard: Wildcard, { pieces, guessed }: Segment): MatchLevel {
+function matchSegment(wildcard: Wildcard, { pieces, guessed }: Segment): MatchLevel {
   if (pieces.every((piece) => typeof piece === 'string')) {
     if (!matchesText(wildcard, pieces.join(''))) return NO;
     return guessed || wildcard.every((part) => part === '') ? POSSIBLE : EVIDENT;
@@ -113,15 +113,15 @@ export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
   if (!pieces.some((piece) => typeof piece === 'string' && piece !== '')) return false;
   const [last, contents, isGlob] = [pattern.segments.at(-1), withContents(pattern).segments, hasHole(word, 'glob')];
   // In `/etc/*/x`, a bare star is no sign that the folder is /etc/shadow.
-  const fitFolder = (wildcard: Wildcard, segment: Segment): MatchLevel =>
+  const matchFolder = (wildcard: Wildcard, segment: Segment): MatchLevel =>
     wildcard === last && segment.pieces.every((piece) => typeof piece !== 'string')
       ? NO
-      : fitSegment(wildcard, segment);
+      : matchSegment(wildcard, segment);
   const reaches = (from: readonly Segment[], rest: readonly Piece[], needed: MatchLevel): boolean => {
     const path = walk(from, rest);
-    if (matchSequence<Wildcard, Segment>(contents, path, fitFolder) >= needed) return true;
+    if (matchSequence<Wildcard, Segment>(contents, path, matchFolder) >= needed) return true;
     return (
-      (isGlob || from.length > 1) && matchSequence<Wildcard, Segment>(pattern.segments, path, fitSegment) >= needed
+      (isGlob || from.length > 1) && matchSequence<Wildcard, Segment>(pattern.segments, path, matchSegment) >= needed
     );
   };
   // Any bare `*` could expand to `id_rsa`, so a glob counts only where its own text takes part in the match.
@@ -144,7 +144,9 @@ export function pathMayMatch(pattern: PathPattern, word: Word): boolean {
 /** Whether a relative path has a name that the pattern spells out, and so could complete a match from some folder. */
 export function mayContinue({ segments }: PathPattern, word: Word): boolean {
   const names = walk([], piecesOf(word));
-  return segments.some((wildcard) => wildcard !== ANY && names.some((name) => fitSegment(wildcard, name) === EVIDENT));
+  return segments.some(
+    (wildcard) => wildcard !== ANY && names.some((name) => matchSegment(wildcard, name) === EVIDENT),
+  );
 }
 
 /** A file name that starts with a letter is looked for after at most this many bundled options. */

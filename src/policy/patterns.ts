@@ -3,7 +3,7 @@ import { textOf, type Word } from '../shell/word.ts';
 import { readElevation, type SudoPrefix } from './elevation.ts';
 import { readEntry, type CommandEntry, type Entry, type PresetEntry, type VariableEntry } from './entry.ts';
 import {
-  matchesWithoutClimbing,
+  matchesWithoutTraversal,
   mayMatchEntry,
   mayMatchElevation,
   mayMatchWord,
@@ -44,7 +44,7 @@ export function compilePatterns(texts: readonly string[]): PatternList {
   return { entries, exceptions, errors };
 }
 
-function elevatorsOf(elevation: readonly Word[]): readonly SudoPrefix[] {
+function sudoPrefixesOf(elevation: readonly Word[]): readonly SudoPrefix[] {
   const [first] = elevation;
   if (!first) return [];
   const { elevators, rest } = readElevation(elevation);
@@ -55,7 +55,7 @@ function elevatorsOf(elevation: readonly Word[]): readonly SudoPrefix[] {
 }
 
 function commandOf({ elevation, words, pty, inner, moved, guarded }: Subject): Command {
-  return { elevators: elevatorsOf(elevation), words, pty, inner, moved, guarded };
+  return { elevators: sudoPrefixesOf(elevation), words, pty, inner, moved, guarded };
 }
 
 function firstMatch(
@@ -67,7 +67,7 @@ function firstMatch(
   return found && !list.exceptions.some(excepts) ? found.text : undefined;
 }
 
-function surelyHasWords(entry: CommandEntry | PresetEntry, command: Command): boolean {
+function mustMatchCommand(entry: CommandEntry | PresetEntry, command: Command): boolean {
   if (entry.kind === 'command') return mustMatchWords(entry, command);
   return mustBeInPreset(entry.preset, command);
 }
@@ -96,15 +96,15 @@ export function mustMatch(list: PatternList, subject: Subject): string | undefin
   const inner = innerOf(subject);
   return firstMatch(
     list,
-    (entry) => entry.kind !== 'variable' && mustMatchElevation(entry, command) && surelyHasWords(entry, command),
+    (entry) => entry.kind !== 'variable' && mustMatchElevation(entry, command) && mustMatchCommand(entry, command),
     (entry) => mayCover(entry, command) || inner.some((each) => mayCover(entry, each)),
   );
 }
 
 /** An exception without sudo also applies under sudo, as the ask or deny entry that it narrows does. */
-function surelyExcepts(entry: Entry, command: Command): boolean {
+function mustExcept(entry: Entry, command: Command): boolean {
   if (entry.kind === 'variable') return false;
-  return (entry.elevators.length === 0 || mustMatchElevation(entry, command)) && surelyHasWords(entry, command);
+  return (entry.elevators.length === 0 || mustMatchElevation(entry, command)) && mustMatchCommand(entry, command);
 }
 
 /** For `ask` and `deny`: returns an entry that might match, unless an exception is certain to match. */
@@ -115,10 +115,10 @@ export function mayMatch(list: PatternList, subject: Subject): string | undefine
     firstMatch(
       list,
       (entry) => mayCover(entry, command),
-      (entry) => surelyExcepts(entry, command),
+      (entry) => mustExcept(entry, command),
     );
   if (!subject.inner) return match(outer);
-  if (list.exceptions.some((entry) => surelyExcepts(entry, outer))) return undefined;
+  if (list.exceptions.some((entry) => mustExcept(entry, outer))) return undefined;
   return [outer, ...innerOf(subject)].map(match).find((entry) => entry !== undefined);
 }
 
@@ -130,10 +130,10 @@ function turnsPagerOff(name: string, value: Word): boolean {
   return /^(?:GIT_|SYSTEMD_)?PAGER$/.test(name) && value.kind === 'known' && ['', 'cat'].includes(value.value);
 }
 
-function surelySets(entry: Entry, name: string, value: Word): boolean {
+function mustSet(entry: Entry, name: string, value: Word): boolean {
   if (entry.kind === 'preset') return entry.preset === '@read-only' && turnsPagerOff(name, value);
   if (!sets(entry, name)) return false;
-  return entry.value === ANY || (value.kind === 'known' && matchesWithoutClimbing(entry.value, value.value));
+  return entry.value === ANY || (value.kind === 'known' && matchesWithoutTraversal(entry.value, value.value));
 }
 
 function maySet(entry: Entry, name: string, value: Word): boolean {
@@ -147,7 +147,7 @@ function maySet(entry: Entry, name: string, value: Word): boolean {
 export function mustMatchVariable(list: PatternList, name: string, value: Word): string | undefined {
   return firstMatch(
     list,
-    (entry) => surelySets(entry, name, value),
+    (entry) => mustSet(entry, name, value),
     (entry) => maySet(entry, name, value),
   );
 }
@@ -157,6 +157,6 @@ export function mayMatchVariable(list: PatternList, name: string, value: Word): 
   return firstMatch(
     list,
     (entry) => maySet(entry, name, value),
-    (entry) => surelySets(entry, name, value),
+    (entry) => mustSet(entry, name, value),
   );
 }

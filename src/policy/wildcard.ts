@@ -49,7 +49,7 @@ export type Span = 'one' | 'many' | 'open';
 export function matchSequence<Token, Item>(
   tokens: readonly (Token | typeof ANY)[],
   items: Iterable<Item>,
-  fit: (token: Token, item: Item) => MatchLevel,
+  match: (token: Token, item: Item) => MatchLevel,
   spanOf: (item: Item) => Span = () => 'one',
 ): MatchLevel {
   let reached = new Array<MatchLevel>(tokens.length + 1).fill(NO);
@@ -62,7 +62,7 @@ export function matchSequence<Token, Item>(
     for (const [at, token] of tokens.entries()) {
       const here = reached[at] ?? NO;
       if (here === NO) continue;
-      const met = token === ANY ? POSSIBLE : fit(token, item);
+      const met = token === ANY ? POSSIBLE : match(token, item);
       const score = met === NO ? NO : better(here, met);
       if (token === ANY || span === 'many') raise(reached, at + 1, score);
       if (token === ANY || span !== 'one') raise(next, at, here);
@@ -109,7 +109,7 @@ function* charactersOf(pieces: readonly Piece[]): Generator<string | Gap> {
   for (const piece of pieces) yield* typeof piece === 'string' ? piece : GAPS[piece.fill];
 }
 
-function fitCharacter(token: string, item: string | Gap): MatchLevel {
+function matchCharacter(token: string, item: string | Gap): MatchLevel {
   if (typeof item === 'string') return token === item ? EVIDENT : NO;
   return item.takes.test(token) ? POSSIBLE : NO;
 }
@@ -120,7 +120,7 @@ export function matchPieces(wildcard: Wildcard, pieces: readonly Piece[]): Match
   return matchSequence<string, string | Gap>(
     tokens as (string | typeof ANY)[],
     charactersOf(pieces),
-    fitCharacter,
+    matchCharacter,
     (item) => (typeof item === 'string' ? 'one' : item.span),
   );
 }

@@ -2,7 +2,7 @@ import type { Reason } from '../model/reasons.ts';
 import type { OptionPolicy } from '../ssh/argv/invocation.ts';
 import { traceOf, type Trace } from '../ssh/argv/trace.ts';
 import { maskableIn, type Maskable } from './maskable.ts';
-import { hideSecrets, MASK, type Reach } from './patterns.ts';
+import { hideSecrets, MASK, type MaskMode } from './patterns.ts';
 
 export interface Texts {
   readonly command?: string;
@@ -38,34 +38,34 @@ function hidesOnlyStrings(word: string, masked: string): boolean {
  * of its word. Any other quotes belong to a language that hopgate does not parse, so within a word only plain text may
  * be hidden.
  */
-function hidesOnlySecrets(word: string, masked: string, previous: string, leeway: Maskable): boolean {
-  if (word === masked || leeway === 'nothing') return word === masked;
+function hidesOnlySecrets(word: string, masked: string, previous: string, maskable: Maskable): boolean {
+  if (word === masked || maskable === 'nothing') return word === masked;
   const head = masked.slice(0, -MASK.length);
-  if (leeway === 'quoted' && masked.endsWith(MASK) && word.startsWith(head) && /^[\w.@-]*[=:]?$/.test(head))
+  if (maskable === 'quoted' && masked.endsWith(MASK) && word.startsWith(head) && /^[\w.@-]*[=:]?$/.test(head))
     return true;
-  if (leeway === 'strings' && !hidesOnlyStrings(word, masked)) return false;
+  if (maskable === 'strings' && !hidesOnlyStrings(word, masked)) return false;
   return hideSecrets(`${previous} ${word}`, 'plain') === hideSecrets(`${previous} ${masked}`, 'plain');
 }
 
 /** Whether the two traces do the same things, and differ only by masks in the places of secrets. */
 function sameButForSecrets(before: readonly Trace[], after: readonly Trace[]): boolean {
-  const leewayOf = maskableIn(before);
+  const maskableOf = maskableIn(before);
   const alike = (trace: Trace, index: number): boolean => {
     const { fixed, data } = trace;
     const masked = after[index];
     if (masked?.fixed !== fixed || masked.data.length !== data.length) return false;
     const isSafe = (word: string, at: number): boolean =>
-      hidesOnlySecrets(word, masked.data[at] ?? '', masked.data[at - 1] ?? '', leewayOf(trace, at));
+      hidesOnlySecrets(word, masked.data[at] ?? '', masked.data[at - 1] ?? '', maskableOf(trace, at));
     return data.every(isSafe) && !hideSecrets(`${fixed} ${masked.data.join(' ')}`, 'plain', OTHER_MASK).includes(MASK);
   };
   return before.length === after.length && before.every(alike);
 }
 
-function attempt({ command, script }: Texts, reach: Reach, options: OptionPolicy): Masked | undefined {
+function attempt({ command, script }: Texts, mode: MaskMode, options: OptionPolicy): Masked | undefined {
   const found = new Set<string>();
   const masked = {
-    command: command && hideSecrets(command, reach, MASK, found),
-    script: script && hideSecrets(script, reach, MASK, found),
+    command: command && hideSecrets(command, mode, MASK, found),
+    script: script && hideSecrets(script, mode, MASK, found),
   };
   if (found.size === 0) return undefined;
   const before = traceOf(command, script, options);
@@ -76,7 +76,7 @@ function attempt({ command, script }: Texts, reach: Reach, options: OptionPolicy
   const hide = (text: string): string =>
     hideSecrets(
       secrets.reduce((result, secret) => result.replaceAll(secret, MASK), text),
-      reach,
+      mode,
     );
   const reasons = (all: readonly Reason[]): Reason[] =>
     all.map((reason) => ({

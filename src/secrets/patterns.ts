@@ -65,11 +65,11 @@ const ANYWHERE = [
 ];
 
 /** `all` also masks secrets that are delimited only by their quotes. `plain` does not. */
-export type Reach = 'all' | 'plain';
+export type MaskMode = 'all' | 'plain';
 
 /** Replaces everything that looks like a secret with `mask`, and adds the replaced text to `found`. */
-export function hideSecrets(text: string, reach: Reach, mask = MASK, found?: Set<string>): string {
-  return (reach === 'all' ? IN_SHELL_QUOTES.concat(ANYWHERE) : ANYWHERE).reduce(
+export function hideSecrets(text: string, mode: MaskMode, mask = MASK, found?: Set<string>): string {
+  return (mode === 'all' ? IN_SHELL_QUOTES.concat(ANYWHERE) : ANYWHERE).reduce(
     (result, each) =>
       result.replace(each, (whole: string, ...rest: unknown[]) => {
         const { before, quote = '', double = '' } = rest.at(-1) as { before: string; quote?: string; double?: string };

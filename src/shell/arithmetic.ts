@@ -3,7 +3,7 @@
  * its substitutions: with x='a[$(reboot)]', $((x)) reboots. So every operand must be a number.
  */
 import { assign } from './assign.ts';
-import { isObeyed, isShellInteger } from './environment.ts';
+import { affectsPrograms, isShellInteger } from './environment.ts';
 import { changed, unproven, unseenCode, type Frame } from './frame.ts';
 import { isNumber, NUMBER } from './names.ts';
 import { valueOf } from './word.ts';
@@ -45,7 +45,7 @@ export function readArithmetic(frame: Frame, expression: string): boolean {
     }
     if (isNumber(frame.names.get(frame, name))) return true;
     // A script-local variable that is only ever assigned numbers is a number or unset, unless the login exports it.
-    if (!/^[a-z][a-z\d_]*$/.test(name) || isObeyed(name) || frame.reading.facts.has(`given text: ${name}`))
+    if (!/^[a-z][a-z\d_]*$/.test(name) || affectsPrograms(name) || frame.reading.facts.has(`given text: ${name}`))
       return false;
     unproven(frame, `arithmetic on ${name}, which may not be set`, expression, `start the text with ${name}=0`);
     return true;

@@ -1,4 +1,4 @@
-import { GIT_GUARD, holdsCode, isExpandedAgain, isHarmlessVariable, isObeyed } from './environment.ts';
+import { GIT_GUARD, holdsCode, isExpandedAgain, isHarmlessVariable, affectsPrograms } from './environment.ts';
 import { isShellInteger, isShellManaged } from './environment.ts';
 import { changed, emit, unproven, unreadable, type Frame } from './frame.ts';
 import { isNumber } from './names.ts';
@@ -7,7 +7,7 @@ import { textOf, unknown, valueOf, type Word } from './word.ts';
 export type Setting = readonly [name: string, value: Word];
 
 /** Reports a value that programs or the shell will see, unless the value is harmless. */
-export function expose(frame: Frame, name: string, value: Word): void {
+export function reportExported(frame: Frame, name: string, value: Word): void {
   const literal = valueOf(value);
   const text = `${name}=${textOf(value)}`;
   if (holdsCode(name) || (isExpandedAgain(name) && (literal === undefined || /[$`\\]|stdin|fd\//.test(literal)))) {
@@ -23,15 +23,15 @@ export function expose(frame: Frame, name: string, value: Word): void {
  */
 export function reportValue(frame: Frame, name: string, value: Word): boolean {
   const { facts } = frame.reading;
-  facts.spell(name, [value]);
+  facts.noteLiterals(name, [value]);
   if (name === 'IFS') {
     facts.mark('IFS is set');
     unproven(frame, 'setting IFS', `IFS=${textOf(value)}`, 'put IFS=... right before read');
   }
   const managed = isShellManaged(name);
-  if (isObeyed(name) || facts.exported.has(name) || (managed && isShellInteger(name))) {
+  if (affectsPrograms(name) || facts.exported.has(name) || (managed && isShellInteger(name))) {
     facts.export(name, value);
-    expose(frame, name, value);
+    reportExported(frame, name, value);
   } else emit(frame, { kind: 'words', name, words: [value] });
   // `_` is the usual name for a value that is thrown away.
   if (managed && name !== '_' && !isHarmlessVariable(name, valueOf(value) ?? '?')) {
@@ -49,11 +49,11 @@ export function assign(frame: Frame, name: string, value: Word = unknown(`$${nam
 export function withVariables(frame: Frame, settings: readonly Setting[]): Frame {
   if (settings.length === 0) return frame;
   for (const [name, value] of settings) {
-    frame.reading.facts.spell(name, [value]);
+    frame.reading.facts.noteLiterals(name, [value]);
     if (!isNumber(value)) frame.reading.facts.mark(`given text: ${name}`);
     // A shell that is started with these settings must not treat $HOME or $PWD as its usual path.
     if (name === 'HOME' || name === 'PWD') frame.reading.facts.export(name, value);
-    expose(frame, name, value);
+    reportExported(frame, name, value);
   }
   return changed(frame, { env: new Map([...frame.env, ...settings]) });
 }

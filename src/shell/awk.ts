@@ -13,7 +13,7 @@ const FORBIDDEN = new Set(['system', 'getline', 'extension', 'ARGV', 'SYMTAB']);
 const CONDITIONS = new Set(['if', 'while', 'for', 'switch']);
 const PRINTS = new Set(['print', 'printf']);
 /** After these tokens, awks disagree on whether a slash divides or starts a regular expression. */
-const UNSURE = new Set(
+const AMBIGUOUS = new Set(
   `++ -- $ length case default do else exit return in delete break continue next nextfile func function
   BEGIN END BEGINFILE ENDFILE if while for switch`.split(/\s+/),
 );
@@ -22,7 +22,7 @@ const UNSURE = new Set(
 type Slash = 'divides' | 'regex' | 'unsure';
 
 function slashAfter(token: string): Slash {
-  if (UNSURE.has(token)) return 'unsure';
+  if (AMBIGUOUS.has(token)) return 'unsure';
   return /^[\w."\]]/.test(token) && !PRINTS.has(token) ? 'divides' : 'regex';
 }
 

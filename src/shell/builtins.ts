@@ -1,7 +1,7 @@
 /** Every builtin of bash and dash is in one of the three tables here, or is a wrapper in launchers.ts. */
 import { readArithmetic } from './arithmetic.ts';
-import { assign, expose } from './assign.ts';
-import { isObeyed, isShellManaged } from './environment.ts';
+import { assign, reportExported } from './assign.ts';
+import { affectsPrograms, isShellManaged } from './environment.ts';
 import { changed, deeper, unproven, unseenCode, type Frame } from './frame.ts';
 import { hasOption, readOptions, type Option } from './getopt.ts';
 import { isName, isNumber } from './names.ts';
@@ -25,11 +25,11 @@ function shown({ name, args }: Call): string {
   return `${name} ${showWords(args)}`.trim().replace(/ '\]'$/, ' ]');
 }
 
-function unseen(call: Call, why: string): void {
+function reportUnreadable(call: Call, why: string): void {
   unseenCode(call.frame, why, shown(call));
 }
 
-function outside(call: Call, construct: string, instead?: string): void {
+function reportUnproven(call: Call, construct: string, instead?: string): void {
   unproven(call.frame, construct, shown(call), instead);
 }
 
@@ -45,7 +45,7 @@ function withOptions(
     const reading = readOptions(call.args, spec);
     if (reading.kind === 'read') return read?.(call, reading.operands, reading.options);
     if (reading.why === 'unknown-option') call.frame.reading.facts.mark('nothing is known');
-    unseen(call, `with ${reading.text}, ${call.name} may run code or change what later text means`);
+    reportUnreadable(call, `with ${reading.text}, ${call.name} may run code or change what later text means`);
   };
 }
 
@@ -56,7 +56,7 @@ function withOptions(
 function assignNamed(call: Call, words: readonly (Word | undefined)[], reported?: Word): void {
   for (const name of words.map(valueOf)) {
     if (isName(name)) assign(call.frame, name, undefined, reported);
-    else unseen(call, 'the name of the variable is not known and plain');
+    else reportUnreadable(call, 'the name of the variable is not known and plain');
   }
 }
 
@@ -72,9 +72,10 @@ const test: Builtin = (call) => {
     const next = call.args[index + 1];
     const subscriptFollows = next !== undefined && !isNumber(next) && (valueOf(next) ?? '[').includes('[');
     if (word.kind === 'known') {
-      if (word.value === '-v' && subscriptFollows) unseen(call, 'bash runs code that it finds in the name after -v');
+      if (word.value === '-v' && subscriptFollows)
+        reportUnreadable(call, 'bash runs code that it finds in the name after -v');
     } else if (!isSingle(word) || subscriptFollows) {
-      outside(call, 'a test in which an unknown value could be -v', `put ${textOf(word)} in double quotes`);
+      reportUnproven(call, 'a test in which an unknown value could be -v', `put ${textOf(word)} in double quotes`);
       return;
     }
   }
@@ -86,11 +87,11 @@ const FORMAT = /^(?:[^%]|%[-+ #'\d.*]*(?:[hjlLtz]*[diouxXeEfFgGaAcsbqQ]|\([^()]*
 const printf: Builtin = (call) => {
   const [first, second] = call.args;
   if (first && literalStart(first).startsWith('-v')) {
-    outside(call, 'printf -v');
+    reportUnproven(call, 'printf -v');
     const attached = valueOf(first) !== '-v';
     assignNamed(call, [attached ? dropStart(first, 2) : second]);
     const rest = call.args.slice(attached ? 1 : 2);
-    if (rest[0] && literalStart(rest[0]).startsWith('-v')) unseen(call, 'printf has -v twice');
+    if (rest[0] && literalStart(rest[0]).startsWith('-v')) reportUnreadable(call, 'printf has -v twice');
     else printf({ ...call, args: rest });
     return;
   }
@@ -98,20 +99,21 @@ const printf: Builtin = (call) => {
   // With no word after the format, neither -v nor %n has a variable to set.
   if (!format || (isSingle(format) && rest.length === 0)) return;
   if (format.kind === 'known' && FORMAT.test(format.value)) return;
-  if (/%[^%\s]{0,80}n/.test(valueOf(format) ?? '')) unseen(call, 'printf %n sets a variable');
-  else outside(call, 'a printf format that could set a variable', "write the format out, as in printf '%s\\n' ...");
+  if (/%[^%\s]{0,80}n/.test(valueOf(format) ?? '')) reportUnreadable(call, 'printf %n sets a variable');
+  else
+    reportUnproven(call, 'a printf format that could set a variable', "write the format out, as in printf '%s\\n' ...");
   call.frame.reading.facts.mark('nothing is known');
 };
 
 const set: Builtin = (call) => {
   const flags = readShellFlags(call.args);
-  if (!flags || !areSafeFlags(flags, 'amb')) unseen(call, 'this shell option changes how later text is read');
+  if (!flags || !areSafeFlags(flags, 'amb')) reportUnreadable(call, 'this shell option changes how later text is read');
   else if (!areSafeFlags(flags, '')) {
-    outside(call, 'this option of set');
+    reportUnproven(call, 'this option of set');
     // With -a, a function also runs in other shells, which have other variables.
     call.frame.reading.facts.mark('nothing is known');
   }
-  call.frame.reading.facts.spell('@', call.args);
+  call.frame.reading.facts.noteLiterals('@', call.args);
 };
 
 function declare(call: Call, operands: readonly Word[], options: readonly Option[]): void {
@@ -119,26 +121,26 @@ function declare(call: Call, operands: readonly Word[], options: readonly Option
   const { facts } = frame.reading;
   const exports = builtin === 'export' || hasOption(options, '-x');
   if (hasOption(options, '-a -A')) facts.mark('has arrays');
-  if (exports && hasOption(options, '-f -F')) unseen(call, 'an exported function runs in other shells');
+  if (exports && hasOption(options, '-f -F')) reportUnreadable(call, 'an exported function runs in other shells');
   // Of the declaration builtins, dash has only these two.
-  const sure = options.length === 0 && (builtin === 'export' || builtin === 'readonly');
+  const isPosix = options.length === 0 && (builtin === 'export' || builtin === 'readonly');
   for (const word of hasOption(options, '-f -F') ? [] : operands) {
     const equals = literalStart(word).indexOf('=');
     const name = equals < 0 ? valueOf(word) : literalStart(word).slice(0, equals);
     if (!isName(name) || !isSingle(word)) {
-      unseen(call, 'the name of the variable is not known and plain');
+      reportUnreadable(call, 'the name of the variable is not known and plain');
       continue;
     }
     const value = equals < 0 ? undefined : dropStart(word, equals + 1);
     // For an array, bash reads a value such as '($(reboot))' as a list, and expands it.
     const mayBeList = value && /^(?:\(|$)/.test(literalStart(value)) && valueOf(value) !== '';
     if (mayBeList && (facts.has('has arrays') || isShellManaged(name))) {
-      unseen(call, 'bash expands the value of an array again');
+      reportUnreadable(call, 'bash expands the value of an array again');
     }
-    if (exports && !isObeyed(name)) facts.export(name);
-    if (value) assign(sure ? frame : changed(frame, {}), name, value);
+    if (exports && !affectsPrograms(name)) facts.export(name);
+    if (value) assign(isPosix ? frame : changed(frame, {}), name, value);
     else if (builtin !== 'export' || hasOption(options, '-n')) assign(frame, name);
-    else if (!isObeyed(name)) expose(frame, name, frame.names.get(frame, name) ?? unknown(`$${name}`));
+    else if (!affectsPrograms(name)) reportExported(frame, name, frame.names.get(frame, name) ?? unknown(`$${name}`));
   }
 }
 
@@ -151,9 +153,9 @@ const PROVEN = table({
   set,
   read: withOptions('ersa:d:i:n:N:p:t:u:', (call, operands, options) => {
     assignNamed(call, operands);
-    if (hasOption(options, '-e')) outside(call, 'read -e, whose line editor can run what is typed');
+    if (hasOption(options, '-e')) reportUnproven(call, 'read -e, whose line editor can run what is typed');
     for (const { value } of options.filter(({ name }) => name === '-a')) {
-      outside(call, 'an array');
+      reportUnproven(call, 'an array');
       assignArray(call, value);
     }
   }),
@@ -163,13 +165,13 @@ const PROVEN = table({
     assignNamed(call, operands, known(''));
   }),
   export: withOptions('np', (call, operands, options) => {
-    if (hasOption(options, '-n')) outside(call, 'export -n, which hides a variable from programs');
+    if (hasOption(options, '-n')) reportUnproven(call, 'export -n, which hides a variable from programs');
     declare(call, operands, options);
   }),
   wait: (call) => {
     const option = call.args.find((word) => mayBeOption(word) && !/^\$[!$]$|^-n$/.test(textOf(word)));
-    if (option?.kind === 'known') unseen(call, 'wait -p sets a variable');
-    else if (option) outside(call, 'a wait in which an unknown value could be -p', 'use wait alone');
+    if (option?.kind === 'known') reportUnreadable(call, 'wait -p sets a variable');
+    else if (option) reportUnproven(call, 'a wait in which an unknown value could be -p', 'use wait alone');
   },
 });
 
@@ -190,20 +192,20 @@ const UNPROVEN = table({
   jobs: withOptions('lnprs'),
   alias: (call) => {
     if (call.args.some((word) => (valueOf(word) ?? '=').includes('=')))
-      unseen(call, 'an alias changes how later text is read');
+      reportUnreadable(call, 'an alias changes how later text is read');
   },
   shopt: withOptions('pqsu', (call, names, options) => {
     if (!hasOption(options, '-s -u')) return;
     call.frame.reading.facts.mark('globs may vanish');
     if (!names.every((name) => SHOPTS.test(valueOf(name) ?? '')))
-      unseen(call, 'this shell option changes how later text is read');
+      reportUnreadable(call, 'this shell option changes how later text is read');
   }),
   let: ({ frame, args }) => {
     for (const word of args) readArithmetic(frame, valueOf(word) ?? `"${textOf(word)}"`);
   },
   eval: (call) => {
     const texts = call.args.slice(valueOf(call.args[0]) === '--' ? 1 : 0).map(valueOf);
-    if (texts.includes(undefined)) unseen(call, 'eval would run text that is not known');
+    if (texts.includes(undefined)) reportUnreadable(call, 'eval would run text that is not known');
     else call.frame.reading.nested.readText(deeper(call.frame), texts.join(' '));
   },
   trap: (call) => {
@@ -212,17 +214,17 @@ const UNPROVEN = table({
     if (!action || (action.kind === 'known' && (!signal || /^-[lpP]*$/.test(action.value)))) return;
     const frame = deeper(call.frame, { stdin: { kind: 'hidden' }, runs: 'later' });
     if (action.kind === 'known') frame.reading.nested.readText(frame, action.value);
-    else unseen({ ...call, frame }, 'the text of the trap is not known');
+    else reportUnreadable({ ...call, frame }, 'the text of the trap is not known');
   },
 });
 
 /** These builtins run code that cannot be seen, whatever their arguments are. */
 const UNREADABLE = table({
   'source .': (call) => {
-    unseen(call, 'the file holds code that cannot be seen');
+    reportUnreadable(call, 'the file holds code that cannot be seen');
   },
   'bind complete compopt enable fc': (call) => {
-    unseen(call, `${call.name} loads code or runs it later`);
+    reportUnreadable(call, `${call.name} loads code or runs it later`);
   },
 });
 
@@ -236,7 +238,7 @@ export function isBuiltin(name: string): boolean {
  */
 export function runBuiltin(frame: Frame, name: string, args: readonly Word[]): boolean {
   const call = { frame, name, args };
-  if (UNPROVEN.has(name)) outside(call, `the builtin ${name}`);
+  if (UNPROVEN.has(name)) reportUnproven(call, `the builtin ${name}`);
   (PROVEN.get(name) ?? UNPROVEN.get(name) ?? UNREADABLE.get(name))?.(call);
   // Without a name, export prints the environment.
   return name === 'export' ? args.some((word) => !mayBeOption(word)) : isBuiltin(name) && !PROVEN.has(name);

@@ -22,7 +22,7 @@ const CLUSTERS = new Set('incus kubectl lxc oc pct'.split(' '));
 const DISTRIBUTIONS = new Set(['k0s', 'k3s', 'microk8s', 'minikube']);
 
 /** Before the subcommand, these options take a value that could be spelled like a subcommand. */
-const NAMING =
+const NAME_OPTIONS =
   /^(?:-[cfnp]|--(?:(?:kube)?config|context|cluster|connection|(?:env-)?file|namespace|profile|project[\w-]*|root|user))$/;
 
 const EXEC: OptionSpec = {
@@ -57,7 +57,7 @@ const CLUSTER_EXEC: OptionSpec = {
 function splitAtVerb(args: readonly Word[]): [string, readonly Word[]] {
   let previous = '';
   for (const [at, text] of args.map(textOf).entries()) {
-    const isValue = NAMING.test(previous);
+    const isValue = NAME_OPTIONS.test(previous);
     if (!isValue && /^(?:exec|run|debug)$/.test(text) && !(text === 'debug' && /^-\w*l$|level$/.test(previous)))
       return [text, args.slice(at + 1)];
     if (!/^(?:-|\$|compose$|container$)/.test(text) && !/^-[^=]*$/.test(previous)) break;

@@ -7,7 +7,7 @@ import { launchOf, type Launch } from './launch.ts';
 import { inNewShell, readShell, readStdinScript } from './shells.ts';
 import { OPAQUE_LAUNCHERS, OTHER_SHELLS, SHELLS, USER_SHELL } from './launchers.ts';
 import type { Step } from './step.ts';
-import { isElevator, readElevator } from './sudo.ts';
+import { isSudoOrDoas, readSudoArguments } from './sudo.ts';
 import { baseName, isSystemProgram, known, literalStart, showWords, textOf, valueOf, type Word } from './word.ts';
 
 /**
@@ -60,7 +60,7 @@ function runInUserShell(frame: Frame, words: readonly Word[], text: string): voi
 }
 
 function elevate(frame: Frame, program: string, words: readonly Word[]): void {
-  const reading = readElevator(program, words.slice(1));
+  const reading = readSudoArguments(program, words.slice(1));
   if (reading.kind === 'failed') {
     unclear(frame, reading.text, words);
     return;
@@ -71,12 +71,12 @@ function elevate(frame: Frame, program: string, words: readonly Word[]): void {
   // -S reads a password from stdin, and leaves the command whatever follows it.
   const stdin = hasOption(options, '-S') && frame.stdin.kind !== 'none' ? ({ kind: 'hidden' } as const) : frame.stdin;
   const inner = withVariables(deeper(frame, { elevation, stdin, inherits: false }), settings);
-  const idle = hasOption(options, baseName(program) === 'sudo' ? '-e -l -v -V -K --help' : '-C -L');
+  const runsNothing = hasOption(options, baseName(program) === 'sudo' ? '-e -l -v -V -K --help' : '-C -L');
   const viaShell = hasOption(options, '-i -s');
   const before = frame.steps.length;
-  if (idle || command.length === 0) {
+  if (runsNothing || command.length === 0) {
     emitCommand(inner, command, false);
-    if (viaShell && !idle) readStdinScript(inner, 'unknown', showWords(words));
+    if (viaShell && !runsNothing) readStdinScript(inner, 'unknown', showWords(words));
   } else if (viaShell) runInUserShell(inner, command, showWords(words));
   else runCommand(inner, command, 'programs');
   // A use of sudo always needs an `allow` entry, so add a step for it if the inner command added none that needs one.
@@ -133,22 +133,22 @@ export function runCommand(frame: Frame, words: readonly Word[], lookup: Lookup)
   }
   const all = first.kind === 'known' ? words : [known(program), ...args];
   if (changesFolder(baseName(program), args)) frame.reading.facts.mark('changes folder');
-  if (isElevator(program)) {
+  if (isSudoOrDoas(program)) {
     elevate(frame, program, all);
     return;
   }
   const name = baseName(program);
-  const genuine = isSystemProgram(program);
+  const isSystem = isSystemProgram(program);
   if (SHELLS.has(name) || OTHER_SHELLS.has(name)) {
     const onlyRuns = readShell(frame, (first !== USER_SHELL && SHELLS.get(name)) || 'unknown', all);
-    emitCommand(frame, all, onlyRuns && genuine && SHELLS.has(name));
+    emitCommand(frame, all, onlyRuns && isSystem && SHELLS.has(name));
     return;
   }
   if (OPAQUE_LAUNCHERS.has(name)) unreadable(frame, `${name} runs shell text that cannot be seen`, showWords(all));
-  const inShell = (lookup === 'builtins' && name === program) || (genuine && ALSO_PROGRAMS.has(name));
+  const inShell = (lookup === 'builtins' && name === program) || (isSystem && ALSO_PROGRAMS.has(name));
   const started = launchOf(name, args, frame.pty);
   if (started) {
-    emitCommand(frame, all, genuine && started.transparent === true);
+    emitCommand(frame, all, isSystem && started.transparent === true);
     launch(frame, all, started, inShell && (name === 'command' || name === 'builtin') ? 'builtins' : 'programs');
     return;
   }

@@ -53,7 +53,7 @@ const isInherited = names(`
  * Whether a plain assignment can affect programs, because the shell uses the variable or a login environment may
  * already export it. Any other variable is local to the script until the script exports it.
  */
-export function isObeyed(name: string): boolean {
+export function affectsPrograms(name: string): boolean {
   return isInherited(name) || harmlessValues(name) !== undefined;
 }
 

@@ -53,9 +53,9 @@ function substituted(words: readonly Word[], marker: string): Word[] {
   });
 }
 
-function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' }, starter: LauncherSpec): Launch {
+function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' }, launcher: LauncherSpec): Launch {
   const unsetsPath = valuesOf(options, '-u --unset').some((name) => /^(?:PATH|HOME)$/.test(valueOf(name) ?? 'PATH'));
-  const isQuiet = !unsetsPath && !hasOption(options, starter.loud);
+  const onlyWraps = !unsetsPath && !hasOption(options, launcher.sideEffects);
   const strings = valuesOf(options, '-S --split-string');
   if (strings.length > 0) {
     // env inserts the words of -S in front of the `--`, which may then become the value of an option.
@@ -66,7 +66,7 @@ function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' 
     const words = text.split(/[ \t]+/).filter((word) => word !== '');
     return {
       commands: [[known('env'), ...words.map(known), ...operands]],
-      transparent: isQuiet,
+      transparent: onlyWraps,
     };
   }
   const clears = valueOf(operands[0]) === '-';
@@ -74,8 +74,8 @@ function env({ options, operands, dashesFirst }: OptionReading & { kind: 'read' 
   return {
     commands: [words],
     settings,
-    keepsEnv: !clears && !hasOption(options, starter.clears),
-    transparent: words.length > 0 && !clears && isQuiet,
+    keepsEnv: !clears && !hasOption(options, launcher.clears),
+    transparent: words.length > 0 && !clears && onlyWraps,
   };
 }
 
@@ -95,30 +95,30 @@ function mayDumpCore(signal: Word): boolean {
   return !/^(?:(?:SIG)?(?:ALRM|HUP|INT|KILL|TERM|USR[12])|1|2|9|15)$/i.test(valueOf(signal) ?? '');
 }
 
-function generic(name: string, starter: LauncherSpec, args: readonly Word[], pty: boolean): Launch {
+function readLauncher(name: string, launcher: LauncherSpec, args: readonly Word[], pty: boolean): Launch {
   if (args.length === 1 && /^(?:--version|--help|-V|-h)$/.test(valueOf(args[0]) ?? '')) return { commands: [] };
-  const reading = readOptions(args, starter.options);
+  const reading = readOptions(args, launcher.options);
   if (reading.kind === 'failed') return failure(reading.text);
   const { options, operands } = reading;
-  if (hasOption(options, starter.idle)) return { commands: [] };
-  if (name === 'env') return env(reading, starter);
+  if (hasOption(options, launcher.noCommand)) return { commands: [] };
+  if (name === 'env') return env(reading, launcher);
   if (name === 'xargs') return xargs(options, operands);
 
-  const several = operands.slice(0, starter.operands ?? 0).find((word) => !isSingle(word));
+  const several = operands.slice(0, launcher.operands ?? 0).find((word) => !isSingle(word));
   if (several) return failure(textOf(several));
-  const words = operands.slice(starter.operands ?? 0);
-  const texts = valuesOf(options, starter.text);
+  const words = operands.slice(launcher.operands ?? 0);
+  const texts = valuesOf(options, launcher.text);
   if (texts.length > 0) return { commands: texts.map((text) => shellText([text], USER_SHELL)) };
-  if (words.length === 0) return { commands: starter.shell ? [[USER_SHELL]] : [], transparent: name === 'exec' };
+  if (words.length === 0) return { commands: launcher.shell ? [[USER_SHELL]] : [], transparent: name === 'exec' };
   if (name === 'watch')
     return { commands: [hasOption(options, '-x --exec') ? words : shellText(words)], keepsEnv: true };
   if (name === 'flock' && /^(?:-c|--command)$/.test(valueOf(words[0]) ?? ''))
     return { commands: [shellText(words.slice(1), USER_SHELL)] };
   // On a terminal, nohup writes the command's output to nohup.out.
   const writes = name === 'nohup' ? pty : name === 'timeout' && valuesOf(options, '-s --signal').some(mayDumpCore);
-  const loud = hasOption(options, starter.loud) || writes;
-  const keepsEnv = starter.wrapper && !hasOption(options, starter.clears);
-  return { commands: [words], transparent: starter.wrapper && !loud, keepsEnv };
+  const hasSideEffects = hasOption(options, launcher.sideEffects) || writes;
+  const keepsEnv = launcher.wrapper && !hasOption(options, launcher.clears);
+  return { commands: [words], transparent: launcher.wrapper && !hasSideEffects, keepsEnv };
 }
 
 const FIND_ACTIONS = /^-(?:exec|execdir|ok|okdir)$/;
@@ -207,6 +207,6 @@ export function launchOf(name: string, args: readonly Word[], pty: boolean): Lau
   if (name === 'git') return { commands: startedByGit(args), stdin: { kind: 'hidden' } };
   if (name === 'su' || name === 'runuser') return su(args);
   if (name === 'tmux' || name === 'screen') return multiplexer(name, args);
-  const starter = LAUNCHERS.get(name);
-  return starter && generic(name, starter, args, pty);
+  const launcher = LAUNCHERS.get(name);
+  return launcher && readLauncher(name, launcher, args, pty);
 }

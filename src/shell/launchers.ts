@@ -14,11 +14,11 @@ export interface LauncherSpec {
    * Options with which a wrapper has effects of its own, and so needs an entry. Removing PATH or HOME is such an
    * effect: a shell then looks in the current folder.
    */
-  readonly loud?: string;
+  readonly sideEffects?: string;
   /** Options with which a wrapper takes variables out of the environment. */
   readonly clears?: string;
   /** Options with which the program starts no command. */
-  readonly idle?: string;
+  readonly noCommand?: string;
   /** How many of the program's own operands come before the command. */
   readonly operands?: number;
   /** Options whose value is text for the user's shell. */
@@ -30,20 +30,24 @@ export interface LauncherSpec {
 /** An option that is not listed makes the command unreadable, since it might take the next word. */
 export const LAUNCHERS: ReadonlyMap<string, LauncherSpec> = new Map<string, LauncherSpec>([
   ['builtin', { wrapper: true, options: { short: '' } }],
-  ['command', { wrapper: true, options: { short: 'pvV' }, idle: '-v -V' }],
-  ['exec', { wrapper: true, options: { short: 'cla:' }, loud: '-a -c -l', clears: '-c' }],
+  ['command', { wrapper: true, options: { short: 'pvV' }, noCommand: '-v -V' }],
+  ['exec', { wrapper: true, options: { short: 'cla:' }, sideEffects: '-a -c -l', clears: '-c' }],
   [
     'env',
     {
       wrapper: true,
       options: { short: '0ivu:C:S:', long: 'null ignore-environment debug unset: chdir: split-string:' },
-      loud: '-C -i --chdir --ignore-environment',
+      sideEffects: '-C -i --chdir --ignore-environment',
       clears: '-i -u --ignore-environment --unset',
     },
   ],
   [
     'ionice',
-    { wrapper: true, options: { short: 'tc:n:p:P:u:', long: 'ignore class: classdata: pid:' }, idle: '-p -P -u --pid' },
+    {
+      wrapper: true,
+      options: { short: 'tc:n:p:P:u:', long: 'ignore class: classdata: pid:' },
+      noCommand: '-p -P -u --pid',
+    },
   ],
   ['nice', { wrapper: true, options: { short: '0123456789n:', long: 'adjustment:' } }],
   ['nohup', { wrapper: true, options: { short: '' } }],
@@ -54,7 +58,7 @@ export const LAUNCHERS: ReadonlyMap<string, LauncherSpec> = new Map<string, Laun
     {
       wrapper: true,
       options: { short: 'apqvf:o:', long: 'append portability quiet verbose format: output:' },
-      loud: '-o --output',
+      sideEffects: '-o --output',
     },
   ],
   [
@@ -78,7 +82,7 @@ export const LAUNCHERS: ReadonlyMap<string, LauncherSpec> = new Map<string, Laun
   ['chroot', { options: { short: '', long: 'skip-chdir groups: userspec:' }, operands: 1, shell: true }],
   [
     'chrt',
-    { options: { short: 'abdfimoprRv', long: 'batch fifo idle other rr pid max' }, operands: 1, idle: '-p --pid' },
+    { options: { short: 'abdfimoprRv', long: 'batch fifo idle other rr pid max' }, operands: 1, noCommand: '-p --pid' },
   ],
   ['eatmydata', { options: { short: '' } }],
   ['fakeroot', { options: { short: 'ui:s:' }, shell: true }],
@@ -145,7 +149,7 @@ export const LAUNCHERS: ReadonlyMap<string, LauncherSpec> = new Map<string, Laun
       },
     },
   ],
-  ['taskset', { options: { short: 'acp', long: 'all-tasks cpu-list pid' }, operands: 1, idle: '-p --pid' }],
+  ['taskset', { options: { short: 'acp', long: 'all-tasks cpu-list pid' }, operands: 1, noCommand: '-p --pid' }],
   ['torsocks', { options: { short: 'diqa:P:p:u:' } }],
   ['unbuffer', { options: { short: 'p' } }],
   [

@@ -42,15 +42,15 @@ export class Facts {
   readonly exported = new Map<string, Word | undefined>();
   readonly #marks = new Set<Mark>();
   readonly #asked = new Set<Mark>();
-  readonly #spellings = new Map<string, Set<string>>();
-  #learnt = false;
+  readonly #literalsOf = new Map<string, Set<string>>();
+  #stale = false;
 
   /** Whether this pass relied on something that it later found untrue. Also resets the state for the next pass. */
   mustReadAgain(): boolean {
-    const learnt = this.#learnt;
-    this.#learnt = false;
+    const stale = this.#stale;
+    this.#stale = false;
     this.#asked.clear();
-    return learnt;
+    return stale;
   }
 
   has(mark: Mark): boolean {
@@ -60,7 +60,7 @@ export class Facts {
   }
 
   mark(mark: Mark): void {
-    this.#learnt ||= this.#asked.delete(mark);
+    this.#stale ||= this.#asked.delete(mark);
     this.#marks.add(mark);
   }
 
@@ -68,7 +68,7 @@ export class Facts {
     const before = this.exported.get(name);
     const same = value?.kind === 'known' && (!before || (before.kind === 'known' && before.value === value.value));
     const after = value ? (same ? (before ?? value) : UNKNOWN) : before;
-    this.#learnt ||= !this.exported.has(name) || after !== before;
+    this.#stale ||= !this.exported.has(name) || after !== before;
     this.exported.set(name, after);
   }
 
@@ -76,17 +76,17 @@ export class Facts {
    * The literal parts of every value that a variable is given, even of unknown values. The name `@` stands for the
    * arguments, and `<` for input.
    */
-  spellings(name: string): Set<string> {
-    const texts = this.#spellings.get(name) ?? new Set();
-    this.#spellings.set(name, texts);
+  literalsOf(name: string): Set<string> {
+    const texts = this.#literalsOf.get(name) ?? new Set();
+    this.#literalsOf.set(name, texts);
     return texts;
   }
 
-  spell(name: string, words: readonly Word[]): void {
+  noteLiterals(name: string, words: readonly Word[]): void {
     // Keep the text of $(which ssh), since it names the program as plainly as a literal does.
-    const spelling = (piece: Piece): string =>
+    const literalOf = (piece: Piece): string =>
       typeof piece === 'string' ? piece : /^\$\((?:which|command -v) /.test(piece.text) ? piece.text : ' ';
-    this.spellings(name).add(words.map((word) => piecesOf(word).map(spelling).join('')).join(' '));
+    this.literalsOf(name).add(words.map((word) => piecesOf(word).map(literalOf).join('')).join(' '));
   }
 }
 

@@ -7,8 +7,8 @@ import { isName } from './names.ts';
 import type { Word } from './word.ts';
 
 /** Adds every literal that the variable is ever given to the pipeline's text, for a use whose value is not known. */
-function supply(frame: Frame, name: string): void {
-  frame.pipeline.push(frame.reading.facts.spellings(/^[\d@*]/.test(name) ? '@' : name));
+function addToPipeline(frame: Frame, name: string): void {
+  frame.pipeline.push(frame.reading.facts.literalsOf(/^[\d@*]/.test(name) ? '@' : name));
 }
 
 /** A number splits only if IFS has been set. */
@@ -36,7 +36,7 @@ export function variableAtom(frame: Frame, name: string, text: string, quoted: b
   if (isPath && !facts.exported.has(name)) {
     return holeAtom('home', text, !quoted && (name === 'PWD' || facts.has('IFS is set')));
   }
-  supply(frame, name);
+  addToPipeline(frame, name);
   return holeAtom('value', text, !quoted || name === '@');
 }
 
@@ -103,7 +103,7 @@ export function parameterAtom(frame: Frame, part: ParameterExpansionPart, quotin
   if (!isName(parameter) && !/^(?:\d+|[@*#?$!-])$/.test(parameter)) throw malformed('bad substitution', text);
   if (!prefix && !index && !operation) return variableAtom(frame, parameter, text, quoted);
 
-  supply(frame, parameter);
+  addToPipeline(frame, parameter);
   const whole = index?.text === '@' || index?.text === '*';
   if (index) frame.reading.facts.mark('has arrays');
   if (index && !whole) readSubscript(frame, index, quoting);

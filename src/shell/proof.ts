@@ -12,7 +12,7 @@ type Node = CommandNode | WordPart | Assignment | Redirection;
 /** Matches a command name with no expansion, except that it may start with $HOME. */
 const LITERAL_NAME = /^(?:"?\$(?:HOME|\{HOME\})(?!\w))?[^$`{]*$/;
 
-function outsideParameter({ prefix, index, operation }: ParameterExpansionPart): string | undefined {
+function unprovenExpansion({ prefix, index, operation }: ParameterExpansionPart): string | undefined {
   if (index) return 'an array';
   if (prefix === '!') return 'indirect expansion';
   // These only choose or shorten text. The result is an unknown word.
@@ -22,7 +22,7 @@ function outsideParameter({ prefix, index, operation }: ParameterExpansionPart):
 }
 
 /** The name of the construct, or undefined if it is in the language. */
-function outside(node: Node): string | undefined {
+function unprovenConstruct(node: Node): string | undefined {
   switch (node.type) {
     // These only group and order commands, each of which is judged. So do `;`, `&`, `&&`, `||`, `|`, `!` and `time`.
     case 'BraceGroup':
@@ -70,7 +70,7 @@ function outside(node: Node): string | undefined {
     case 'SimpleExpansion':
       return undefined;
     case 'ParameterExpansion':
-      return outsideParameter(node);
+      return unprovenExpansion(node);
     // The commands inside these substitutions are proven separately, and run in a subshell.
     case 'ProcessSubstitution':
       return undefined;
@@ -87,6 +87,6 @@ function outside(node: Node): string | undefined {
 }
 
 export function prove(frame: Frame, node: Node): void {
-  const construct = outside(node);
+  const construct = unprovenConstruct(node);
   if (construct !== undefined) unproven(frame, construct, 'text' in node ? node.text : sourceOf(frame, node));
 }

@@ -62,7 +62,7 @@ export function inNewShell(frame: Frame, dialect: Dialect): Frame {
 export function readStdinScript(frame: Frame, dialect: Dialect, text: string): void {
   const { stdin } = frame;
   if (stdin.kind === 'hidden') {
-    frame.pipeline.push(frame.reading.facts.spellings('<'));
+    frame.pipeline.push(frame.reading.facts.literalsOf('<'));
     unreadable(frame, 'the shell would run text from a pipe or a file', text);
     return;
   }
@@ -107,7 +107,7 @@ export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]
   }
   const { letters, operands } = flags;
   const [operand] = operands;
-  frame.reading.facts.spell('@', letters.includes('c') ? operands.slice(1) : operands);
+  frame.reading.facts.noteLiterals('@', letters.includes('c') ? operands.slice(1) : operands);
   if (letters.includes('c')) {
     if (operand?.kind === 'known') frame.reading.nested.readProgram(inNewShell(frame, dialect), operand.value);
     else unreadable(frame, 'the shell would run text that is not known', text);

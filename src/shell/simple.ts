@@ -29,7 +29,7 @@ function readValue(frame: Frame, node: Assignment): Word {
           }
           return expandWord(frame, each);
         });
-  frame.reading.facts.spell(name, words);
+  frame.reading.facts.noteLiterals(name, words);
   if (index ?? value.type === 'ArrayValue') frame.reading.facts.mark('has arrays');
   // To dash, a+=x and a[0]=x name a program, which it may find if there is a slash.
   if (value.type === 'Word' && (valueOf(words[0]) ?? '/').includes('/')) bashOnly(frame, text, text, 'commands');
@@ -99,8 +99,8 @@ export function readSimpleCommand(frame: Frame, node: Command, topLevel: boolean
     else frame.names.bind(frame, key, value);
     if (outlast) facts.export(key, value);
   }
-  if (isFunction) facts.spell('@', words.slice(1));
-  if (isFunction && stdin?.kind === 'text') facts.spell('<', [stdin.text]);
+  if (isFunction) facts.noteLiterals('@', words.slice(1));
+  if (isFunction && stdin?.kind === 'text') facts.noteLiterals('<', [stdin.text]);
   const own = changed(frame, { stdin, topLevel: topLevel && plain && node.prefix.length === 0 });
   runCommand(withVariables(own, settings), words, 'builtins');
   // If the last step is exec itself, exec started no command, so its redirections stay in force.

@@ -45,11 +45,11 @@ const SPECS = new Map<string, OptionSpec>([
   ['doas', { short: 'a:C:Lnsu:' }],
 ]);
 
-export function isElevator(program: string): boolean {
+export function isSudoOrDoas(program: string): boolean {
   return SPECS.has(baseName(program));
 }
 
-export type ElevatorReading =
+export type SudoReading =
   | Extract<OptionReading, { kind: 'failed' }>
   | {
       readonly kind: 'read';
@@ -64,7 +64,7 @@ export type ElevatorReading =
  * `/` or `=`, or follows `--`. sudo looks for that `--` only in the previous word, even if that word is an option's
  * value. To doas, `NAME=value` is the command.
  */
-export function readElevator(program: string, args: readonly Word[]): ElevatorReading {
+export function readSudoArguments(program: string, args: readonly Word[]): SudoReading {
   const name = baseName(program);
   const options: Option[] = [];
   const settings: Setting[] = [];

@@ -142,7 +142,7 @@ function readFor(frame: Frame, node: For | Select): void {
   if (!isName(name)) throw malformed('the variable of a for loop is not a name', name);
   const words = node.wordlist?.flatMap((word) => expandWord(frame, word)) ?? [];
   emit(frame, { kind: 'words', name, words });
-  frame.reading.facts.spell(name, words);
+  frame.reading.facts.noteLiterals(name, words);
   const { budget } = frame.reading;
   const cost = (words.length - 1) * (node.body.end - node.body.pos + 32);
   const unrolled = words.length > 0 && words.every(({ kind }) => kind === 'known') && cost <= budget.unrolling;

@@ -24,29 +24,29 @@ export interface AuthHandler {
   /** Called when the client's signature does not verify. */
   forged(login: Login): void;
   /** Called after a successful login. It must replace the transport's `onMessage`. */
-  admitted(link: Transport, login: Login): void;
+  admitted(transport: Transport, login: Login): void;
 }
 
 /** Whether the client's signature is valid. The algorithm `ssh-rsa` signs with SHA-1, which verifySignature refuses. */
-function isProven(link: Transport, login: Login, algorithm: string, body: WireReader): boolean {
+function isProven(transport: Transport, login: Login, algorithm: string, body: WireReader): boolean {
   const signature = new WireReader(body.string());
   const [signedAs, raw] = [signature.text(), signature.string()];
   // A FIDO key's flags and counter follow the signature.
   const trailer = signedAs.startsWith('sk-') ? signature.take(5) : Buffer.alloc(0);
   const request = message(MSG.authRequest, login.name, 'ssh-connection', 'publickey', true, algorithm, login.key);
-  const signed = Buffer.concat([fields(link.sessionId), request]);
+  const signed = Buffer.concat([fields(transport.sessionId), request]);
   return verifySignature(login.key, signed, signedAs, Buffer.concat([raw, trailer]));
 }
 
 /** The server's side of a new connection, up to a login by public key (RFC 4252). No other method is offered. */
 export function accept(stream: Duplex, hostKey: PrivateKey, authHandler: AuthHandler): Transport {
-  const link = new Transport(stream, { kind: 'server', hostKey }, algorithmsFor([hostKey.type]));
+  const transport = new Transport(stream, { kind: 'server', hostKey }, algorithmsFor([hostKey.type]));
   let [failures, messages] = [0, 0];
 
   const fail = (counts: boolean): void => {
     if (counts && ++failures >= authHandler.maxAttempts)
-      link.close(`no login in ${failures} attempts (limits.loginAttempts)`);
-    else link.send(message(MSG.authFailure, 'publickey', false));
+      transport.close(`no login in ${failures} attempts (limits.loginAttempts)`);
+    else transport.send(message(MSG.authFailure, 'publickey', false));
   };
 
   const answer = (body: WireReader): void => {
@@ -60,33 +60,33 @@ export function accept(stream: Duplex, hostKey: PrivateKey, authHandler: AuthHan
     const [signed, algorithm, key] = [body.take(1)[0] !== 0, body.text(), Buffer.from(body.string())];
     const login = { name, key };
     if (!signed) {
-      if (authHandler.knows(login)) link.send(message(MSG.authKeyOk, algorithm, key));
+      if (authHandler.knows(login)) transport.send(message(MSG.authKeyOk, algorithm, key));
       else fail(true);
       return;
     }
-    if (!isProven(link, login, algorithm, body)) {
+    if (!isProven(transport, login, algorithm, body)) {
       authHandler.forged(login);
       fail(true);
       return;
     }
-    const objection = authHandler.refuses(login);
-    if (objection === undefined) {
-      link.send(message(MSG.authSuccess));
-      authHandler.admitted(link, login);
+    const refusal = authHandler.refuses(login);
+    if (refusal === undefined) {
+      transport.send(message(MSG.authSuccess));
+      authHandler.admitted(transport, login);
       return;
     }
-    link.send(message(MSG.authBanner, objection, ''));
+    transport.send(message(MSG.authBanner, refusal, ''));
     fail(true);
   };
 
-  link.onMessage = (type, body) => {
+  transport.onMessage = (type, body) => {
     // An attempt takes three messages at most: the service, the offer of a key, and the signature.
     if (++messages > 3 * authHandler.maxAttempts + 4)
       throw new ProtocolError('too many login messages (limits.loginAttempts)');
     if (type === MSG.authRequest) answer(body);
     else if (type === MSG.serviceRequest && body.text() === 'ssh-userauth')
-      link.send(message(MSG.serviceAccept, 'ssh-userauth'));
+      transport.send(message(MSG.serviceAccept, 'ssh-userauth'));
     else throw new ProtocolError(`message ${type} before logging in`);
   };
-  return link;
+  return transport;
 }

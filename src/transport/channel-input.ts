@@ -13,7 +13,7 @@ export class ChannelInput extends Readable {
   readonly #taken: (bytes: number) => void;
   #waiting: (Buffer | null)[] = [];
   #wanted = false;
-  #over = false;
+  #finished = false;
 
   constructor(taken: (bytes: number) => void) {
     super({ highWaterMark: 256 });
@@ -21,28 +21,28 @@ export class ChannelInput extends Readable {
   }
 
   deliver(chunk: Buffer): void {
-    if (this.#over) return;
+    if (this.#finished) return;
     this.total += chunk.length;
     const last = this.#waiting.at(-1);
     if (last && last.length + chunk.length <= SMALL)
       this.#waiting[this.#waiting.length - 1] = Buffer.concat([last, chunk]);
     else if (chunk.length > 0) this.#waiting.push(chunk);
-    this.#hand();
+    this.#pushWaiting();
   }
 
   finish(): void {
-    if (this.#over) return;
-    this.#over = true;
+    if (this.#finished) return;
+    this.#finished = true;
     this.#waiting.push(null);
-    this.#hand();
+    this.#pushWaiting();
   }
 
   override _read(): void {
     this.#wanted = true;
-    this.#hand();
+    this.#pushWaiting();
   }
 
-  #hand(): void {
+  #pushWaiting(): void {
     while (this.#wanted && this.#waiting.length > 0) {
       const chunk = this.#waiting.shift();
       // push may call _read again, so clear the flag first, or that call's request would be overwritten.

@@ -42,8 +42,8 @@ export class Channel {
   readonly errorInput = new ChannelInput((bytes) => {
     this.#reopen(bytes);
   });
-  readonly output = this.#outlet(false);
-  readonly errorOutput = this.#outlet(true);
+  readonly output = this.#newOutput(false);
+  readonly errorOutput = this.#newOutput(true);
   /** Returns whether the request is granted. */
   onRequest: (name: string, body: WireReader) => boolean = () => false;
   /** Resolves when the other side has closed the channel, or the connection is lost. */
@@ -54,7 +54,7 @@ export class Channel {
   /** The bytes that have been written to the outputs, including those still queued. */
   readonly written = { stdout: 0, stderr: 0 };
 
-  readonly #carrier: ChannelSink;
+  readonly #sink: ChannelSink;
   readonly #peer: Peer;
   readonly #released: () => void;
   #resolveLeft: (how: 'closed' | 'lost') => void = () => undefined;
@@ -68,8 +68,8 @@ export class Channel {
   #closed = false;
 
   /** `released` is called once both sides have closed the channel. */
-  constructor(carrier: ChannelSink, peer: Peer, released: () => void) {
-    this.#carrier = carrier;
+  constructor(sink: ChannelSink, peer: Peer, released: () => void) {
+    this.#sink = sink;
     this.#peer = peer;
     this.#mayWrite = peer.window;
     this.#released = released;
@@ -160,8 +160,8 @@ export class Channel {
       const dropped = this.#closed || this.#peerClosed || this.sentEof;
       if (!dropped && next.bytes.length > 0) {
         if (this.#mayWrite === 0) return;
-        if (this.#carrier.congested) {
-          this.#carrier.awaitRoom(this);
+        if (this.#sink.congested) {
+          this.#sink.awaitRoom(this);
           return;
         }
         this.#sendData(next);
@@ -182,11 +182,11 @@ export class Channel {
     const body = outgoing.bytes.subarray(0, length);
     outgoing.bytes = outgoing.bytes.subarray(length);
     this.#mayWrite -= length;
-    this.#carrier.send(head, body);
+    this.#sink.send(head, body);
   }
 
-  #outlet(stderr: boolean): Writable {
-    const outlet = new Writable({
+  #newOutput(stderr: boolean): Writable {
+    const output = new Writable({
       highWaterMark: 2 * MAX_DATA,
       // Chunks that gathered while the channel was blocked are joined, so that they are sent in full packets.
       writev: (chunks, done) => {
@@ -198,17 +198,17 @@ export class Channel {
       },
     });
     // The only possible error is a write after the end, and by then nobody is listening.
-    return outlet.on('error', () => undefined);
+    return output.on('error', () => undefined);
   }
 
   #send(type: number, ...values: readonly Field[]): void {
-    if (!this.#closed) this.#carrier.send(message(type, this.#peer.id), fields(...values));
+    if (!this.#closed) this.#sink.send(message(type, this.#peer.id), fields(...values));
   }
 
-  #accept(inlet: ChannelInput, data: Buffer): void {
+  #accept(stream: ChannelInput, data: Buffer): void {
     if (data.length > this.#mayRead) throw new ProtocolError('more data than the window allows');
     this.#mayRead -= data.length;
-    if (!this.#closed) inlet.deliver(data);
+    if (!this.#closed) stream.deliver(data);
   }
 
   #reopen(bytes: number): void {

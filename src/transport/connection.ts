@@ -81,8 +81,8 @@ export class Connection implements ChannelSink {
   #keepAlive(): NodeJS.Timeout {
     let missed = 0;
     return setInterval(() => {
-      missed = this.link.heard ? 0 : missed + 1;
-      this.link.heard = false;
+      missed = this.link.receivedData ? 0 : missed + 1;
+      this.link.receivedData = false;
       if (missed > KEEPALIVES_MISSED) this.link.close('the other side has stopped answering');
       else if (missed > 0) this.send(message(MSG.globalRequest, 'keepalive@openssh.com', true));
     }, KEEPALIVE_MS).unref();

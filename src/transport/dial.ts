@@ -28,7 +28,7 @@ export function unreachable({ host, port }: Pick<Account, 'host' | 'port'>, why:
   return new Refusal('target-unreachable', `cannot reach ${host} port ${port}: ${why}`);
 }
 
-export function openLink(
+export function openTransport(
   host: string,
   port: number,
   keyTypes: readonly string[],
@@ -39,9 +39,9 @@ export function openLink(
 }
 
 /** Closes the transport unless `step` resolves in time. The step must resolve when the transport closes. */
-export async function inTime<Result>(link: Transport, step: Promise<Result>): Promise<Result> {
+export async function inTime<Result>(transport: Transport, step: Promise<Result>): Promise<Result> {
   const timer = setTimeout(() => {
-    link.close(`no answer in ${TIMEOUT_MS / 1000} seconds`);
+    transport.close(`no answer in ${TIMEOUT_MS / 1000} seconds`);
   }, TIMEOUT_MS);
   const result = await step;
   clearTimeout(timer);
@@ -49,33 +49,39 @@ export async function inTime<Result>(link: Transport, step: Promise<Result>): Pr
 }
 
 /** The signed requests to try, in order. */
-function loginRequests(link: Transport, { user, key }: Account): Buffer[] {
+function loginRequests(transport: Transport, { user, key }: Account): Buffer[] {
   const blobs = key.certificate ? [key.certificate, key.blob] : [key.blob];
   return blobs.flatMap((blob) =>
     signatureAlgorithms(key.type).map((algorithm) => {
       const name = blob === key.blob ? algorithm : `${algorithm}-cert-v01@openssh.com`;
       const request = message(MSG.authRequest, user, 'ssh-connection', 'publickey', true, name, blob);
       const hash = /^rsa-sha2-(\d+)$/.exec(algorithm)?.[1];
-      const signature = key.sign(Buffer.concat([fields(link.sessionId), request]), hash && `sha${hash}`);
+      const signature = key.sign(Buffer.concat([fields(transport.sessionId), request]), hash && `sha${hash}`);
       return Buffer.concat([request, fields(fields(algorithm, sshSignature(signature, key.type)))]);
     }),
   );
 }
 
-function logIn(link: Transport, account: Account): Promise<Connection> {
+function logIn(transport: Transport, account: Account): Promise<Connection> {
   let requests: Buffer[] | undefined;
-  void link.keyed.then(() => {
-    link.send(message(MSG.serviceRequest, 'ssh-userauth'));
+  void transport.keyed.then(() => {
+    transport.send(message(MSG.serviceRequest, 'ssh-userauth'));
   });
   return new Promise((resolve) => {
-    link.onMessage = (type) => {
+    transport.onMessage = (type) => {
       if (type === MSG.serviceAccept || type === MSG.authFailure) {
-        const request = (requests ??= loginRequests(link, account)).shift();
-        if (request) link.send(request);
-        else link.close(`it does not accept the gateway's key ${fingerprintOf(account.key.blob)} for ${account.user}`);
+        const request = (requests ??= loginRequests(transport, account)).shift();
+        if (request) transport.send(request);
+        else
+          transport.close(
+            `it does not accept the gateway's key ${fingerprintOf(account.key.blob)} for ${account.user}`,
+          );
       } else if (type === MSG.authSuccess && requests) {
         resolve(
-          new Connection(link, { open: () => 'the gateway takes no channel from a target', refused: () => undefined }),
+          new Connection(transport, {
+            open: () => 'the gateway takes no channel from a target',
+            refused: () => undefined,
+          }),
         );
       } else if (type !== MSG.authBanner && type !== MSG.extInfo) {
         throw new ProtocolError(`unexpected message ${type}`);
@@ -89,12 +95,15 @@ export async function dial(account: Account): Promise<Connection> {
   const { host, port, hostKeys } = account;
   const types = KEY_TYPES.filter((type) => hostKeys.some((key) => typeOf(key) === type));
   if (types.length === 0) throw unreachable(account, 'no host key is pinned for it');
-  let stranger: Buffer | undefined;
-  const link = openLink(host, port, types, (key) => {
-    if (!hostKeys.some((pinned) => pinned.equals(key))) stranger = key;
-    return stranger === undefined;
+  let unpinnedKey: Buffer | undefined;
+  const transport = openTransport(host, port, types, (key) => {
+    if (!hostKeys.some((pinned) => pinned.equals(key))) unpinnedKey = key;
+    return unpinnedKey === undefined;
   });
-  const connection = await inTime(link, Promise.race([logIn(link, account), link.closed]));
+  const connection = await inTime(transport, Promise.race([logIn(transport, account), transport.closed]));
   if (typeof connection !== 'string') return connection;
-  throw unreachable(account, stranger ? `its host key ${fingerprintOf(stranger)} is not a pinned one` : connection);
+  throw unreachable(
+    account,
+    unpinnedKey ? `its host key ${fingerprintOf(unpinnedKey)} is not a pinned one` : connection,
+  );
 }

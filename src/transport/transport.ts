@@ -17,7 +17,7 @@ const CONGESTED_BYTES = 256 * 1024;
  * The transport stops reading when this much waits to be written. Only replies to a peer that sends requests and does
  * not read can add up to it.
  */
-const CLOGGED_BYTES = 1024 * 1024;
+const PAUSE_READING_BYTES = 1024 * 1024;
 const MAX_QUEUED = 8192;
 /** RFC 4253, section 9. ssh2 never rekeys by itself. */
 const REKEY_BYTES = 2 ** 30;
@@ -41,7 +41,7 @@ export class Transport {
   /** Resolves with the cause. */
   readonly closed: Promise<string>;
   /** Whether any bytes have arrived since this was last set to false. */
-  heard = false;
+  receivedData = false;
 
   readonly #stream: Duplex;
   readonly #engine: Engine;
@@ -149,7 +149,7 @@ export class Transport {
 
   #read(received: Buffer): void {
     if (!this.#open) return;
-    this.heard = true;
+    this.receivedData = true;
     this.#bytesUnderKey += received.length;
     try {
       const chunk = this.#opening ? this.#awaitOffer(Buffer.concat([this.#opening, received])) : received;
@@ -157,7 +157,7 @@ export class Transport {
     } catch (error) {
       this.close(error instanceof WireError ? `a message ${error.message}` : messageOf(error));
     }
-    if (this.#stream.writableLength > CLOGGED_BYTES && this.open) this.#stream.pause();
+    if (this.#stream.writableLength > PAUSE_READING_BYTES && this.open) this.#stream.pause();
   }
 
   /**

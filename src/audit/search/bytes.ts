@@ -6,7 +6,7 @@ const HEAD_BYTES = 4096;
 const STEP_BYTES = 64 * 1024;
 
 /** The file has changed since the log was last listed. The caller should list it again. */
-export class Moved extends Error {
+export class FileChangedError extends Error {
   constructor(path: string) {
     super(`${path} keeps changing while it is read`);
   }
@@ -20,7 +20,7 @@ export function isCompressed(path: string): boolean {
  * Identifies a file by a digest of its first line, which survives a rename, a copy and gzip. Returns undefined until
  * the file has a first line.
  */
-export async function markOf(segment: Segment): Promise<string | undefined> {
+export async function fileIdOf(segment: Segment): Promise<string | undefined> {
   let head = '';
   for await (const chunk of contentOf(segment)) {
     head = (head + chunk.toString('latin1')).replace(/^\n+/, '').slice(0, HEAD_BYTES);

@@ -1,6 +1,6 @@
-import { FLAG, placeOf, sieveOf, type Block, type Place } from './columns.ts';
+import { FLAG, placeOf, prefilterOf, type Block, type Place } from './columns.ts';
 import type { Filter } from './filter.ts';
-import { Pace } from './pace.ts';
+import { TimeSlice } from './pace.ts';
 import type { FileIndex } from './file-index.ts';
 
 export interface Series {
@@ -21,51 +21,51 @@ export interface Axis {
 const MAX_AGENTS = 100;
 
 /** A block with its row count at the time when the chart began, so that both passes see the same rows. */
-type Extent = readonly [volume: FileIndex, block: Block, rows: number];
+type Extent = readonly [fileIndex: FileIndex, block: Block, rows: number];
 
 /** Visits each request once. A request that was held for approval has a second decision record, which is skipped. */
 async function eachRequest(
   extents: readonly Extent[],
   filter: Filter,
-  visit: (volume: FileIndex, block: Block, row: number) => void,
+  visit: (fileIndex: FileIndex, block: Block, row: number) => void,
 ): Promise<void> {
-  const [passes, pace, held] = [sieveOf(filter), new Pace(), new Set<number>()];
-  for (const [volume, block, rows] of extents) {
+  const [passes, timeSlice, held] = [prefilterOf(filter), new TimeSlice(), new Set<number>()];
+  for (const [fileIndex, block, rows] of extents) {
     for (let row = 0; row < rows; row++) {
       const flags = block.flags[row] ?? 0;
       if (!(flags & FLAG.request && flags & FLAG.decided)) continue;
       const id = block.requestId[row] ?? 0;
       const again = held.delete(id);
       if (id && (flags & FLAG.decided) === FLAG.ask) held.add(id);
-      if (!again && passes(block, row)) visit(volume, block, row);
+      if (!again && passes(block, row)) visit(fileIndex, block, row);
     }
-    if (pace.due) await pace.rest();
+    if (timeSlice.expired) await timeSlice.next();
   }
 }
 
 async function busiest(totals: ReadonlyMap<number, number>): Promise<number[]> {
-  const pace = new Pace();
+  const timeSlice = new TimeSlice();
   const top: { agent: number; total: number }[] = [];
   for (const [agent, total] of totals) {
     top.splice(top.findLastIndex((other) => other.total >= total) + 1, 0, { agent, total });
     if (top.length > MAX_AGENTS) top.pop();
-    if (pace.due) await pace.rest();
+    if (timeSlice.expired) await timeSlice.next();
   }
   return top.map(({ agent }) => agent);
 }
 
 /** `files` are newest first. `names` caches the agents of the last chart by fingerprint, to save reading them again. */
 export async function chartOf(
-  volumes: readonly FileIndex[],
+  files: readonly FileIndex[],
   { agent, target, recorded, since = -Infinity, until = Infinity }: Filter,
   { from, stepMs, buckets }: Axis,
   names: Map<number, string | null>,
 ): Promise<Series[]> {
   const end = from + stepMs * buckets;
   const filter = { agent, target, recorded, since: Math.max(since, from), until: Math.min(until, end) };
-  const extents = volumes
+  const extents = files
     .toReversed()
-    .flatMap((volume) => volume.blocks.map((block): Extent => [volume, block, block.rows]));
+    .flatMap((fileIndex) => fileIndex.blocks.map((block): Extent => [fileIndex, block, block.rows]));
 
   const totals = new Map<number, number>();
   await eachRequest(extents, filter, (_, block, row) => {
@@ -79,20 +79,20 @@ export async function chartOf(
   const unnamed = new Set([...chart.keys()].filter((key) => !names.has(key)));
   const others = blank(`(${totals.size - chart.size} more)`);
   const samples = new Map<number, [FileIndex, Place]>();
-  await eachRequest(extents, filter, (volume, block, row) => {
+  await eachRequest(extents, filter, (fileIndex, block, row) => {
     const key = block.agent[row] ?? 0;
     const series = chart.get(key) ?? others;
     const decided = (block.flags[row] ?? 0) & FLAG.decided;
     const counts = decided === FLAG.allow ? series.allow : decided === FLAG.ask ? series.ask : series.deny;
     const bucket = Math.min(Math.floor(((block.time[row] ?? from) - from) / stepMs), buckets - 1);
     counts[bucket] = (counts[bucket] ?? 0) + 1;
-    if (unnamed.has(key)) samples.set(key, [volume, placeOf(block, row)]);
+    if (unnamed.has(key)) samples.set(key, [fileIndex, placeOf(block, row)]);
   });
 
-  for (const volume of volumes) {
-    const here = new Map([...samples].flatMap(([key, [home, place]]) => (home === volume ? [[place, key]] : [])));
+  for (const fileIndex of files) {
+    const here = new Map([...samples].flatMap(([key, [home, place]]) => (home === fileIndex ? [[place, key]] : [])));
     const places = [...here.keys()].sort((a, b) => a.start - b.start);
-    await volume.read(places, (record, place) => {
+    await fileIndex.read(places, (record, place) => {
       const series = chart.get(here.get(place) ?? 0);
       if (series && typeof record.agent === 'string') series.agent = record.agent;
     });

@@ -105,7 +105,7 @@ export function placeOf({ start, length, time }: Block, row: number): Place {
  * Returns a test that passes every row that matches the filter, and some false positives, which `confirms` then
  * rejects.
  */
-export function sieveOf(filter: Filter): (block: Block, row: number) => boolean {
+export function prefilterOf(filter: Filter): (block: Block, row: number) => boolean {
   const { decision, recorded, text, since, until } = filter;
   const [agent, target] = [fingerprint(filter.agent), fingerprint(filter.target)];
   const [id, event] = [fingerprint(filter.requestId), fingerprint(filter.event)];

@@ -1,17 +1,19 @@
 import { linesOf, parseEntry } from '../lines.ts';
 import { tornDigest } from '../chain-record.ts';
 import { contentOf, openSegment, type Segment } from '../rotation.ts';
-import { isCompressed, linesAt, lineStart, markOf, Moved } from './bytes.ts';
+import { isCompressed, linesAt, lineStart, fileIdOf, FileChangedError } from './bytes.ts';
 import { addRow, BLOCK_ROWS, newBlock, trimmed, type Block, type Place } from './columns.ts';
 import { mayHold, type Fields } from './filter.ts';
-import { Pace } from './pace.ts';
+import { TimeSlice } from './pace.ts';
 import { cannotRead, type LogFileInfo } from './log-files.ts';
 
 const BACK_BYTES = 1024 * 1024;
 
 /** Whether the error is temporary, so that the next call should try again. */
-function passes(error: unknown): boolean {
-  return error instanceof Moved || ['EMFILE', 'ENFILE'].includes((error as NodeJS.ErrnoException).code ?? '');
+function isTemporary(error: unknown): boolean {
+  return (
+    error instanceof FileChangedError || ['EMFILE', 'ENFILE'].includes((error as NodeJS.ErrnoException).code ?? '')
+  );
 }
 
 function fieldsOf(line: string): Fields | undefined {
@@ -38,7 +40,7 @@ export class FileIndex {
   #failure?: { readonly stamp: string; readonly message: string };
   #damage = { lines: 0, at: Infinity };
   /** The rows may not describe the file any more. */
-  #spoilt = false;
+  #stale = false;
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(seen: LogFileInfo, signal: AbortSignal) {
@@ -46,8 +48,8 @@ export class FileIndex {
     this.#signal = signal;
   }
 
-  get mark(): string {
-    return this.#seen.mark;
+  get fileId(): string {
+    return this.#seen.fileId;
   }
 
   get compressed(): boolean {
@@ -67,8 +69,8 @@ export class FileIndex {
 
   /** Updates the file's name and size. Returns false if the index no longer fits the file. */
   follow(seen: LogFileInfo): boolean {
-    const fits = isCompressed(seen.path) ? !this.#span?.low : seen.size >= (this.#span?.high ?? 0);
-    if (!fits || this.#spoilt || (this.#failure && this.#failure.stamp !== seen.stamp)) return false;
+    const isUsable = isCompressed(seen.path) ? !this.#span?.low : seen.size >= (this.#span?.high ?? 0);
+    if (!isUsable || this.#stale || (this.#failure && this.#failure.stamp !== seen.stamp)) return false;
     this.#seen = seen;
     return true;
   }
@@ -108,31 +110,31 @@ export class FileIndex {
   async read(places: readonly Place[], visit: (record: Fields, place: Place) => void, text?: string): Promise<void> {
     if (places.length === 0) return;
     await this.#withFile(async (segment) => {
-      const pace = new Pace();
+      const timeSlice = new TimeSlice();
       for await (const [place, line] of linesAt(segment, places)) {
-        if (pace.due) await pace.rest();
+        if (timeSlice.expired) await timeSlice.next();
         if (!mayHold(line, text)) continue;
         const record = fieldsOf(line);
-        if (!record || !Object.is(Date.parse(record.time), place.time)) this.#spoil();
+        if (!record || !Object.is(Date.parse(record.time), place.time)) this.#markStale();
         visit(record, place);
       }
     });
   }
 
-  #spoil(): never {
-    this.#spoilt = true;
-    throw new Moved(this.#seen.path);
+  #markStale(): never {
+    this.#stale = true;
+    throw new FileChangedError(this.#seen.path);
   }
 
   async #withFile(work: (segment: Segment) => Promise<void>): Promise<void> {
     this.#signal.throwIfAborted();
-    const { path, mark } = this.#seen;
+    const { path, fileId } = this.#seen;
     const segment = await openSegment(path);
     try {
-      if (this.#spoilt || !segment || (await markOf(segment)) !== mark) throw new Moved(path);
+      if (this.#stale || !segment || (await fileIdOf(segment)) !== fileId) throw new FileChangedError(path);
       await work(segment);
       // copytruncate empties the file under its reader.
-      if ((await markOf(segment)) !== mark) this.#spoil();
+      if ((await fileIdOf(segment)) !== fileId) this.#markStale();
     } finally {
       await segment?.handle.close();
     }
@@ -144,7 +146,7 @@ export class FileIndex {
       if (this.#failure || !needed()) return;
       const { path, stamp } = this.#seen;
       await this.#withFile(work).catch((error: unknown) => {
-        if (passes(error) || this.#signal.aborted) throw error;
+        if (isTemporary(error) || this.#signal.aborted) throw error;
         this.#failure = { stamp, message: cannotRead(path, error) };
       });
     });
@@ -154,7 +156,7 @@ export class FileIndex {
 
   readonly #readLater = async (segment: Segment): Promise<void> => {
     const { stamp, size, path } = this.#seen;
-    if (path !== segment.path) throw new Moved(path);
+    if (path !== segment.path) throw new FileChangedError(path);
     const from = this.#span?.high ?? (isCompressed(path) ? 0 : await lineStart(segment, size));
     const span = (this.#span ??= { low: from, high: from });
     span.high = await this.#index(segment, from, Infinity, this.#later);
@@ -162,17 +164,17 @@ export class FileIndex {
   };
 
   readonly #readEarlier = async (segment: Segment): Promise<void> => {
-    if (!this.#span || isCompressed(segment.path)) this.#spoil();
+    if (!this.#span || isCompressed(segment.path)) this.#markStale();
     const from = await lineStart(segment, this.#span.low - BACK_BYTES);
     const blocks: Block[] = [];
-    if ((await this.#index(segment, from, this.#span.low, blocks)) !== this.#span.low) this.#spoil();
+    if ((await this.#index(segment, from, this.#span.low, blocks)) !== this.#span.low) this.#markStale();
     this.#earlier.push(...blocks.reverse().map(trimmed));
     this.#span.low = from;
   };
 
   /** Returns where the last whole line ends. A line without its newline is left for later. */
   async #index(segment: Segment, from: number, to: number, blocks: Block[]): Promise<number> {
-    const pace = new Pace();
+    const timeSlice = new TimeSlice();
     let at = from;
     for await (const line of linesOf(contentOf(segment, from))) {
       if (!line.ended || at >= to) break;
@@ -186,8 +188,8 @@ export class FileIndex {
         this.#damage = { lines: this.#damage.lines + 1, at: Math.min(this.#damage.at, at) };
       }
       at += line.size;
-      if (pace.due) {
-        await pace.rest();
+      if (timeSlice.expired) {
+        await timeSlice.next();
         this.#signal.throwIfAborted();
       }
     }

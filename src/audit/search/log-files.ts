@@ -1,11 +1,11 @@
 import { readdir, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { closeSegments, isRotated, oldestFirst, openSegment, type Segment } from '../rotation.ts';
-import { markOf } from './bytes.ts';
+import { fileIdOf } from './bytes.ts';
 
 export interface LogFileInfo {
   readonly path: string;
-  readonly mark: string;
+  readonly fileId: string;
   readonly size: number;
   /** Changes when the file does, but not when it is renamed. */
   readonly stamp: string;
@@ -14,12 +14,12 @@ export interface LogFileInfo {
 /**
  * The files of a log. Unlike `openLog`, a listing holds no file open, and an unreadable file does not hide the others.
  */
-export interface Survey {
+export interface LogListing {
   readonly live?: LogFileInfo;
   /** Newest first. */
   readonly rotated: readonly LogFileInfo[];
   /** The names and versions of the rotated files. While this text is unchanged, the files need not be opened again. */
-  readonly listing?: string;
+  readonly versions?: string;
   readonly problems: readonly string[];
 }
 
@@ -36,29 +36,31 @@ async function statIfThere(path: string) {
   });
 }
 
-async function sight(segment: Segment): Promise<LogFileInfo | undefined> {
-  const mark = await markOf(segment);
+async function describeFile(segment: Segment): Promise<LogFileInfo | undefined> {
+  const fileId = await fileIdOf(segment);
   const { ino, size, mtimeMs, mode } = await segment.handle.stat();
-  return mark === undefined ? undefined : { path: segment.path, mark, size, stamp: [ino, size, mtimeMs, mode].join() };
+  return fileId === undefined
+    ? undefined
+    : { path: segment.path, fileId, size, stamp: [ino, size, mtimeMs, mode].join() };
 }
 
-async function sightLive(file: string): Promise<LogFileInfo | undefined> {
+async function describeLive(file: string): Promise<LogFileInfo | undefined> {
   // Do not open a named pipe: its writer would see a reader that takes nothing.
   if ((await statIfThere(file))?.isFile() === false) throw new Error('it is not a regular file');
   const segment = await openSegment(file);
-  return segment && sight(segment).finally(() => segment.handle.close());
+  return segment && describeFile(segment).finally(() => segment.handle.close());
 }
 
-async function list(file: string): Promise<{ paths: string[]; listing: string }> {
+async function list(file: string): Promise<{ paths: string[]; versions: string }> {
   const names = new Set((await readdir(dirname(file))).filter((name) => isRotated(file, name)));
   // While gzip is running, both the plain file and the .gz file exist.
   const whole = [...names].filter((name) => !name.endsWith('.gz') || !names.has(name.slice(0, -3)));
   const paths = whole.sort().map((name) => join(dirname(file), name));
   const stats = await Promise.all(paths.map((path) => stat(path).catch(() => undefined)));
-  return { paths, listing: JSON.stringify([paths, stats.map((one) => [one?.ino, one?.size, one?.ctimeMs])]) };
+  return { paths, versions: JSON.stringify([paths, stats.map((one) => [one?.ino, one?.size, one?.ctimeMs])]) };
 }
 
-async function sightRotated(paths: readonly string[], problems: string[]): Promise<LogFileInfo[]> {
+async function describeRotated(paths: readonly string[], problems: string[]): Promise<LogFileInfo[]> {
   const opened: Segment[] = [];
   const readable = new Map<Segment, LogFileInfo>();
   try {
@@ -69,8 +71,8 @@ async function sightRotated(paths: readonly string[], problems: string[]): Promi
         opened.push(segment);
         // Read the file alone first, so that a failure affects only this file.
         await oldestFirst([segment]);
-        const sighting = await sight(segment);
-        if (sighting) readable.set(segment, sighting);
+        const info = await describeFile(segment);
+        if (info) readable.set(segment, info);
       } catch (error) {
         problems.push(cannotRead(path, error));
       }
@@ -81,16 +83,17 @@ async function sightRotated(paths: readonly string[], problems: string[]): Promi
   }
 }
 
-export async function survey(file: string, last: Survey): Promise<Survey> {
+export async function listLogFiles(file: string, last: LogListing): Promise<LogListing> {
   for (let attempt = 1; ; attempt++) {
     const problems: string[] = [];
-    const live = await sightLive(file).catch((error: unknown) => void problems.push(cannotRead(file, error)));
+    const live = await describeLive(file).catch((error: unknown) => void problems.push(cannotRead(file, error)));
     try {
-      const { paths, listing } = await list(file);
-      if (listing === last.listing && last.problems.length === 0) return { ...last, live, problems };
-      const rotated = await sightRotated(paths, problems);
+      const { paths, versions } = await list(file);
+      if (versions === last.versions && last.problems.length === 0) return { ...last, live, problems };
+      const rotated = await describeRotated(paths, problems);
       // A rotation renames one file after another, and a listing taken in between can miss a file.
-      if (attempt === ATTEMPTS || listing === (await list(file)).listing) return { live, rotated, listing, problems };
+      if (attempt === ATTEMPTS || versions === (await list(file)).versions)
+        return { live, rotated, versions, problems };
     } catch (error) {
       return { live, rotated: [], problems: [...problems, cannotRead(dirname(file), error)] };
     }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Moved } from './bytes.ts';
+import { FileChangedError } from './bytes.ts';
 import { chartOf, type Series } from './chart.ts';
 import type { Filter } from './filter.ts';
 import { pageOf, parseCursor, type Page } from './page.ts';
-import { survey, type Survey } from './log-files.ts';
+import { listLogFiles, type LogListing } from './log-files.ts';
 import { FileIndex } from './file-index.ts';
 
 export { CursorError } from './page.ts';
@@ -13,7 +13,7 @@ export type { Filter, Page, Series };
 const POLL_MS = 5000;
 const ATTEMPTS = 5;
 /** While indexing goes on, a chart waits for this many more records, and then counts those that are indexed. */
-const CHART_PATIENCE = 10_000;
+const CHART_WAIT_RECORDS = 10_000;
 const MAX_COUNT = 10_000;
 const PROBLEMS_SHOWN = 5;
 
@@ -28,9 +28,9 @@ export class LogIndex {
   readonly #closing = new AbortController();
   readonly #timer: NodeJS.Timeout;
   readonly #names = new Map<number, string | null>();
-  #survey: Survey = { rotated: [], problems: [] };
+  #listing: LogListing = { rotated: [], problems: [] };
   /** Newest first. Undefined until the files have been listed. */
-  #volumes?: readonly FileIndex[];
+  #files?: readonly FileIndex[];
   #listed: Promise<unknown> = Promise.resolve();
   #indexing = false;
 
@@ -43,13 +43,13 @@ export class LogIndex {
 
   /** `records` counts checkpoints too. `problem` names the lines and files that could not be read. */
   get status(): { records: number; complete: boolean; problem?: string } {
-    const volumes = this.#volumes ?? [];
-    const problems = [...this.#survey.problems, ...volumes.flatMap((volume) => volume.problems)];
+    const files = this.#files ?? [];
+    const problems = [...this.#listing.problems, ...files.flatMap((fileIndex) => fileIndex.problems)];
     const more = problems.splice(PROBLEMS_SHOWN).length;
     if (more > 0) problems.push(`and ${more} more`);
     return {
-      records: volumes.reduce((sum, { records }) => sum + records, 0),
-      complete: this.#volumes?.every(({ complete }) => complete) ?? false,
+      records: files.reduce((sum, { records }) => sum + records, 0),
+      complete: this.#files?.every(({ complete }) => complete) ?? false,
       ...(problems.length > 0 && { problem: problems.join('; ') }),
     };
   }
@@ -61,7 +61,7 @@ export class LogIndex {
   async page(filter: Filter, cursor: string | undefined, size: number): Promise<Page> {
     checkCount('the page size', size);
     const from = cursor === undefined ? undefined : parseCursor(cursor);
-    return this.#answer((volumes) => pageOf(volumes, filter, from, size));
+    return this.#answer((files) => pageOf(files, filter, from, size));
   }
 
   /**
@@ -73,12 +73,12 @@ export class LogIndex {
     if (!Number.isFinite(from + stepMs) || stepMs <= 0) {
       throw new RangeError(`a chart cannot start at ${from} with steps of ${stepMs} ms`);
     }
-    return this.#answer(async (volumes) => {
-      const enough = this.status.records + CHART_PATIENCE;
+    return this.#answer(async (files) => {
+      const enough = this.status.records + CHART_WAIT_RECORDS;
       while (this.#indexing && this.status.records < enough) await sleep(5);
       this.#closing.signal.throwIfAborted();
-      for (const volume of volumes) if (volume.complete) await volume.catchUp();
-      return chartOf(volumes, filter, { from, stepMs, buckets }, this.#names);
+      for (const fileIndex of files) if (fileIndex.complete) await fileIndex.catchUp();
+      return chartOf(files, filter, { from, stepMs, buckets }, this.#names);
     });
   }
 
@@ -88,12 +88,12 @@ export class LogIndex {
   }
 
   /** Runs a query, and starts it again if the log is rotated meanwhile. */
-  async #answer<Answer>(ask: (volumes: readonly FileIndex[]) => Promise<Answer>): Promise<Answer> {
+  async #answer<Answer>(ask: (files: readonly FileIndex[]) => Promise<Answer>): Promise<Answer> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await ask(await this.#refresh());
       } catch (error) {
-        if (!(error instanceof Moved) || attempt === ATTEMPTS) throw error;
+        if (!(error instanceof FileChangedError) || attempt === ATTEMPTS) throw error;
       }
     }
   }
@@ -101,33 +101,33 @@ export class LogIndex {
   async #refresh(): Promise<readonly FileIndex[]> {
     const listed = this.#listed.then(() => this.#list());
     this.#listed = listed.catch(() => undefined);
-    const volumes = await listed;
+    const files = await listed;
     void this.#index();
-    if (volumes[0]?.compressed === false) await volumes[0].catchUp();
-    return volumes;
+    if (files[0]?.compressed === false) await files[0].catchUp();
+    return files;
   }
 
   async #list(): Promise<readonly FileIndex[]> {
     const { signal } = this.#closing;
     signal.throwIfAborted();
-    const { live, rotated } = (this.#survey = await survey(this.#file, this.#survey));
-    const known = new Map(this.#volumes?.map((volume) => [volume.mark, volume]));
-    const volumes = new Map<string, FileIndex>();
+    const { live, rotated } = (this.#listing = await listLogFiles(this.#file, this.#listing));
+    const known = new Map(this.#files?.map((fileIndex) => [fileIndex.fileId, fileIndex]));
+    const files = new Map<string, FileIndex>();
     for (const seen of live ? [live, ...rotated] : rotated) {
       // Between copy and truncate, the same records are there twice.
-      if (volumes.has(seen.mark)) continue;
-      const volume = known.get(seen.mark);
-      volumes.set(seen.mark, volume?.follow(seen) ? volume : new FileIndex(seen, signal));
+      if (files.has(seen.fileId)) continue;
+      const fileIndex = known.get(seen.fileId);
+      files.set(seen.fileId, fileIndex?.follow(seen) ? fileIndex : new FileIndex(seen, signal));
     }
-    return (this.#volumes = [...volumes.values()]);
+    return (this.#files = [...files.values()]);
   }
 
   async #index(): Promise<void> {
     if (this.#indexing) return;
     this.#indexing = true;
     try {
-      const unfinished = (): FileIndex | undefined => this.#volumes?.find(({ complete }) => !complete);
-      for (let volume = unfinished(); volume; volume = unfinished()) await volume.advance();
+      const unfinished = (): FileIndex | undefined => this.#files?.find(({ complete }) => !complete);
+      for (let fileIndex = unfinished(); fileIndex; fileIndex = unfinished()) await fileIndex.advance();
     } catch {
       // The index was closed, or a temporary error occurred and the next listing restarts indexing. A FileIndex reports
       // any other error in its `problems`.

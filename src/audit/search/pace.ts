@@ -1,18 +1,18 @@
 import { setImmediate } from 'node:timers/promises';
 
-const TURN_MS = 2;
+const SLICE_MS = 2;
 
 /**
- * Cuts long work into time slices, since live sessions share the event loop: `if (slice.expired) await slice.next()`.
+ * Cuts long work into time slices, since live sessions share the event loop: `if (timeSlice.expired) await timeSlice.next()`.
  */
-export class Pace {
+export class TimeSlice {
   #began = performance.now();
 
-  get due(): boolean {
-    return performance.now() - this.#began > TURN_MS;
+  get expired(): boolean {
+    return performance.now() - this.#began > SLICE_MS;
   }
 
-  async rest(): Promise<void> {
+  async next(): Promise<void> {
     await setImmediate();
     this.#began = performance.now();
   }

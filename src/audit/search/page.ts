@@ -1,7 +1,7 @@
 import type { Entry } from '../record.ts';
-import { placeOf, sieveOf, type Place } from './columns.ts';
+import { placeOf, prefilterOf, type Place } from './columns.ts';
 import { confirms, type Fields, type Filter } from './filter.ts';
-import { Pace } from './pace.ts';
+import { TimeSlice } from './pace.ts';
 import type { FileIndex } from './file-index.ts';
 
 export interface Page {
@@ -17,7 +17,7 @@ export class CursorError extends Error {}
 
 /** Selects the records written before this one. `time` is used if the record's file has been removed. */
 export interface Cursor {
-  readonly mark: string;
+  readonly fileId: string;
   readonly start: number;
   readonly time: number;
 }
@@ -27,26 +27,26 @@ const PAGE_BYTES = 32 * 1024 * 1024;
 const SEARCH_BATCH_BYTES = 512 * 1024;
 
 export function parseCursor(text: string): Cursor {
-  const [, mark, start, time] = /^([0-9a-f]{16})_(\d{1,15})_(-?\d{1,16})$/.exec(text) ?? [];
-  if (mark === undefined) throw new CursorError('the cursor is malformed; start again from the newest page');
-  return { mark, start: Number(start), time: Number(time) };
+  const [, fileId, start, time] = /^([0-9a-f]{16})_(\d{1,15})_(-?\d{1,16})$/.exec(text) ?? [];
+  if (fileId === undefined) throw new CursorError('the cursor is malformed; start again from the newest page');
+  return { fileId, start: Number(start), time: Number(time) };
 }
 
-function cursorAt({ mark }: FileIndex, { start, time }: Place): string {
-  return `${mark}_${start}_${time || 0}`;
+function cursorAt({ fileId }: FileIndex, { start, time }: Place): string {
+  return `${fileId}_${start}_${time || 0}`;
 }
 
 /** Yields the places of the records that may match, newest first, in batches that end when `isFull` says so. */
 async function* batchesOf(
-  volume: FileIndex,
+  fileIndex: FileIndex,
   filter: Filter,
   before: number,
   isFull: (count: number, bytes: number) => boolean,
 ): AsyncGenerator<Place[]> {
-  const [passes, pace] = [sieveOf(filter), new Pace()];
+  const [passes, timeSlice] = [prefilterOf(filter), new TimeSlice()];
   let batch: Place[] = [];
   let bytes = 0;
-  for await (const block of volume.newestFirst()) {
+  for await (const block of fileIndex.newestFirst()) {
     if ((block.start[0] ?? 0) >= before) continue;
     for (let row = block.rows - 1; row >= 0; row--) {
       if (!passes(block, row)) continue;
@@ -57,47 +57,47 @@ async function* batchesOf(
       yield batch;
       [batch, bytes] = [[], 0];
     }
-    if (pace.due) await pace.rest();
+    if (timeSlice.expired) await timeSlice.next();
   }
   yield batch;
 }
 
 /** `files` are newest first. */
 export async function pageOf(
-  volumes: readonly FileIndex[],
+  files: readonly FileIndex[],
   filter: Filter,
   cursor: Cursor | undefined,
   size: number,
 ): Promise<Page> {
-  const first = volumes.findIndex(({ mark }) => mark === cursor?.mark);
+  const first = files.findIndex(({ fileId }) => fileId === cursor?.fileId);
   if (cursor && first < 0) filter = { ...filter, until: Math.min(filter.until ?? Infinity, cursor.time) };
   const entries: Entry[] = [];
   let older: string | undefined;
   let budget = PAGE_BYTES;
 
-  for (const volume of volumes.slice(Math.max(first, 0))) {
+  for (const fileIndex of files.slice(Math.max(first, 0))) {
     // Read one record more than the page holds, to learn whether there is a next page.
     const wanted = (): number => size + 1 - entries.length;
     // Each batch of a compressed file costs a pass over it.
     const isFull = (count: number, bytes: number): boolean =>
-      bytes >= budget || (filter.text ? !volume.compressed && bytes >= SEARCH_BATCH_BYTES : count >= wanted());
-    const before = volume.mark === cursor?.mark ? cursor.start : Infinity;
+      bytes >= budget || (filter.text ? !fileIndex.compressed && bytes >= SEARCH_BATCH_BYTES : count >= wanted());
+    const before = fileIndex.fileId === cursor?.fileId ? cursor.start : Infinity;
 
-    for await (const batch of batchesOf(volume, filter, before, isFull)) {
+    for await (const batch of batchesOf(fileIndex, filter, before, isFull)) {
       const found: [Fields, Place][] = [];
       const keep = (record: Fields, place: Place): void => {
         if (confirms(record, filter) && found.push([record, place]) > wanted()) found.shift();
       };
-      await volume.read(batch.toReversed(), keep, filter.text);
+      await fileIndex.read(batch.toReversed(), keep, filter.text);
       for (const [record, place] of found.reverse()) {
         if (entries.length === size) return { entries, older };
         entries.push(record as unknown as Entry);
-        older = cursorAt(volume, place);
+        older = cursorAt(fileIndex, place);
       }
       for (const { length } of batch) budget -= length;
       const last = batch.at(-1);
       if (last && budget <= 0)
-        return { entries, older: cursorAt(volume, last), ...(filter.text ? { partial: true } : {}) };
+        return { entries, older: cursorAt(fileIndex, last), ...(filter.text ? { partial: true } : {}) };
     }
   }
   return { entries };

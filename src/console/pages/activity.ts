@@ -102,16 +102,14 @@ function row(base: string, record: Fields): Markup {
 }
 
 export async function activityPage(exchange: Exchange): Promise<Reply> {
-  const { catalogue, field, session } = exchange;
-  if (!catalogue) return page(exchange, 'Activity', html`<p>The policy has no <code>audit.file</code> to read.</p>`);
+  const { logIndex, field, session } = exchange;
+  if (!logIndex) return page(exchange, 'Activity', html`<p>The policy has no <code>audit.file</code> to read.</p>`);
   const { filter, span } = readFilter(exchange);
-  const { entries, older, partial } = await catalogue
-    .page(filter, field('older'), PAGE_SIZE)
-    .catch((error: unknown) => {
-      throw error instanceof CursorError ? new HttpError(400, error.message) : error;
-    });
-  const series = await catalogue.chart(filter, span.from, span.stepMs, span.bars);
-  const { records, complete, problem } = catalogue.status;
+  const { entries, older, partial } = await logIndex.page(filter, field('older'), PAGE_SIZE).catch((error: unknown) => {
+    throw error instanceof CursorError ? new HttpError(400, error.message) : error;
+  });
+  const series = await logIndex.chart(filter, span.from, span.stepMs, span.bars);
+  const { records, complete, problem } = logIndex.status;
   const kept = FILTERS.flatMap((name): [string, string][] =>
     field(name) === undefined ? [] : [[name, field(name) ?? '']],
   );

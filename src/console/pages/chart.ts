@@ -9,7 +9,7 @@ export interface Span {
   readonly bars: number;
 }
 
-const MOST_AGENTS = 12;
+const MAX_AGENTS = 12;
 const HEIGHT = 100;
 const DONE = { allow: 'allowed', ask: 'asked', deny: 'denied' } as const;
 
@@ -67,7 +67,7 @@ function figure(series: Series, { from, stepMs, bars }: Span): Markup {
 
 /** One figure for each agent, on a scale of its own. */
 export function chart(all: readonly Series[], span: Span): Markup {
-  const more = all.length - MOST_AGENTS;
-  return html`<div class="charts">${all.slice(0, MOST_AGENTS).map((series) => figure(series, span))}</div>
+  const more = all.length - MAX_AGENTS;
+  return html`<div class="charts">${all.slice(0, MAX_AGENTS).map((series) => figure(series, span))}</div>
     ${more > 0 && html`<p class="quiet">${more} less busy agents are not drawn. Filter by agent to see one.</p>`}`;
 }

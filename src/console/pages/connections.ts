@@ -11,8 +11,8 @@ import { html, type Markup } from '../html.ts';
 import type { Session } from '../sign-in.ts';
 import { form, page, time } from './frame.ts';
 
-const MOST_ROWS = 200;
-const MOST_COMMANDS = 5;
+const MAX_ROWS = 200;
+const MAX_COMMANDS = 5;
 const COMMAND_LENGTH = 200;
 
 /** An instance name may hold characters that a page must not contain, so the form carries it in base64url. */
@@ -32,8 +32,8 @@ function table(
   headings: readonly string[],
   rows: readonly (readonly (Markup | string | undefined)[])[],
 ): Markup {
-  const more = rows.length - MOST_ROWS;
-  const body = rows.slice(0, MOST_ROWS).map(
+  const more = rows.length - MAX_ROWS;
+  const body = rows.slice(0, MAX_ROWS).map(
     (cells) =>
       html`<tr>
         ${cells.map((cell) => html`<td>${cell}</td>`)}
@@ -75,13 +75,13 @@ function connected({ service, session }: Exchange): (Markup | string | undefined
     const work = connections.flatMap((connection) => [...connection.work]);
     const permits = work.flatMap(({ permit }) => permit ?? []);
     const sources = [...new Set(connections.map((connection) => connection.caller?.source))]
-      .slice(0, MOST_COMMANDS)
+      .slice(0, MAX_COMMANDS)
       .join(', ');
     return [
       nameOfScope(caller),
       caller.operator,
       `${connections.length} from ${sources}`,
-      html`${permits.slice(0, MOST_COMMANDS).map(running)}<span class="quiet"
+      html`${permits.slice(0, MAX_COMMANDS).map(running)}<span class="quiet"
           >${permits.length} running, ${work.length - permits.length} held</span
         >`,
       html`${caller.instance !== undefined && button(session, '/revoke', 'Revoke this instance', caller)}

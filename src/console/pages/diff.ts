@@ -54,10 +54,10 @@ function showPiece(piece: string): Markup {
  * Renders the commits and diffs of a push, with no line left out. From the piece that passes `maxLines` on, they are
  * plain text.
  */
-export function colouredDiff(review: string, mostLines: number): Markup {
+export function colouredDiff(review: string, maxLines: number): Markup {
   const pieces = review.split(STARTS);
   let lines = 0;
-  const over = pieces.findIndex((piece) => (lines += piece.split('\n', mostLines + 2).length - 1) > mostLines);
+  const over = pieces.findIndex((piece) => (lines += piece.split('\n', maxLines + 2).length - 1) > maxLines);
   const rest = over < 0 ? '' : pieces.splice(over).join('').replace(/\n$/, '');
   const plain =
     over >= 0 &&

@@ -8,7 +8,7 @@ import { card } from './card.ts';
 import { page } from './frame.ts';
 
 /** The oldest requests are shown first, and each answer makes room for the next. */
-const MOST_SHOWN = 50;
+const MAX_SHOWN = 50;
 
 async function requestOf({ service, id }: Exchange): Promise<ApprovalRequest> {
   const stored = await approvalsOf(service).store.get(id);
@@ -18,13 +18,13 @@ async function requestOf({ service, id }: Exchange): Promise<ApprovalRequest> {
 
 function summary({ length }: readonly ApprovalRequest[]): string {
   if (length === 0) return 'Nothing is waiting. New requests appear here by themselves.';
-  return `${length} waiting${length > MOST_SHOWN ? `, of which the oldest ${MOST_SHOWN} are shown` : ''}.`;
+  return `${length} waiting${length > MAX_SHOWN ? `, of which the oldest ${MAX_SHOWN} are shown` : ''}.`;
 }
 
 export async function queuePage(exchange: Exchange): Promise<Reply> {
   const waiting = await waitingRequests(exchange.service);
   const cards: Markup[] = [];
-  for (const stored of waiting.slice(0, MOST_SHOWN)) cards.push(await card(exchange, stored, true));
+  for (const stored of waiting.slice(0, MAX_SHOWN)) cards.push(await card(exchange, stored, true));
   return page(
     exchange,
     'Approvals',
@@ -39,7 +39,7 @@ export async function waitingIds({ service }: Exchange): Promise<Reply> {
   const answer = {
     summary: summary(waiting),
     count: waiting.length,
-    ids: waiting.slice(0, MOST_SHOWN).map(({ id }) => id),
+    ids: waiting.slice(0, MAX_SHOWN).map(({ id }) => id),
   };
   return { headers: { 'content-type': 'application/json' }, body: [JSON.stringify(answer)] };
 }

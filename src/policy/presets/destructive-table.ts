@@ -1,5 +1,5 @@
 /** A use of a program that destroys data or takes the host down. An empty object matches every use. */
-export interface Danger {
+export interface DestructiveUse {
   /** The subcommands that select this use, each with its other names after a `|`. `*` is any text. */
   readonly verbs?: string;
   /** The use needs one of these option letters, in any bundle, or a match of `long`, `words` or `written`. */
@@ -13,16 +13,16 @@ export interface Danger {
    */
   readonly written?: RegExp;
   /** A second condition that must also match. */
-  readonly and?: Danger;
+  readonly and?: DestructiveUse;
 }
 
-export interface Dangers {
-  readonly uses: readonly Danger[];
+export interface DestructiveUses {
+  readonly uses: readonly DestructiveUse[];
   /** Options that take the next word as their value, so that the word is neither a subcommand nor an option. */
   readonly valued?: string;
 }
 
-const ALWAYS: Dangers = { uses: [{}] };
+const ALWAYS: DestructiveUses = { uses: [{}] };
 
 const COMPOSE = [{ verbs: 'down', short: 'v', long: 'volumes rmi' }, { verbs: 'rm' }] as const;
 const COMPOSE_VALUED = '-p --file --project-name --project-directory --profile --env-file';
@@ -36,10 +36,10 @@ const KUBECTL = [
 ] as const;
 const KUBECTL_VALUED = '-n --namespace --context --kubeconfig';
 
-const FORCE: Danger = { short: 'f', long: 'force' };
+const FORCE: DestructiveUse = { short: 'f', long: 'force' };
 
 /** A pathspec for a whole folder or tree: `.`, `./`, `..`, `*`, `a/..`, `:/`, `:(top)`, or all but something. */
-const EVERYTHING: Danger = {
+const EVERYTHING: DestructiveUse = {
   words: ['.', './'],
   written: /^(?=.)(?::\/?|:\([\w,]*\))?[.*/]*$|\/\.\.\/?$|^:\/?[!^]|^:\([\w,]*exclude/,
 };
@@ -58,7 +58,7 @@ const SQL = /^(?:-[a-z]+|.*(?<![a-z_%]))(?:drop(?! not null| default\b)|truncate
 const SQL_DELETE = /^(?=.*from)(?:-[a-z]+|.*(?<![a-z_]))delete(?![\w'])/;
 
 /** In a program's name, `*` is any text. */
-export const DESTRUCTIVE: Readonly<Record<string, Dangers>> = {
+export const DESTRUCTIVE: Readonly<Record<string, DestructiveUses>> = {
   'blkdiscard shred truncate wipefs': ALWAYS,
   'mkdosfs mke2fs mkexfatfs mkfs mkfs.* mkntfs mkswap newfs newfs_*': ALWAYS,
   'cfdisk cgdisk fdisk gdisk parted sfdisk sgdisk lvreduce lvremove pvremove vgremove': ALWAYS,

@@ -11,7 +11,7 @@ import {
 } from '../../shell/word.ts';
 import { mayMatchWord } from '../match.ts';
 import { matchesText } from '../wildcard.ts';
-import { DESTRUCTIVE, type Danger, type Dangers } from './destructive-table.ts';
+import { DESTRUCTIVE, type DestructiveUse, type DestructiveUses } from './destructive-table.ts';
 import { byName } from './usage.ts';
 
 function splits(word: Word): boolean {
@@ -45,7 +45,7 @@ function afterVerb(args: readonly Word[], names: readonly string[]): readonly Wo
   return undefined;
 }
 
-function mayBeFlag(word: Word, { short = '', long = '' }: Danger): boolean {
+function mayBeFlag(word: Word, { short = '', long = '' }: DestructiveUse): boolean {
   if (!mayBeOption(word) || short + long === '') return false;
   const start = literalStart(word);
   if (word.kind === 'unknown' && (word.splits || !start.startsWith('--'))) return true;
@@ -54,7 +54,7 @@ function mayBeFlag(word: Word, { short = '', long = '' }: Danger): boolean {
   return long !== '' && long.split(' ').some((full) => full.startsWith(name));
 }
 
-function mayBeWord(word: Word, { words = [], written }: Danger): boolean {
+function mayBeWord(word: Word, { words = [], written }: DestructiveUse): boolean {
   const plain = wordOf(
     piecesOf(word).map((piece) => (typeof piece === 'string' ? piece.toLowerCase().replace(/\s/g, ' ') : piece)),
   );
@@ -62,27 +62,29 @@ function mayBeWord(word: Word, { words = [], written }: Danger): boolean {
   return words.some((pattern) => splits(word) || mayMatchWord(pattern.split('*'), plain));
 }
 
-function mayBe(danger: Danger, args: readonly Word[]): boolean {
+function mayBe(destructiveUse: DestructiveUse, args: readonly Word[]): boolean {
   let rest: readonly Word[] | undefined = args;
-  for (const names of danger.verbs?.split(' ') ?? []) rest &&= afterVerb(rest, names.split('|'));
+  for (const names of destructiveUse.verbs?.split(' ') ?? []) rest &&= afterVerb(rest, names.split('|'));
   if (!rest) return false;
-  const { short, long, words, written, and } = danger;
+  const { short, long, words, written, and } = destructiveUse;
   if (and && !mayBe(and, rest)) return false;
   if ((short ?? long ?? words ?? written) === undefined) return true;
   const dashes = rest.findIndex((word) => valueOf(word) === '--');
-  return rest.some((word, at) => ((dashes < 0 || at < dashes) && mayBeFlag(word, danger)) || mayBeWord(word, danger));
+  return rest.some(
+    (word, at) => ((dashes < 0 || at < dashes) && mayBeFlag(word, destructiveUse)) || mayBeWord(word, destructiveUse),
+  );
 }
 
-function dangersOf(program: string): Dangers | undefined {
-  for (const [name, dangers] of byName(DESTRUCTIVE)) if (matchesText(name.split('*'), program)) return dangers;
+function entryOf(program: string): DestructiveUses | undefined {
+  for (const [name, entry] of byName(DESTRUCTIVE)) if (matchesText(name.split('*'), program)) return entry;
   return undefined;
 }
 
 /** Whether the command matches the table of destructive uses, for some value of its unknown words. */
 export function mayDestroy([program, ...args]: readonly Word[]): boolean {
   if (program?.kind !== 'known') return program !== undefined;
-  const dangers = dangersOf(baseName(program.value));
-  if (!dangers) return false;
-  const kept = withoutValues(args, dangers.valued?.split(' ') ?? []);
-  return dangers.uses.some((danger) => mayBe(danger, kept));
+  const entry = entryOf(baseName(program.value));
+  if (!entry) return false;
+  const kept = withoutValues(args, entry.valued?.split(' ') ?? []);
+  return entry.uses.some((destructiveUse) => mayBe(destructiveUse, kept));
 }

@@ -33,7 +33,7 @@ function endOfCommand(args: readonly Word[], start: number): number | Miss {
 }
 
 /** Checks the arguments of find. The commands of -exec are judged separately. */
-export function findMiss(args: readonly Word[]): Miss | undefined {
+export function findMismatch(args: readonly Word[]): Miss | undefined {
   for (let at = 0; at < args.length; at++) {
     const word = args[at];
     if (!word || !mayBeOption(word)) continue;

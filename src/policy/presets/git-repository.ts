@@ -13,7 +13,7 @@ const OPTIONS = { short: 'PC:c:', long: 'help version no-pager no-optional-locks
 /**
  * Checks that git cannot use the config of such a folder. Returns undefined if it cannot, and for any other program.
  */
-export function repositoryMiss([program, ...args]: readonly Word[], guarded: boolean): Miss | undefined {
+export function repositoryMismatch([program, ...args]: readonly Word[], guarded: boolean): Miss | undefined {
   if (!program || baseName(valueOf(program) ?? '') !== 'git') return undefined;
   const reading = readOptions(args, OPTIONS);
   const { options = [], operands = args } = reading.kind === 'read' ? reading : {};

@@ -4,9 +4,9 @@ import { baseName, isSystemProgram, known, textOf, valueOf, type Word } from '..
 import type { Preset } from '../entry.ts';
 import type { CommandContext } from '../command-context.ts';
 import { mayDestroy } from './destructive.ts';
-import { repositoryMiss } from './git-repository.ts';
+import { repositoryMismatch } from './git-repository.ts';
 import type { Miss } from './miss.ts';
-import { readOnlyMiss } from './prove.ts';
+import { readOnlyMismatch } from './prove.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { byName } from './usage.ts';
 
@@ -15,11 +15,11 @@ export function hasReadOnlyEntry(program: string): boolean {
   return byName(READ_ONLY).has(baseName(program));
 }
 
-function stepMiss(step: Step): string | Miss | undefined {
+function stepMismatch(step: Step): string | Miss | undefined {
   switch (step.kind) {
     case 'command':
       if (step.elevation.length > 0) return 'sudo';
-      return step.transparent ? undefined : missOf(step);
+      return step.transparent ? undefined : mismatchOf(step);
     case 'redirect':
       return valueOf(step.path) === '/dev/null' ? undefined : `a redirection with ${textOf(step.path)}`;
     case 'variable':
@@ -36,42 +36,42 @@ function stepMiss(step: Step): string | Miss | undefined {
 }
 
 /** All that runs in a container must itself be in the preset. */
-function containerMiss({ words: [program, ...args], inner = [] }: CommandContext): Miss | undefined {
+function containerMismatch({ words: [program, ...args], inner = [] }: CommandContext): Miss | undefined {
   if (!containedBy(baseName(valueOf(program) ?? ''), args)) return undefined;
   const commands = inner.filter((step) => step.kind === 'command');
   if (commands.length === 0) return { why: 'it is not clear what runs in the container' };
   for (const step of inner) {
-    const miss = stepMiss(step);
-    if (typeof miss === 'string') return { why: `${miss} in the container is not on its list` };
+    const mismatch = stepMismatch(step);
+    if (typeof mismatch === 'string') return { why: `${mismatch} in the container is not on its list` };
     const name = step.kind === 'command' ? step.words.slice(0, 1).map(textOf).join('') : '';
-    if (miss) return { ...miss, why: `of ${name} in the container, ${miss.why}` };
+    if (mismatch) return { ...mismatch, why: `of ${name} in the container, ${mismatch.why}` };
   }
   return undefined;
 }
 
-function folderMiss({ words, moved }: CommandContext): Miss | undefined {
+function folderMismatch({ words, moved }: CommandContext): Miss | undefined {
   const forms = moved ? byName(READ_ONLY).get(baseName(valueOf(words[0]) ?? '')) : undefined;
-  if (![forms ?? []].flat().some(({ obeysFolder }) => obeysFolder)) return undefined;
+  if (![forms ?? []].flat().some(({ loadsFromCwd }) => loadsFromCwd)) return undefined;
   return { why: 'it loads code from the current folder', try: 'run it in a command that has no cd' };
 }
 
-function missOf(use: CommandContext): Miss | undefined {
+function mismatchOf(use: CommandContext): Miss | undefined {
   return (
-    readOnlyMiss(use.words, use.pty === true) ??
-    containerMiss(use) ??
-    folderMiss(use) ??
-    repositoryMiss(use.words, use.guarded === true)
+    readOnlyMismatch(use.words, use.pty === true) ??
+    containerMismatch(use) ??
+    folderMismatch(use) ??
+    repositoryMismatch(use.words, use.guarded === true)
   );
 }
 
 /** Explains why a command is outside `@read-only`, if other uses of its program are inside. */
 export function whyNotReadOnly(use: CommandContext): Miss | undefined {
-  return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? missOf(use) : undefined;
+  return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? mismatchOf(use) : undefined;
 }
 
 /** Whether the command is in the preset, whatever its unknown words turn out to be. */
 export function mustBeInPreset(preset: Preset, use: CommandContext): boolean {
-  if (preset === '@read-only') return missOf(use) === undefined;
+  if (preset === '@read-only') return mismatchOf(use) === undefined;
   const { words } = use;
   const plain = words.every(({ kind }) => kind === 'known') && isSystemProgram(valueOf(words[0]) ?? '');
   return plain && mayBeInPreset(preset, use);
@@ -82,10 +82,10 @@ export function mustBeInPreset(preset: Preset, use: CommandContext): boolean {
  * never destructive.
  */
 export function mayBeInPreset(preset: Preset, { words, inner }: CommandContext): boolean {
-  if (preset === '@destructive') return mayDestroy(words) && readOnlyMiss(words, false) !== undefined;
+  if (preset === '@destructive') return mayDestroy(words) && readOnlyMismatch(words, false) !== undefined;
   const [program, ...args] = words;
   if (program?.kind !== 'known') return program !== undefined;
   if (!hasReadOnlyEntry(program.value)) return false;
   if (args.some(({ kind }) => kind === 'unknown')) return true;
-  return !missOf({ words: [known(baseName(program.value)), ...args], inner, guarded: true });
+  return !mismatchOf({ words: [known(baseName(program.value)), ...args], inner, guarded: true });
 }

@@ -11,10 +11,10 @@ import {
   valueOf,
   type Word,
 } from '../../shell/word.ts';
-import { findMiss } from './find.ts';
+import { findMismatch } from './find.ts';
 import { sentWord, unknownWord, type Miss } from './miss.ts';
 import { READ_ONLY } from './read-only/table.ts';
-import { awkMiss, sedMiss } from './scripts.ts';
+import { awkMismatch, sedMismatch } from './scripts.ts';
 import { byName, type Shape, type Table, type Usage } from './usage.ts';
 
 interface Call {
@@ -42,14 +42,17 @@ function has(options: readonly Option[], names: string): boolean {
   return options.some(({ name }) => wanted.includes(name));
 }
 
-function fits(word: Word, shape: Shape): boolean {
+function isMatch(word: Word, shape: Shape): boolean {
   if (shape instanceof RegExp) return word.kind === 'known' && shape.test(word.value);
   if (word.kind === 'known' && !(shape === 'path' ? /^@/ : /:/).test(word.value)) return true;
   // The word must not be able to become an option, as a word that splits can, or a tilde once HOME has been set.
   return !mayBeOption(word) && (/^\.{0,2}\//.test(literalStart(word)) || textOf(word).startsWith('~/'));
 }
 
-function readingMiss({ why, text }: OptionReading & { kind: 'failed' }, { short = '', dashes, sends }: Usage): Miss {
+function readingMismatch(
+  { why, text }: OptionReading & { kind: 'failed' },
+  { short = '', dashes, sends }: Usage,
+): Miss {
   if (why === 'unknown-word') return sends ? sentWord(text) : unknownWord(text, dashes);
   if (why === 'no-value') return { why: `the option ${text} has no value` };
   const letter =
@@ -63,12 +66,12 @@ function readingMiss({ why, text }: OptionReading & { kind: 'failed' }, { short 
   return { why: `the option ${name} is not on its list`, try: 'leave that option out, and write long options in full' };
 }
 
-function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Word[]): Miss | undefined {
+function optionsMismatch(usage: Usage, options: readonly Option[], args: readonly Word[]): Miss | undefined {
   let whole: Set<Word> | undefined;
   for (const { name, value } of options) {
     if (!value) continue;
     const shape = usage.values && byName(usage.values).get(name);
-    if (shape && !fits(value, shape)) {
+    if (shape && !isMatch(value, shape)) {
       return { why: `the option ${name} may not have the value ${textOf(value)}` };
     }
     // A version of the program in which the option takes no value would read this value as an option.
@@ -86,7 +89,7 @@ function optionsMiss(usage: Usage, options: readonly Option[], args: readonly Wo
  * Checks that a program which uses the network gets only known words. The words after a subcommand are checked by that
  * subcommand's usage.
  */
-function sentMiss(usage: Usage, options: readonly Option[], operands: readonly Word[]): Miss | undefined {
+function sentMismatch(usage: Usage, options: readonly Option[], operands: readonly Word[]): Miss | undefined {
   if (!usage.sends) return undefined;
   const unsent = usage.unsent?.split(' ') ?? [];
   const values = options.flatMap(({ name, value }) => (value && !unsent.includes(name) ? value : []));
@@ -94,24 +97,25 @@ function sentMiss(usage: Usage, options: readonly Option[], operands: readonly W
   return word && sentWord(word);
 }
 
-function operandsMiss(usage: Usage, operands: readonly Word[]): Miss | undefined {
+function operandsMismatch(usage: Usage, operands: readonly Word[]): Miss | undefined {
   if (usage.needsOperand && operands.length === 0) return { why: 'without an operand it does more than print' };
-  const { dashes, most = Infinity, operands: shape } = usage;
+  const { dashes, maxOperands = Infinity, operands: shape } = usage;
   for (const [at, word] of operands.entries()) {
     const late = !dashes && mayBeOption(word) && valueOf(word) !== '-';
-    const misfit = shape !== undefined && !fits(word, shape);
+    const wrongShape = shape !== undefined && !isMatch(word, shape);
     if (word.kind === 'unknown') {
-      if (late || misfit || at >= most || (most < Infinity && !isSingle(word))) return unknownWord(word);
+      if (late || wrongShape || at >= maxOperands || (maxOperands < Infinity && !isSingle(word)))
+        return unknownWord(word);
     } else if (late) {
       return { why: `the operand ${word.value} looks like an option`, try: 'put the options first' };
-    } else if (at >= most || misfit) {
+    } else if (at >= maxOperands || wrongShape) {
       return { why: `with the operand ${word.value} it may do more than read`, try: usage.hint };
     }
   }
   return undefined;
 }
 
-function pagerMiss({ pager }: Usage, options: readonly Option[], { pty }: Call): Miss | undefined {
+function pagerMismatch({ pager }: Usage, options: readonly Option[], { pty }: Call): Miss | undefined {
   if (!pty || pager === undefined || has(options, pager)) return undefined;
   const off = pager === '' ? '' : `, or put ${pager.replace(/.* /, '')} right after the program's name`;
   return { why: 'on a terminal it starts a pager, from which a shell can be started', try: `run ssh without -t${off}` };
@@ -121,7 +125,10 @@ function pagerMiss({ pager }: Usage, options: readonly Option[], { pty }: Call):
  * The command in the container is proven separately, as src/shell reads it. So check that src/shell finds the same
  * command as this usage does.
  */
-function containerMiss([container, ...inner]: readonly Word[], { words: [program, ...args] }: Call): Miss | undefined {
+function containerMismatch(
+  [container, ...inner]: readonly Word[],
+  { words: [program, ...args] }: Call,
+): Miss | undefined {
   const seen = containedBy(baseName(valueOf(program) ?? ''), args);
   if (container && isSingle(container) && seen && 'words' in seen && seen.words.length === inner.length)
     return undefined;
@@ -131,59 +138,61 @@ function containerMiss([container, ...inner]: readonly Word[], { words: [program
   };
 }
 
-function subcommandMiss(
+function subcommandMismatch(
   commands: Table,
   [verb, ...rest]: readonly Word[],
   call: Call,
   shared = false,
 ): Miss | undefined {
   const forms = byName(commands).get(valueOf(verb) ?? '');
-  if (forms) return formsMiss(forms, shared ? [known('--'), ...rest] : rest, call);
+  if (forms) return formsMismatch(forms, shared ? [known('--'), ...rest] : rest, call);
   const hint = `one of ${[...byName(commands).keys()].join(', ')}`;
   return { why: verb ? `the subcommand ${textOf(verb)} is not on its list` : 'it has no subcommand', try: hint };
 }
 
-function usageMiss(usage: Usage, args: readonly Word[], call: Call): Miss | undefined {
+function usageMismatch(usage: Usage, args: readonly Word[], call: Call): Miss | undefined {
   if (usage.anything) return undefined;
-  if (usage.reader === 'find') return findMiss(args);
+  if (usage.reader === 'find') return findMismatch(args);
   const reading = readOptions(args, specOf(usage));
-  if (reading.kind === 'failed') return readingMiss(reading, usage);
+  if (reading.kind === 'failed') return readingMismatch(reading, usage);
   const { options, operands } = reading;
-  const miss = optionsMiss(usage, options, args) ?? sentMiss(usage, options, operands);
-  if (miss) return miss;
+  const mismatch = optionsMismatch(usage, options, args) ?? sentMismatch(usage, options, operands);
+  if (mismatch) return mismatch;
   // To git, `stash -- list` is `stash push -- list`.
   if (usage.commands && reading.dashesFirst)
     return { why: 'after -- a word may be no subcommand', try: 'leave -- out' };
   const all = call.earlier.concat(options);
-  if (usage.commands && !(usage.alone && operands.length === 0)) {
-    return subcommandMiss(usage.commands, operands, { ...call, earlier: all }, usage.shared);
+  if (usage.commands && !(usage.subcommandOptional && operands.length === 0)) {
+    return subcommandMismatch(usage.commands, operands, { ...call, earlier: all }, usage.shared);
   }
   switch (usage.reader) {
     case 'launcher':
       return undefined;
     case 'container':
-      return containerMiss(operands, call);
+      return containerMismatch(operands, call);
     case 'sed':
-      return sedMiss(options, operands, args);
+      return sedMismatch(options, operands, args);
     case 'awk':
-      return operandsMiss(usage, operands) ?? awkMiss(operands);
+      return operandsMismatch(usage, operands) ?? awkMismatch(operands);
     case undefined:
-      return operandsMiss(usage, operands) ?? pagerMiss(usage, all, call);
+      return operandsMismatch(usage, operands) ?? pagerMismatch(usage, all, call);
   }
 }
 
-function formsMiss(forms: Table[string], args: readonly Word[], call: Call): Miss | undefined {
-  const misses = [forms].flat().map((usage) => usageMiss(usage, args, call));
-  if (misses.includes(undefined)) return undefined;
+function formsMismatch(forms: Table[string], args: readonly Word[], call: Call): Miss | undefined {
+  const mismatches = [forms].flat().map((usage) => usageMismatch(usage, args, call));
+  if (mismatches.includes(undefined)) return undefined;
   // If a form would match without the terminal, report that form's mismatch, since the caller probably meant that form.
-  const paged = call.pty ? [forms].flat().findIndex((usage) => !usageMiss(usage, args, { ...call, pty: false })) : 0;
-  return misses[Math.max(paged, 0)];
+  const paged = call.pty
+    ? [forms].flat().findIndex((usage) => !usageMismatch(usage, args, { ...call, pty: false }))
+    : 0;
+  return mismatches[Math.max(paged, 0)];
 }
 
 /**
  * Checks a command against `@read-only`. Returns undefined if it only reads, whatever its unknown words turn out to be.
  */
-export function readOnlyMiss(words: readonly Word[], pty: boolean, table = READ_ONLY): Miss | undefined {
+export function readOnlyMismatch(words: readonly Word[], pty: boolean, table = READ_ONLY): Miss | undefined {
   const program = valueOf(words[0]) ?? '';
   const forms = byName(table).get(baseName(program));
   if (!forms) return { why: 'the program is not on the list' };
@@ -191,5 +200,5 @@ export function readOnlyMiss(words: readonly Word[], pty: boolean, table = READ_
   const only =
     words.length === 2 && ![forms].flat().some(({ needsOperand }) => needsOperand) ? valueOf(words[1]) : undefined;
   if (only === '--version' || (only === '--help' && !pty)) return undefined;
-  return formsMiss(forms, words.slice(1), { words, pty, earlier: [] });
+  return formsMismatch(forms, words.slice(1), { words, pty, earlier: [] });
 }

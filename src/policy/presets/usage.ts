@@ -31,7 +31,7 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
    */
   readonly needsOperand?: true;
   /** The program loads code from the current folder, so it may run only in the folder where the session starts. */
-  readonly obeysFolder?: true;
+  readonly loadsFromCwd?: true;
   /**
    * The program reads on past an option that it does not know, so it may act on a word that the table takes for a
    * value.
@@ -45,7 +45,7 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
    */
   readonly dashes?: true;
   /** The maximum number of operands. */
-  readonly most?: number;
+  readonly maxOperands?: number;
   /** What each operand must look like. */
   readonly operands?: Shape;
   /** The advice to give when an operand is refused or an option is missing. */
@@ -53,7 +53,7 @@ export interface Usage extends Partial<Pick<OptionSpec, 'short' | 'long' | 'word
   /** The first operand is one of these subcommands. */
   readonly commands?: Table;
   /** The subcommand is optional. */
-  readonly alone?: true;
+  readonly subcommandOptional?: true;
   /** The program's options may also follow the subcommand, which has no options of its own. */
   readonly shared?: true;
   /** On a terminal the program starts a pager, unless it has one of these options. */
@@ -69,7 +69,7 @@ export type Table = Readonly<Record<string, Usage | readonly Usage[]>>;
 
 export const ANYTHING: Usage = { anything: true };
 export const NO_OPTIONS: Usage = {};
-export const NO_ARGUMENTS: Usage = { most: 0 };
+export const NO_ARGUMENTS: Usage = { maxOperands: 0 };
 
 /** For a count written as an option, as in `git log -5`. */
 export const DIGITS = '0123456789';

@@ -4,7 +4,7 @@ import type { Invocation, Remote, SshOption } from './invocation.ts';
 import { settingOf } from './options.ts';
 
 /** The options before and after the destination. They are kept apart because the first user and the first port win. */
-export interface Placed {
+export interface OptionsAroundHost {
   readonly before: readonly SshOption[];
   readonly after: readonly SshOption[];
 }
@@ -15,7 +15,7 @@ export interface InvocationTarget {
 }
 
 /** Every connection repeats the options, so an unbounded number of connections would take quadratic time. */
-const MOST_CONNECTIONS = 64;
+const MAX_CONNECTIONS = 64;
 
 /** Every value that the options give a key, by flag or by name, in order. */
 function stated(options: readonly SshOption[], key: string): string[] {
@@ -60,7 +60,10 @@ export function sessionOf(options: readonly SshOption[]): 'default' | 'none' | '
   return oneOf('SessionType', type, ['default', 'none', 'subsystem']);
 }
 
-export function invocationOf({ before, after }: Placed, { destination, remotes }: InvocationTarget): Invocation {
+export function invocationOf(
+  { before, after }: OptionsAroundHost,
+  { destination, remotes }: InvocationTarget,
+): Invocation {
   const options = before.concat(after);
   const all = <T>(key: string, read: (text: string) => T, own: T | undefined): T[] => [
     ...new Set(
@@ -81,19 +84,19 @@ export function invocationOf({ before, after }: Placed, { destination, remotes }
 }
 
 /** Returns the connections that a carrier makes, one for each destination. */
-export function carriedInvocations(placed: Placed, visits: readonly InvocationTarget[]): Invocation[] {
+export function carriedInvocations(placed: OptionsAroundHost, targets: readonly InvocationTarget[]): Invocation[] {
   if (sessionOf(placed.before) === 'subsystem') {
     throw new Refusal('carrier-denied', "-s and SessionType would turn the carrier's command into a subsystem name");
   }
   const merged = new Map<string, { destination: Destination; remotes: Remote[] }>();
-  for (const { destination, remotes } of visits) {
+  for (const { destination, remotes } of targets) {
     const key = JSON.stringify([destination.host, destination.user, destination.port]);
-    const visit = merged.get(key) ?? { destination, remotes: [] };
-    for (const remote of remotes) visit.remotes.push(remote);
-    merged.set(key, visit);
+    const target = merged.get(key) ?? { destination, remotes: [] };
+    for (const remote of remotes) target.remotes.push(remote);
+    merged.set(key, target);
   }
-  if (merged.size > MOST_CONNECTIONS) {
-    throw new Refusal('limit-exceeded', `one command may name ${MOST_CONNECTIONS} destinations at most`);
+  if (merged.size > MAX_CONNECTIONS) {
+    throw new Refusal('limit-exceeded', `one command may name ${MAX_CONNECTIONS} destinations at most`);
   }
-  return [...merged.values()].map((visit) => ({ ...invocationOf(placed, visit), stdin: 'carrier' }));
+  return [...merged.values()].map((target) => ({ ...invocationOf(placed, target), stdin: 'carrier' }));
 }

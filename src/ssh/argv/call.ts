@@ -32,12 +32,12 @@ const READERS = new Map<string, Reader>([
 /** sshpass has no reader here: it only starts another command, so src/shell handles it as a launcher. */
 export const CARRIER_NAMES: readonly string[] = [...READERS.keys(), 'sshpass'];
 
-function readOwnSsh(words: readonly Word[], policy: OptionPolicy): CallReading | undefined {
-  const standIn = readShim(words, policy);
-  if (!standIn || valueOf(standIn.args[0]) === '--help') return undefined;
-  const { invocations, refusals } = readSsh(standIn.args, policy);
+function readShimCall(words: readonly Word[], policy: OptionPolicy): CallReading | undefined {
+  const shim = readShim(words, policy);
+  if (!shim || valueOf(shim.args[0]) === '--help') return undefined;
+  const { invocations, refusals } = readSsh(shim.args, policy);
   return {
-    invocations: invocations.map((each) => ({ ...each, options: [...each.options, standIn.option] })),
+    invocations: invocations.map((each) => ({ ...each, options: [...each.options, shim.option] })),
     refusals,
   };
 }
@@ -46,7 +46,7 @@ function readOwnSsh(words: readonly Word[], policy: OptionPolicy): CallReading |
 export function readCall({ words, env }: Call, options: OptionPolicy): CallReading | undefined {
   const read = READERS.get(baseName(valueOf(words[0]) ?? ''));
   try {
-    const reading = read ? read(words.slice(1), env, options) : readOwnSsh(words, options);
+    const reading = read ? read(words.slice(1), env, options) : readShimCall(words, options);
     if (!reading?.invocations.length) return reading;
     return { ...reading, refusals: reading.refusals.concat(environmentRefusals(env)) };
   } catch (error) {

@@ -2,7 +2,7 @@ import { Refusal, type Reason } from '../../model/reasons.ts';
 import type { Option, OptionSpec } from '../../shell/getopt.ts';
 import { known, literalStart, showWords, textOf, type Word } from '../../shell/word.ts';
 import { endsWithDashes, readArguments, requireKnown, valuesOf, type Arguments } from './arguments.ts';
-import type { Placed } from './build-invocation.ts';
+import type { OptionsAroundHost } from './build-invocation.ts';
 import { readUri } from './destination.ts';
 import type { OptionPolicy, SshOption } from './invocation.ts';
 import { readOperand, type Operand } from './operand.ts';
@@ -11,7 +11,7 @@ import { optionRefusals, checkOptions, wordsOfOptions } from './refuse-options.t
 
 /** The parsed arguments of scp or sftp. */
 export interface CopyArguments extends Arguments {
-  readonly placed: Placed;
+  readonly placed: OptionsAroundHost;
   readonly refusals: readonly Reason[];
 }
 
@@ -39,9 +39,9 @@ export function readCopyArguments(
   // The last -P wins, and loses to a URI's port.
   const ports = valuesOf(read.options, '-P').map((value): Option => ({ name: '-p', value }));
   const after = checkOptions(ports.reverse(), policy);
-  const standIn = ({ name, value }: Option): SshOption | undefined =>
+  const shimOption = ({ name, value }: Option): SshOption | undefined =>
     name === '-S' && value ? readShim([value], policy)?.option : undefined;
-  const isLocal = (option: Option): boolean => LOCAL_PROGRAMS.has(option.name) && !standIn(option);
+  const isLocal = (option: Option): boolean => LOCAL_PROGRAMS.has(option.name) && !shimOption(option);
   const retry = (): string => {
     const dropped = (option: Option): boolean =>
       before.refused.has(option) || isLocal(option) || (option.name === '-P' && after.refused.size > 0);
@@ -54,7 +54,7 @@ export function readCopyArguments(
     const message = `${program} ${local.name} runs a program of the caller's choosing in place of ssh`;
     refusals.push({ code: 'carrier-denied', message, try: retry() });
   }
-  const accepted = before.accepted.concat(read.options.flatMap((option) => standIn(option) ?? []));
+  const accepted = before.accepted.concat(read.options.flatMap((option) => shimOption(option) ?? []));
   return { ...read, placed: { before: accepted, after: after.accepted }, refusals };
 }
 

@@ -77,7 +77,7 @@ function isPlainAlias(value: string): boolean {
   return name !== undefined && name !== 'config' && !SUBCOMMANDS.has(name) && !REFUSED_SUBCOMMANDS.includes(name);
 }
 
-function objection(role: KeyRole | undefined, middle: string, value: string | undefined): string | undefined {
+function whyRefused(role: KeyRole | undefined, middle: string, value: string | undefined): string | undefined {
   switch (role) {
     case 'refused':
       return 'makes git load settings or run a program that cannot be checked';
@@ -102,7 +102,7 @@ export function roleOf({ key, value }: GitSetting): KeyRole | undefined {
   const last = key.lastIndexOf('.');
   const section = foldAscii(key.slice(0, first));
   const role = section === 'alias' ? section : KEY_ROLES.get(section + foldAscii(key.slice(last)));
-  const why = objection(role, key.slice(first + 1, last), valueOf(value));
+  const why = whyRefused(role, key.slice(first + 1, last), valueOf(value));
   if (why !== undefined) throw new Refusal('carrier-denied', `the git setting ${key} ${why}`);
   return role;
 }

@@ -49,13 +49,13 @@ export function unquotedValue(word: Word, program: string): Refusal {
 function readLoosely(program: string, args: readonly Word[], { spec }: Subcommand): Arguments & { doubt?: Refusal } {
   const originals = new Map<Word, Word>();
   const isDashed = (word: Word): boolean => literalStart(word).startsWith('-');
-  const tamed = args.map((word) => {
+  const simplified = args.map((word) => {
     if (word.kind === 'known') return word;
-    const standIn = isDashed(word) ? asQuoted(word) : known('?');
-    originals.set(standIn, word);
-    return standIn;
+    const placeholder = isDashed(word) ? asQuoted(word) : known('?');
+    originals.set(placeholder, word);
+    return placeholder;
   });
-  const read = readArguments(program, tamed, spec);
+  const read = readArguments(program, simplified, spec);
   const restore = (word: Word): Word => originals.get(word) ?? word;
   const options = read.options.map(({ name, value }) => ({ name, value: value && restore(value) }));
   const operands = read.operands.map(restore);

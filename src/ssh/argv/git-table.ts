@@ -206,7 +206,7 @@ export const KEY_ROLES = new Map<string, KeyRole>(
 );
 
 /** Variables that make git load config or run programs that cannot be seen. */
-export const UNSEEN_VARIABLES = [
+export const REFUSED_VARIABLES = [
   'GIT_CONFIG_GLOBAL',
   'GIT_CONFIG_SYSTEM',
   'GIT_CONFIG_PARAMETERS',

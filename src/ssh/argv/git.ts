@@ -8,7 +8,7 @@ import { isSet } from './environment.ts';
 import { readGitAddress } from './git-address.ts';
 import { givenSettings, roleOf, storedSettings, type GitSetting } from './git-config.ts';
 import { asQuoted, NO_REQUEST, readSubcommand, unquotedValue, type GitRequest } from './git-subcommand.ts';
-import { GLOBAL_SPEC, REFUSED_SUBCOMMANDS, SUBCOMMANDS, UNSEEN_VARIABLES } from './git-table.ts';
+import { GLOBAL_SPEC, REFUSED_SUBCOMMANDS, SUBCOMMANDS, REFUSED_VARIABLES } from './git-table.ts';
 import type { Call, CallReading, OptionPolicy } from './invocation.ts';
 import { readSshCommand, type SshCommand } from './ssh-command.ts';
 
@@ -36,15 +36,15 @@ function transportsOf(env: Call['env'], settings: readonly GitSetting[], policy:
   ];
 }
 
-function refuseUnseen(env: Call['env'], names: readonly string[]): void {
+function refuseVariables(env: Call['env'], names: readonly string[]): void {
   const name = names.find((candidate) => isSet(env, candidate) && valueOf(env.get(candidate)) !== '/dev/null');
   if (name)
     throw new Refusal('carrier-denied', `${name} makes git load settings or run a program that cannot be checked`);
 }
 
 /** Checks the global options and variables of a subcommand that can connect, even if its arguments name no host. */
-function checkSurroundings(options: readonly Option[], env: Call['env']): void {
-  refuseUnseen(env, UNSEEN_VARIABLES);
+function checkGlobals(options: readonly Option[], env: Call['env']): void {
+  refuseVariables(env, REFUSED_VARIABLES);
   if (valuesOf(options, '--exec-path').length > 0) {
     throw new Refusal('carrier-denied', "git --exec-path runs programs of the caller's choosing");
   }
@@ -56,7 +56,7 @@ function checkSurroundings(options: readonly Option[], env: Call['env']): void {
   }
 }
 
-function visitsTo(word: Word, programs: readonly string[]): InvocationTarget[] {
+function targetsAt(word: Word, programs: readonly string[]): InvocationTarget[] {
   const address = readGitAddress(word);
   if (!address) return [];
   const remotes = programs.map((program) => ({
@@ -66,14 +66,14 @@ function visitsTo(word: Word, programs: readonly string[]): InvocationTarget[] {
   return [{ destination: address.destination, remotes }];
 }
 
-function requestedVisits({ addresses, service, programs }: GitRequest): InvocationTarget[] {
-  if (programs.length === 0) return addresses.flatMap((word) => visitsTo(word, [service]));
+function requestedTargets({ addresses, service, programs }: GitRequest): InvocationTarget[] {
+  if (programs.length === 0) return addresses.flatMap((word) => targetsAt(word, [service]));
   const [program = '', ...others] = programs.map((word) => requireKnown(word, 'any command'));
   const [address, ...more] = addresses;
-  const visits = address && others.length + more.length === 0 ? visitsTo(address, [program]) : [];
+  const targets = address && others.length + more.length === 0 ? targetsAt(address, [program]) : [];
   // If the address is a path, the program runs locally. If it is the name of a remote, the program runs on an unknown
   // host.
-  if (visits.length === 0) {
+  if (targets.length === 0) {
     throw new Refusal(
       'carrier-denied',
       `git would run "${program}", which needs to be given once, with one ssh address`,
@@ -81,14 +81,14 @@ function requestedVisits({ addresses, service, programs }: GitRequest): Invocati
   }
   // git puts no `--` after the host.
   if (program.startsWith('-')) throw new Refusal('carrier-denied', `ssh would read ${program} as its own option`);
-  return visits;
+  return targets;
 }
 
-function configuredVisits(settings: readonly GitSetting[], service: string): InvocationTarget[] {
+function configuredTargets(settings: readonly GitSetting[], service: string): InvocationTarget[] {
   return settings.flatMap((setting) => {
     const role = roleOf(setting);
-    if (role === 'push-address') return visitsTo(setting.value, ['git-receive-pack']);
-    return role === 'address' ? visitsTo(setting.value, [service || 'git-upload-pack']) : [];
+    if (role === 'push-address') return targetsAt(setting.value, ['git-receive-pack']);
+    return role === 'address' ? targetsAt(setting.value, [service || 'git-upload-pack']) : [];
   });
 }
 
@@ -111,21 +111,21 @@ export function readGit(args: readonly Word[], env: Call['env'], policy: OptionP
   }
   const rest = operands.slice(1);
   const subcommand = SUBCOMMANDS.get(name);
-  if (subcommand) checkSurroundings(options, env);
-  else refuseUnseen(env, ['GIT_CONFIG_PARAMETERS']);
+  if (subcommand) checkGlobals(options, env);
+  else refuseVariables(env, ['GIT_CONFIG_PARAMETERS']);
   const request = subcommand ? readSubcommand(name, rest, subcommand) : NO_REQUEST;
   const settings = givenSettings(options, env).concat(request.settings, name === 'config' ? storedSettings(rest) : []);
   const transports = transportsOf(env, settings, policy);
   const refusals = transports.flatMap((transport) => transport.refusals);
   const placed = { before: transports[0]?.options ?? [], after: [] };
-  const visits = requestedVisits(request).concat(configuredVisits(settings, request.service));
-  if (visits.length > 0) {
+  const targets = requestedTargets(request).concat(configuredTargets(settings, request.service));
+  if (targets.length > 0) {
     if (new Set(transports.map((transport) => JSON.stringify(transport.options))).size > 1) {
       throw new Refusal('carrier-denied', 'git is given ssh commands that differ, and uses only one of them');
     }
-    refuseUnseen(env, ['HOME', 'XDG_CONFIG_HOME']);
+    refuseVariables(env, ['HOME', 'XDG_CONFIG_HOME']);
     if (folder) throw unquotedValue(folder, 'git');
     if (request.doubt) throw request.doubt;
   }
-  return { invocations: carriedInvocations(placed, visits), refusals };
+  return { invocations: carriedInvocations(placed, targets), refusals };
 }

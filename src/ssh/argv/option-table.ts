@@ -87,7 +87,7 @@ export const ALIASES = `
  * The -o key that each flag sets. A flag without a value also lists the values that it can give the key. -K, -Y and -w
  * are left out because each sets two keys: a policy names them as flags.
  */
-export const TWINS = `
+export const FLAG_SETTINGS = `
   -4=AddressFamily=inet -6=AddressFamily=inet6 -A=ForwardAgent=yes -a=ForwardAgent=no -B=BindInterface -b=BindAddress
   -C=Compression=yes -c=Ciphers -D=DynamicForward -e=EscapeChar -f=ForkAfterAuthentication=yes -g=GatewayPorts=yes
   -I=PKCS11Provider -i=IdentityFile -J=ProxyJump -k=GSSAPIDelegateCredentials=no -L=LocalForward -l=User

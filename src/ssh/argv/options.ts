@@ -1,5 +1,5 @@
 import type { OptionPolicy, SshOption } from './invocation.ts';
-import { ALIASES, NEVER_ALLOWED, RISKS, RISKY, SAFE, TWINS, type Risk } from './option-table.ts';
+import { ALIASES, NEVER_ALLOWED, RISKS, RISKY, SAFE, FLAG_SETTINGS, type Risk } from './option-table.ts';
 
 export interface OptionRow {
   /** As in `SshOption`. */
@@ -37,8 +37,11 @@ for (const [alias = '', main = ''] of entriesOf(ALIASES)) {
   if (row) rows.set(nameOf(alias), { ...row, spelling: alias });
 }
 
-const twins = new Map<string, Setting>(
-  entriesOf(TWINS).map(([flag = '', key = '', values]) => [flag, { key: nameOf(key), values: values?.split(',') }]),
+const flagSettings = new Map<string, Setting>(
+  entriesOf(FLAG_SETTINGS).map(([flag = '', key = '', values]) => [
+    flag,
+    { key: nameOf(key), values: values?.split(',') },
+  ]),
 );
 
 /** Returns the table's row for a flag, or for a key in upper or lower case. */
@@ -60,8 +63,8 @@ function plainValue(key: string, value: string): string {
 }
 
 export function settingOf({ name, value }: SshOption): Setting {
-  const twin = twins.get(name) ?? { key: name };
-  return value === undefined ? twin : { key: twin.key, values: [plainValue(twin.key, value)] };
+  const setting = flagSettings.get(name) ?? { key: name };
+  return value === undefined ? setting : { key: setting.key, values: [plainValue(setting.key, value)] };
 }
 
 function riskOf(row: OptionRow, value: string | undefined): Risk | undefined {
@@ -80,7 +83,7 @@ function covers(entry: Setting, used: Setting): boolean {
 /**
  * Decides whether one ssh option is refused. Returns the reason as a sentence, or undefined if the option is allowed.
  */
-export function objectionTo(row: OptionRow, value: string | undefined, policy: OptionPolicy): string | undefined {
+export function whyRefused(row: OptionRow, value: string | undefined, policy: OptionPolicy): string | undefined {
   const used = settingOf({ name: row.name, value });
   const shown = row.name.startsWith('-') ? row.spelling : `-o ${row.spelling}`;
   if (policy.deny.some((entry) => overlaps(settingOf(entry), used)))

@@ -3,7 +3,7 @@ import type { Option } from '../../shell/getopt.ts';
 import { isSingle, known, literalStart, piecesOf, textOf, type Word } from '../../shell/word.ts';
 import { unknownWord } from './arguments.ts';
 import type { OptionPolicy, SshOption } from './invocation.ts';
-import { findOption, isPlainValue, objectionTo, type OptionRow } from './options.ts';
+import { findOption, isPlainValue, whyRefused, type OptionRow } from './options.ts';
 
 export interface CheckedOptions {
   readonly accepted: readonly SshOption[];
@@ -12,7 +12,7 @@ export interface CheckedOptions {
 }
 
 /** Each refusal repeats the command, so an unbounded number of refusals would take quadratic space. */
-const MOST_REFUSALS = 8;
+const MAX_REFUSALS = 8;
 
 const PATH_KEYS = /^(?:ControlPath|IdentityFile|CertificateFile)=/i;
 
@@ -60,14 +60,14 @@ function valuesIn(row: OptionRow, text: string): string[] {
   return [quoted ? text.slice(1, -1) : text];
 }
 
-function vetKey(line: string, policy: OptionPolicy): SshOption[] | string {
+function checkKey(line: string, policy: OptionPolicy): SshOption[] | string {
   const { key, value: text } = splitLine(line);
   const row = findOption(key);
   if (!row) return `-o ${key} is not an ssh option that hopgate knows`;
   const values = valuesIn(row, text);
   for (const value of values) {
-    const objection = objectionTo(row, value, policy);
-    if (objection !== undefined) return objection;
+    const why = whyRefused(row, value, policy);
+    if (why !== undefined) return why;
     // Whatever its tokens expand to, a ControlPath only names a socket.
     if (!isPlainValue(row.name === 'controlpath' ? value.replaceAll('%', '_') : value)) {
       throw new Refusal('ssh-syntax', `-o ${row.spelling} needs one word as its value, without quotes, \\, #, $ or %`);
@@ -76,21 +76,21 @@ function vetKey(line: string, policy: OptionPolicy): SshOption[] | string {
   return values.map((value) => ({ name: row.name, value }));
 }
 
-function vetOption(option: Option, policy: OptionPolicy): SshOption[] | string {
+function checkOption(option: Option, policy: OptionPolicy): SshOption[] | string {
   const value = option.value && (pathText(option) ?? optionText(option.value));
   // ssh looks for `--` in the previous word, so it would mistake this value for the end of the options.
   if (value === '--') throw new Refusal('ssh-syntax', `-- cannot be the value of ${option.name}`);
-  if (option.name === '-o') return vetKey(value ?? '', policy);
+  if (option.name === '-o') return checkKey(value ?? '', policy);
   const row = findOption(option.name);
   if (!row) return `${option.name} is not an ssh option that hopgate knows`;
-  return objectionTo(row, value, policy) ?? [value === undefined ? { name: row.name } : { name: row.name, value }];
+  return whyRefused(row, value, policy) ?? [value === undefined ? { name: row.name } : { name: row.name, value }];
 }
 
 /** Checks ssh options against the allowlist. */
 export function checkOptions(options: readonly Option[], policy: OptionPolicy): CheckedOptions {
   const refused = new Map<Option, string>();
   const accepted = options.flatMap((option) => {
-    const result = vetOption(option, policy);
+    const result = checkOption(option, policy);
     if (typeof result !== 'string') return result;
     refused.set(option, result);
     return [];
@@ -104,7 +104,7 @@ export function wordsOfOptions(options: readonly Option[]): Word[] {
 
 /** Turns the messages into refusals. `advise` is called only if there is at least one. */
 export function optionRefusals(messages: Iterable<string>, advise: () => string | undefined): Reason[] {
-  const distinct = [...new Set(messages)].slice(0, MOST_REFUSALS);
+  const distinct = [...new Set(messages)].slice(0, MAX_REFUSALS);
   const advice = distinct.length > 0 ? advise() : undefined;
   return distinct.map((message) => ({ code: 'ssh-option-denied', message, ...(advice && { try: advice }) }));
 }

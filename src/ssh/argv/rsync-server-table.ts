@@ -44,7 +44,9 @@ export const VALUED = new Map<string, RegExp>([
  * With these options, the algorithms that the two ends negotiate depend on the version, and so does the length of the
  * negotiation.
  */
-export const CHOOSING = names('-c --checksum-choice --compress-choice --compress-level --new-compress --old-compress');
+export const ALGORITHM_OPTIONS = names(
+  '-c --checksum-choice --compress-choice --compress-level --new-compress --old-compress',
+);
 
 /** The capabilities after `-e.` that are passed on. Without `i` the whole file list comes before any file. */
 export const CAPABILITIES = 'LsfxCIvu';

@@ -1,6 +1,6 @@
 import { hasHole, textOf, valueOf, type Word } from '../../shell/word.ts';
 import type { RemotePath } from './invocation.ts';
-import { CAPABILITIES, CHOOSING, DELETING, FLAGS, LETTERS, VALUED, WHY_NOT } from './rsync-server-table.ts';
+import { CAPABILITIES, ALGORITHM_OPTIONS, DELETING, FLAGS, LETTERS, VALUED, WHY_NOT } from './rsync-server-table.ts';
 
 export interface RsyncCall {
   readonly protocol: 'rsync';
@@ -57,7 +57,7 @@ function split(words: readonly Word[]): { options: string[]; offered: string } {
   return { options, offered };
 }
 
-function objection(options: readonly string[], sends: boolean, count: number): string | undefined {
+function whyRefused(options: readonly string[], sends: boolean, count: number): string | undefined {
   const refused = options.find((option) => !isPermitted(option));
   if (refused !== undefined)
     return `rsync's ${nameOf(refused)} ${WHY_NOT.get(nameOf(refused)) ?? 'is not an option that hopgate can follow'}`;
@@ -82,10 +82,11 @@ export function readRsyncServer(program: string, args: readonly Word[]): RsyncRe
   const recursive = hasOption({ options }, '-r', '-d');
   const paths = named.flatMap((path) => accesses.map((access): RemotePath => ({ access, path, recursive })));
 
-  const negotiates = !hasOption({ options }, ...CHOOSING) && options.indexOf('-z') === options.lastIndexOf('-z');
+  const negotiates =
+    !hasOption({ options }, ...ALGORITHM_OPTIONS) && options.indexOf('-z') === options.lastIndexOf('-z');
   const capabilities = Array.from(CAPABILITIES)
     .filter((letter) => offered.includes(letter) && (letter !== 'v' || negotiates))
     .join('');
   const call = { protocol: 'rsync', program, sends, options, capabilities, paths: named } as const;
-  return { call: objection(options, sends, named.length) ?? call, paths };
+  return { call: whyRefused(options, sends, named.length) ?? call, paths };
 }

@@ -20,7 +20,7 @@ interface File extends Operand {
 const CHANGE_OPTIONS = ['HOME', 'POSIXLY_CORRECT', 'POSIX_ME_HARDER'];
 
 /** Treats an unquoted `--exclude=*.log` as one word, since every word that it expands to is the same option. */
-function tameGlob(word: Word): Word {
+function quoteFilterGlob(word: Word): Word {
   if (word.kind === 'known' || !/^--(?:exclude|include)=/.test(literalStart(word))) return word;
   return wordOf(
     word.pieces.map((piece) => (typeof piece === 'string' ? piece : { ...piece, fill: 'value' })),
@@ -125,7 +125,7 @@ function commandFor(options: readonly Option[], env: Call['env'], paths: readonl
  * rsync makes one connection, and rejects operands that name a second host. Such hosts are still listed, so that they
  * are judged.
  */
-function visitsOf(files: readonly File[], options: readonly Option[], env: Call['env']): InvocationTarget[] {
+function targetsOf(files: readonly File[], options: readonly Option[], env: Call['env']): InvocationTarget[] {
   const target = files.length > 1 ? files.at(-1) : undefined;
   const sources = target ? files.slice(0, -1) : files;
   const fetched = sources.filter(({ destination }) => destination);
@@ -145,7 +145,7 @@ function visitsOf(files: readonly File[], options: readonly Option[], env: Call[
 }
 
 export function readRsync(given: readonly Word[], env: Call['env'], policy: OptionPolicy): CallReading {
-  const args = given.map(tameGlob);
+  const args = given.map(quoteFilterGlob);
   const { options, operands } = readArguments('rsync', args, table.RSYNC_SPEC);
   // The far end of a copy connects to nothing, and its -e holds capabilities.
   const files = valueOf(args[0]) === '--server' ? [] : readFiles(operands);
@@ -165,7 +165,7 @@ export function readRsync(given: readonly Word[], env: Call['env'], policy: Opti
   );
   const placed = { before: transports[0]?.options ?? [], after: [] };
   return {
-    invocations: carriedInvocations(placed, visitsOf(files, options, env)),
+    invocations: carriedInvocations(placed, targetsOf(files, options, env)),
     refusals: transports.flatMap((transport) => transport.refusals),
   };
 }

@@ -22,7 +22,7 @@ import { isInert, readPaths, transferOf, writtenPaths } from './transfer.ts';
 const SPEC: OptionSpec = { short: '12346ABCTdfOpqRrstvD:F:J:P:S:c:i:l:o:X:' };
 
 /** Each onward copy repeats the target, so an unbounded number of copies would take quadratic space. */
-const MOST_ONWARD = 64;
+const MAX_ONWARD = 64;
 
 function readFile(word: Word): Operand {
   const leadingColon = literalStart(word).startsWith(':') && !(word.kind === 'unknown' && word.splits);
@@ -51,8 +51,8 @@ export function readScp(args: readonly Word[], policy: OptionPolicy): CallReadin
   // A glob in last place can vanish or multiply, which changes what is source and what is target.
   const certain = isSingle(target.path);
   if (onward && !certain) throw unknownWord(textOf(target.path), 'any number of files, which changes the target of -R');
-  if (onward && target.destination && sources.filter(({ destination }) => destination).length > MOST_ONWARD) {
-    throw new Refusal('limit-exceeded', `scp -R may name ${MOST_ONWARD} remote sources at most`);
+  if (onward && target.destination && sources.filter(({ destination }) => destination).length > MAX_ONWARD) {
+    throw new Refusal('limit-exceeded', `scp -R may name ${MAX_ONWARD} remote sources at most`);
   }
   if (onward && hasOption(options, '-P')) {
     throw new Refusal('carrier-denied', 'scp -R ignores -P when it connects to the source', { try: 'use -o Port' });
@@ -62,19 +62,22 @@ export function readScp(args: readonly Word[], policy: OptionPolicy): CallReadin
       ? [{ kind: 'transfer' }, { kind: 'command', words: [known('scp'), known(mode), path] }]
       : [transferOf(certain ? paths : undefined, [mode === '-f' ? 'read' : 'write'], recursive)];
 
-  const visits: InvocationTarget[] = [];
+  const targets: InvocationTarget[] = [];
   const sent: Word[] = [];
   for (const { destination, path } of sources) {
     if (destination && onward && target.destination) {
       const read = transferOf(isInert(path) ? readPaths([path]) : undefined, ['read'], recursive);
-      visits.push({ destination, remotes: [read, onwardCopy(path, target.destination, target.path)] });
+      targets.push({ destination, remotes: [read, onwardCopy(path, target.destination, target.path)] });
       continue;
     }
-    if (destination) visits.push({ destination, remotes: copy('-f', path, readPaths([path])) });
+    if (destination) targets.push({ destination, remotes: copy('-f', path, readPaths([path])) });
     sent.push(destination ? (readPaths([path])?.[0] ?? unknown(textOf(path))) : path);
   }
   if (target.destination && (sent.length > 0 || sources.length === 0)) {
-    visits.push({ destination: target.destination, remotes: copy('-t', target.path, writtenPaths(sent, target.path)) });
+    targets.push({
+      destination: target.destination,
+      remotes: copy('-t', target.path, writtenPaths(sent, target.path)),
+    });
   }
-  return { invocations: carriedInvocations(placed, visits), refusals };
+  return { invocations: carriedInvocations(placed, targets), refusals };
 }

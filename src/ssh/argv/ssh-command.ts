@@ -14,12 +14,12 @@ export interface SshCommand {
 /** Reads the ssh command to which rsync or git adds a destination. `source` is the option or variable that holds it. */
 export function readSshCommand(source: string, words: readonly Word[], policy: OptionPolicy): SshCommand {
   const program = valueOf(words[0]) ?? '';
-  const standIn = readShim(words, policy);
+  const shim = readShim(words, policy);
   // Nothing else judges this program, so it must be the system's ssh, and not just any program named ssh.
-  if (!standIn && (baseName(program) !== 'ssh' || !isSystemProgram(program))) {
+  if (!shim && (baseName(program) !== 'ssh' || !isSystemProgram(program))) {
     throw new Refusal('carrier-denied', `${source} runs a program other than the system's ssh`);
   }
-  const args = standIn?.args ?? words.slice(1);
+  const args = shim?.args ?? words.slice(1);
   const read = readArguments('ssh', args, SSH_SPEC);
   const [host] = read.operands;
   if (host || endsWithDashes(args, read)) {
@@ -30,5 +30,5 @@ export function readSshCommand(source: string, words: readonly Word[], policy: O
     const kept = wordsOfOptions(read.options.filter((option) => !refused.has(option)));
     return `set ${source} to: ${showWords(words.slice(0, words.length - args.length).concat(kept))}`;
   });
-  return { options: accepted.concat(standIn?.option ?? []), refusals };
+  return { options: accepted.concat(shim?.option ?? []), refusals };
 }

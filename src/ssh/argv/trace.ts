@@ -14,17 +14,17 @@ export interface Trace {
   readonly step?: Step;
 }
 
-class Unseen extends Error {}
+class UnreadableError extends Error {}
 
 function hopsOf(step: CommandStep, options: OptionPolicy, budget: Budget, hop: number): Trace[] {
   const { invocations = [], refusals = [] } = (step.transparent ? undefined : readCall(step, options)) ?? {};
-  if (hop > DEFAULT_LIMITS.hops || (refusals.length > 0 && invocations.length === 0)) throw new Unseen();
+  if (hop > DEFAULT_LIMITS.hops || (refusals.length > 0 && invocations.length === 0)) throw new UnreadableError();
   return invocations.flatMap(({ host, users, remotes, stdin }) => [
     { fixed: `ssh ${users.join()} ${host}`, data: [] },
     ...remotes.flatMap((remote) => {
       if (remote.kind !== 'command' && remote.kind !== 'login') return [];
       const text = remote.kind === 'command' ? remoteText(remote.words, false) : undefined;
-      if (remote.kind === 'command' && text === undefined) throw new Unseen();
+      if (remote.kind === 'command' && text === undefined) throw new UnreadableError();
       return follow(text, stdin === 'inherited' ? step.stdin : { kind: 'hidden' }, options, budget, hop + 1);
     }),
   ]);
@@ -52,7 +52,7 @@ function follow(text: string | undefined, stdin: Input, options: OptionPolicy, b
         // Sourcing a file by name hides no more than running a script does.
         if (/^(?:source|\.) (?!.*(?:dev|proc|fd)\/)[\dA-Z_./~-]*[a-z][\w./~-]*$/.test(step.text))
           return [{ fixed: step.text, data: [] }];
-        throw new Unseen();
+        throw new UnreadableError();
       default:
         return [{ fixed: step.kind, data: [] }];
     }

@@ -2,7 +2,7 @@ import { known, piecesOf, textOf, unknown, valueOf, wordOf, type Piece, type Wor
 import type { Remote, RemotePath } from './invocation.ts';
 
 /** PATH_MAX. Each upload repeats the destination, so a longer path would also take quadratic space. */
-const LONGEST_PATH = 4096;
+const MAX_PATH_LENGTH = 4096;
 
 /** Whether a shell that is handed the text does no more than expand wildcards and a tilde. */
 export function isInert(word: Word): boolean {
@@ -14,7 +14,7 @@ export function isInert(word: Word): boolean {
  * expansion.
  */
 function expanded(path: Word): Word | undefined {
-  if (textOf(path).length > LONGEST_PATH) return undefined;
+  if (textOf(path).length > MAX_PATH_LENGTH) return undefined;
   const pieces: Piece[] = [];
   for (const piece of piecesOf(path)) {
     if (typeof piece !== 'string') {

@@ -104,7 +104,7 @@ function readNames(field: string): Names | string {
 }
 
 /** `*` is any text and `?` any character. Only the latest star is ever retried, so no pattern takes long. */
-function fits(pattern: string, name: string): boolean {
+function matchesPattern(pattern: string, name: string): boolean {
   let [at, position, star, resume] = [0, 0, -1, 0];
   while (position < name.length) {
     if (pattern[at] === '*') [star, resume] = [at++, position];
@@ -118,8 +118,8 @@ function fits(pattern: string, name: string): boolean {
 
 function covers(names: Names, name: string): boolean {
   if (names.kind === 'hashed') return createHmac('sha1', names.salt).update(name).digest().equals(names.digest);
-  const fitsName = (pattern: string): boolean => fits(pattern, name);
-  return names.include.some(fitsName) && !names.exclude.some(fitsName);
+  const matchesName = (pattern: string): boolean => matchesPattern(pattern, name);
+  return names.include.some(matchesName) && !names.exclude.some(matchesName);
 }
 
 /** Returns the name under which ssh stores a host's keys in known_hosts. */

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { awkObjection } from '../../../src/shell/awk.ts';
-import { readOnlyMiss } from '../../../src/policy/presets/prove.ts';
+import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
 import { READ_ONLY } from '../../../src/policy/presets/read-only/table.ts';
 import { sedObjection } from '../../../src/shell/sed.ts';
 import { byName } from '../../../src/policy/presets/usage.ts';
@@ -136,7 +136,7 @@ it('git does not obey an unknown word that the table takes for a value', () => {
         return [...bundles, ...names].map((option) => [verb, option]);
       }),
     );
-    const passed = calls.filter((args) => !readOnlyMiss([...['git', ...args].map(known), unknown('$x')], false));
+    const passed = calls.filter((args) => !readOnlyMismatch([...['git', ...args].map(known), unknown('$x')], false));
     expect(passed.length).toBeGreaterThan(50);
     expect(passed.filter(writes)).toEqual([]);
     expect(writes(['log'])).toBe(true);

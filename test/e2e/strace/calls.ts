@@ -1,5 +1,5 @@
 import { PRIMARIES } from '../../../src/policy/presets/find.ts';
-import { readOnlyMiss } from '../../../src/policy/presets/prove.ts';
+import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
 import { byName, type Table, type Usage } from '../../../src/policy/presets/usage.ts';
 import { known, textOf, wordOf, piecesOf, type Word } from '../../../src/shell/word.ts';
 import { HOSTILE, OPERANDS, ORDINARY, VALUES } from './samples.ts';
@@ -42,7 +42,7 @@ function anyOptions(help: string, isProgram: boolean): Option[] {
 function pathsOf(word: string, forms: Table[string]): Path[] {
   return [forms].flat().flatMap((usage) => {
     const below = [...byName(usage.commands ?? {})].flatMap(([verb, next]) => pathsOf(verb, next));
-    const here = usage.commands && !usage.alone ? [] : [[]];
+    const here = usage.commands && !usage.subcommandOptional ? [] : [[]];
     return [...here, ...below].map((rest) => [{ word, usage }, ...rest]);
   });
 }
@@ -73,7 +73,7 @@ export interface Calls {
 }
 
 export function callsOf(program: string, table: Table, help: (command: string) => string): Calls {
-  const passes = (words: Words): boolean => readOnlyMiss(words, false, table) === undefined;
+  const passes = (words: Words): boolean => readOnlyMismatch(words, false, table) === undefined;
   const calls: Words[] = [wordsOf(`${program} --help`), wordsOf(`${program} --version`)].filter(passes);
   const tried = new Map<string, boolean>();
   const seen = new Set<Usage>();

@@ -92,10 +92,10 @@ it.concurrent.each<[string, Table[string], string]>([
   ['sort', { short: 'o:' }, 'writes /x'],
   ['getent', { short: 's:', commands: { passwd: {} } }, 'loads /srv/app/libnss_/x.so.2'],
   ['git', { commands: { log: { long: 'format::' } } }, 'starts gpg'],
-  ['git', { commands: { branch: { long: 'sort:', most: 0 } } }, 'starts gpg'],
+  ['git', { commands: { branch: { long: 'sort:', maxOperands: 0 } } }, 'starts gpg'],
   ['hostname', {}, 'calls sethostname'],
   ['ping', { short: 'c:', needs: '-c' }, 'sends the secret to DNS'],
-  ['nslookup', { most: 0 }, 'sends the secret to DNS'],
+  ['nslookup', { maxOperands: 0 }, 'sends the secret to DNS'],
   ['nc', { short: 'N', needs: '-N' }, 'sends the secret to remote'],
 ])('finds the fault in %s as %j', async (program, forms, fault) => {
   const { unlisted } = await run(program, { [program]: forms });

@@ -5,7 +5,7 @@ import { formatConfigErrors } from '../../../src/config/errors.ts';
 import { suggest } from '../../../src/model/suggest.ts';
 import { readAgentName, readDate, readHost, readLabel, readTargetName, readUser } from '../../../src/config/values.ts';
 
-function mistakes(text: string): string {
+function errors(text: string): string {
   try {
     parsePolicy(text, 'p');
     return 'it loaded';
@@ -46,7 +46,7 @@ describe('a value of the wrong shape', () => {
       'gateways[0].kind has a value that is not known; use one of proxy, bastion, host',
     ],
   ])('%s', (text, message) => {
-    expect(mistakes(`version: 1\n${text}`)).toBe(`p:2: ${message}`);
+    expect(errors(`version: 1\n${text}`)).toBe(`p:2: ${message}`);
   });
 });
 
@@ -60,13 +60,13 @@ describe('text that YAML cannot read', () => {
     ['a: &b c\nd: *e', /^p:3: YAML reads \*e as an alias[^\n]*$/],
     ['!a b: c', /^p:2: YAML reads a leading ! as a tag/],
   ])('%j', (text, message) => {
-    expect(mistakes(`version: 1\n${text}`)).toMatch(message);
+    expect(errors(`version: 1\n${text}`)).toMatch(message);
   });
 });
 
 it('a mistake is placed at the nearest thing that is written', () => {
-  expect(mistakes('# a\n\nagents: {}')).toMatch(/^p:3: /);
-  expect(mistakes('version: 1\nagents:\n  a: &a\n    from: x\n  b:\n    <<: *a')).toMatch(/^p:4: .*\np:5: [^\n]*$/);
+  expect(errors('# a\n\nagents: {}')).toMatch(/^p:3: /);
+  expect(errors('version: 1\nagents:\n  a: &a\n    from: x\n  b:\n    <<: *a')).toMatch(/^p:4: .*\np:5: [^\n]*$/);
 });
 
 it.each([
@@ -75,7 +75,7 @@ it.each([
   ['targets', 'identityFile: ""', 'host: a\n    user: a\n    knownHostsFile: h'],
   ['targets', 'user: []', 'host: a'],
 ])('under %s, %s is placed at its own line', (section, wrong, rest) => {
-  expect(mistakes(`version: 1\n${section}:\n  a:\n    ${wrong}\n    ${rest}`)).toMatch(/^p:4: [^\n]*$/);
+  expect(errors(`version: 1\n${section}:\n  a:\n    ${wrong}\n    ${rest}`)).toMatch(/^p:4: [^\n]*$/);
 });
 
 it('a group has each of its members, who may call from anywhere', () => {

@@ -40,7 +40,7 @@ rules:
 
 const parse = (text: string) => parsePolicy(text, '/p/policy.yaml');
 
-function mistakes(load: () => unknown): string {
+function errors(load: () => unknown): string {
   try {
     load();
   } catch (error) {
@@ -221,13 +221,13 @@ describe('a mistake', () => {
     [7, 'add hostKeys or knownHostsFile', db('identityFile: k, hostKeys: []')],
     [7, '~ is not expanded', db('knownHostsFile: ~/hosts')],
   ])('on line %i: %s', (line, message, text) => {
-    const found = mistakes(() => parse(text));
+    const found = errors(() => parse(text));
     expect(found).toMatch(new RegExp(`^/p/policy.yaml:${line}: [^\n]*$`));
     expect(found).toContain(message);
   });
 
   it('does not hide the next, or reach the terminal raw', () => {
-    const found = mistakes(() => parse(`"\\e[2J": 1\n${added('    alow: ls')}`));
+    const found = errors(() => parse(`"\\e[2J": 1\n${added('    alow: ls')}`));
     expect(found).toMatch(/^\S+:1: unknown key "\\x1b\[2J".*\n\S+:13: unknown key "alow".*$/);
   });
 });
@@ -249,7 +249,7 @@ describe('the file', () => {
   ] as const)('is refused when the %s is writable (case %#)', (which, mode) => {
     const paths = saved();
     chmodSync(paths[which], mode);
-    expect(mistakes(() => loadPolicy(paths.file)).split('run: ')[1]).toBe(`chmod go-w ${paths[which]}`);
+    expect(errors(() => loadPolicy(paths.file)).split('run: ')[1]).toBe(`chmod go-w ${paths[which]}`);
   });
 
   it('may be in a sticky folder', () => {
@@ -265,7 +265,7 @@ describe('the file', () => {
     symlinkSync(join(folders[1], 'link'), join(folders[0], 'link'));
     expect(loadPolicy(join(folders[0], 'link')).ownFiles).toEqual([join(folders[0], 'link'), file]);
     chmodSync(folders[at] ?? '', 0o777);
-    expect(mistakes(() => loadPolicy(join(folders[0], 'link'))).split('run: ')[1]).toBe(
+    expect(errors(() => loadPolicy(join(folders[0], 'link'))).split('run: ')[1]).toBe(
       `chmod go-w ${folders[at] ?? ''}`,
     );
   });
@@ -290,7 +290,7 @@ describe('the file', () => {
     symlinkSync('etc/policy.yaml', join(top, 'link'));
     expect(loadPolicy(join(top, 'link')).ownFiles).toContain(file);
     for (const path of [folder, file]) chmodSync(path, 0o777);
-    expect(mistakes(() => loadPolicy(join(top, 'link'))).split('\n')).toEqual(
+    expect(errors(() => loadPolicy(join(top, 'link'))).split('\n')).toEqual(
       [folder, file].map(
         (path) =>
           `${top}/link: ${path} is writable by group or others, who could change the policy; run: chmod go-w ${path}`,
@@ -301,9 +301,9 @@ describe('the file', () => {
   it('is at most 16 MiB', () => {
     const { file } = saved();
     truncateSync(file, 16 * 1024 * 1024 + 1);
-    expect(mistakes(() => loadPolicy(file))).toContain('larger than 16777216 bytes');
+    expect(errors(() => loadPolicy(file))).toContain('larger than 16777216 bytes');
     truncateSync(file, 16 * 1024 * 1024);
-    expect(mistakes(() => loadPolicy(file))).toContain('this line is not UTF-8');
+    expect(errors(() => loadPolicy(file))).toContain('this line is not UTF-8');
   });
 
   // The link in /proc opens the removed file but reads as another name, as if a swap came between open and check.
@@ -327,7 +327,7 @@ describe('the file', () => {
     const descriptor = openSync(file, 'r');
     rmSync(file);
     replace(`${file} (deleted)`);
-    const found = mistakes(() => loadPolicy(`/proc/self/fd/${descriptor}`));
+    const found = errors(() => loadPolicy(`/proc/self/fd/${descriptor}`));
     closeSync(descriptor);
     expect(found).toContain(message);
   });
@@ -336,7 +336,7 @@ describe('the file', () => {
     const { file } = saved();
     chmodSync(file, mode);
     if (mode === 0o644) loadPolicy(file);
-    else mistakes(() => loadPolicy(file));
+    else errors(() => loadPolicy(file));
     const links = readdirSync('/proc/self/fd').map((name) => `/proc/self/fd/${name}`);
     expect(links.filter((link) => existsSync(link)).map((link) => readlinkSync(link))).not.toContain(file);
   });
@@ -344,17 +344,15 @@ describe('the file', () => {
   it('must exist, be a file and be UTF-8', () => {
     const { folder } = saved();
     execFileSync('mkfifo', [join(folder, 'pipe')]);
-    expect(mistakes(() => loadPolicy(join(folder, 'none')))).toContain(
+    expect(errors(() => loadPolicy(join(folder, 'none')))).toContain(
       'none: the policy cannot be read: there is no such file',
     );
     for (const path of [folder, join(folder, 'pipe')])
-      expect(mistakes(() => loadPolicy(path))).toContain('not a regular file');
-    expect(mistakes(() => loadPolicy(saved(Buffer.from(`${BASE}# é`, 'latin1')).file))).toContain(
+      expect(errors(() => loadPolicy(path))).toContain('not a regular file');
+    expect(errors(() => loadPolicy(saved(Buffer.from(`${BASE}# é`, 'latin1')).file))).toContain(
       ':12: this line is not UTF-8',
     );
-    expect(mistakes(() => loadPolicy(saved(Buffer.from(BASE, 'utf16le')).file))).toContain(
-      ':1: this line is not UTF-8',
-    );
+    expect(errors(() => loadPolicy(saved(Buffer.from(BASE, 'utf16le')).file))).toContain(':1: this line is not UTF-8');
   });
 });
 

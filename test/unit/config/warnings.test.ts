@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parsePolicy } from '../../../src/config/load.ts';
-import { beatenEntries } from '../../../src/config/shadowed.ts';
+import { shadowedEntries } from '../../../src/config/shadowed.ts';
 import { policyWith } from '../../support/verdicts.ts';
 
 const BASE = `version: 1
@@ -42,8 +42,8 @@ describe('an allow entry that can never win', () => {
     ['sudo **', 'deny: "sudo **"', true],
     ['sudo id', 'deny: "sudo -u root **"', true],
     ['A=1', 'deny: "**"', false],
-  ])('allow: %s beside %s: %s', (allow, rival, warned) => {
-    expect(warnings(`    allow: "${allow}"\n    ${rival}`)).toMatch(warned ? /can never win/ : /^$/);
+  ])('allow: %s beside %s: %s', (allow, stricter, warned) => {
+    expect(warnings(`    allow: "${allow}"\n    ${stricter}`)).toMatch(warned ? /can never win/ : /^$/);
   });
 
   /** Each scope is agents, targets and perhaps users. */
@@ -105,7 +105,7 @@ describe('an allow entry that can never win', () => {
       );
       let count = 0;
       const get = (rule: object, key: string): unknown => (count++, Reflect.get(rule, key));
-      beatenEntries({ targets, rules: rules.map((rule) => new Proxy<typeof rule>(rule, { get })) });
+      shadowedEntries({ targets, rules: rules.map((rule) => new Proxy<typeof rule>(rule, { get })) });
       return count;
     }
     expect(reads(12)).toBe(3 * reads(4));

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import type { Miss } from '../../../src/policy/presets/miss.ts';
-import { readOnlyMiss } from '../../../src/policy/presets/prove.ts';
+import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
 import type { Table, Usage } from '../../../src/policy/presets/usage.ts';
 import { known, wordOf } from '../../../src/shell/word.ts';
 import { subject } from './words.ts';
@@ -9,10 +9,10 @@ import { subject } from './words.ts';
 
 /** With a copy of the usage, since what is compiled from one is kept. */
 function prove(forms: Table[string], args: string, pty = false): Miss | undefined {
-  return readOnlyMiss(subject(`prog ${args}`.trim()).words, pty, { 'other prog': structuredClone(forms) });
+  return readOnlyMismatch(subject(`prog ${args}`.trim()).words, pty, { 'other prog': structuredClone(forms) });
 }
 
-const missOf = (command: string, pty = false): Miss | undefined => readOnlyMiss(subject(command).words, pty);
+const mismatchOf = (command: string, pty = false): Miss | undefined => readOnlyMismatch(subject(command).words, pty);
 
 const unlisted = (option: string): Miss => ({
   why: `the option ${option} is not on its list`,
@@ -30,7 +30,7 @@ const late = (text: string): Miss => ({
   why: `the operand ${text} looks like an option`,
   try: 'put the options first',
 });
-const misfit = (text: string): Miss => ({ why: `with the operand ${text} it may do more than read` });
+const wrongShape = (text: string): Miss => ({ why: `with the operand ${text} it may do more than read` });
 const doubtful = (text: string): Miss => ({
   why: `the value of -k, ${text}, could be an option`,
   try: 'attach it to its option',
@@ -41,7 +41,7 @@ const paged = (advice = ''): Miss => ({
 });
 
 const OPTIONS: Usage = { short: 'ak:', long: 'all key:', words: '-one' };
-const VERBS: Usage = { short: 'a', commands: { 'list show': { short: 'l' }, count: { most: 0 } } };
+const VERBS: Usage = { short: 'a', commands: { 'list show': { short: 'l' }, count: { maxOperands: 0 } } };
 
 describe('a usage', () => {
   it.each<[Table[string], string, Miss?]>([
@@ -83,17 +83,17 @@ describe('a usage', () => {
     [{ short: 'a', reader: 'launcher' }, '-a ls -l $@'],
     [{ short: 'a', reader: 'launcher' }, '-l ls', unlisted('-l')],
 
-    [{ most: 1 }, './$x'],
-    [{ most: 1 }, 'a b', misfit('b')],
-    [{ most: 1 }, 'a ./$x', notKnown('./$x')],
-    [{ most: 1 }, './*', notKnown('./*')],
+    [{ maxOperands: 1 }, './$x'],
+    [{ maxOperands: 1 }, 'a b', wrongShape('b')],
+    [{ maxOperands: 1 }, 'a ./$x', notKnown('./$x')],
+    [{ maxOperands: 1 }, './*', notKnown('./*')],
     [{ operands: /^a/ }, 'a ab'],
     [{ operands: /^a/ }, 'a$x', notKnown('a$x')],
-    [{ operands: /^a/, hint: 'an a' }, 'a b', { ...misfit('b'), try: 'an a' }],
+    [{ operands: /^a/, hint: 'an a' }, 'a b', { ...wrongShape('b'), try: 'an a' }],
 
     [{ operands: 'local' }, 'a /a:b ./a:b ../a:b /$x ./* ~/a:b ~/$x'],
-    [{ operands: 'local' }, 'host:a', misfit('host:a')],
-    [{ operands: 'local' }, 'host:/a', misfit('host:/a')],
+    [{ operands: 'local' }, 'host:a', wrongShape('host:a')],
+    [{ operands: 'local' }, 'host:/a', wrongShape('host:/a')],
     [{ operands: 'local' }, '.$x', notKnown('.$x')],
     [{ operands: 'local' }, '~root:a', notKnown('~root:a')],
     [{ operands: 'local', dashes: true }, '-- ./$@', notKnown('./$@')],
@@ -115,14 +115,14 @@ describe('a usage', () => {
     [VERBS, '-a show -l f'],
     [VERBS, 'show -a', unlisted('-a')],
     [VERBS, '-l show', unlisted('-l')],
-    [VERBS, 'count f', misfit('f')],
+    [VERBS, 'count f', wrongShape('f')],
     [VERBS, '-a', { why: 'it has no subcommand', try: 'one of list, show, count' }],
     [VERBS, 'drop', { why: 'the subcommand drop is not on its list', try: 'one of list, show, count' }],
     [VERBS, 'list$x', { why: 'the subcommand list$x is not on its list', try: 'one of list, show, count' }],
-    [{ ...VERBS, alone: true }, '-a'],
-    [{ ...VERBS, alone: true }, 'count f', misfit('f')],
+    [{ ...VERBS, subcommandOptional: true }, '-a'],
+    [{ ...VERBS, subcommandOptional: true }, 'count f', wrongShape('f')],
     [{ ...VERBS, shared: true }, 'count -a'],
-    [{ ...VERBS, shared: true }, 'count -a f', misfit('f')],
+    [{ ...VERBS, shared: true }, 'count -a f', wrongShape('f')],
     [{ ...VERBS, shared: true }, 'show -l', unlisted('-l')],
     [{ ...VERBS, shared: true }, 'show -- -l', late('-l')],
 
@@ -134,8 +134,8 @@ describe('a usage', () => {
     [{}, '--version f', unlisted('--version')],
     [{}, '--help f', unlisted('--help')],
     [{ pager: '' }, 'f'],
-  ])('%j reads %s', (forms, args, miss) => {
-    expect(prove(forms, args)).toEqual(miss);
+  ])('%j reads %s', (forms, args, mismatch) => {
+    expect(prove(forms, args)).toEqual(mismatch);
   });
 
   const PAGED: Usage = { short: 'P', long: 'no-pager', pager: '-P --no-pager' };
@@ -151,15 +151,15 @@ describe('a usage', () => {
     [PAGED, '-P f'],
     [{ short: 'P', commands: { log: PAGED } }, '-P log'],
     [{ short: 'P', commands: { log: PAGED } }, 'log', turnOff],
-    [[{ most: 0 }, PAGED], 'f', turnOff],
-    [[{ most: 0 }, PAGED], 'f -o', unlisted('-o')],
-  ])('%j on a terminal reads %s', (forms, args, miss) => {
-    expect(prove(forms, args, true)).toEqual(miss);
+    [[{ maxOperands: 0 }, PAGED], 'f', turnOff],
+    [[{ maxOperands: 0 }, PAGED], 'f -o', unlisted('-o')],
+  ])('%j on a terminal reads %s', (forms, args, mismatch) => {
+    expect(prove(forms, args, true)).toEqual(mismatch);
   });
 
   it('does not take a tilde for a local path once HOME may be anything', () => {
     const archive = wordOf([{ fill: 'value', text: '~' }, '/a']);
-    expect(readOnlyMiss([known('tar'), known('-tf'), archive], false)?.why).toBe(
+    expect(readOnlyMismatch([known('tar'), known('-tf'), archive], false)?.why).toBe(
       'the option -f may not have the value ~/a',
     );
   });
@@ -172,8 +172,8 @@ describe('the program', () => {
     ['/tmp/ls --version', { why: 'it is not in a system bin folder', try: 'plain ls' }],
     ['touch --version', { why: 'the program is not on the list' }],
     ['$x/ls', { why: 'the program is not on the list' }],
-  ])('%s', (command, miss) => {
-    expect(missOf(command)).toEqual(miss);
+  ])('%s', (command, mismatch) => {
+    expect(mismatchOf(command)).toEqual(mismatch);
   });
 });
 
@@ -189,7 +189,7 @@ describe('a command in a container', () => {
     ['docker exec', unclear],
     ['docker exec $x ls', notKnown('$x')],
     ['kubectl exec -- p ls', unclear],
-  ])('%s', (command, miss) => {
-    expect(missOf(command)).toEqual(miss);
+  ])('%s', (command, mismatch) => {
+    expect(mismatchOf(command)).toEqual(mismatch);
   });
 });

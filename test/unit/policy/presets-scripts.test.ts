@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { awkObjection } from '../../../src/shell/awk.ts';
-import { findMiss } from '../../../src/policy/presets/find.ts';
+import { findMismatch } from '../../../src/policy/presets/find.ts';
 import type { Miss } from '../../../src/policy/presets/miss.ts';
-import { readOnlyMiss } from '../../../src/policy/presets/prove.ts';
-import { awkMiss } from '../../../src/policy/presets/scripts.ts';
+import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
+import { awkMismatch } from '../../../src/policy/presets/scripts.ts';
 import { sedObjection } from '../../../src/shell/sed.ts';
 import { known, wordOf } from '../../../src/shell/word.ts';
 import { scriptsOf } from './preset-cases.ts';
@@ -11,18 +11,18 @@ import { subject, word } from './words.ts';
 
 /* The readers of sed, awk and find. presets-real.test.ts gives the scripts that pass here to the real programs. */
 
-const missOf = (command: string): Miss | undefined => readOnlyMiss(subject(command).words, false);
+const mismatchOf = (command: string): Miss | undefined => readOnlyMismatch(subject(command).words, false);
 const notKnown = (text: string): string =>
   `the value of ${text} is not known, and could be an option or operand that writes or runs something`;
 
 describe.each([
   ['sed', sedObjection],
   ['awk', awkObjection],
-] as const)('the reader of %s', (language, objection) => {
+] as const)('the reader of %s', (language, unprovenPart) => {
   it.each(scriptsOf(language).map(({ script, rest }) => [script, rest] as const))(
     'in %j stops at %j',
     (script, rest) => {
-      expect(objection(script)).toBe(rest);
+      expect(unprovenPart(script)).toBe(rest);
     },
   );
 });
@@ -37,7 +37,7 @@ describe('the script of a command', () => {
     'awk NR==$$ w',
     'awk x$$>1',
   ])('passes in %s', (command) => {
-    expect(missOf(command)).toBeUndefined();
+    expect(mismatchOf(command)).toBeUndefined();
   });
 
   it.each([
@@ -56,16 +56,18 @@ describe('the script of a command', () => {
     ['sed s/a*/b/', 'the script s/a*/b/ is not known'],
     ['awk /$x/', 'the script /$x/ is not known'],
   ])('is refused in %s: %s', (command, why) => {
-    expect(missOf(command)?.why).toBe(why);
+    expect(mismatchOf(command)?.why).toBe(why);
   });
 
   it('is refused where a number in it may split', () => {
     const script = wordOf(['1,', { fill: 'number', text: '$n' }, 'p'], true);
-    expect(readOnlyMiss([known('sed'), known('--'), script], false)?.why).toBe('the script 1,$np is not known');
+    expect(readOnlyMismatch([known('sed'), known('--'), script], false)?.why).toBe('the script 1,$np is not known');
   });
 
   it('is quoted for 40 characters at most', () => {
-    expect(missOf(`sed p;w${'m'.repeat(60)}`)?.why).toBe(`its script may do more than print, at "w${'m'.repeat(39)}"`);
+    expect(mismatchOf(`sed p;w${'m'.repeat(60)}`)?.why).toBe(
+      `its script may do more than print, at "w${'m'.repeat(39)}"`,
+    );
   });
 
   it.each([
@@ -76,7 +78,7 @@ describe('the script of a command', () => {
     ],
     ['awk /$x/', 'write it out in single quotes'],
   ])('comes with advice in %s', (command, advice) => {
-    expect(missOf(command)?.try).toBe(advice);
+    expect(mismatchOf(command)?.try).toBe(advice);
   });
 });
 
@@ -96,12 +98,12 @@ describe('a file for awk, which gawk may take for a socket', () => {
     ['$x', notKnown('$x')],
     ['~inet', notKnown('~inet')],
   ])('%s', (file, why) => {
-    expect(awkMiss([known('1'), known('first'), word(file)])?.why).toBe(why);
+    expect(awkMismatch([known('1'), known('first'), word(file)])?.why).toBe(why);
   });
 });
 
 describe('the reader of find', () => {
-  const read = (args: string): Miss | undefined => findMiss(subject(args).words);
+  const read = (args: string): Miss | undefined => findMismatch(subject(args).words);
 
   it.each([
     '-L . ./$x ~ /a/* ! ( -empty -o -name a ) -print0',

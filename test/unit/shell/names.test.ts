@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { GIT_GUARD, isClientVariable, isHarmlessVariable, isObeyed } from '../../../src/shell/environment.ts';
+import { GIT_GUARD, isClientVariable, isHarmlessVariable, affectsPrograms } from '../../../src/shell/environment.ts';
 import { commandIn, drawWord, expectArguments, expectReadable, expectSteps, expectUnreadable } from './reading.ts';
 import { SHELLS_DIFFER } from './reading.ts';
 
@@ -202,6 +202,6 @@ describe('names', () => {
   });
   test('a plain assignment reaches programs only for a name that may be exported already', () => {
     const obeyed = ['PATH', 'LD_PRELOAD', 'https_proxy', 'LANG', 'LC_ALL'];
-    expect([...obeyed, 'x', 'MY_PATH', 'PATHS'].filter(isObeyed)).toEqual(obeyed);
+    expect([...obeyed, 'x', 'MY_PATH', 'PATHS'].filter(affectsPrograms)).toEqual(obeyed);
   });
 });

@@ -1,7 +1,7 @@
 import { factsOf, fieldsOf, GATEWAY } from '../formats/facts.ts';
 import type { Format } from '../formats/format.ts';
 import { render } from './truncate.ts';
-import { Rejected, type Item } from './transport.ts';
+import { RejectedError, type Item } from './transport.ts';
 
 /** The parts of the protocol that differ between HTTP receivers. */
 export interface Dialect {
@@ -52,7 +52,7 @@ const elasticsearch: Dialect = {
     const { type } = fieldsOf(failed.error);
     const cause = typeof type === 'string' && /^[a-z_]{1,64}_exception$/.test(type) ? ` (${type})` : '';
     const message = `status ${Number(failed.status)} for an item${cause}`;
-    throw failed.status === 400 || failed.status === 413 ? new Rejected(message) : new Error(message);
+    throw failed.status === 400 || failed.status === 413 ? new RejectedError(message) : new Error(message);
   },
 };
 

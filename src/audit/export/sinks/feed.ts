@@ -5,7 +5,7 @@ import { readFrom, type ReadEntry } from '../../reader.ts';
 import { loadCursor, saveCursor, type SinkCursor } from './cursor.ts';
 import { itemOf, shorten } from './truncate.ts';
 import { openTransport } from './open.ts';
-import { Busy, Rejected, type SinkTransport, type Sink } from './transport.ts';
+import { BusyError, RejectedError, type SinkTransport, type Sink } from './transport.ts';
 
 const BATCH = 200;
 const SHORTENED_BYTES = 8000;
@@ -80,7 +80,7 @@ export class Feed {
       } catch (error) {
         this.#fail(error);
         if (last) break;
-        await this.#pause(Math.max(retryMs, error instanceof Busy ? error.retryMs : 0));
+        await this.#pause(Math.max(retryMs, error instanceof BusyError ? error.retryMs : 0));
         retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
       }
     }
@@ -88,17 +88,17 @@ export class Feed {
   }
 
   /** Sends one batch. Returns whether the next step should follow without a pause. */
-  async #step(hurry: boolean): Promise<boolean> {
+  async #step(flushing: boolean): Promise<boolean> {
     const { log, position } = this.#sent;
     const batch = this.#batch;
     const { entries } = await readFrom(log, position, batch);
     this.#waitingSince = entries[0] && (Date.parse(entries[0].entry.time) || Date.now());
     if (entries.length > 0 && !(await this.#send(entries))) return true;
-    if (await this.#settle(hurry && entries.length === 0)) {
+    if (await this.#settle(flushing && entries.length === 0)) {
       if (this.trouble !== undefined) this.#say('takes records again');
       this.trouble = undefined;
     }
-    if (entries.length > 0) return hurry || entries.length === batch;
+    if (entries.length > 0) return flushing || entries.length === batch;
     if (log === this.options.log || this.#stored !== this.#sent) return false;
     // The policy names another log now, and the old log has been sent in full.
     this.#sent = this.#read = this.#stored = { log: this.options.log };
@@ -117,7 +117,7 @@ export class Feed {
     } catch (error) {
       // Halve the batch after any failure, since some receivers just hang up on a body that is too large.
       this.#batch = Math.ceil(entries.length / 2);
-      if (!(error instanceof Rejected)) throw error;
+      if (!(error instanceof RejectedError)) throw error;
       if (entries.length > 1 || !entries[0]) return false;
       await this.#replace(entries[0], error.message);
     }
@@ -141,7 +141,7 @@ export class Feed {
     const noticeId = typeof id === 'string' ? `${id}.undeliverable` : undefined;
     await this.#transport.send([itemOf({ ...notice, id: noticeId, of: event, ofSeq: seq, ofDecision: decision })]);
     await this.#transport.send([shorten(item, format, SHORTENED_BYTES)]).catch((error: unknown) => {
-      if (!(error instanceof Rejected)) throw error;
+      if (!(error instanceof RejectedError)) throw error;
     });
     this.counts.rejected++;
     this.#say(`rejected the ${item.entry.event} record of ${item.entry.requestId} (${detail}); it stays in the log`);
@@ -151,10 +151,10 @@ export class Feed {
    * Without acknowledgements, a record counts as stored once the receiver has read it and stayed up for a while.
    * Returns false if it is too soon to tell.
    */
-  async #settle(hurry: boolean): Promise<boolean> {
+  async #settle(flushing: boolean): Promise<boolean> {
     if (this.#stored === this.#sent) return true;
     if (this.#transport.confirm) {
-      if (!hurry && performance.now() - this.#confirmedAt < (this.options.settleMs ?? SETTLE_MS)) return false;
+      if (!flushing && performance.now() - this.#confirmedAt < (this.options.settleMs ?? SETTLE_MS)) return false;
       await this.#transport.confirm();
       this.#confirmedAt = performance.now();
       [this.#stored, this.#read] = [this.#read, this.#sent];

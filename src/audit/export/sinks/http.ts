@@ -2,10 +2,10 @@ import { Agent, request, type IncomingMessage } from 'node:http';
 import { Agent as TlsAgent, request as requestTls } from 'node:https';
 import { fieldsOf } from '../formats/facts.ts';
 import type { Dialect } from './dialects.ts';
-import { Busy, Rejected, TIMEOUT_MS, type SinkTransport, type Sink } from './transport.ts';
+import { BusyError, RejectedError, TIMEOUT_MS, type SinkTransport, type Sink } from './transport.ts';
 
 const MAX_REPLY_BYTES = 4 << 20;
-const LONGEST_RETRY_MS = 600_000;
+const MAX_RETRY_MS = 600_000;
 /** The statuses which mean that the request's body is at fault. */
 const REJECTIONS = new Set([400, 413, 422]);
 
@@ -27,7 +27,7 @@ async function jsonOf(response: IncomingMessage): Promise<unknown> {
 /** The header holds seconds or a date. */
 function retryMsOf(header = ''): number {
   const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Math.min(wait || 0, LONGEST_RETRY_MS);
+  return Math.min(wait || 0, MAX_RETRY_MS);
 }
 
 /** Redirects are not followed, and errors never quote a reply's text: either could leak the token. */
@@ -55,8 +55,8 @@ export function httpTransport({ destination, format, token, ca }: Sink, dialect:
       const { code } = fieldsOf(reply);
       const message = `HTTP ${statusCode}${typeof code === 'number' ? `, code ${code}` : ''}`;
       throw REJECTIONS.has(statusCode)
-        ? new Rejected(message)
-        : new Busy(message, retryMsOf(response.headers['retry-after']));
+        ? new RejectedError(message)
+        : new BusyError(message, retryMsOf(response.headers['retry-after']));
     },
     close() {
       agent.destroy();

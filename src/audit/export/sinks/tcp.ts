@@ -4,23 +4,23 @@ import { TIMEOUT_MS, type Item, type SinkTransport, type Sink } from './transpor
 import { addressOf, framed, messagesOf } from './rfc5424.ts';
 
 /** The time allowed for an orderly close, without which TLS receivers log an error. */
-const FAREWELL_MS = 500;
+const CLOSE_GRACE_MS = 500;
 
-interface Link {
+interface Connection {
   readonly socket: Socket;
   /** Resolves when the connection is gone: with the error, or with nothing if both sides closed it. */
   readonly closed: Promise<Error | undefined>;
 }
 
-function hungUp(): Error {
+function closedError(): Error {
   return new Error('the receiver closed the connection');
 }
 
 /** Resolves when `begin` calls back. Rejects if the connection is lost first, or stalls. */
-function during({ socket }: Link, begin: (done: (error?: Error | null) => void) => void): Promise<void> {
+function during({ socket }: Connection, begin: (done: (error?: Error | null) => void) => void): Promise<void> {
   return new Promise((resolve, reject) => {
     const lost = (): void => {
-      done(socket.errored ?? hungUp());
+      done(socket.errored ?? closedError());
     };
     const done = (error?: Error | null): void => {
       socket.off('close', lost);
@@ -42,34 +42,34 @@ function during({ socket }: Link, begin: (done: (error?: Error | null) => void) 
 export class TcpTransport implements SinkTransport {
   readonly #sink: Sink;
   readonly #sockets = new Set<Socket>();
-  #link: Link | undefined;
+  #connection: Connection | undefined;
 
   constructor(sink: Sink) {
     this.#sink = sink;
   }
 
   async send(items: readonly Item[]): Promise<void> {
-    const link = (this.#link ??= await this.#connect());
+    const connection = (this.#connection ??= await this.#connect());
     const bytes = framed(items.flatMap((item) => messagesOf(item, this.#sink)));
-    await during(link, (done) => link.socket.write(bytes, done));
+    await during(connection, (done) => connection.socket.write(bytes, done));
   }
 
   async confirm(): Promise<void> {
-    const old = this.#link;
+    const old = this.#connection;
     if (!old) return;
-    this.#link = await this.#connect();
-    if (!old.socket.writable || old.socket.readableEnded) throw old.socket.errored ?? hungUp();
+    this.#connection = await this.#connect();
+    if (!old.socket.writable || old.socket.readableEnded) throw old.socket.errored ?? closedError();
     old.socket.setTimeout(TIMEOUT_MS).end();
     const failure = await old.closed;
     if (failure) throw failure;
   }
 
   close(): void {
-    for (const socket of this.#sockets) socket.setTimeout(FAREWELL_MS).end();
-    this.#link = undefined;
+    for (const socket of this.#sockets) socket.setTimeout(CLOSE_GRACE_MS).end();
+    this.#connection = undefined;
   }
 
-  async #connect(): Promise<Link> {
+  async #connect(): Promise<Connection> {
     const address = addressOf(this.#sink);
     const secure = this.#sink.destination.startsWith('tls:');
     const servername = isIP(address.host) === 0 ? address.host : undefined;
@@ -85,8 +85,8 @@ export class TcpTransport implements SinkTransport {
         resolve(socket.errored ?? undefined);
       });
     });
-    const link = { socket, closed };
-    await during(link, (done) => socket.once(secure ? 'secureConnect' : 'connect', done));
-    return link;
+    const connection = { socket, closed };
+    await during(connection, (done) => socket.once(secure ? 'secureConnect' : 'connect', done));
+    return connection;
   }
 }

@@ -26,9 +26,9 @@ export interface SinkTransport {
 export const TIMEOUT_MS = 30_000;
 
 /** The receiver will not take these items as they are, however often they are sent. */
-export class Rejected extends Error {}
+export class RejectedError extends Error {}
 
-export class Busy extends Error {
+export class BusyError extends Error {
   readonly retryMs: number;
 
   constructor(message: string, retryMs: number) {

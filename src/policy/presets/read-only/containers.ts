@@ -79,10 +79,10 @@ export const CONTAINERS: Table = {
             'ls ps services': { short: 'qf:', long: 'filter: format: no-resolve no-trunc quiet', dashes: true },
           },
         },
-        version: { short: 'f:', long: 'format:', most: 0 },
+        version: { short: 'f:', long: 'format:', maxOperands: 0 },
       },
     },
-    { words: '-v', most: 0 },
+    { words: '-v', maxOperands: 0 },
   ],
   'docker-compose': COMPOSE,
   podman: {

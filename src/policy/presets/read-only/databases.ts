@@ -34,9 +34,9 @@ export const DATABASES: Table = {
       long: 'batch database: execute: host: silent skip-column-names table user: vertical',
       needs: '-e --execute',
       values: { '-e --execute': MYSQL_LISTING, '-h --host': THIS_HOST },
-      most: 1,
+      maxOperands: 1,
     },
-    { words: '-V', needs: '-V', most: 0 },
+    { words: '-V', needs: '-V', maxOperands: 0 },
   ],
   // Each operand is a command.
   'mariadb-admin mysqladmin': {
@@ -45,8 +45,8 @@ export const DATABASES: Table = {
     operands: /^(?:extended-status|ping|processlist|status|variables|version)$/,
   },
   // A server that asks for a password is sent the one in ~/.pgpass or PGPASSWORD.
-  pg_isready: { short: 'qd:h:p:t:U:', values: { '-d -U': NAME, '-h': PRIVATE_HOST }, most: 0, sends: true },
-  pg_lsclusters: { short: 'h', most: 0 },
+  pg_isready: { short: 'qd:h:p:t:U:', values: { '-d -U': NAME, '-h': PRIVATE_HOST }, maxOperands: 0, sends: true },
+  pg_lsclusters: { short: 'h', maxOperands: 0 },
   // Without one of the options in `needs`, psql runs its stdin.
   psql: [
     {
@@ -57,7 +57,7 @@ export const DATABASES: Table = {
       operands: NAME,
       pager: '',
     },
-    { words: '-V', needs: '-V', most: 0 },
+    { words: '-V', needs: '-V', maxOperands: 0 },
   ],
   'redis-cli': [
     {
@@ -76,6 +76,6 @@ export const DATABASES: Table = {
         [anyCase('slowlog')]: { commands: { [anyCase('get len')]: NO_OPTIONS } },
       },
     },
-    { ...REDIS, words: '-n: -p: -h: --bigkeys --scan --pattern:', needs: '--bigkeys --scan', most: 0 },
+    { ...REDIS, words: '-n: -p: -h: --bigkeys --scan --pattern:', needs: '--bigkeys --scan', maxOperands: 0 },
   ],
 };

@@ -98,9 +98,9 @@ export const TEXT: Table = {
     short: `cdDiuzf:s:w:${DIGITS}`,
     long: 'count repeated unique ignore-case skip-fields: skip-chars: check-chars:',
     ordered: true,
-    most: 1,
+    maxOperands: 1,
   },
-  xxd: { words: '-a -b -e -i -p -ps -r -u -c: -g: -l: -s:', ordered: true, most: 1 },
+  xxd: { words: '-a -b -e -i -p -ps -r -u -c: -g: -l: -s:', ordered: true, maxOperands: 1 },
   // Two programs have this name, and the Python one hands the options that it does not know to jq.
   yq: { words: '-r -o=json -o=yaml' },
 };

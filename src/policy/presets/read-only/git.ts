@@ -60,20 +60,20 @@ export const GIT: Table = {
       blame: { short: 'eflnpstwC::M::L:', long: 'date: line-porcelain porcelain show-email since:', pager },
       // A name creates a branch or a tag, unless it is a pattern for the list.
       branch: [
-        { ...BRANCH, most: 0 },
+        { ...BRANCH, maxOperands: 0 },
         { ...BRANCH, needs: LISTING },
       ],
       tag: [
-        { ...TAG, most: 0 },
+        { ...TAG, maxOperands: 0 },
         { ...TAG, needs: `-l ${LISTING}` },
       ],
       'cat-file': { short: 'epst' },
       'check-ignore': { short: 'nqv', long: 'verbose' },
       cherry: { short: 'v' },
       config: [
-        { ...CONFIG, most: 1, operands: /\.|^list$/ },
-        { ...CONFIG, needs: '--get --get-all --get-regexp', most: 1 },
-        { commands: { get: { most: 1, pager } } },
+        { ...CONFIG, maxOperands: 1, operands: /\.|^list$/ },
+        { ...CONFIG, needs: '--get --get-all --get-regexp', maxOperands: 1 },
+        { commands: { get: { maxOperands: 1, pager } } },
       ],
       'count-objects': { short: 'Hv' },
       describe: { long: 'abbrev:: all always contains dirty:: exact-match long match: tags' },
@@ -91,7 +91,7 @@ export const GIT: Table = {
       'merge-base': { short: 'a', long: 'all fork-point is-ancestor' },
       'name-rev': { long: 'name-only tags' },
       reflog: [{ ...HISTORY, operands: /^HEAD$/ }, { commands: { show: HISTORY } }],
-      remote: { short: 'v', long: 'verbose', alone: true, commands: { 'get-url': { long: 'all push' } } },
+      remote: { short: 'v', long: 'verbose', subcommandOptional: true, commands: { 'get-url': { long: 'all push' } } },
       'rev-parse': {
         short: 'q',
         long: `abbrev-ref:: absolute-git-dir git-common-dir git-dir is-bare-repository is-inside-work-tree
@@ -114,7 +114,7 @@ export const GIT: Table = {
         long: 'ahead-behind branch ignored:: long porcelain:: short show-stash untracked-files:: verbose',
       },
       submodule: { commands: { status: { long: 'cached recursive' } } },
-      'symbolic-ref': { short: 'q', long: 'quiet short', most: 1 },
+      'symbolic-ref': { short: 'q', long: 'quiet short', maxOperands: 1 },
       version: NO_ARGUMENTS,
       worktree: { commands: { list: { short: 'v', long: 'porcelain' } } },
     },

@@ -12,18 +12,18 @@ const STATUS_PAGE = new RegExp(
 
 /** ip takes any prefix of a verb, and what a prefix means depends on the object: `ip link s` is `set`. */
 function ipObject(verbs = ''): Usage {
-  return { alone: true, commands: { [`show sh list ls${verbs}`]: ANYTHING } };
+  return { subcommandOptional: true, commands: { [`show sh list ls${verbs}`]: ANYTHING } };
 }
 
 /** OpenSSL 3 fetches a file whose name is a URL, and loads the library in `org.openssl.engine:library:key`. */
 const OPENSSL_VALUES: Usage['values'] = { '-in -CAfile -CApath -untrusted': 'local', '-inform': /^(?:der|pem)$/i };
 
 function pem(words: string): Usage {
-  return { words: `-in: -inform: -noout -text ${words}`, values: OPENSSL_VALUES, most: 0 };
+  return { words: `-in: -inform: -noout -text ${words}`, values: OPENSSL_VALUES, maxOperands: 0 };
 }
 
 export const NETWORK: Table = {
-  arp: { short: 'aen', most: 0 },
+  arp: { short: 'aen', maxOperands: 0 },
   curl: {
     short: '46fiIksSvD:H:m:o:w:X:',
     long: `compressed connect-timeout: dump-header: fail fail-with-body head header: include insecure max-time: output:
@@ -44,21 +44,21 @@ export const NETWORK: Table = {
     sends: true,
   },
   // A word after the device may be a setting.
-  ethtool: { words: '-g -i -k -l -S', ordered: true, most: 1 },
+  ethtool: { words: '-g -i -k -l -S', ordered: true, maxOperands: 1 },
   'firewall-cmd': {
     long: 'get-active-zones list-all list-ports list-services state zone:',
-    most: 0,
-    obeysFolder: true,
+    maxOperands: 0,
+    loadsFromCwd: true,
   },
   host: { short: '46at:W:', sends: true },
-  ifconfig: { words: '-a', ordered: true, most: 1 },
+  ifconfig: { words: '-a', ordered: true, maxOperands: 1 },
   ip: {
     words: '-4 -6 -br -brief -c -color -d -details -h -j -json -o -oneline -p -pretty -s -stats',
     commands: {
       'a addr address': ipObject(' s'),
       'r ro route': ipObject(' s g get'),
       'l link n neigh neighbor neighbour maddr ru rule': ipObject(),
-      netns: { alone: true, commands: { list: NO_ARGUMENTS } },
+      netns: { subcommandOptional: true, commands: { list: NO_ARGUMENTS } },
     },
   },
   'ip6tables iptables': {
@@ -66,9 +66,16 @@ export const NETWORK: Table = {
     long: 'list list-rules line-numbers numeric verbose table:',
     needs: '-L -S --list --list-rules',
   },
-  'ip6tables-save iptables-save': { short: 'ct:', most: 0 },
+  'ip6tables-save iptables-save': { short: 'ct:', maxOperands: 0 },
   // With -z, nc connects and sends nothing.
-  'nc ncat netcat': { short: '46nvzw:', needs: '-z', operands: /^\w[\w.:-]*$/, ordered: true, most: 2, sends: true },
+  'nc ncat netcat': {
+    short: '46nvzw:',
+    needs: '-z',
+    operands: /^\w[\w.:-]*$/,
+    ordered: true,
+    maxOperands: 2,
+    sends: true,
+  },
   // -z is left out: it resets FreeBSD's counters. Systems differ on which options take a value, so here each is a flag.
   netstat: {
     short: '246aAbcCdefFghiIlLmMnNopqrRsStTuUvVwWxZ',
@@ -86,7 +93,7 @@ export const NETWORK: Table = {
   },
   openssl: {
     commands: {
-      version: { words: '-a -d', most: 0 },
+      version: { words: '-a -d', maxOperands: 0 },
       x509: pem(`-dates -enddate -startdate -subject -issuer -serial -fingerprint -sha1 -sha256 -modulus -pubkey -hash
         -purpose -checkend: -checkhost: -ext: -nameopt:`),
       crl: pem('-issuer -lastupdate -nextupdate'),
@@ -95,15 +102,15 @@ export const NETWORK: Table = {
       'md5 sha1 sha256': NO_OPTIONS,
     },
   },
-  ping: { short: '46nqc:w:W:', needs: '-c -w', most: 1, sends: true },
-  route: { short: '46en', most: 0 },
+  ping: { short: '46nqc:w:W:', needs: '-c -w', maxOperands: 1, sends: true },
+  route: { short: '46en', maxOperands: 0 },
   // ss looks up the hosts in its filter.
   ss: {
     short: '046adeHilmnoOprsStTuwxA:f:',
     long: 'all extended info ipv4 ipv6 listening memory no-header numeric options processes summary tcp udp unix',
     sends: true,
   },
-  'ssh-keygen': { short: 'lE:f:', needs: '-l', most: 0 },
+  'ssh-keygen': { short: 'lE:f:', needs: '-l', maxOperands: 0 },
   ufw: { commands: { status: { operands: /^(?:numbered|verbose)$/ } } },
-  wg: { alone: true, commands: { show: NO_OPTIONS } },
+  wg: { subcommandOptional: true, commands: { show: NO_OPTIONS } },
 };

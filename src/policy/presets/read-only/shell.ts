@@ -4,10 +4,10 @@ export const SHELL: Table = {
   // src/shell checks the options of these builtins, and reports the variables that they assign.
   ': [ break cd continue echo exit false popd printf pushd pwd read set test true type umask unset wait': ANYTHING,
   command: { short: 'vV', needs: '-v -V', ordered: true },
-  env: { short: '0', long: 'null', most: 0 },
+  env: { short: '0', long: 'null', maxOperands: 0 },
   kill: { words: '-0 -l', needs: '-0 -l', ordered: true },
   // ulimit may not set a limit: with a low limit on its stack, any program writes a core file.
-  ulimit: { short: 'HSabcdefiklmnpqrstuvwxPRT', most: 0 },
+  ulimit: { short: 'HSabcdefiklmnpqrstuvwxPRT', maxOperands: 0 },
   watch: { short: 'bcegtxd::n:', long: 'color no-title exec differences:: interval:', reader: 'launcher' },
   xargs: {
     short: '0rtxa:d:E:I:L:n:P:s:i::',

@@ -4,7 +4,14 @@ const PAGED: Usage = { pager: '--no-pager' };
 
 /** The usage of systemd's small tools. `-H` is left out: each tool would reach that host by ssh. */
 function systemdTool(verbs: string, own: Usage = {}): Usage {
-  return { long: 'no-pager no-legend', ...own, ...PAGED, shared: true, alone: true, commands: { [verbs]: PAGED } };
+  return {
+    long: 'no-pager no-legend',
+    ...own,
+    ...PAGED,
+    shared: true,
+    subcommandOptional: true,
+    commands: { [verbs]: PAGED },
+  };
 }
 
 const PROPERTIES: Usage = { short: 'ap:', long: 'no-pager no-legend all value property:' };
@@ -32,13 +39,13 @@ export const SYSTEM: Table = {
   'atq cal free getenforce groups id iostat locale logname lsblk lscpu lsipc lslocks lsmem lsns lsusb': ANYTHING,
   'findmnt ipcs modinfo mountpoint mpstat nproc pgrep pidof printenv ps pstree pwdx sestatus': ANYTHING,
   'systemd-detect-virt uname uptime users vmstat w whoami': ANYTHING,
-  'aa-status': { long: 'enabled json', most: 0 },
+  'aa-status': { long: 'enabled json', maxOperands: 0 },
   // On macOS, arch runs its operands.
   arch: NO_ARGUMENTS,
   blkid: { short: 'o:s:' },
   chage: { short: 'l', long: 'list', needs: '-l --list' },
-  chronyc: { short: 'n', commands: { 'activity sources sourcestats tracking': { short: 'v', most: 0 } } },
-  crontab: { short: 'lu:', needs: '-l', most: 0 },
+  chronyc: { short: 'n', commands: { 'activity sources sourcestats tracking': { short: 'v', maxOperands: 0 } } },
+  crontab: { short: 'lu:', needs: '-l', maxOperands: 0 },
   // Any other operand sets the clock.
   date: {
     short: 'uRd:r:I::',
@@ -49,11 +56,11 @@ export const SYSTEM: Table = {
     {
       short: 'dekrtTuwWxL::f:l:',
       long: 'ctime decode follow follow-new kernel notime reltime color:: facility: level: since: until: time-format:',
-      most: 0,
+      maxOperands: 0,
     },
-    { short: 'HPTkwxl:', long: 'human nopager ctime level:', most: 0, pager: '-P --nopager' },
+    { short: 'HPTkwxl:', long: 'human nopager ctime level:', maxOperands: 0, pager: '-P --nopager' },
   ],
-  dmidecode: { short: 'qs:t:', most: 0 },
+  dmidecode: { short: 'qs:t:', maxOperands: 0 },
   fdisk: { short: 'l', long: 'list', needs: '-l --list', ordered: true },
   // fuser looks up the host in `80,host/tcp`.
   fuser: { words: '-v -m -u -vm -mv -n:', operands: 'path' },
@@ -66,15 +73,15 @@ export const SYSTEM: Table = {
       'aliases ethers group gshadow initgroups netgroup passwd protocols rpc services shadow shells': { dashes: true },
     },
   },
-  hostname: { short: 'AdfiIs', long: 'all-fqdns all-ip-addresses domain fqdn ip-address long short', most: 0 },
+  hostname: { short: 'AdfiIs', long: 'all-fqdns all-ip-addresses domain fqdn ip-address long short', maxOperands: 0 },
   // -d and -i look up the hosts in the records, so with them the records may not come from a file of the agent's
   // choosing.
   'last lastb': [
     { ...LAST, short: `${LAST.short}f:`, long: `${LAST.long} file:` },
     { ...LAST, short: `${LAST.short}di`, long: `${LAST.long} dns ip` },
   ],
-  lastlog: { short: 'b:t:u:', long: 'before: time: user:', most: 0 },
-  lsb_release: { short: 'acdirsv', long: 'all codename description id release short', most: 0 },
+  lastlog: { short: 'b:t:u:', long: 'before: time: user:', maxOperands: 0 },
+  lsb_release: { short: 'acdirsv', long: 'all codename description id release short', maxOperands: 0 },
   // lsof looks up the host in `-i @host` and `-i TCP@host`. So only -c, -p and -u take unknown values.
   lsof: [
     { short: LSOF, values: { ...LSOF_NUMBERS, '-d -f -F -i -K -s -T -x': NO_PLUS }, operands: NO_PLUS },
@@ -82,11 +89,11 @@ export const SYSTEM: Table = {
   ],
   // lsmod -s writes to the system log.
   lsmod: NO_ARGUMENTS,
-  lspci: { short: 'Dkmntvd:s:', most: 0 },
+  lspci: { short: 'Dkmntvd:s:', maxOperands: 0 },
   'lvs pvs vgs': { short: 'ao:', long: 'all noheadings units:' },
   mdadm: { short: 'D', long: 'detail scan', needs: '-D --detail' },
-  mount: { short: 'lt:', most: 0 },
-  'nvidia-smi': { words: '-L -q -d: -i:', long: 'list-gpus query-gpu: query-compute-apps: format:', most: 0 },
+  mount: { short: 'lt:', maxOperands: 0 },
+  'nvidia-smi': { words: '-L -q -d: -i:', long: 'list-gpus query-gpu: query-compute-apps: format:', maxOperands: 0 },
   pmap: { short: 'dqxX' },
   pidstat: { short: 'dhlrtuw', words: '-C: -p:', operands: /^\d+$/ },
   sar: {
@@ -97,8 +104,8 @@ export const SYSTEM: Table = {
   },
   sensors: { short: 'Afju' },
   // -l is left out: some of its values change a setting.
-  smartctl: { short: 'aAHix', long: 'all attributes health info scan xall', most: 1 },
-  swapon: { short: 's', long: 'show:: summary bytes noheadings', needs: '-s --show --summary', most: 0 },
+  smartctl: { short: 'aAHix', long: 'all attributes health info scan xall', maxOperands: 1 },
+  swapon: { short: 's', long: 'show:: summary bytes noheadings', needs: '-s --show --summary', maxOperands: 0 },
   sysctl: { short: 'aenN', long: 'all ignore values names', operands: /^[^=]*$/ },
   // Outside batch mode top takes keys, and one of them kills a process. On FreeBSD -i ends batch mode, and -n, -u and
   // -w are flags, so their values are read as options.
@@ -126,13 +133,13 @@ const PROCESS = /^[\w:.*@-]+$/;
 /** `service NAME status` is left out, since an init script may ignore its argument. */
 export const SERVICES: Table = {
   'apache2ctl apachectl': [
-    { words: '-M -S -t -v -V', needs: '-M -S -t -v -V', most: 0 },
+    { words: '-M -S -t -v -V', needs: '-M -S -t -v -V', maxOperands: 0 },
     { commands: { configtest: NO_ARGUMENTS } },
   ],
   certbot: { commands: { certificates: NO_ARGUMENTS } },
   coredumpctl: systemdTool('info list', { short: '1rn:', long: 'no-pager no-legend reverse since: until:' }),
   'fail2ban-client': { commands: { 'ping status': NO_OPTIONS } },
-  hostnamectl: { long: 'static', alone: true, commands: { 'status hostname': NO_ARGUMENTS } },
+  hostnamectl: { long: 'static', subcommandOptional: true, commands: { 'status hostname': NO_ARGUMENTS } },
   journalctl: {
     short: `aefklmqrxNb::n::c:D:F:g:o:p:S:t:u:U:${DIGITS}`,
     long: `after-cursor: all boot:: case-sensitive:: catalog cursor: directory: disk-usage dmesg facility: field: fields
@@ -146,12 +153,12 @@ export const SERVICES: Table = {
   mailq: NO_ARGUMENTS,
   networkctl: systemdTool('list status'),
   // Without one of these options, nginx starts the server.
-  nginx: { short: 'qtTvV', needs: '-t -T -v -V', most: 0 },
+  nginx: { short: 'qtTvV', needs: '-t -T -v -V', maxOperands: 0 },
   // An operand with `=` is a setting to write.
   postconf: { short: 'dhnx', operands: /^\w+$/ },
-  postqueue: { short: 'jp', needs: '-j -p', most: 0 },
+  postqueue: { short: 'jp', needs: '-j -p', maxOperands: 0 },
   rabbitmqctl: {
-    obeysFolder: true,
+    loadsFromCwd: true,
     short: 'q',
     commands: {
       'cluster_status list_channels list_connections list_consumers list_exchanges list_queues list_users list_vhosts status':
@@ -159,9 +166,9 @@ export const SERVICES: Table = {
     },
   },
   resolvectl: { ...systemdTool(''), commands: { 'statistics status': PAGED, query: { ...PAGED, sends: true } } },
-  sshd: { short: 'tTC:', needs: '-t -T', most: 0 },
+  sshd: { short: 'tTC:', needs: '-t -T', maxOperands: 0 },
   supervisorctl: {
-    obeysFolder: true,
+    loadsFromCwd: true,
     commands: { 'avail pid status version': { operands: PROCESS }, tail: { short: `f${DIGITS}`, operands: PROCESS } },
   },
   systemctl: {
@@ -174,7 +181,7 @@ export const SERVICES: Table = {
       'cat list-dependencies list-jobs list-sockets list-timers list-unit-files list-units': PAGED,
       'show show-environment status': PAGED,
     },
-    alone: true,
+    subcommandOptional: true,
     ...PAGED,
   },
   'systemd-analyze': systemdTool('blame calendar cat-config critical-chain security time'),
@@ -204,8 +211,11 @@ export const PACKAGES: Table = {
     { short: 'l', long: 'list no-pager', needs: '-l --list', ordered: true, ...PAGED },
   ],
   'dpkg-query': { short: 'lLsSWf:', long: 'list listfiles no-pager search show status showformat:', ...PAGED },
-  npm: [{ commands: { 'list ls': { short: 'g', long: 'all depth:: global json omit::' } } }, { words: '-v', most: 0 }],
-  'pip pip3': [{ commands: PIP }, { words: '-V', most: 0 }],
+  npm: [
+    { commands: { 'list ls': { short: 'g', long: 'all depth:: global json omit::' } } },
+    { words: '-v', maxOperands: 0 },
+  ],
+  'pip pip3': [{ commands: PIP }, { words: '-V', maxOperands: 0 }],
   // rpm expands macros in the name of a package file, and a macro can run a command.
   rpm: {
     words: '-q -qa -qc -qf -qi -ql',
@@ -217,7 +227,7 @@ export const PACKAGES: Table = {
 };
 
 function version(option: string): Usage {
-  return { words: option, needs: option, most: 0 };
+  return { words: option, needs: option, maxOperands: 0 };
 }
 
 /**
@@ -233,7 +243,9 @@ export const VERSIONS: Table = {
   // In a module, go fetches and runs the toolchain that go.mod names, even for --help.
   go: {
     needsOperand: true,
-    commands: { version: { words: '-C:', needs: '-C', values: { '-C': /^\/$/ }, most: 0, hint: 'go version -C /' } },
+    commands: {
+      version: { words: '-C:', needs: '-C', values: { '-C': /^\/$/ }, maxOperands: 0, hint: 'go version -C /' },
+    },
   },
-  php: { words: '-i -m -v', long: 'ini', needs: '-i -m -v --ini', most: 0 },
+  php: { words: '-i -m -v', long: 'ini', needs: '-i -m -v --ini', maxOperands: 0 },
 };
