@@ -1,7 +1,7 @@
 import { creditFooters } from './footer.ts';
 import { gitTrailers } from './git-trailers.ts';
 import { namesIn } from './joined.ts';
-import { isSessionLink } from './link.ts';
+import { isSessionLink } from './session-link.ts';
 import { creditTrailers } from './loose-trailers.ts';
 import { plainText } from './markup.ts';
 import { withoutQuotedBlocks } from './quotation.ts';

@@ -87,7 +87,7 @@ function hintOf({ products, brands, suffixes, names, tools, generic, mailboxes }
 
 export const DEFAULT_VOCABULARY: Vocabulary = compile(LISTS, SWITCHES);
 
-/** The default vocabulary as changed by `{"add": {...}, "remove": {...}, "flag": {...}}`. Throws on any mistake. */
+/** The default vocabulary as changed by `{"add": {...}, "remove": {...}, "flag": {...}}`. Throws on any error. */
 export function extendVocabulary(data: unknown): Vocabulary {
   const [lists, flag] = [{ ...LISTS }, { ...SWITCHES }];
   for (const [section, content] of entriesOf(data, { add: 0, remove: 0, flag: 0 }, 'the top level')) {

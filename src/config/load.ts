@@ -5,7 +5,7 @@ import { parsePublicKey } from '../ssh/keys/public-key.ts';
 import { ownChainFiles } from '../policy/chain-files.ts';
 import { readConsole } from './console.ts';
 import { checkExamples } from './examples.ts';
-import { readExportSettings, sinkFiles } from './feeds.ts';
+import { readExportSettings, sinkFiles } from './export-settings.ts';
 import { readGateways } from './gateways.ts';
 import { formatConfigErrors, invalid, type ConfigError, type Report } from './errors.ts';
 import { readAgents } from './agents.ts';

@@ -1,6 +1,6 @@
 import { FLAG, placeOf, prefilterOf, type Block, type Place } from './columns.ts';
 import type { Filter } from './filter.ts';
-import { TimeSlice } from './pace.ts';
+import { TimeSlice } from './time-slice.ts';
 import type { FileIndex } from './file-index.ts';
 
 export interface Series {

@@ -4,7 +4,7 @@ import { contentOf, openSegment, type Segment } from '../rotation.ts';
 import { isCompressed, linesAt, lineStart, fileIdOf, FileChangedError } from './bytes.ts';
 import { addRow, BLOCK_ROWS, newBlock, trimmed, type Block, type Place } from './columns.ts';
 import { mayHold, type Fields } from './filter.ts';
-import { TimeSlice } from './pace.ts';
+import { TimeSlice } from './time-slice.ts';
 import { cannotRead, type LogFileInfo } from './log-files.ts';
 
 const BACK_BYTES = 1024 * 1024;

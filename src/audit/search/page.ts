@@ -1,7 +1,7 @@
 import type { Entry } from '../record.ts';
 import { placeOf, prefilterOf, type Place } from './columns.ts';
 import { confirms, type Fields, type Filter } from './filter.ts';
-import { TimeSlice } from './pace.ts';
+import { TimeSlice } from './time-slice.ts';
 import type { FileIndex } from './file-index.ts';
 
 export interface Page {

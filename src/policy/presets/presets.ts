@@ -55,26 +55,26 @@ function folderMismatch({ words, moved }: CommandContext): Miss | undefined {
   return { why: 'it loads code from the current folder', try: 'run it in a command that has no cd' };
 }
 
-function mismatchOf(use: CommandContext): Miss | undefined {
+function mismatchOf(command: CommandContext): Miss | undefined {
   return (
-    readOnlyMismatch(use.words, use.pty === true) ??
-    containerMismatch(use) ??
-    folderMismatch(use) ??
-    repositoryMismatch(use.words, use.guarded === true)
+    readOnlyMismatch(command.words, command.pty === true) ??
+    containerMismatch(command) ??
+    folderMismatch(command) ??
+    repositoryMismatch(command.words, command.guarded === true)
   );
 }
 
 /** Explains why a command is outside `@read-only`, if other uses of its program are inside. */
-export function whyNotReadOnly(use: CommandContext): Miss | undefined {
-  return hasReadOnlyEntry(valueOf(use.words[0]) ?? '') ? mismatchOf(use) : undefined;
+export function whyNotReadOnly(command: CommandContext): Miss | undefined {
+  return hasReadOnlyEntry(valueOf(command.words[0]) ?? '') ? mismatchOf(command) : undefined;
 }
 
 /** Whether the command is in the preset, whatever its unknown words turn out to be. */
-export function mustBeInPreset(preset: Preset, use: CommandContext): boolean {
-  if (preset === '@read-only') return mismatchOf(use) === undefined;
-  const { words } = use;
+export function mustBeInPreset(preset: Preset, command: CommandContext): boolean {
+  if (preset === '@read-only') return mismatchOf(command) === undefined;
+  const { words } = command;
   const plain = words.every(({ kind }) => kind === 'known') && isSystemProgram(valueOf(words[0]) ?? '');
-  return plain && mayBeInPreset(preset, use);
+  return plain && mayBeInPreset(preset, command);
 }
 
 /**

@@ -14,7 +14,7 @@ import {
 import { findMismatch } from './find.ts';
 import { sentWord, unknownWord, type Miss } from './miss.ts';
 import { READ_ONLY } from './read-only/table.ts';
-import { awkMismatch, sedMismatch } from './scripts.ts';
+import { awkMismatch, sedMismatch } from './sed-awk.ts';
 import { byName, type Shape, type Table, type Usage } from './usage.ts';
 
 interface Call {

@@ -39,7 +39,7 @@ export function certificateFor(name: string): { key: string; cert: string } {
   return { key: readFileSync(key, 'utf8'), cert: readFileSync(cert, 'utf8') };
 }
 
-/** A log, and feeds from it that share one bookmark. */
+/** A log, and feeds from it that share one cursor file. */
 export class SinkFixture {
   readonly folder = tempFolder();
   readonly bookmarkFile = join(this.folder, 'sinks', 'test.json');

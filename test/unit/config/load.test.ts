@@ -133,7 +133,7 @@ describe('a list of patterns', () => {
   });
 });
 
-describe('a mistake', () => {
+describe('an error', () => {
   const added = (text: string): string => `${BASE}${text}\n`;
   const agent = (text: string): string => BASE.replace('other: {}', `other: { ${text} }`);
   const target = (text: string): string => BASE.replace('db: { host: db.example, user: pg }', text);

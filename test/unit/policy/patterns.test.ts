@@ -193,7 +193,7 @@ describe('a command entry', () => {
 });
 
 describe('an exception', () => {
-  it('lifts ask or deny only where it surely matches', () => {
+  it('lifts ask or deny only where it must match', () => {
     const list = compilePatterns(['systemctl restart **', '!systemctl restart app*']);
     const held = (command: string): boolean => mayMatch(list, subject(command)) !== undefined;
     expect(['systemctl restart app', 'sudo : systemctl restart app'].filter(held)).toEqual([]);

@@ -40,7 +40,7 @@ test.each([
   expect(readCall({ words: readBareCommand(command) ?? [], env: new Map() }, policy)).toBeUndefined();
 });
 
-test('the advice keeps the stand-in', () => {
+test('the advice keeps the shim', () => {
   const { refusals } = read("rsync -e 'hopgate ssh --bastion g -A -q' f h:", OWN_MACHINE);
   expect(refusals[0]?.try).toBe('set rsync -e to: hopgate ssh --bastion g -q');
 });

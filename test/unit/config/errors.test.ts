@@ -64,7 +64,7 @@ describe('text that YAML cannot read', () => {
   });
 });
 
-it('a mistake is placed at the nearest thing that is written', () => {
+it('an error is placed at the nearest thing that is written', () => {
   expect(errors('# a\n\nagents: {}')).toMatch(/^p:3: /);
   expect(errors('version: 1\nagents:\n  a: &a\n    from: x\n  b:\n    <<: *a')).toMatch(/^p:4: .*\np:5: [^\n]*$/);
 });
@@ -87,7 +87,7 @@ it('a group has each of its members, who may call from anywhere', () => {
   expect(agents.get('a')?.from).toBeUndefined();
 });
 
-it('mistakes come once each, in the order of the file', () => {
+it('errors come once each, in the order of the file', () => {
   const all = [10, 9, 10].map((line) => ({ line, message: 'm' }));
   expect(formatConfigErrors('p', all)).toEqual(['p:9: m', 'p:10: m']);
 });

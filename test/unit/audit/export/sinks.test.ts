@@ -3,11 +3,11 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { planFeeds } from '../../../src/service/feeds.ts';
-import { parsePolicy } from '../../../src/config/load.ts';
-import { ROOT } from '../../support/paths.ts';
-import { waitUntil } from '../../support/process.ts';
-import { linesIn, listen, SinkFixture, upTo } from './sinks-fixture.ts';
+import { planFeeds } from '../../../../src/service/feeds.ts';
+import { parsePolicy } from '../../../../src/config/load.ts';
+import { ROOT } from '../../../support/paths.ts';
+import { waitUntil } from '../../../support/process.ts';
+import { linesIn, listen, SinkFixture, upTo } from '../sinks-fixture.ts';
 
 describe('a feed', () => {
   function toFile(fixture: SinkFixture, name = 'copy') {

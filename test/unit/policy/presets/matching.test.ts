@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { mayDestroy } from '../../../src/policy/presets/destructive.ts';
-import { mayBeInPreset, mustBeInPreset, whyNotReadOnly } from '../../../src/policy/presets/presets.ts';
-import { containedBy } from '../../../src/shell/containers.ts';
-import { known } from '../../../src/shell/word.ts';
-import { subject, word } from './words.ts';
+import { mayDestroy } from '../../../../src/policy/presets/destructive.ts';
+import { mayBeInPreset, mustBeInPreset, whyNotReadOnly } from '../../../../src/policy/presets/presets.ts';
+import { containedBy } from '../../../../src/shell/containers.ts';
+import { known } from '../../../../src/shell/word.ts';
+import { subject, word } from '../words.ts';
 
 /* What a preset might match, which is what `ask`, `deny` and exceptions go by. The words are written as words.ts says. */
 
@@ -78,8 +78,8 @@ describe('@destructive', () => {
 
 describe('a preset', () => {
   it.each([
-    ['@destructive', 'rm -r d', 'surely'],
-    ['@destructive', '/bin/rm -r d', 'surely'],
+    ['@destructive', 'rm -r d', 'must'],
+    ['@destructive', '/bin/rm -r d', 'must'],
     ['@destructive', '/opt/rm -r d', 'maybe'],
     ['@destructive', 'rm -r $x', 'maybe'],
     ['@destructive', '$x', 'maybe'],
@@ -89,7 +89,7 @@ describe('a preset', () => {
     // It has a pager on a terminal, but destroys nothing there either.
     ['@destructive', 'journalctl -g $x', 'not'],
     ['@destructive', '', 'not'],
-    ['@read-only', 'git log', 'surely'],
+    ['@read-only', 'git log', 'must'],
     ['@read-only', '/opt/git log', 'maybe'],
     ['@read-only', 'sort f $x', 'maybe'],
     ['@read-only', '$x', 'maybe'],
@@ -97,11 +97,11 @@ describe('a preset', () => {
     ['@read-only', 'touch $x', 'not'],
     ['@read-only', '', 'not'],
   ] as const)('%s holds %j: %s', (preset, command, answer) => {
-    expect(mustBeInPreset(preset, { words: wordsOf(command), guarded: true })).toBe(answer === 'surely');
+    expect(mustBeInPreset(preset, { words: wordsOf(command), guarded: true })).toBe(answer === 'must');
     expect(mayBeInPreset(preset, { words: wordsOf(command) })).toBe(answer !== 'not');
   });
 
-  it('explains a miss only for its own programs', () => {
+  it('explains a mismatch only for its own programs', () => {
     expect(whyNotReadOnly(subject('hostname a'))?.why).toBe('with the operand a it may do more than read');
     expect(whyNotReadOnly(subject('touch a'))).toBeUndefined();
     expect(whyNotReadOnly({ words: [word('$x')] })).toBeUndefined();

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import type { Miss } from '../../../src/policy/presets/miss.ts';
-import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
-import type { Table, Usage } from '../../../src/policy/presets/usage.ts';
-import { known, wordOf } from '../../../src/shell/word.ts';
-import { subject } from './words.ts';
+import type { Miss } from '../../../../src/policy/presets/miss.ts';
+import { readOnlyMismatch } from '../../../../src/policy/presets/prove.ts';
+import type { Table, Usage } from '../../../../src/policy/presets/usage.ts';
+import { known, wordOf } from '../../../../src/shell/word.ts';
+import { subject } from '../words.ts';
 
 /* What each field of a usage means, shown on a made-up program. The words are written as words.ts says. */
 

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { awkObjection } from '../../../src/shell/awk.ts';
-import { findMismatch } from '../../../src/policy/presets/find.ts';
-import type { Miss } from '../../../src/policy/presets/miss.ts';
-import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
-import { awkMismatch } from '../../../src/policy/presets/scripts.ts';
-import { sedObjection } from '../../../src/shell/sed.ts';
-import { known, wordOf } from '../../../src/shell/word.ts';
-import { scriptsOf } from './preset-cases.ts';
-import { subject, word } from './words.ts';
+import { awkObjection } from '../../../../src/shell/awk.ts';
+import { findMismatch } from '../../../../src/policy/presets/find.ts';
+import type { Miss } from '../../../../src/policy/presets/miss.ts';
+import { readOnlyMismatch } from '../../../../src/policy/presets/prove.ts';
+import { awkMismatch } from '../../../../src/policy/presets/sed-awk.ts';
+import { sedObjection } from '../../../../src/shell/sed.ts';
+import { known, wordOf } from '../../../../src/shell/word.ts';
+import { scriptsOf } from '../preset-cases.ts';
+import { subject, word } from '../words.ts';
 
 /* The readers of sed, awk and find. presets-real.test.ts gives the scripts that pass here to the real programs. */
 
