@@ -364,7 +364,7 @@ describe('what ships', () => {
   });
 
   it('the example in docs/reference/policy.md loads without warnings', () => {
-    const example = /```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs', 'policy.md'), 'utf8'))?.[1] ?? '';
+    const example = /```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/reference/policy.md'), 'utf8'))?.[1] ?? '';
     expect(parse(example.replaceAll('ssh-ed25519 AAAA...', KEY)).warnings).toEqual([]);
   });
 

@@ -90,7 +90,7 @@ describe('the settings', () => {
   });
 
   it("take the manual's example, and keep its tokens from agents", () => {
-    const example = /```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs', 'siem.md'), 'utf8'))?.[1] ?? '';
+    const example = /```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/guide/siem.md'), 'utf8'))?.[1] ?? '';
     const policy = load((parse(example) as { audit: object }).audit);
     expect(policy.sinks.map(({ format }) => format)).toEqual(['json', 'cef', 'json', 'ecs']);
     expect(policy.sinks[2]?.destination).toBe('https://splunk.example:8088/services/collector/event');
