@@ -1,6 +1,6 @@
 import { containedBy } from '../../shell/containers.ts';
 import type { Step } from '../../shell/step.ts';
-import { baseName, isSystemProgram, known, textOf, valueOf, type Word } from '../../shell/word.ts';
+import { baseName, isSystemProgram, known, textOf, valueOf } from '../../shell/word.ts';
 import type { Preset } from '../entry.ts';
 import type { CommandContext } from '../command-context.ts';
 import { mayDestroy } from './destructive.ts';
