@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Reason } from '../model/reasons.ts';
-import type { Action, Push, Request } from '../model/request.ts';
-import type { Hop } from '../model/verdict.ts';
 import { rulesText, type Judgement } from '../judge/judgement.ts';
+import { accountName } from '../judge/plan.ts';
+import type { Reason } from '../model/reasons.ts';
+import type { Action, Push } from '../model/request.ts';
+import type { Hop } from '../model/verdict.ts';
 import { LOCAL, type Target } from '../policy/policy.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import { requirementsOf, type Requirement } from './quorum.ts';
@@ -36,7 +37,6 @@ export interface ActionDetail extends Detail {
 export type PinsOf = (target: Target, host: string) => readonly Buffer[];
 
 interface Facts {
-  readonly request: Request;
   readonly judgement: Judgement;
   readonly stdin: Buffer;
   readonly account?: string;
@@ -56,11 +56,11 @@ function pushText({ updates }: Push): string {
 }
 
 /** Two requests have the same digest only if approving one is approving the other. */
-export function describeAction({ request, judgement, stdin, account, pinsOf }: Facts): {
+export function describeAction({ judgement, stdin, account, pinsOf }: Facts): {
   digest: string;
   detail: ActionDetail;
 } {
-  const { plan, verdict, questions } = judgement;
+  const { request, plan, verdict, approvalNeeds } = judgement;
   if (!plan) throw new Error('a request needs approval, and has no plan');
   const { place, action } = plan;
   const { agent, instance, operator, source } = request.caller;
@@ -68,7 +68,7 @@ export function describeAction({ request, judgement, stdin, account, pinsOf }: F
   const exact = {
     target: remote?.target.name ?? LOCAL,
     // Gateways that share a database each have a `local` of their own.
-    account: remote ? `${remote.user}@${remote.host}:${remote.target.port}` : `${account ?? ''} on ${hostname()}`,
+    account: remote ? accountName(remote) : `${account ?? ''} on ${hostname()}`,
     hostKeys: remote ? pinsOf(remote.target, remote.host).map(fingerprintOf).sort() : [],
     command: request.push ? pushText(request.push) : textOf(action),
     isPush: request.push !== undefined,
@@ -79,7 +79,7 @@ export function describeAction({ request, judgement, stdin, account, pinsOf }: F
   };
   const terminal = request.pty ? (remote?.via?.tty ?? 'yes') : undefined;
   const digest = sha256(JSON.stringify(['action', agent, instance, action, terminal, exact, rulesText(judgement)]));
-  const requirements = requirementsOf(questions.flatMap(({ rules }) => rules));
+  const requirements = requirementsOf(approvalNeeds.flatMap(({ rules }) => rules));
   return {
     digest,
     detail: { kind: 'action', ...exact, operator, source, hops: verdict.hops, reasons: verdict.reasons, requirements },

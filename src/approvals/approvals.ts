@@ -1,13 +1,14 @@
+import type { Judgement } from '../judge/judgement.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
-import type { Judgement } from '../judge/judgement.ts';
+import { Tally } from '../model/tally.ts';
 import { stateFile, type Policy, type StateSettings } from '../policy/policy.ts';
 import type { ActionDetail, PinsOf } from './action.ts';
 import { openStore } from './database/open.ts';
 import { covers, type GrantDetail } from './grants.ts';
 import { isApproved, requirementsOf } from './quorum.ts';
 import { Revocations } from './revocations.ts';
-import type { Store, ApprovalRequest } from './store.ts';
+import type { ApprovalRequest, Store } from './store.ts';
 
 /** How often a waiting session looks for its answer, which may be given at another gateway. */
 export const POLL_MS = 150;
@@ -16,14 +17,14 @@ export function detailOf({ detail }: ApprovalRequest): ActionDetail | GrantDetai
   return JSON.parse(detail) as ActionDetail | GrantDetail;
 }
 
-/** What a desk needs of the service around it. */
+/** What the approvals need from the service. */
 export interface ApprovalHooks {
   readonly pinsOf: PinsOf;
-  /** Somebody should look at this new request. */
+  /** Tells the approvers of a new request. */
   announce(request: ApprovalRequest): void;
 }
 
-interface Application {
+interface NewRequest {
   readonly id: string;
   readonly digest: string;
   readonly caller: Caller;
@@ -37,7 +38,7 @@ export class Approvals {
   readonly revocations: Revocations;
   readonly pinsOf: PinsOf;
   readonly #hooks: ApprovalHooks;
-  readonly #holds = new Map<string, number>();
+  readonly #holds = new Tally();
 
   constructor(state: StateSettings, hooks: ApprovalHooks) {
     this.revocations = new Revocations(stateFile(state, 'revocations.json'));
@@ -52,24 +53,19 @@ export class Approvals {
 
   /** Each held session may keep its whole input in memory, so their number is limited. */
   async holding<Result>({ agent }: Caller, { limits }: Policy, work: () => Promise<Result>): Promise<Result> {
-    const count = (change: number): unknown => this.#holds.set(agent, (this.#holds.get(agent) ?? 0) + change);
-    if ((this.#holds.get(agent) ?? 0) >= limits.holdsPerAgent) {
+    if (this.#holds.of(agent) >= limits.holdsPerAgent) {
       throw new Refusal(
         'limit-exceeded',
         `${limits.holdsPerAgent} sessions of ${agent} are waiting for approval (limits.holdsPerAgent)`,
       );
     }
-    count(1);
-    try {
-      return await work();
-    } finally {
-      count(-1);
-    }
+    const release = this.#holds.add(agent);
+    return work().finally(release);
   }
 
   /** The request that is identical to this one, or else a new one. */
   async ask(
-    { id, digest, caller, detail, stdin }: Application,
+    { id, digest, caller, detail, stdin }: NewRequest,
     { approvals, limits }: Policy,
   ): Promise<ApprovalRequest> {
     const { agent, instance } = caller;
@@ -100,19 +96,17 @@ export class Approvals {
   }
 
   /** A grant counts only if those who approved it could also approve this request today. */
-  async grantFor(
-    { agent, instance }: Caller,
-    judgement: Judgement,
-    policy: Policy,
-  ): Promise<ApprovalRequest | undefined> {
+  async grantFor(judgement: Judgement): Promise<ApprovalRequest | undefined> {
+    const { policy } = judgement;
+    const { agent, instance } = judgement.request.caller;
     const grants = await this.store.list('granted', Date.now(), agent);
-    const requirements = requirementsOf(judgement.questions.flatMap(({ rules }) => rules));
+    const requirements = requirementsOf(judgement.approvalNeeds.flatMap(({ rules }) => rules));
     return grants.findLast((grant) => {
       const detail = detailOf(grant);
       return (
         grant.instance === instance &&
         detail.kind === 'grant' &&
-        covers(detail, judgement, policy) &&
+        covers(detail, judgement) &&
         isApproved(grant, requirements, policy)
       );
     });

@@ -1,9 +1,10 @@
+import type { ApprovalNeed, Judgement } from '../judge/judgement.ts';
+import { DOORS, type Door } from '../model/doors.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
-import type { Judgement, ApprovalNeed } from '../judge/judgement.ts';
+import { rulesOf } from '../policy/accounts.ts';
 import { compilePatterns, mustMatch } from '../policy/patterns.ts';
 import { LOCAL, type Policy, type Rule } from '../policy/policy.ts';
-import { rulesOf } from '../policy/accounts.ts';
 import { sha256, type Detail } from './action.ts';
 import { requirementsOf } from './quorum.ts';
 
@@ -28,8 +29,8 @@ export interface GrantDetail extends Detail, Omit<Terms, 'targets'> {
 }
 
 /** Its bytes depend on answers that have not come yet, so no approval can name them. */
-export function isConversation({ kind, questions }: Judgement): boolean {
-  return kind === 'transfer' || questions.some(({ code }) => code === 'interactive-shell');
+export function isConversation({ kind, approvalNeeds }: Judgement): boolean {
+  return kind === 'transfer' || approvalNeeds.some(({ code }) => code === 'interactive-shell');
 }
 
 function accountsOf(policy: Policy, name: string): string {
@@ -48,7 +49,12 @@ function summaryOf({ allow, shell, transfers, seconds }: Terms): string {
 }
 
 /** Throws a Refusal if the terms name a target that the agent has no rule for, or last too long. */
-export function describeGrant(caller: Caller, terms: Terms, policy: Policy): { digest: string; detail: GrantDetail } {
+export function describeGrant(
+  caller: Caller,
+  terms: Terms,
+  policy: Policy,
+  door: Door,
+): { digest: string; detail: GrantDetail } {
   const { agent, instance, operator, source } = caller;
   const rules = rulesOf(policy, agent);
   const { grantSeconds } = policy.limits;
@@ -64,7 +70,7 @@ export function describeGrant(caller: Caller, terms: Terms, policy: Policy): { d
     const reachable = all.filter((name) => rules.has(name));
     if (reachable.length > 0) return reachable;
     throw new Refusal('host-denied', `${text} is no target that ${agent} has a rule for`, {
-      try: 'ssh hopgate@GATEWAY targets',
+      try: `${DOORS[door].queryPrefix} targets`,
     });
   });
   const places = [...new Set(names)].sort().map((name) => [name, accountsOf(policy, name)] as const);
@@ -85,16 +91,16 @@ export function describeGrant(caller: Caller, terms: Terms, policy: Policy): { d
 }
 
 /** Whether the grant answers everything that the request would be asked about. It is never consulted on a deny. */
-export function covers(grant: GrantDetail, { plan, questions }: Judgement, policy: Policy): boolean {
+export function covers(grant: GrantDetail, { policy, plan, approvalNeeds }: Judgement): boolean {
   const places = new Map(grant.places);
   const patterns = compilePatterns(grant.allow);
   const everything = grant.allow.includes(EVERYTHING) && patterns.exceptions.length === 0;
   const answers = ({ code, subject }: ApprovalNeed): boolean => {
-    if (everything || (grant.transfers && plan?.transfer)) return true;
+    if (everything || (grant.transfers && plan?.kind === 'transfer')) return true;
     if (code === 'interactive-shell') return grant.shell;
     return subject !== undefined && mustMatch(patterns, subject) !== undefined;
   };
-  return questions.every(
-    (question) => question.targets.every((name) => places.get(name) === accountsOf(policy, name)) && answers(question),
+  return approvalNeeds.every(
+    (need) => need.targets.every((name) => places.get(name) === accountsOf(policy, name)) && answers(need),
   );
 }

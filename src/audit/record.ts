@@ -1,5 +1,6 @@
+import type { Door } from '../model/doors.ts';
 import type { Reason } from '../model/reasons.ts';
-import type { Destination, Door, RefUpdate } from '../model/request.ts';
+import type { Destination, RefUpdate } from '../model/request.ts';
 import type { Decision, Hop } from '../model/verdict.ts';
 
 interface RequestEvent {

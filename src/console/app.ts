@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { LogIndex } from '../audit/search/log-index.ts';
 import { reasonOf, record } from '../gate/context.ts';
 import { newRequestId } from '../gate/request-id.ts';
-import type { Approver } from '../service/commands/command.ts';
+import type { Approver } from '../service/approver.ts';
 import type { Service } from '../service/service.ts';
 import { readAssets } from './assets.ts';
 import { HttpError, type Reply } from './exchange.ts';

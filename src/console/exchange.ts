@@ -1,5 +1,5 @@
 import type { LogIndex } from '../audit/search/log-index.ts';
-import type { Approver } from '../service/commands/command.ts';
+import type { Approver } from '../service/approver.ts';
 import type { Service } from '../service/service.ts';
 import type { Markup } from './html.ts';
 import type { Session } from './sign-in.ts';

@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { Policy } from '../policy/policy.ts';
-import type { Answer, Approver } from '../service/commands/command.ts';
+import type { Approver } from '../service/approver.ts';
+import type { Answer } from '../service/commands/command.ts';
 
 const LINK_SECONDS = 60;
 export const SESSION_SECONDS = 12 * 3600;

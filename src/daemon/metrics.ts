@@ -34,7 +34,7 @@ function metricsOf(service: Service): string {
   const families: [name: string, help: string, samples: Sample[]][] = [
     ['decisions_total', 'Decisions recorded. The agent is empty for a caller who was not identified.', decisions],
     ['failed_logins_total', 'Keys tried by connections that never logged in.', one(counters.failedLogins)],
-    ['sessions', 'Requests that are held or running.', one(service.work.length)],
+    ['sessions', 'Requests that are held or running.', one(service.requests.length)],
     ['connections', 'Connections that have logged in, through any door.', one(service.connections.size)],
     ['audit_write_failures_total', 'Failures to write or sync the local log.', one(counters.writeFailures)],
     ['database_up', 'Whether the database answers.', service.approvals ? one(service.databaseUp) : []],

@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { openProxy } from '../doors/proxy/listener.ts';
+import { openSocket } from '../doors/socket/listener.ts';
 import { reasonOf } from '../gate/context.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
-import { openProxy } from '../doors/proxy/listener.ts';
-import { openSocket } from '../doors/socket/listener.ts';
 import type { Listener } from '../service/connection.ts';
-import { openMetrics } from './metrics.ts';
 import { say, Service } from '../service/service.ts';
+import { openMetrics } from './metrics.ts';
 
-/** A revocation at another gateway takes effect here within this, and a query. */
+/** A revocation at another gateway takes effect here within this time, plus that of one database query. */
 const ENFORCE_MS = 400;
 const TIDY_MS = 60_000;
-const SWEEP_MS = 1000;
+const TIMEOUT_CHECK_MS = 1000;
 const DRAIN_POLL_MS = 50;
-/** For the last words of sessions that were cut. */
-const FAREWELL_MS = 3000;
+/** How long stopped sessions get to tell their clients why. */
+const CLOSE_GRACE_MS = 3000;
 
 function complain(reason: Reason): void {
   process.stderr.write(formatReasons([reason]));
@@ -66,14 +66,14 @@ async function drain(service: Service): Promise<void> {
   say(`stopping; running sessions have ${drainSeconds} seconds`);
   await closeIdleConnections(service, drainSeconds * 1000);
   const reason = { code: 'session-ended', message: 'the gateway is stopping (limits.drainSeconds)' } as const;
-  for (const work of service.work) work.stop(reason, EXIT.unreachable);
-  await closeIdleConnections(service, FAREWELL_MS);
-  // A push that is being published is seen through, so that its outcome is recorded.
-  for (let waited = 0; !service.pushes.empty && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS)
+  for (const request of service.requests) request.stop(reason, EXIT.unreachable);
+  await closeIdleConnections(service, CLOSE_GRACE_MS);
+  // A push that is being published is left to finish, so that its outcome is recorded.
+  for (let waited = 0; !service.pushGate.idle && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS)
     await sleep(DRAIN_POLL_MS);
-  service.settings.upstream.pool.retire();
+  service.settings.upstream.retire();
   await sleep(DRAIN_POLL_MS);
-  service.announce('stop');
+  service.recordEvent('stop');
   await service.settings.log.sync().catch(() => undefined);
 }
 
@@ -101,7 +101,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const consoleUrl = web && (await (await import('../console/server.ts')).openConsole(service, web).catch(unreachable));
   const listeners = await openListeners(service).catch(unreachable);
   const metricsUrl = metrics && (await openMetrics(service, metrics).catch(unreachable));
-  const unrecorded = service.announce('start');
+  const unrecorded = service.recordEvent('start');
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
   for (const warning of service.settings.warnings) say(`warning: ${warning}`);
   await service.feeds.follow(service.settings.feeds);
@@ -111,11 +111,11 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
 
   void watchDatabase(service);
   setInterval(() => {
-    for (const connection of service.connections) connection.checkTimeouts(performance.now());
-    service.endLapsed();
+    service.checkTimeouts(performance.now());
+    service.stopRevoked();
     // Only a decision waits for the disk. If this fails, the next decision finds out.
     service.log.sync().catch(() => undefined);
-  }, SWEEP_MS);
+  }, TIMEOUT_CHECK_MS);
 
   await stopped;
   for (const listener of listeners) listener.close();

@@ -1,6 +1,6 @@
 import type { Request } from '../model/request.ts';
 import { STAR, type CommandEntry, type Entry, type Token } from '../policy/entry.ts';
-import { fallBack } from '../judge/verdict-builder.ts';
+import { fallBack } from '../judge/fallback.ts';
 import { nameOf } from '../policy/match.ts';
 import { judge } from '../judge/judge.ts';
 import { judgeVariable } from '../judge/rules.ts';

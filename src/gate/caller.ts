@@ -2,11 +2,35 @@ import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { identifyByKey, identifyByName } from '../policy/identify.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Credentials } from './incoming-request.ts';
+import type { GateContext } from './context.ts';
+import type { Credentials, IncomingRequest } from './incoming-request.ts';
 
 interface Context {
   readonly source?: string;
   readonly now: Date;
+}
+
+/**
+ * Identifies the caller under the policy and revocations now in force. Throws a Refusal if the caller may not come in.
+ * `known` holds an earlier answer, which must still stand, and keeps what is found so that a refusal can be recorded.
+ */
+export function callerOf(
+  incoming: IncomingRequest,
+  { policy, approvals }: GateContext,
+  known: { key?: Buffer; caller?: Caller } = {},
+): Caller {
+  const credentials = incoming.credentials();
+  known.key = credentials.keys[0];
+  const caller = identify(credentials, policy, { source: incoming.source, now: new Date() });
+  if (known.caller && known.caller.agent !== caller.agent) {
+    throw new Refusal('agent-unknown', `the policy was reloaded, and this key is no longer ${known.caller.agent}'s`);
+  }
+  known.caller = caller;
+  if (incoming.speaksFor && !incoming.speaksFor(caller.agent)) {
+    throw new Refusal('agent-unknown', `this socket does not speak for ${caller.agent}`);
+  }
+  approvals?.revocations.refuse(caller);
+  return caller;
 }
 
 /** The one agent that all the credentials point to. A key that the policy does not know may be a second factor. */

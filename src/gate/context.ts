@@ -1,16 +1,19 @@
 import type { Approvals } from '../approvals/approvals.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { AuditRecord } from '../audit/record.ts';
-import { Refusal, type Reason } from '../model/reasons.ts';
+import { EXIT } from '../model/exit.ts';
+import { Refusal, type Reason, type ReasonCode } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
 
-/** What the gate decides by. In a service these change with each reload, so they are read afresh at each step. */
+/** The policy, log and approvals that the gate uses. In a service these change with each reload, so they are read afresh at each step. */
 export interface GateContext {
   readonly policy: Policy;
   readonly log: AuditLog;
   /** Absent where there are no approvals. */
   readonly approvals?: Approvals;
+  /** Takes a line for the operator about each step of a request. */
+  readonly debug?: (text: string) => void;
 }
 
 export function reasonOf(error: unknown): Reason {
@@ -25,4 +28,13 @@ export function record(log: AuditLog, entry: AuditRecord): Reason | undefined {
   } catch (error) {
     return reasonOf(error);
   }
+}
+
+const EXITS = new Map<ReasonCode | undefined, number>([
+  ['audit-failed', EXIT.unrecorded],
+  ['database-unavailable', EXIT.unreachable],
+]);
+
+export function exitFor(reason: Reason | undefined): number {
+  return EXITS.get(reason?.code) ?? EXIT.denied;
 }

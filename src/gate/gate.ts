@@ -1,57 +1,74 @@
+import type { Judgement } from '../judge/judgement.ts';
+import { DOORS } from '../model/doors.ts';
 import { EXIT } from '../model/exit.ts';
-import type { Reason, ReasonCode } from '../model/reasons.ts';
+import type { Outcome } from '../model/outcome.ts';
+import { Refusal, type Reason } from '../model/reasons.ts';
+import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
-import type { Plan } from '../judge/judgement.ts';
 import { recordingsFolder } from '../policy/policy.ts';
+import { assess } from './assess.ts';
+import { exitFor, reasonOf, record, type GateContext } from './context.ts';
 import { unsealed, type IncomingRequest } from './incoming-request.ts';
-import { assess, type Assessment } from './assess.ts';
-import { reasonOf, record, type GateContext } from './context.ts';
 import { Permit } from './permit.ts';
-import { decisionRecord, type RequestState } from './records.ts';
+import { decisionRecord, endRecord } from './records.ts';
 import { newRequestId } from './request-id.ts';
+import type { RequestState } from './request-state.ts';
 
 export type { Permit };
 
-export type Authorization =
-  | { readonly kind: 'permitted'; readonly permit: Permit }
-  | { readonly kind: 'refused'; readonly requestId: string; readonly verdict: Verdict; readonly exitCode: number };
+/** Carries out a permit, and says how that ended. */
+export type Executor = (permit: Permit) => Promise<RunResult>;
 
-/** With a verdict of ask, the request is waiting, and that has been recorded. */
-export interface Ruling {
-  readonly verdict: Verdict;
-  readonly assessment?: Assessment;
-}
-
-const EXITS = new Map<ReasonCode | undefined, number>([
-  ['audit-failed', EXIT.unrecorded],
-  ['database-unavailable', EXIT.unreachable],
-]);
-
-export function exitFor(reason: Reason | undefined): number {
-  return EXITS.get(reason?.code) ?? EXIT.denied;
-}
-
-/** The one way in, for every door: identify, judge, hold, record. Whatever goes wrong on the way is a refusal. */
-export async function authorize(incoming: IncomingRequest, gate: GateContext): Promise<Authorization> {
+/**
+ * The life of a request, behind every door: identify, judge, hold, record the decision, check again, run, and record
+ * the end. Only `execute` ever sees a permit.
+ */
+export async function handleRequest(incoming: IncomingRequest, gate: GateContext, execute: Executor): Promise<Outcome> {
   const requestId = newRequestId(new Date());
   const state: RequestState = { requestId, incoming: unsealed(incoming), policyVersion: gate.policy.version };
-  const { verdict, assessment } = await rule(state, gate).catch((error: unknown): Ruling => ({
-    verdict: denial(reasonOf(error)),
-  }));
+  trace(state, gate, 'received');
+  const permit = await authorize(state, gate);
+  const stopped = incoming.stopped?.();
+  const notStarted = stopped && { ...stopped, started: false };
+  if (!(permit instanceof Permit)) {
+    return notStarted ? { kind: 'ended', requestId: permit.requestId, result: notStarted } : permit;
+  }
+
+  const decidedAt = performance.now();
+  // While the decision was on its way to the disk, the client may have left or the policy may have been reloaded.
+  const result = notStarted ?? (await runIfStillValid(permit, execute));
+  const unrecorded = record(gate.log, endRecord(state, result, Math.floor(performance.now() - decidedAt)));
+  trace(state, gate, `ended with status ${exitCodeOf(result)}`);
+  return { kind: 'ended', requestId, result, unrecorded };
+}
+
+/** Decides, and puts the decision on disk. Whatever goes wrong on the way is a refusal. */
+async function authorize(state: RequestState, gate: GateContext): Promise<Permit | Outcome> {
+  const { requestId } = state;
+  const verdict = await decide(state, gate).catch((error: unknown) => {
+    if (error instanceof Error && !(error instanceof Refusal)) trace(state, gate, `failed: ${error.stack ?? ''}`);
+    return denial(reasonOf(error));
+  });
+  trace(state, gate, `decided ${verdict.decision} (${[...new Set(verdict.reasons.map(({ code }) => code))].join()})`);
+  // `hold` has already recorded that the request waits.
   if (verdict.decision === 'ask') {
     return { kind: 'refused', requestId: state.approvalRef?.approvalId ?? requestId, verdict, exitCode: EXIT.waiting };
   }
 
-  const plan = verdict.decision === 'allow' ? assessment?.judgement.plan : undefined;
-  state.recording = assessment && plan && recordingOf(assessment, plan);
-  const permit = assessment && plan && new Permit(assessment, plan, state, gate);
+  const allowed = verdict.decision === 'allow' ? state.judgement : undefined;
+  state.recording = allowed && recordingOf(allowed);
+  const permit = allowed?.plan && new Permit(allowed, allowed.plan, state, gate);
   const { log } = gate;
   const unrecorded =
     record(log, decisionRecord(state, verdict, gate.policy)) ?? (await log.sync().then(() => undefined, reasonOf));
-  if (permit && !unrecorded) return { kind: 'permitted', permit };
+  if (permit && !unrecorded) return permit;
 
-  // Some sink may hold the decision to allow all the same. Tell it that nothing ran, if it will listen.
-  if (unrecorded) permit?.finish({ kind: 'failure', code: EXIT.unrecorded, reason: unrecorded, started: false });
+  // A sink may hold the decision to allow all the same, so try to record that nothing ran.
+  if (permit && unrecorded)
+    record(
+      gate.log,
+      endRecord(state, { kind: 'failure', code: EXIT.unrecorded, reason: unrecorded, started: false }, 0),
+    );
   const reasons = [...(unrecorded ? [unrecorded] : []), ...(permit ? [] : verdict.reasons)];
   return {
     kind: 'refused',
@@ -61,26 +78,18 @@ export async function authorize(incoming: IncomingRequest, gate: GateContext): P
   };
 }
 
-/** Only the proxy sees a session's output, and a transfer's output is no text. */
-function recordingOf({ request, policy, judgement }: Assessment, plan: Plan): string | undefined {
-  const { door, id } = request;
-  if (door !== 'proxy' || judgement.kind === 'transfer' || plan.git) return undefined;
-  const wanted =
-    judgement.interactive || judgement.sites.some(({ ruleSets }) => ruleSets.flat().some((each) => each.record));
-  return wanted ? `${recordingsFolder(policy)}/${id}.cast` : undefined;
-}
-
-async function rule(state: RequestState, gate: GateContext): Promise<Ruling> {
-  const assessment = await assess(state, gate);
-  const { verdict } = assessment.judgement;
-  if (verdict.decision !== 'ask') return { verdict, assessment };
+/** Returns the final verdict. `state.judgement` is then the judgement that it rests on. */
+async function decide(state: RequestState, gate: GateContext): Promise<Verdict> {
+  const judgement = await assess(state, gate);
+  const { verdict } = judgement;
+  if (verdict.decision !== 'ask') return verdict;
 
   const { approvals, policy } = gate;
   const { waiting } = state.incoming;
   if (approvals && waiting && policy.approvers.size > 0) {
     const { hold } = await import('./hold.ts');
-    return approvals.holding(assessment.request.caller, policy, () =>
-      hold({ state, gate, approvals, waiting }, assessment),
+    return approvals.holding(judgement.request.caller, policy, () =>
+      hold({ state, gate, approvals, waiting }, judgement),
     );
   }
   const why = waiting
@@ -91,5 +100,26 @@ async function rule(state: RequestState, gate: GateContext): Promise<Ruling> {
     message: `this needs approval, and ${why}`,
     try: "ask this gateway's operator to run it, or to allow it",
   };
-  return { verdict: { ...verdict, decision: 'deny', reasons: [unavailable, ...verdict.reasons] } };
+  return { ...verdict, decision: 'deny', reasons: [unavailable, ...verdict.reasons] };
+}
+
+async function runIfStillValid(permit: Permit, execute: Executor): Promise<RunResult> {
+  const reason = permit.recheck();
+  if (reason) return { kind: 'failure', code: EXIT.denied, reason, started: false };
+  try {
+    return await execute(permit);
+  } catch (error) {
+    return { kind: 'failure', code: EXIT.unreachable, reason: reasonOf(error), started: permit.started };
+  }
+}
+
+/** Only a command is recorded: the output of a transfer or of git is no text. */
+function recordingOf({ request, policy, plan, kind, interactive, sites }: Judgement): string | undefined {
+  if (!DOORS[request.door].seesOutput || plan?.kind !== 'command' || kind === 'transfer') return undefined;
+  const wanted = interactive || sites.some(({ ruleSets }) => ruleSets.flat().some((rule) => rule.record));
+  return wanted ? `${recordingsFolder(policy)}/${request.id}.cast` : undefined;
+}
+
+function trace({ requestId, incoming, caller }: RequestState, gate: GateContext, step: string): void {
+  gate.debug?.(`request ${requestId} door=${incoming.door} agent=${caller?.agent ?? '-'} ${step}`);
 }

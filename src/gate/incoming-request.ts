@@ -1,5 +1,6 @@
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
+import type { Failure } from '../model/run-result.ts';
 import { LOGIN_SCRIPT, unseal } from '../shell/envelope.ts';
 
 /** What the caller has proved, or what the operator has said about the caller. */
@@ -19,7 +20,7 @@ export interface IncomingRequest extends Pick<Request, 'door' | 'destination' | 
     /** Always refused. `what` is for the record, as in `-L to db.example:5432`. */
     | { readonly kind: 'forward'; readonly what: string };
   /** The door's own reason to refuse, such as a limit on sessions. */
-  readonly objection?: Reason;
+  readonly refusal?: Reason;
   /** The door's own files, which no command may touch. */
   readonly ownFiles: readonly string[];
   /** Which account `local` is, where one service speaks for several. */
@@ -28,6 +29,8 @@ export interface IncomingRequest extends Pick<Request, 'door' | 'destination' | 
   readonly speaksFor?: (agent: string) => boolean;
   /** Absent where the door cannot hold a request. */
   readonly waiting?: Waiting;
+  /** Says why the request must not run after all, such as that its client has left. */
+  readonly stopped?: () => Failure | undefined;
   /** May throw a Refusal. */
   credentials(): Credentials;
   /** Reads stdin to its end, or until it has more than `limit` bytes. Called only where they are judged or approved. */

@@ -1,7 +1,7 @@
 import { ensureDigestKey, keyedDigest } from '../audit/digest.ts';
-import { maskSecrets, type Masked, type Texts } from '../secrets/mask.ts';
 import type { DecisionRecord } from '../audit/record.ts';
 import type { Policy } from '../policy/policy.ts';
+import { maskSecrets, type Masked, type Texts } from '../secrets/mask.ts';
 import { WATCHED_FROM, within } from './time-limit.ts';
 
 /** If it takes too long, nothing is masked: a secret in the record is the lesser harm. */

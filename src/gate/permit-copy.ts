@@ -1,27 +1,47 @@
 import type { FileOperation } from '../audit/record.ts';
-import type { Permit } from './gate.ts';
+import type { CommandPlan, Plan, TransferPlan } from '../judge/plan.ts';
 import type { Reason } from '../model/reasons.ts';
-import type { Request } from '../model/request.ts';
-import type { Plan } from '../judge/judgement.ts';
-import type { Policy } from '../policy/policy.ts';
+import { PermitTerms } from './permit-terms.ts';
+import type { Permit } from './permit.ts';
 
-/** The parts of a permit that an executor reads. */
-interface Terms {
-  readonly request: Pick<Request, 'id' | 'pty' | 'env'>;
-  readonly plan: Plan;
-  readonly policy: Pick<Policy, 'local'>;
-  readonly input: Permit['input'];
+/* `force --socket` runs a copy of the permit that the service holds. Lint lets only the socket's two ends use this file. */
+
+/** A permit as the socket carries it. A wrapper may be newer than the running service, so these keys are fixed. */
+interface PermitMessage extends Pick<PermitTerms, 'request' | 'policy'> {
+  readonly plan: Omit<CommandPlan, 'kind' | 'script'> & {
+    readonly input?: string;
+    readonly transfer?: Pick<TransferPlan, 'call' | 'scope'>;
+  };
+  readonly input: PermitTerms['approvedStdin'];
 }
 
-/** What an executor takes: the gate's permit, or the copy of it that the service has sent to `force --socket`. */
-export type AnyPermit = Permit | PermitCopy;
+function planMessage(plan: Plan): PermitMessage['plan'] {
+  const { place, action } = plan;
+  switch (plan.kind) {
+    case 'command':
+      return { place, action, input: plan.script, needsBash: plan.needsBash, guardsGit: plan.guardsGit };
+    case 'transfer':
+      return { place, action, transfer: { call: plan.call, scope: plan.scope } };
+    case 'fetch':
+    case 'receive':
+    case 'publish':
+      throw new Error('only the proxy serves repos');
+  }
+}
 
-/** For sending. Only a real permit can be turned into the text that a copy is made from. */
-export function permitText({ request: { id, pty, env }, plan, policy: { local }, input }: Permit): string {
-  const terms: Terms = { request: { id, pty, env }, plan, policy: { local }, input };
-  return JSON.stringify(terms, (_, value: unknown) => {
+/** Uses the permit up, and returns the text from which the wrapper makes its copy. */
+export function handOver(permit: Permit): string {
+  permit.start();
+  const { id, pty, env } = permit.request;
+  const message: PermitMessage = {
+    request: { id, pty, env },
+    plan: planMessage(permit.plan),
+    policy: { local: permit.policy.local },
+    input: permit.approvedStdin,
+  };
+  return JSON.stringify(message, (_, value: unknown) => {
     if (typeof value !== 'object' || value === null) return value;
-    // From the holder, or Buffer's own toJSON would first make a number of every byte.
+    // Buffers are replaced in the object that holds them, before Buffer's own toJSON makes a number of every byte.
     const bytes = Object.entries(value).filter((entry): entry is [string, Buffer] => Buffer.isBuffer(entry[1]));
     if (bytes.length === 0) return value;
     return { ...value, ...Object.fromEntries(bytes.map(([key, each]) => [key, { base64: each.toString('base64') }])) };
@@ -33,25 +53,29 @@ function withBuffers(_: string, value: unknown): unknown {
   return isBytes ? Buffer.from(value.base64 as string, 'base64') : value;
 }
 
-/** The permit itself stays in the service, which reviews it and writes its records. */
-export class PermitCopy implements Terms {
-  readonly request: Terms['request'];
+/** The permit itself stays in the service, which rechecks it and writes its records. */
+export class PermitCopy extends PermitTerms {
+  readonly request: PermitTerms['request'];
   readonly plan: Plan;
-  readonly policy: Terms['policy'];
-  readonly input: Terms['input'];
-  readonly #note: Permit['note'];
+  readonly policy: PermitTerms['policy'];
+  readonly approvedStdin: PermitTerms['approvedStdin'];
+  readonly #record: PermitTerms['recordFileOperation'];
 
-  /** `note` returns once the service has recorded the operation, or with the reason why it has not. */
-  constructor(text: string, note: Permit['note']) {
-    const terms = JSON.parse(text, withBuffers) as Terms;
-    this.request = terms.request;
-    this.plan = terms.plan;
-    this.policy = terms.policy;
-    this.input = terms.input;
-    this.#note = note;
+  /** `text` must come from the service, whose word is the policy. `record` has the service record a file operation. */
+  constructor(text: string, record: PermitTerms['recordFileOperation']) {
+    super();
+    const { request, plan, policy, input } = JSON.parse(text, withBuffers) as PermitMessage;
+    const { place, action, transfer, input: script, needsBash, guardsGit } = plan;
+    this.request = request;
+    this.plan = transfer
+      ? { kind: 'transfer', place, action, ...transfer }
+      : { kind: 'command', place, action, script, needsBash, guardsGit };
+    this.policy = policy;
+    this.approvedStdin = input;
+    this.#record = record;
   }
 
-  note(operation: FileOperation): Reason | undefined {
-    return this.#note(operation);
+  recordFileOperation(operation: FileOperation): Reason | undefined {
+    return this.#record(operation);
   }
 }

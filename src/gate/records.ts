@@ -2,38 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { hostname, userInfo } from 'node:os';
 import type { DecisionRecord, EndRecord } from '../audit/record.ts';
-import type { Caller } from '../model/request.ts';
+import type { RunLocation } from '../judge/plan.ts';
 import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import type { Verdict } from '../model/verdict.ts';
-import type { Judgement, RunLocation } from '../judge/judgement.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 import { withoutSecrets } from './masking.ts';
-
-/** What the gate has learnt about a request. It is filled in step by step, so a refusal at any step is recorded. */
-export interface RequestState {
-  readonly requestId: string;
-  readonly incoming: IncomingRequest;
-  policyVersion: string;
-  key?: Buffer;
-  caller?: Caller;
-  script?: Buffer;
-  judgement?: Judgement;
-  /** Stdin, where it was read to bind an approval to it. Empty and `open` if it had stayed silent. */
-  input?: { readonly bytes: Buffer; readonly open: boolean };
-  approvalRef?: ApprovalRef;
-  grantEnds?: number;
-  /** The file in which the session is to be recorded. */
-  recording?: string;
-}
-
-/** The approval or grant that a request waits for, or runs under. */
-export interface ApprovalRef {
-  readonly approvalId?: string;
-  readonly grantId?: string;
-  readonly approvers?: readonly string[];
-}
+import type { RequestState } from './request-state.ts';
 
 const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer', forward: 'forward' } as const;
 
@@ -43,7 +19,7 @@ export function decisionRecord(state: RequestState, verdict: Verdict, policy: Po
 
 function plainRecord(state: RequestState, verdict: Verdict): DecisionRecord {
   const { incoming, caller, key, script, judgement } = state;
-  const stdin = script ?? state.input?.bytes;
+  const stdin = script ?? state.approvedStdin?.bytes;
   return {
     event: 'decision',
     requestId: state.requestId,
@@ -71,18 +47,18 @@ function plainRecord(state: RequestState, verdict: Verdict): DecisionRecord {
   };
 }
 
-export function endRecord({ requestId, caller }: RequestState, ending: RunResult, durationMs: number): EndRecord {
+export function endRecord({ requestId, caller }: RequestState, result: RunResult, durationMs: number): EndRecord {
   return {
     event: 'end',
     requestId,
     agent: caller?.agent ?? null,
     instance: caller?.instance,
-    exitCode: exitCodeOf(ending),
-    signal: ending.kind === 'signal' ? ending.signal : undefined,
+    exitCode: exitCodeOf(result),
+    signal: result.kind === 'signal' ? result.signal : undefined,
     durationMs,
-    ...ending.bytes,
-    clientGone: ending.clientGone ? true : undefined,
-    reasons: ending.kind === 'failure' ? [ending.reason] : undefined,
+    ...result.bytes,
+    clientGone: result.clientGone ? true : undefined,
+    reasons: result.kind === 'failure' ? [result.reason] : undefined,
   };
 }
 

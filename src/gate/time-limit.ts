@@ -1,8 +1,8 @@
 import { Script } from 'node:vm';
-import { Refusal } from '../model/reasons.ts';
-import type { Request } from '../model/request.ts';
 import { judge } from '../judge/judge.ts';
 import type { Judgement } from '../judge/judgement.ts';
+import { Refusal } from '../model/reasons.ts';
+import type { Request } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** Shorter text cannot take long, and is spared the thread that watches the clock. */

@@ -1,7 +1,7 @@
+import { entryFor, rulesForRepo } from '../judge/git.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Push, RefUpdate } from '../model/request.ts';
 import { messageOf } from '../model/text.ts';
-import { entryFor, rulesForRepo } from '../judge/git.ts';
 import type { Policy } from '../policy/policy.ts';
 import { git, tryGit } from './command.ts';
 import type { Scratch } from './mirror.ts';

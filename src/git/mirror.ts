@@ -3,8 +3,7 @@ import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Repo } from '../policy/policy.ts';
-import { findProgram } from '../run/launch.ts';
-import { FIXED_OPTIONS, PROGRAM_FOLDERS } from '../run/system-ssh.ts';
+import { isolatedSsh } from '../run/ssh-options.ts';
 import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
 
@@ -35,21 +34,15 @@ async function connectedEnvironment(
 ): Promise<NodeJS.ProcessEnv> {
   const knownHosts = join(folder, 'known_hosts');
   await writeFile(knownHosts, hostKeys.map((key) => `* ${publicLineOf(key)}\n`).join(''));
-  // ssh splits a path at blanks and expands % in it, but takes a variable's value as it is.
-  const files = ['IdentityFile=${HOPGATE_IDENTITY}', 'UserKnownHostsFile=${HOPGATE_KNOWN_HOSTS}'];
-  const options = [...FIXED_OPTIONS, ...files, 'ConnectTimeout=20', 'ServerAliveInterval=15', 'LogLevel=ERROR'];
+  if (target.identityFile === undefined) throw new Error(`${target.name} has no identityFile`);
+  const options = ['ConnectTimeout=20', 'ServerAliveInterval=15', 'LogLevel=ERROR'];
+  const { program, args, env } = isolatedSsh({ identity: target.identityFile, knownHosts }, options);
   return {
     ...cleanEnvironment(path),
+    ...env,
     GIT_ALLOW_PROTOCOL: 'ssh',
     GIT_SSH_VARIANT: 'ssh',
-    GIT_SSH_COMMAND: quote([
-      findProgram('ssh', PROGRAM_FOLDERS),
-      '-F',
-      '/dev/null',
-      ...options.map((option) => `-o${option}`),
-    ]),
-    HOPGATE_IDENTITY: target.identityFile,
-    HOPGATE_KNOWN_HOSTS: knownHosts,
+    GIT_SSH_COMMAND: quote([program, ...args]),
   };
 }
 
@@ -63,7 +56,7 @@ function pairs(lines: readonly string[], shape: RegExp): Map<string, string> {
 export class Mirrors {
   readonly #folder: string;
   readonly #mirrors = new Map<string, { turn: Promise<unknown>; borrowers: number }>();
-  #swept: Promise<unknown> | undefined;
+  #cleaned: Promise<unknown> | undefined;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -83,7 +76,7 @@ export class Mirrors {
       mirror.turn = result.catch(() => undefined);
       return result;
     };
-    await (this.#swept ??= this.#checkTimeouts());
+    await (this.#cleaned ??= this.#removeLeftovers());
     const folder = await mkdtemp(join(this.#folder, 'push-'));
     mirror.borrowers++;
     try {
@@ -100,13 +93,13 @@ export class Mirrors {
   }
 
   /** Removes what a crash left. */
-  async #checkTimeouts(): Promise<void> {
+  async #removeLeftovers(): Promise<void> {
     try {
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
       const leftovers = (await readdir(this.#folder)).filter((name) => name.startsWith('push-'));
       await Promise.all(leftovers.map((name) => rm(join(this.#folder, name), { recursive: true, force: true })));
     } catch (error) {
-      this.#swept = undefined;
+      this.#cleaned = undefined;
       throw error;
     }
   }

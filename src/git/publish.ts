@@ -8,7 +8,7 @@ import type { Scratch } from './mirror.ts';
 export interface Publication {
   readonly results: readonly (RefUpdate & Pick<PushRecord, 'result' | 'detail'>)[];
   /** What the upstream said to the pusher, such as a link to open a pull request. */
-  readonly remarks: readonly string[];
+  readonly messages: readonly string[];
 }
 
 /** The flag and the summary of each line of `push --porcelain`, by ref. */
@@ -40,9 +40,11 @@ async function reconcile(scratch: Scratch, { ref, old, new: tip }: RefUpdate): P
  * Sends exactly the permitted updates upstream, each only if the ref is still where it was. git packs what the refs
  * reach, so no other object that the agent sent goes along.
  */
-export async function publish({ request }: Permit, scratch: Scratch): Promise<Publication> {
-  const updates = request.push?.updates ?? [];
-  if (updates.length === 0) throw new Error('this permit is not for publishing');
+export async function publish(permit: Permit, scratch: Scratch): Promise<Publication> {
+  permit.start();
+  const { plan } = permit;
+  if (plan.kind !== 'publish' || plan.updates.length === 0) throw new Error('this permit is not for publishing');
+  const { updates } = plan;
   // A lease on a new ref too, or a destination could match loosely. And no leading +, which overrides a lease.
   const leases = updates.map(({ ref, old }) => `--force-with-lease=${ref}:${isAbsent(old) ? '' : old}`);
   // Without ^{object}, a ref named like the object would be pushed in its place.
@@ -71,5 +73,5 @@ export async function publish({ request }: Permit, scratch: Scratch): Promise<Pu
     const detail = summary.includes('stale info') ? 'upstream has moved; fetch, and push again' : summary;
     results.push({ ...update, result, detail: result === 'rejected' || result === 'unknown' ? detail : undefined });
   }
-  return { results, remarks: output.stderr.split(/[\r\n]+/).filter((line) => line.startsWith('remote:')) };
+  return { results, messages: output.stderr.split(/[\r\n]+/).filter((line) => line.startsWith('remote:')) };
 }

@@ -1,152 +1,156 @@
-import type { IncomingRequest } from '../gate/incoming-request.ts';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
-import { authorize, type Permit } from '../gate/gate.ts';
-import type { RunResult } from '../model/run-result.ts';
+import { handleRequest, type Permit } from '../gate/gate.ts';
+import type { IncomingRequest } from '../gate/incoming-request.ts';
 import { EXIT } from '../model/exit.ts';
-import { Refusal } from '../model/reasons.ts';
-import { formatReasons, formatRefusal } from '../model/report.ts';
-import { visible } from '../model/text.ts';
-import type { Keyring } from '../run/keyring.ts';
+import { replyTo } from '../model/outcome.ts';
 import type { ClientStreams } from '../model/program.ts';
+import { Refusal } from '../model/reasons.ts';
+import { formatReasons } from '../model/report.ts';
+import { exitCodeOf, type RunResult } from '../model/run-result.ts';
+import { Tally } from '../model/tally.ts';
+import { visible } from '../model/text.ts';
+import type { Upstream } from '../run/upstream.ts';
 import { inspect } from './inspect.ts';
-import type { Mirrors, Scratch } from './mirror.ts';
+import { Mirrors, type Scratch } from './mirror.ts';
 import { publish } from './publish.ts';
 import { receive, type Rejections, type RequestedUpdate } from './receive.ts';
 import { repack } from './repack.ts';
 import { review } from './review.ts';
 
 export interface PushContext {
-  /** How the push arrived. It goes through the gate a second time, once it is known what it would do. */
-  readonly incoming: IncomingRequest;
   readonly gate: GateContext;
-  readonly keyring: Keyring;
-  readonly mirrors: Mirrors;
+  readonly upstream: Pick<Upstream, 'hostKeysOf'>;
   readonly client: ClientStreams & { readonly cancelled: AbortSignal };
 }
 
-interface Decision {
-  readonly rejections: Rejections;
-  readonly exitCode: number;
+/** A push that has been received into a scratch repository. */
+interface ReceivedPush extends PushContext {
+  /** How the push arrived. It goes through the gate a second time, now that it is known what it would do. */
+  readonly incoming: IncomingRequest;
+  readonly agent: string;
+  readonly repo: string;
+  readonly scratch: Scratch;
+  readonly requested: readonly RequestedUpdate[];
+  /** False if git itself refused some of the refs. */
+  readonly complete: boolean;
 }
 
-function rejectAll(requested: readonly RequestedUpdate[], why: string, exitCode: number): Decision {
-  return { rejections: new Map(requested.map(({ ref }) => [ref, `hopgate: ${why}`])), exitCode };
+/** Receives pushes, and publishes those that the gate permits. The mirrors are private, as they reach the upstream. */
+export class PushGate {
+  readonly #underWay = new Tally();
+  #mirrors: Mirrors | undefined;
+
+  get idle(): boolean {
+    return this.#underWay.empty;
+  }
+
+  /** Carries out a permit to receive a push. Publishing takes a second permit. Rejects only if the permit has been used. */
+  async run(permit: Permit, context: PushContext): Promise<RunResult> {
+    permit.start();
+    const { agent } = permit.request.caller;
+    const { pushesPerAgent } = context.gate.policy.limits;
+    if (this.#underWay.of(agent) >= pushesPerAgent) {
+      const message = `${agent} has ${pushesPerAgent} pushes under way (limits.pushesPerAgent)`;
+      return { kind: 'failure', code: EXIT.denied, reason: { code: 'limit-exceeded', message }, started: false };
+    }
+    const release = this.#underWay.add(agent);
+    return this.#receive(permit, context).finally(release);
+  }
+
+  async #receive({ incoming, request, policy, plan }: Permit, context: PushContext): Promise<RunResult> {
+    const { upstream, client } = context;
+    let exitCode: number | undefined;
+    try {
+      const repo = plan.kind === 'receive' ? policy.repos.get(plan.repo) : undefined;
+      if (!repo) throw new Error('this permit is not for a push');
+      if (!policy.state) throw new Error('there is no stateDir to keep mirrors in');
+      this.#mirrors ??= new Mirrors(`${policy.state.folder}/git`);
+      const signal = client.cancelled;
+      const access = {
+        repo,
+        hostKeys: upstream.hostKeysOf(repo.target, repo.target.host),
+        path: policy.local.path,
+        signal,
+      };
+      const status = await this.#mirrors.withScratch(access, (scratch) =>
+        receive(scratch, {
+          client,
+          signal,
+          packBytes: policy.limits.packBytes,
+          async decide(requested, complete) {
+            const push = {
+              ...context,
+              incoming,
+              agent: request.caller.agent,
+              repo: repo.name,
+              scratch,
+              requested,
+              complete,
+            };
+            const answer = await judgeAndPublish(push);
+            exitCode = answer.exitCode;
+            return answer.rejections;
+          },
+        }),
+      );
+      return { kind: 'exit', code: exitCode ?? status };
+    } catch (error) {
+      const reason = reasonOf(error);
+      const code = reason.code === 'target-unreachable' ? EXIT.unreachable : EXIT.denied;
+      return { kind: 'failure', code, reason, started: exitCode !== undefined };
+    }
+  }
 }
 
-/** The same arrival, now with what the push would do, or with why that could not be told. */
-async function secondRequest(
-  context: PushContext,
-  first: Permit,
-  scratch: Scratch,
-  requested: RequestedUpdate[],
-  complete: boolean,
-): Promise<IncomingRequest> {
-  const { incoming, gate, client } = context;
-  const repo = first.plan.git?.repo ?? '';
+async function judgeAndPublish(push: ReceivedPush): Promise<{ rejections: Rejections; exitCode: number }> {
+  const rejectAll = (why: string): Rejections => new Map(push.requested.map(({ ref }) => [ref, `hopgate: ${why}`]));
+  let rejections = rejectAll('not published');
+  // Once publishing has begun it is never stopped, since its outcome would then be unknown.
+  const outcome = await handleRequest(await secondRequest(push), push.gate, async (permit) => {
+    rejections = await publishAndRecord(permit, push);
+    return { kind: 'exit', code: rejections.size > 0 ? 1 : EXIT.ok };
+  });
+  const { result, stderr } = replyTo(outcome);
+  push.client.stderr.write(stderr);
+  if (outcome.kind === 'refused') {
+    const { decision, reasons } = outcome.verdict;
+    const why = decision === 'ask' ? 'waiting for approval' : `denied: ${reasons[0]?.code ?? ''}`;
+    rejections = rejectAll(`${why}, request ${outcome.requestId}`);
+  } else if (result.kind === 'failure') rejections = rejectAll(visible(result.reason.message));
+  return { rejections, exitCode: exitCodeOf(result) };
+}
+
+/** The first request again, now with what the push would do, or with the reason why that is not known. */
+async function secondRequest(push: ReceivedPush): Promise<IncomingRequest> {
+  const { incoming, gate, client, scratch, requested, agent, repo } = push;
   try {
-    if (!complete) throw new Refusal('push-invalid', 'git refused some refs of this push, so none is published');
-    const push = await inspect(scratch, requested, gate.policy, first.request.caller.agent, repo);
+    if (!push.complete) throw new Refusal('push-invalid', 'git refused some refs of this push, so none is published');
+    const inspected = await inspect(scratch, requested, gate.policy, agent, repo);
     return {
       ...incoming,
-      push,
+      push: inspected,
       // What an approver is shown takes the place of stdin, and so is part of what is approved.
       async readInput(limit) {
-        const shown = await review(scratch, push.updates, limit);
-        await repack(scratch, push.updates);
+        const shown = await review(scratch, inspected.updates, limit);
+        await repack(scratch, inspected.updates);
         return shown;
       },
       waiting: { cancelled: client.cancelled, input: () => 'arrived', say: (text) => client.stderr.write(text) },
     };
   } catch (error) {
-    return { ...incoming, objection: reasonOf(error) };
+    return { ...incoming, refusal: reasonOf(error) };
   }
 }
 
-async function decide(
-  context: PushContext,
-  incoming: IncomingRequest,
-  scratch: Scratch,
-  requested: RequestedUpdate[],
-): Promise<Decision> {
-  const { gate, client } = context;
-  const authorization = await authorize(incoming, gate);
-  if (authorization.kind === 'refused') {
-    const { verdict, requestId, exitCode } = authorization;
-    client.stderr.write(formatRefusal(verdict, requestId));
-    const outcome = verdict.decision === 'ask' ? 'waiting for approval' : `denied: ${verdict.reasons[0]?.code ?? ''}`;
-    return rejectAll(requested, `${outcome}, request ${requestId}`, exitCode);
-  }
-
-  const { permit } = authorization;
-  const reason = client.cancelled.aborted
-    ? ({ code: 'session-ended', message: 'the client left' } as const)
-    : permit.objection();
-  if (reason) {
-    permit.finish({ kind: 'failure', code: EXIT.denied, reason, started: false });
-    return rejectAll(requested, reason.message, EXIT.denied);
-  }
-  // From here on it is seen through, whatever the client does: stopping halfway would leave the outcome unknown.
-  const { results, remarks } = await publish(permit, scratch);
+async function publishAndRecord(permit: Permit, { gate, client, scratch, repo }: ReceivedPush): Promise<Rejections> {
+  const { results, messages } = await publish(permit, scratch);
   const { id: requestId, caller } = permit.request;
-  const about = {
-    event: 'push',
-    requestId,
-    agent: caller.agent,
-    instance: caller.instance,
-    target: permit.plan.git?.repo ?? '',
-  } as const;
+  const about = { event: 'push', requestId, agent: caller.agent, instance: caller.instance, target: repo } as const;
   const unrecorded = results.flatMap((result) => record(gate.log, { ...about, ...result }) ?? []);
-  const rejections = new Map(
+  client.stderr.write(messages.map((line) => `${visible(line.trimEnd())}\n`).join('') + formatReasons(unrecorded));
+  return new Map(
     results.flatMap(({ ref, result, detail }) =>
       detail === undefined ? [] : [[ref, visible(`hopgate: ${result}: ${detail}`)] as const],
     ),
   );
-  const exitCode = rejections.size > 0 ? 1 : EXIT.ok;
-  permit.finish({ kind: 'exit', code: exitCode });
-  client.stderr.write(remarks.map((line) => `${visible(line.trimEnd())}\n`).join('') + formatReasons(unrecorded));
-  return { rejections, exitCode };
-}
-
-/** Carries out a permit to receive a push. Publishing it takes a second permit. It never rejects. */
-export async function carryPush(permit: Permit, context: PushContext): Promise<RunResult> {
-  const { keyring, mirrors, client } = context;
-  const { policy, plan } = permit;
-  let exitCode: number | undefined;
-  try {
-    const repo = policy.repos.get(plan.git?.repo ?? '');
-    if (!repo) throw new Error('this permit is not for a push');
-    const signal = client.cancelled;
-    const access = {
-      repo,
-      hostKeys: keyring.hostKeysOf(repo.target, repo.target.host),
-      path: policy.local.path,
-      signal,
-    };
-    const status = await mirrors.withScratch(access, (scratch) =>
-      receive(scratch, {
-        client,
-        signal,
-        packBytes: policy.limits.packBytes,
-        async decide(requested, complete) {
-          const decision = await decide(
-            context,
-            await secondRequest(context, permit, scratch, requested, complete),
-            scratch,
-            requested,
-          );
-          exitCode = decision.exitCode;
-          return decision.rejections;
-        },
-      }),
-    );
-    return { kind: 'exit', code: exitCode ?? status };
-  } catch (error) {
-    const reason = reasonOf(error);
-    return {
-      kind: 'failure',
-      code: reason.code === 'target-unreachable' ? EXIT.unreachable : EXIT.denied,
-      reason,
-      started: exitCode !== undefined,
-    };
-  }
 }

@@ -2,9 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
+import type { ClientStreams } from '../model/program.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { RefUpdate } from '../model/request.ts';
-import type { ClientStreams } from '../model/program.ts';
 import { startGit, stopGit } from './command.ts';
 import type { Scratch } from './mirror.ts';
 

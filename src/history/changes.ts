@@ -60,7 +60,7 @@ export class Replay {
     if (!judgement) return undefined;
     const { time, requestId, agent, target } = record;
     const { decision: now, reasons } = judgement.verdict;
-    const scope = judgement.plan?.transfer?.scope;
+    const scope = judgement.plan?.kind === 'transfer' ? judgement.plan.scope : undefined;
     if (scope && record.decision === 'allow' && now !== 'deny')
       this.#transfers.set(requestId, { rules: pathRules(scope), target });
     const masked = record.commandHmac === undefined ? undefined : true;

@@ -62,7 +62,10 @@ function actionOf({ command, subsystem }: PastRecord): Action {
 }
 
 /** What a policy says of a past request. Undefined where the record cannot tell. */
-export function judgeAgain(record: PastRecord, policy: Policy): Judgement | undefined {
+export function judgeAgain(
+  record: PastRecord,
+  policy: Policy,
+): Pick<Judgement, 'verdict' | 'steps' | 'sites' | 'plan'> | undefined {
   const { agent, script, updates, reasons, decision, pty } = record;
   const destination = destinationOf(record);
   if (agent === null || !destination || (decision === 'deny' && hasCode(reasons, BESIDE_THE_RULES))) return undefined;
@@ -82,6 +85,6 @@ export function judgeAgain(record: PastRecord, policy: Policy): Judgement | unde
     return judgement.needsScript ? undefined : judgement;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { verdict: denial(error.reason), questions: [], remarks: [], sites: [], kind: 'exec', needsScript: false };
+    return { verdict: denial(error.reason), steps: [], sites: [] };
   }
 }

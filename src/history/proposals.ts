@@ -107,12 +107,12 @@ export class Proposals {
 
   take(record: PastRecord): void {
     const isFirst = this.#isFirst(record);
-    const { verdict, remarks = [], plan, sites } = judgeAgain(record, this.#policy) ?? {};
+    const { verdict, steps = [], plan, sites } = judgeAgain(record, this.#policy) ?? {};
     // A request that is refused for some other reason too is no work that a rule should make room for.
     if (!verdict || record.agent === null) return;
     if (verdict.decision === 'deny' && verdict.reasons.some(({ code }) => !FALLS_THROUGH.includes(code))) return;
-    for (const { site, subject, finding } of remarks) {
-      if (!site || !subject || finding.reason.code !== 'command-unlisted') continue;
+    for (const { site, subject, reason } of steps) {
+      if (!site || !subject || reason.code !== 'command-unlisted') continue;
       const [target = ''] = site.targets;
       const isDialled = plan?.place.kind === 'remote' && sites?.[0] === site;
       const user = isDialled && plan.place.target.users.length > 1 ? plan.place.user : undefined;

@@ -1,6 +1,6 @@
 import { Refusal, type Reason } from '../model/reasons.ts';
-import type { Action, Request } from '../model/request.ts';
-import type { Budget } from '../shell/budget.ts';
+import type { Action } from '../model/request.ts';
+import { resolve, type AccountRules } from '../policy/accounts.ts';
 import { GIT_GUARD } from '../shell/environment.ts';
 import { readShellText } from '../shell/read.ts';
 import { withInner, type CommandStep, type Input, type Step, type UnprovenStep } from '../shell/step.ts';
@@ -10,6 +10,8 @@ import type { Remote } from '../ssh/argv/invocation.ts';
 import { mentionsSsh, remoteText } from '../ssh/argv/remote-text.ts';
 import { readServerCall } from '../ssh/argv/server-call.ts';
 import { checkSftpScript } from '../ssh/argv/sftp.ts';
+import type { JudgeContext, ShellContext } from './context.ts';
+import { fallBack, SPLICED } from './fallback.ts';
 import {
   foldersEntered,
   forbiddenWord,
@@ -18,43 +20,11 @@ import {
   showRedirect,
   withoutSedScripts,
 } from './files.ts';
-import { fallBack, SPLICED, type Answer, type VerdictBuilder } from './verdict-builder.ts';
+import { readerAt } from './login-shell.ts';
 import { predictGatewayVerdict } from './predict.ts';
-import type { Judgement, Plan } from './judgement.ts';
-import { judgeCommand, judgeVariable } from './rules.ts';
-import { readerAt, type Reader } from './login-shell.ts';
-import type { OwnFileCheck } from './own-files.ts';
-import type { Policy } from '../policy/policy.ts';
 import { readFirstHop, routeOf, wrongPort } from './route.ts';
-import { resolve, type AccountRules } from '../policy/accounts.ts';
-
-/** One request on its way through the judge. */
-export interface JudgeContext {
-  readonly policy: Policy;
-  readonly agent: string;
-  readonly isOwn: OwnFileCheck;
-  readonly budget: Budget;
-  readonly builder: VerdictBuilder;
-  /** Judges a request that this one would send to a gateway. */
-  readonly atGateway: (sent: Pick<Request, 'destination' | 'action' | 'pty' | 'stdin'>) => Judgement;
-  /** Whether the gateway can read the request's stdin before anything runs. */
-  readonly canReadStdin: boolean;
-  /** What the verdict relies on from the executor. */
-  readonly needs: { -readonly [Key in 'needsBash' | 'guardsGit']?: Plan[Key] };
-  /** The shells that would take their commands from that stdin. */
-  readonly scriptShells: { readonly site: AccountRules; readonly text: string }[];
-  /** Something besides one shell might take bytes from it. */
-  stdinShared: boolean;
-}
-
-/** A shell's surroundings. Without a site it is on the agent's own machine, where only ssh is judged. */
-export interface ShellContext extends Reader {
-  readonly site?: AccountRules;
-  readonly stdin: Input;
-  readonly pty: boolean;
-  /** How many ssh invocations lead here. */
-  readonly hop: number;
-}
+import { judgeCommand, judgeVariable } from './rules.ts';
+import type { AnswerStep } from './verdict-builder.ts';
 
 /** Builtins that never read stdin, and so may stand beside a shell that takes its script from there. */
 const QUIET = new Set(['cd', 'set', 'umask', 'ulimit', 'echo', 'true', ':', 'exit']);
@@ -132,7 +102,7 @@ function examineWords(context: JudgeContext, site: AccountRules, steps: readonly
 function examineCommand(context: JudgeContext, { isOurs }: ShellContext, site: AccountRules, step: CommandStep): void {
   const reaches = isOurs && step.inherits && !step.env.has(GIT_GUARD.name);
   const canGuard = reaches && baseName(valueOf(step.words[0]) ?? '') === 'git';
-  const answer: Answer = (rules) => {
+  const answer: AnswerStep = (rules) => {
     const plain = judgeCommand(rules, step, site.name);
     if (!canGuard) return plain;
     const guarded = judgeCommand(rules, { ...step, guarded: true }, site.name);

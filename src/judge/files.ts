@@ -1,13 +1,14 @@
 import { posix } from 'node:path';
+import { BASH_SOCKETS, mayStartWith } from '../policy/dev-tcp.ts';
+import { mayContinue, pathMatches, pathMayMatch, pathsIn, type PathPattern } from '../policy/paths.ts';
+import type { Rule } from '../policy/policy.ts';
+import { sedObjection } from '../shell/sed.ts';
 import type { RedirectStep, Step } from '../shell/step.ts';
 import { literalStart, piecesOf, textOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/argv/invocation.ts';
-import { fallBack, type Finding } from './verdict-builder.ts';
+import { fallBack } from './fallback.ts';
+import type { StepResult } from './judgement.ts';
 import type { OwnFileCheck } from './own-files.ts';
-import { pathMatches, mayContinue, pathMayMatch, pathsIn, type PathPattern } from '../policy/paths.ts';
-import type { Rule } from '../policy/policy.ts';
-import { sedObjection } from '../shell/sed.ts';
-import { BASH_SOCKETS, mayStartWith } from '../policy/dev-tcp.ts';
 
 type Access = RemotePath['access'];
 
@@ -55,7 +56,7 @@ export function forbiddenWord(
   isOwn: OwnFileCheck,
   at: () => string,
   folders: readonly Word[] = [],
-): Finding | undefined {
+): StepResult | undefined {
   if (isOwn(word) !== undefined) {
     return {
       decision: 'deny',
@@ -78,12 +79,17 @@ export function forbiddenPath(
   path: Word,
   isOwn: OwnFileCheck,
   at: string,
-): Finding | undefined {
+): StepResult | undefined {
   return forbiddenWord(rules, path, isOwn, () => at);
 }
 
 /** A `..` is not resolved by its text: the folder before it may be a link. */
-function permitted(rules: readonly Rule[], access: Access, path: string | undefined, at: string): Finding | undefined {
+function permitted(
+  rules: readonly Rule[],
+  access: Access,
+  path: string | undefined,
+  at: string,
+): StepResult | undefined {
   if (!path?.startsWith('/') || path.split('/').includes('..')) return undefined;
   const normal = posix.normalize(path);
   for (const { id, files } of rules) {
@@ -110,7 +116,7 @@ export function judgeRedirect(
   step: RedirectStep,
   isOwn: OwnFileCheck,
   site: string,
-): Finding | undefined {
+): StepResult | undefined {
   const { access, path, elevation } = step;
   if (valueOf(path) === '/dev/null') return undefined;
   const at = `${site}: ${showRedirect(step)}`;
@@ -158,10 +164,10 @@ export function judgeTransfer(
   rules: readonly Rule[],
   paths: readonly RemotePath[] | undefined,
   context: { readonly firstHop: boolean; readonly isOwn: OwnFileCheck; readonly at: string },
-): Finding[] {
+): StepResult[] {
   const { firstHop, isOwn, at } = context;
   const stated = rules.some(({ files }) => files);
-  const builder = (paths ?? []).flatMap(({ access, path, recursive }): Finding | [] => {
+  const builder = (paths ?? []).flatMap(({ access, path, recursive }): StepResult | [] => {
     const forbidden = forbiddenPath(rules, path, isOwn, at);
     if (forbidden ?? !stated) return forbidden ?? [];
     const message = `no files.${access} entry covers ${textOf(path)}`;

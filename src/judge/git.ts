@@ -1,10 +1,11 @@
 import type { Reason } from '../model/reasons.ts';
 import type { Push, RefUpdate, Request } from '../model/request.ts';
-import { VerdictBuilder, type Finding } from './verdict-builder.ts';
-import type { Judgement } from './judgement.ts';
+import type { AccountRules } from '../policy/accounts.ts';
 import { pathMatches } from '../policy/paths.ts';
 import type { Policy, PushRules, RefList, Repo, Rule } from '../policy/policy.ts';
-import type { AccountRules } from '../policy/accounts.ts';
+import type { Judgement, StepResult } from './judgement.ts';
+import type { Plan } from './plan.ts';
+import { VerdictBuilder } from './verdict-builder.ts';
 
 /** Exactly what git sends. git-lfs-authenticate is left out on purpose: it would hand the agent a token for the forge. */
 const SERVICE = /^git[- ](upload-pack|receive-pack) (?:'([^']+)'|([\w./-]+))$/;
@@ -24,7 +25,7 @@ const LISTS = [
   ['allow', 'push-allowed'],
 ] as const;
 
-function judgeRef(rules: readonly Rule[], key: keyof PushRules, { ref, change }: RefUpdate): Finding {
+function judgeRef(rules: readonly Rule[], key: keyof PushRules, { ref, change }: RefUpdate): StepResult {
   const [what, list] =
     key === 'refs'
       ? [`a push to ${ref}`, 'push']
@@ -53,10 +54,10 @@ function judgeRef(rules: readonly Rule[], key: keyof PushRules, { ref, change }:
   };
 }
 
-function judgeCredits(rules: readonly Rule[], { credits }: Push): Finding[] {
+function judgeCredits(rules: readonly Rule[], { credits }: Push): StepResult[] {
   const rule = rules.find(({ attribution }) => attribution)?.id;
   if (rule === undefined) return [];
-  const deny = (message: string, instead: string): Finding => ({
+  const deny = (message: string, instead: string): StepResult => ({
     decision: 'deny',
     reason: { code: 'attribution', message, rule, try: instead },
   });
@@ -87,16 +88,18 @@ function repoNamed(policy: Policy, agent: string, text: string): Repo | undefine
 }
 
 /**
- * A request under the login name `git`. A push is judged twice: without `request.push` for leave to send its commits
- * into a scratch repository, and then with it, for leave to publish them.
+ * A request under the login name `git`. A push is judged twice: without `request.push`, to receive its commits into a
+ * scratch repository, and then with `request.push`, to publish them.
  */
-export function judgeGit({ action, caller: { agent }, push }: Request, policy: Policy): Judgement {
+export function judgeGit(request: Request, policy: Policy): Judgement {
+  const { action, push } = request;
+  const { agent } = request.caller;
   const builder = new VerdictBuilder();
   const [, service, quoted, bare] = SERVICE.exec(action.kind === 'exec' ? action.command : '') ?? [];
   const kind = service === 'receive-pack' ? 'push' : 'exec';
   const refuse = (reason: Reason): Judgement => {
     builder.deny(reason);
-    return { ...builder.result, kind, needsScript: false };
+    return { ...builder.result, request, policy, kind, needsScript: false };
   };
   if (service === undefined) {
     return refuse({
@@ -128,10 +131,8 @@ export function judgeGit({ action, caller: { agent }, push }: Request, policy: P
     }));
   }
   const place = { kind: 'remote', target, host: target.host, user: target.users[0] } as const;
-  const plan = {
-    place,
-    action: { kind: 'exec', command: `git-${service} '${path}'` },
-    git: { repo: name, pushes: kind === 'push' },
-  } as const;
-  return { ...builder.result, kind, plan, needsScript: false };
+  const base = { place, action: { kind: 'exec', command: `git-${service} '${path}'` }, repo: name } as const;
+  const pushPlan: Plan = push ? { kind: 'publish', ...base, updates: push.updates } : { kind: 'receive', ...base };
+  const plan: Plan = kind === 'push' ? pushPlan : { kind: 'fetch', ...base };
+  return { ...builder.result, request, policy, kind, plan, needsScript: false };
 }

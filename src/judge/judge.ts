@@ -1,69 +1,68 @@
+import { DOORS } from '../model/doors.ts';
 import type { Limits } from '../model/limits.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Request } from '../model/request.ts';
+import type { Policy } from '../policy/policy.ts';
 import { budgetFor } from '../shell/budget.ts';
-import { judgeAction, unwrapped, type JudgeContext } from './action.ts';
-import { VerdictBuilder } from './verdict-builder.ts';
+import { judgeAction, unwrapped } from './action.ts';
+import type { JudgeContext } from './context.ts';
 import { judgeGit } from './git.ts';
 import type { Judgement } from './judgement.ts';
 import { ownFileCheck } from './own-files.ts';
-import type { Policy } from '../policy/policy.ts';
+import type { Plan } from './plan.ts';
 import { startOf, type Start } from './start.ts';
 import { examineTransfer, transferRequest } from './transfer.ts';
+import { VerdictBuilder } from './verdict-builder.ts';
 
 const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer' } as const;
-
-interface Rest {
-  readonly input?: string;
-  readonly needsScript?: boolean;
-}
 
 /** The one decision behind every door. `ownFiles` adds to the files that no command may name. */
 export function judge(request: Request, policy: Policy, ownFiles: readonly string[] = []): Judgement {
   if (request.destination.kind === 'git') return judgeGit(request, policy);
   const start = checkSizes(request, policy) ?? startOf(request, policy);
-  if (!('session' in start)) {
-    return {
-      verdict: { decision: 'deny', hops: [], reasons: start },
-      questions: [],
-      remarks: [],
-      sites: [],
-      kind: KINDS[request.action.kind],
-      needsScript: false,
-    };
-  }
-  return judgeFrom(start, request, policy, ownFiles);
+  if ('session' in start) return judgeFrom(start, request, policy, ownFiles);
+  return {
+    request,
+    policy,
+    verdict: { decision: 'deny', hops: [], reasons: start },
+    steps: [],
+    approvalNeeds: [],
+    sites: [],
+    kind: KINDS[request.action.kind],
+    needsScript: false,
+  };
 }
 
 /** The rest of `judge`, once it is known where the request starts. */
 export function judgeFrom(start: Start, request: Request, policy: Policy, ownFiles: readonly string[]): Judgement {
   const { place, action, session } = start;
   const copy = place && transferRequest(action);
+  const conclude = ({ builder }: JudgeContext, plan: Plan | undefined, needsScript = false): Judgement => {
+    const { verdict, steps, approvalNeeds, interactive, sites } = builder.result;
+    const kind = copy ? 'transfer' : KINDS[action.kind];
+    return { request, policy, verdict, steps, approvalNeeds, interactive, sites, kind, plan, needsScript };
+  };
+  const commandPlan = ({ needs }: JudgeContext, script?: string): Plan | undefined =>
+    place && { kind: 'command', place, action, script, ...needs };
+
   if (copy && session.site) {
     const context = newContext(request, policy, ownFiles, start);
-    const carried = examineTransfer(context, session.site, copy, ownFiles);
-    if (carried)
-      return { ...context.builder.result, kind: 'transfer', plan: { place, action, ...carried }, needsScript: false };
+    const plan = examineTransfer(context, session.site, { place, action }, copy, ownFiles);
+    if (plan) return conclude(context, plan);
   }
-  const answer = ({ builder, needs }: JudgeContext, { input, needsScript = false }: Rest = {}): Judgement => {
-    const { verdict, questions, remarks, interactive, sites } = builder.result;
-    const kind = copy ? 'transfer' : KINDS[action.kind];
-    const plan = place && { place, action, input, ...needs };
-    return { verdict, questions, remarks, interactive, sites, kind, plan, needsScript };
-  };
 
-  const outer = inquire(request, policy, ownFiles, start);
-  if (outer.scriptShells.length === 0 || outer.builder.decision === 'deny') return answer(outer);
+  const outer = judgeSteps(request, policy, ownFiles, start);
+  if (outer.scriptShells.length === 0 || outer.builder.decision === 'deny') return conclude(outer, commandPlan(outer));
   if (request.stdin.kind !== 'script') {
     outer.builder.deny({ code: 'unreadable', message: 'the script on stdin has not been read' });
-    return answer(outer, { needsScript: true });
+    return conclude(outer, commandPlan(outer), true);
   }
 
   const script = request.stdin.text;
-  const whole = inquire(request, policy, ownFiles, start, script);
-  if (!outer.stdinShared && outer.scriptShells.length === 1) return answer(whole, { input: wrap(script) });
+  const whole = judgeSteps(request, policy, ownFiles, start, script);
+  if (!outer.stdinShared && outer.scriptShells.length === 1) return conclude(whole, commandPlan(whole, wrap(script)));
   for (const { site, text } of outer.scriptShells) unwrapped(whole, site, text);
-  return answer(whole, { input: script });
+  return conclude(whole, commandPlan(whole, script));
 }
 
 /**
@@ -84,8 +83,7 @@ function checkSizes(request: Request, { limits }: Policy): Reason[] | undefined 
     Buffer.byteLength(text) > limits[key]
       ? [{ code: 'limit-exceeded', message: `the ${what} is longer than ${limits[key]} bytes (limits.${key})` }]
       : undefined;
-  const commandKey = request.door === 'proxy' ? 'proxyCommandBytes' : 'commandBytes';
-  return tooLong('command', command, commandKey) ?? tooLong('script', script, 'scriptBytes');
+  return tooLong('command', command, DOORS[request.door].commandLimit) ?? tooLong('script', script, 'scriptBytes');
 }
 
 function newContext(
@@ -111,7 +109,7 @@ function newContext(
   return context;
 }
 
-function inquire(
+function judgeSteps(
   request: Request,
   policy: Policy,
   ownFiles: readonly string[],

@@ -1,14 +1,14 @@
 /* Which shell reads a text on a target, and what hopgate sends so that this is true. */
 import { Refusal } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
+import type { AccountRules } from '../policy/accounts.ts';
+import { LOCAL, type Policy } from '../policy/policy.ts';
 import { whyNotAlike } from '../shell/alike.ts';
-import { GIT_GUARD } from '../shell/environment.ts';
 import { LOGIN_SCRIPT, seal } from '../shell/envelope.ts';
+import { GIT_GUARD } from '../shell/environment.ts';
 import type { Dialect } from '../shell/step.ts';
 import { baseName } from '../shell/word.ts';
-import type { Plan } from './judgement.ts';
-import { LOCAL, type Policy } from '../policy/policy.ts';
-import type { AccountRules } from '../policy/accounts.ts';
+import type { CommandPlan, Plan } from './plan.ts';
 
 /** The shell that reads a command, and whether hopgate starts that shell and so can set its environment. */
 export interface Reader {
@@ -33,9 +33,12 @@ const MAX_ARGUMENT_BYTES = 131_071;
  * What to ask the target's sshd for, so that `action` is read as it was judged. Text that every shell reads alike goes
  * as it is, since git-shell, rrsync and forced commands take nothing else. Throws a Refusal if it is too long.
  */
-export function actionToSend({ place, git, input, needsBash = false, guardsGit }: Plan, action: Action): Action {
-  if (action.kind === 'subsystem' || place.kind !== 'remote' || place.target.forceCommand || git) return action;
-  if (action.kind === 'shell' ? !input : !guardsGit && whyNotAlike(action.command) === undefined) return action;
+export function actionToSend(plan: Plan, action: Action): Action {
+  const { place } = plan;
+  if (action.kind === 'subsystem' || place.kind !== 'remote' || place.target.forceCommand || 'repo' in plan)
+    return action;
+  const { script, needsBash = false, guardsGit }: Partial<CommandPlan> = plan.kind === 'command' ? plan : {};
+  if (action.kind === 'shell' ? !script : !guardsGit && whyNotAlike(action.command) === undefined) return action;
   const guard = guardsGit ? `export ${GIT_GUARD.name}="${GIT_GUARD.value}"; ` : '';
   const command = seal(guard + (action.kind === 'exec' ? action.command : LOGIN_SCRIPT), needsBash);
   if (Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES) return { kind: 'exec', command };

@@ -1,6 +1,6 @@
-import { baseName, hasHole, textOf, type Word } from '../shell/word.ts';
 import { pathMayMatch, pathsIn, type PathPattern } from '../policy/paths.ts';
 import type { Policy } from '../policy/policy.ts';
+import { baseName, hasHole, textOf, type Word } from '../shell/word.ts';
 
 /** Where sshd writes the key that a connection logged in with. */
 const AUTH_FILE: PathPattern = { text: '/tmp/sshauth.*', segments: [['tmp'], ['sshauth.', '']] };

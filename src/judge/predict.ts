@@ -1,15 +1,15 @@
-import { AGENT_QUERIES, APPROVER_QUERIES, OWN_NAME } from '../model/queries.ts';
+import { APPROVER_QUERIES, isQuery, queryAfterOwnName, splitQuery } from '../model/queries.ts';
 import type { Action, Destination, RequestInput } from '../model/request.ts';
+import { pathRules } from '../policy/file-scope.ts';
 import type { Input } from '../shell/step.ts';
 import { textOf, valueOf, type Word } from '../shell/word.ts';
 import type { Invocation, Remote, RemotePath } from '../ssh/argv/invocation.ts';
 import { remoteText } from '../ssh/argv/remote-text.ts';
-import type { JudgeContext } from './action.ts';
+import type { JudgeContext } from './context.ts';
+import { fallBack, SPLICED } from './fallback.ts';
 import { forbiddenPath } from './files.ts';
-import { fallBack, SPLICED } from './verdict-builder.ts';
 import type { Judgement } from './judgement.ts';
 import type { Route } from './route.ts';
-import { pathRules } from '../policy/file-scope.ts';
 import { plainlyOutside } from './transfer.ts';
 
 /** One connection from the agent's machine to a gateway. */
@@ -29,10 +29,10 @@ function inputOf(stdin: Input): RequestInput {
 
 /** The name of the gateway's own command, if the words are one. No shell reads the rest. */
 function queryIn(words: readonly Word[], { forced }: Route, { kind }: Destination): string | undefined {
-  const [first = '', second = 'help'] = words.map(textOf).join(' ').trim().split(/\s+/, 2);
-  const bare = !forced && kind === 'bastion';
-  const name = first === OWN_NAME && (bare || forced) ? second : bare ? first || 'help' : '';
-  return AGENT_QUERIES.includes(name) || APPROVER_QUERIES.includes(name) ? name : undefined;
+  const command = words.map(textOf).join(' ');
+  const atProxy = !forced && kind === 'bastion';
+  const query = (atProxy || forced ? queryAfterOwnName(command) : undefined) ?? (atProxy ? command : undefined);
+  return query !== undefined && isQuery(query) ? splitQuery(query).name : undefined;
 }
 
 /** `scp f up` writes either `up` or `up/f`, and only the target knows which. */
@@ -45,8 +45,8 @@ function examinePaths(
   const { builder, isOwn } = context;
   for (const site of sites)
     builder.consult(site, (rules) => paths.flatMap(({ path }) => forbiddenPath(rules, path, isOwn, at) ?? []));
-  if (!plan?.transfer) return;
-  const rules = pathRules(plan.transfer.scope);
+  if (plan?.kind !== 'transfer') return;
+  const rules = pathRules(plan.scope);
   const mayWrite = paths.some((path) => path.access === 'write' && !plainlyOutside(rules, path));
   for (const path of paths) {
     const outside = path.access === 'write' && mayWrite ? undefined : plainlyOutside(rules, path);

@@ -1,14 +1,13 @@
 import { OWN_NAME } from '../model/queries.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Destination } from '../model/request.ts';
+import { addressOf, localRules, resolve, type Address } from '../policy/accounts.ts';
+import type { Gateway, Policy } from '../policy/policy.ts';
 import { textOf } from '../shell/word.ts';
 import { readCall } from '../ssh/argv/call.ts';
 import { readHost, readPort } from '../ssh/argv/destination.ts';
 import type { Call, CallReading, Invocation, OptionPolicy, SshOption } from '../ssh/argv/invocation.ts';
 import { SHIM } from '../ssh/argv/shim.ts';
-import type { Gateway } from '../policy/policy.ts';
-import type { Policy } from '../policy/policy.ts';
-import { addressOf, localRules, resolve, type Address } from '../policy/accounts.ts';
 
 /** How a connection from the agent's machine comes to a gateway. */
 export interface Route {

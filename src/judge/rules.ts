@@ -1,6 +1,4 @@
-import { baseName, showWords, textOf, type Word } from '../shell/word.ts';
 import type { Entry } from '../policy/entry.ts';
-import { fallBack, type Finding } from './verdict-builder.ts';
 import {
   mayMatch,
   mayMatchVariable,
@@ -12,6 +10,9 @@ import {
 import type { Rule } from '../policy/policy.ts';
 import type { Miss } from '../policy/presets/miss.ts';
 import { mustBeInPreset, whyNotReadOnly } from '../policy/presets/presets.ts';
+import { baseName, showWords, textOf, type Word } from '../shell/word.ts';
+import { fallBack } from './fallback.ts';
+import type { StepResult } from './judgement.ts';
 
 type Match = (list: PatternList) => string | undefined;
 
@@ -22,7 +23,7 @@ const LISTS = [
 ] as const;
 
 /** The strictest list with an entry that matches. The order of the rules never matters. */
-function listed(rules: readonly Rule[], what: string, at: string, may: Match, surely: Match): Finding | undefined {
+function listed(rules: readonly Rule[], what: string, at: string, may: Match, surely: Match): StepResult | undefined {
   for (const [decision, code] of LISTS) {
     for (const rule of rules) {
       const entry = (decision === 'allow' ? surely : may)(rule[decision]);
@@ -46,7 +47,7 @@ function presetMiss(rules: readonly Rule[], subject: Subject): Miss | undefined 
   return { why: `the command is, but not under ${showWords(elevation)}`, try: `leave out ${showWords(elevation)}` };
 }
 
-function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: string): Finding {
+function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: string): StepResult {
   const miss = presetMiss(rules, subject);
   const unknown = subject.words.find((word) => word.kind === 'unknown');
   const hint = unknown && `write out ${textOf(unknown)}: a value that is not known satisfies only ** in an entry`;
@@ -63,7 +64,7 @@ export function judgeCommand(
   rules: readonly Rule[],
   step: Subject & { readonly transparent?: boolean },
   site: string,
-): Finding | undefined {
+): StepResult | undefined {
   const { elevation, words } = step;
   const at = `${site}: ${showWords(elevation.concat(words))}`;
   const what = elevation.slice(0, 1).concat(words.slice(0, 1)).map(textOf).join(' ');
@@ -93,7 +94,7 @@ export function judgeCommand(
   );
 }
 
-export function judgeVariable(rules: readonly Rule[], name: string, value: Word, site: string): Finding {
+export function judgeVariable(rules: readonly Rule[], name: string, value: Word, site: string): StepResult {
   const at = `${site}: ${name}=${showWords([value])}`;
   const message = `setting ${name} can change what programs do`;
   return (

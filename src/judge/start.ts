@@ -2,15 +2,15 @@ import { quote } from 'shell-quote';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
+import { addressOf, localRules, resolve } from '../policy/accounts.ts';
+import type { Policy, Target } from '../policy/policy.ts';
 import { readBareCommand } from '../shell/bare.ts';
 import { baseName, hasHole, isSystemProgram, known, showWords, textOf, valueOf, type Word } from '../shell/word.ts';
 import { readCall } from '../ssh/argv/call.ts';
 import type { Invocation } from '../ssh/argv/invocation.ts';
-import type { ShellContext } from './action.ts';
-import type { RunLocation } from './judgement.ts';
+import type { ShellContext } from './context.ts';
 import { readerAt } from './login-shell.ts';
-import type { Policy, Target } from '../policy/policy.ts';
-import { addressOf, localRules, resolve } from '../policy/accounts.ts';
+import type { RunLocation } from './plan.ts';
 
 /** Where a request starts to run, and what it asks for there. */
 export interface Start {

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
 import type { Reason } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
+import type { AccountRules } from '../policy/accounts.ts';
+import { fileScope, pathRules, toBytes, type PathRules } from '../policy/file-scope.ts';
 import { readBareCommand } from '../shell/bare.ts';
 import { isSystemProgram, literalStart, showWords, valueOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/argv/invocation.ts';
 import { readServerCall, type ServerReading } from '../ssh/argv/server-call.ts';
-import type { JudgeContext } from './action.ts';
+import type { JudgeContext } from './context.ts';
+import { fallBack } from './fallback.ts';
 import { forbiddenPath } from './files.ts';
-import { fallBack } from './verdict-builder.ts';
-import type { TransferPlan } from './judgement.ts';
+import type { Plan } from './plan.ts';
 import { judgeCommand } from './rules.ts';
-import { fileScope, pathRules, toBytes, type PathRules } from '../policy/file-scope.ts';
-import type { AccountRules } from '../policy/accounts.ts';
 
 /** A request that is nothing but the far end of a transfer. */
 export interface TransferRequest extends ServerReading {
@@ -47,16 +47,18 @@ export function plainlyOutside(rules: PathRules, { access, path }: RemotePath): 
 export function examineTransfer(
   { policy, builder, isOwn }: JudgeContext,
   site: AccountRules,
+  { place, action }: Pick<Plan, 'place' | 'action'>,
   { call, paths, words }: TransferRequest,
   ownFiles: readonly string[],
-): { readonly transfer?: TransferPlan } | undefined {
+): Plan | undefined {
   const scope = fileScope(site.ruleSets, policy.ownFiles.concat(ownFiles));
   const at = `${site.name}: ${words.length > 0 ? showWords(words.slice(0, 64)) : 'the subsystem sftp'}`;
   if (typeof call === 'string') {
     if (scope.within.length === 0) return undefined;
     const message = `${call}, so this transfer cannot be held to "files"`;
     builder.deny({ code: 'transfer-denied', message, at, try: 'do without it, or use scp or sftp' });
-    return {};
+    // Denied, so this plan only tells the record where the request was going.
+    return { kind: 'command', place, action };
   }
 
   const step = { words, elevation: [] };
@@ -80,5 +82,5 @@ export function examineTransfer(
     const outside = plainlyOutside(rules, path);
     if (outside) builder.deny({ ...outside, at });
   }
-  return { transfer: { call, scope } };
+  return { kind: 'transfer', place, action, call, scope };
 }

@@ -1,6 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
 import type { RunResult } from './run-result.ts';
-import type { Action } from './request.ts';
 
 /** The client's side of a session whose bytes pass through hopgate. Only the door ends its two outputs. */
 export interface ClientStreams {
@@ -19,9 +18,3 @@ export interface Program {
   /** Ends it early. */
   stop(): void;
 }
-
-/**
- * Starts a program in the account that a permit names, with no terminal. Rejects with a Refusal if nothing started.
- * When the client leaves, the door stops every program that it has started.
- */
-export type StartProgram = (action: Action) => Promise<Program>;

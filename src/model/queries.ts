@@ -1,5 +1,5 @@
-/** The commands that a gateway answers itself. A test holds these to the service's own tables. */
-export const AGENT_QUERIES: readonly string[] = ['help', '--help', 'targets', 'whoami', 'why', 'wait', 'request'];
+/** Queries are the commands that a gateway answers itself. A test holds these lists to the service's own tables. */
+export const AGENT_QUERIES: readonly string[] = ['help', 'targets', 'whoami', 'why', 'wait', 'request'];
 
 export const APPROVER_QUERIES: readonly string[] = [
   'approvals',
@@ -15,3 +15,20 @@ export const APPROVER_QUERIES: readonly string[] = [
 
 /** The login name under which the proxy answers for itself. */
 export const OWN_NAME = 'hopgate';
+
+/** The name of a query, and the text after it. No text at all asks for help. */
+export function splitQuery(command: string): { name: string; text: string } {
+  const [word = ''] = command.trim().split(/\s/, 1);
+  return { name: word === '' || word === '--help' ? 'help' : word, text: command.trim().slice(word.length).trim() };
+}
+
+export function isQuery(command: string): boolean {
+  const { name } = splitQuery(command);
+  return AGENT_QUERIES.includes(name) || APPROVER_QUERIES.includes(name);
+}
+
+/** Behind sshd, a query follows the word `hopgate`. Returns that query, or undefined for any other command. */
+export function queryAfterOwnName(command: string): string | undefined {
+  const { name, text } = splitQuery(command);
+  return name === OWN_NAME && isQuery(text) ? text : undefined;
+}

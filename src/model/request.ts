@@ -1,4 +1,4 @@
-export type Door = 'check' | 'force' | 'proxy';
+import type { Door } from './doors.ts';
 
 /** An agent that has been identified. */
 export interface Caller {

@@ -11,13 +11,19 @@ export interface ByteCounts {
 export type RunResult = (
   | { readonly kind: 'exit'; readonly code: number }
   | { readonly kind: 'signal'; readonly signal: string }
-  /** hopgate could not start the command, or lost it. */
+  /** hopgate could not start the command, lost it, or stopped it. */
   | { readonly kind: 'failure'; readonly code: number; readonly reason: Reason; readonly started: boolean }
 ) & { readonly clientGone?: boolean; readonly bytes?: ByteCounts };
 
+export type Failure = Extract<RunResult, { kind: 'failure' }>;
+
 /** As a shell would report it. */
 export function exitCodeOf(result: RunResult): number {
-  return result.kind === 'signal'
-    ? 128 + (new Map<string, number>(Object.entries(constants.signals)).get(result.signal) ?? 0)
-    : result.code;
+  switch (result.kind) {
+    case 'exit':
+    case 'failure':
+      return result.code;
+    case 'signal':
+      return 128 + (new Map<string, number>(Object.entries(constants.signals)).get(result.signal) ?? 0);
+  }
 }

@@ -1,23 +1,32 @@
 import { closeSync, readFileSync } from 'node:fs';
-import type { RunResult } from '../model/run-result.ts';
+import type { PermitTerms } from '../gate/permit-terms.ts';
+import { remoteLocationOf } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { messageOf } from '../model/text.ts';
 import { localLaunch } from './local.ts';
-import { failureInLog, logArguments } from './system-ssh-log.ts';
-import { systemSshLaunch, type RemoteLocation } from './system-ssh.ts';
-import type { AnyPermit } from '../gate/permit-copy.ts';
 import { openScratchFile } from './scratch.ts';
-import { supervise, type Client } from './supervise.ts';
+import type { Client } from './stdio-client.ts';
+import { supervise } from './supervise.ts';
+import { failureInLog } from './system-ssh-log.ts';
+import { systemSshLaunch } from './system-ssh.ts';
 
-/** Carries out a permit on this process's own standard streams. It never rejects: a failure is one way to end. */
-export async function execute(permit: AnyPermit, client: Client): Promise<RunResult> {
-  const { place, transfer } = permit.plan;
+/** Carries out a permit on this process's own standard streams. Rejects only if the permit has been used. */
+export async function execute(permit: PermitTerms, client: Client): Promise<RunResult> {
+  permit.start();
+  const { kind, place } = permit.plan;
   try {
-    if (transfer) return await runTransfer(permit, client);
-    return await (place.kind === 'local'
-      ? supervise(localLaunch(permit), client)
-      : runSystemSsh(permit, place, client));
+    switch (kind) {
+      case 'command':
+        return await (place.kind === 'local' ? supervise(localLaunch(permit), client) : runSystemSsh(permit, client));
+      case 'transfer':
+        return await runTransfer(permit, client);
+      case 'fetch':
+      case 'receive':
+      case 'publish':
+        throw new Error('only the proxy serves repos');
+    }
   } catch (error) {
     const reason: Reason =
       error instanceof Refusal
@@ -27,8 +36,8 @@ export async function execute(permit: AnyPermit, client: Client): Promise<RunRes
   }
 }
 
-/** Returns once Node holds none of the output back for a slow client, since the process exits without waiting for that. */
-async function runTransfer(permit: AnyPermit, client: Client): Promise<RunResult> {
+/** Also waits until a slow client has taken all the output, since the process exits without flushing. */
+async function runTransfer(permit: PermitTerms, client: Client): Promise<RunResult> {
   const { transferOnStdio } = await import('./stdio-transfer.ts');
   const ending = await transferOnStdio(permit, client);
   if (ending.clientGone) return ending;
@@ -37,12 +46,12 @@ async function runTransfer(permit: AnyPermit, client: Client): Promise<RunResult
   return ending;
 }
 
-async function runSystemSsh(permit: AnyPermit, place: RemoteLocation, client: Client): Promise<RunResult> {
+async function runSystemSsh(permit: PermitTerms, client: Client): Promise<RunResult> {
   const log = openScratchFile();
   try {
-    const ending = await supervise(systemSshLaunch(permit, place, logArguments(log)), client);
+    const ending = await supervise(systemSshLaunch(permit, log), client);
     if (ending.kind !== 'exit' || ending.code !== 255 || ending.clientGone) return ending;
-    return failureInLog(readFileSync(log, 'utf8'), place) ?? ending;
+    return failureInLog(readFileSync(log, 'utf8'), remoteLocationOf(permit.plan)) ?? ending;
   } finally {
     closeSync(log);
   }

@@ -1,8 +1,11 @@
 import { userInfo } from 'node:os';
 import { basename } from 'node:path';
+import type { PermitTerms } from '../gate/permit-terms.ts';
 import { GIT_GUARD } from '../shell/environment.ts';
-import { findProgram, stdinOf, type Launch } from './launch.ts';
-import type { AnyPermit } from '../gate/permit-copy.ts';
+import { actionFor, PLANNED } from '../transfer/programs.ts';
+import { findProgram } from './find-program.ts';
+import type { Launch } from './launch.ts';
+import { stdinOf } from './streams.ts';
 
 const SFTP_SERVER_FOLDERS = [
   '/usr/lib/openssh',
@@ -15,9 +18,9 @@ const SFTP_SERVER_FOLDERS = [
 /** Set by sshd or PAM. SSH_CLIENT is left out: it makes Debian's bash read ~/.bashrc, in a nested `bash -c` too. */
 const SESSION_FACTS = ['HOME', 'SSH_CONNECTION', 'SSH_TTY', 'XDG_RUNTIME_DIR'];
 
-/** How to run a permitted request in this account. A transfer gives the actions that it has rebuilt. */
-export function localLaunch(permit: AnyPermit, action = permit.plan.action): Launch {
-  const { input } = permit.plan;
+/** How to run a permitted request in this account. */
+export function localLaunch(permit: PermitTerms, choice = PLANNED): Launch {
+  const action = actionFor(permit.plan, choice);
   const { shell, path } = permit.policy.local;
   const name = basename(shell);
   const common = {
@@ -31,7 +34,7 @@ export function localLaunch(permit: AnyPermit, action = permit.plan.action): Lau
     case 'exec':
       return { ...common, program: shell, argv0: name, args: [...noStartupFiles, '-c', '--', action.command] };
     case 'shell':
-      return permit.request.pty && input === undefined
+      return permit.request.pty && common.stdin.kind !== 'script'
         ? { ...common, program: shell, argv0: `-${name}`, args: [] }
         : { ...common, program: shell, argv0: name, args: [...noStartupFiles, '-s'] };
     case 'subsystem':
@@ -41,7 +44,7 @@ export function localLaunch(permit: AnyPermit, action = permit.plan.action): Lau
 }
 
 /** Built from nothing, so that no inherited variable changes how the shell reads the text that was judged. */
-function environment({ request, policy, plan }: AnyPermit): Record<string, string> {
+function environment({ request, policy, plan }: PermitTerms): Record<string, string> {
   const { username, homedir } = userInfo();
   const env: Record<string, string> = {
     ...request.env,
@@ -53,7 +56,7 @@ function environment({ request, policy, plan }: AnyPermit): Record<string, strin
     // A top-level bash whose stdin is a socket reads ~/.bashrc. This keeps a nested one from being top-level.
     SHLVL: '1',
   };
-  if (plan.guardsGit) env[GIT_GUARD.name] = GIT_GUARD.value;
+  if (plan.kind === 'command' && plan.guardsGit) env[GIT_GUARD.name] = GIT_GUARD.value;
   for (const name of SESSION_FACTS) {
     const value = process.env[name];
     if (value !== undefined) env[name] = value;

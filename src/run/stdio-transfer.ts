@@ -1,19 +1,19 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, readFileSync } from 'node:fs';
-import type { RunResult } from '../model/run-result.ts';
+import type { PermitTerms } from '../gate/permit-terms.ts';
+import type { Program } from '../model/program.ts';
 import { Refusal } from '../model/reasons.ts';
-import type { Action } from '../model/request.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { messageOf } from '../model/text.ts';
+import type { ProgramChoice } from '../transfer/programs.ts';
+import { runTransfer } from '../transfer/transfer.ts';
 import type { Launch } from './launch.ts';
 import { localLaunch } from './local.ts';
-import { failureInLog, logArguments } from './system-ssh-log.ts';
-import { systemSshLaunch } from './system-ssh.ts';
-import type { AnyPermit } from '../gate/permit-copy.ts';
-import type { Program } from '../model/program.ts';
 import { openScratchFile } from './scratch.ts';
-import type { Client } from './supervise.ts';
-import { runTransfer } from '../transfer/transfer.ts';
+import type { Client } from './stdio-client.ts';
+import { failureInLog } from './system-ssh-log.ts';
+import { systemSshLaunch } from './system-ssh.ts';
 
 /** Between SIGTERM and SIGKILL. */
 const GRACE_MS = 2000;
@@ -49,11 +49,11 @@ async function startProcess({ program, argv0, args, env }: Launch): Promise<Prog
   return { stdin, stdout, stderr, ended, stop };
 }
 
-async function startProgram(permit: AnyPermit, action: Action): Promise<Program> {
+async function startProgram(permit: PermitTerms, choice: ProgramChoice): Promise<Program> {
   const { place } = permit.plan;
-  if (place.kind === 'local') return startProcess(localLaunch(permit, action));
+  if (place.kind === 'local') return startProcess(localLaunch(permit, choice));
   const log = openScratchFile();
-  const program = await startProcess(systemSshLaunch(permit, place, logArguments(log), action));
+  const program = await startProcess(systemSshLaunch(permit, log, choice));
   const ended = program.ended.then((ending) => {
     const failed = ending.kind === 'exit' && ending.code === 255 && failureInLog(readFileSync(log, 'utf8'), place);
     closeSync(log);
@@ -63,7 +63,7 @@ async function startProgram(permit: AnyPermit, action: Action): Promise<Program>
 }
 
 /** Carries out a transfer on this process's own standard streams. */
-export async function transferOnStdio(permit: AnyPermit, client: Client): Promise<RunResult> {
+export async function transferOnStdio(permit: PermitTerms, client: Client): Promise<RunResult> {
   const { stdin, stdout, stderr } = process;
   for (const stream of [stdin, stdout, stderr]) stream.on('error', ignore);
   const programs: Program[] = [];
@@ -78,8 +78,8 @@ export async function transferOnStdio(permit: AnyPermit, client: Client): Promis
   // Listening for SIGUSR1 also keeps Node from opening its debugger.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM', 'SIGUSR1']) process.on(signal, hangUp);
 
-  const ending = await runTransfer(permit, { stdin, stdout, stderr }, async (action) => {
-    const program = await startProgram(permit, action);
+  const ending = await runTransfer(permit, { stdin, stdout, stderr }, async (choice) => {
+    const program = await startProgram(permit, choice);
     programs.push(program);
     if (state.clientGone) program.stop();
     return program;

@@ -4,18 +4,8 @@ import type { RunResult } from '../model/run-result.ts';
 import type { Launch } from './launch.ts';
 import { holdsOurOutput, laterMembers, ownSession, sessionMembers, signalEach } from './processes.ts';
 import { openScratchFile } from './scratch.ts';
+import type { Client } from './stdio-client.ts';
 import { stdinIsTerminal } from './terminal.ts';
-
-/** The far end of our standard streams. */
-export interface Client {
-  readonly hasTerminal: boolean;
-  /** Resolves when it has gone. */
-  readonly gone: Promise<void>;
-  /** Resolves when what runs has lost its leave to. */
-  readonly stopped?: Promise<unknown>;
-  /** For a `silent` stdin: resolves when the client has ended its own without a byte. */
-  readonly inputEnded?: Promise<void>;
-}
 
 /** Listening for SIGUSR1 also keeps Node from opening its debugger to a command that sends one. */
 const PASSED_ON = ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'] as const;
@@ -32,7 +22,7 @@ const MAX_POLL_MS = 200;
 export async function supervise(launch: Launch, client: Client): Promise<RunResult> {
   const { stdin } = launch;
   // With a controlling terminal, a command could take from /dev/tty the input that its approval does not cover.
-  const isBound = stdin === 'silent' || (typeof stdin === 'object' && 'bytes' in stdin);
+  const isBound = stdin.kind === 'silent' || stdin.kind === 'approved';
   const job = new Job(launch, client.hasTerminal && !isBound);
   void client.stopped?.then(() => {
     job.stop();
@@ -67,11 +57,12 @@ class Job {
       });
     }
     this.#hasTerminal = hasTerminal;
-    const file = typeof stdin === 'object' && 'bytes' in stdin ? openScratchFile(stdin.bytes) : undefined;
+    // Approved input is a file, since a command may open /dev/stdin, and a socket cannot be opened.
+    const file = stdin.kind === 'approved' ? openScratchFile(stdin.bytes) : undefined;
     this.#child = spawn(program, args, {
       argv0,
       env,
-      stdio: [file ?? (stdin === 'inherit' ? stdin : 'pipe'), 'inherit', 'inherit'],
+      stdio: [file ?? (stdin.kind === 'script' || stdin.kind === 'silent' ? 'pipe' : 'inherit'), 'inherit', 'inherit'],
       // A new session would lose the terminal. With one, the command stays in the session that sshd made for us.
       detached: !hasTerminal,
     });
@@ -79,7 +70,8 @@ class Job {
     if (file !== undefined) closeSync(file);
     // A process need not read all its input.
     this.#child.stdin?.on('error', () => undefined);
-    if (typeof stdin === 'object' && 'text' in stdin) this.#child.stdin?.end(stdin.text);
+    // A script goes through a socket, which no command can reopen to add to it.
+    if (stdin.kind === 'script') this.#child.stdin?.end(stdin.text);
   }
 
   endInput(): void {

@@ -1,6 +1,6 @@
-import type { RunResult } from '../model/run-result.ts';
+import type { RemoteLocation } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
-import type { RemoteLocation } from './system-ssh.ts';
+import type { RunResult } from '../model/run-result.ts';
 
 /*
  * ssh exits 255 when it fails, and also when the command does. Its log tells the two apart. At LogLevel=ERROR it prints

@@ -1,11 +1,12 @@
 import { detailOf } from '../approvals/approvals.ts';
 import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
-import type { Scope, ApprovalRequest } from '../approvals/store.ts';
+import type { ApprovalRequest, Scope } from '../approvals/store.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
-import { approvalsOf, Misuse, type Answer, type Approver, type Query } from './commands/command.ts';
+import type { Approver } from './approver.ts';
+import { approvalsOf, Misuse, type Answer, type Query } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
 import type { Service } from './service.ts';
 

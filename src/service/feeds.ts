@@ -1,10 +1,10 @@
 import { basename, dirname } from 'node:path';
-import { isRotated } from '../audit/rotation.ts';
 import { Feed, type FeedOptions } from '../audit/export/sinks/feed.ts';
 import { readSink } from '../audit/export/sinks/open.ts';
+import { isRotated } from '../audit/rotation.ts';
 import { Refusal } from '../model/reasons.ts';
-import type { Policy } from '../policy/policy.ts';
 import { feedsFolder } from '../policy/chain-files.ts';
+import type { Policy } from '../policy/policy.ts';
 
 /** How long a sink that is being stopped or changed may go on sending. */
 const FLUSH_MS = 2000;

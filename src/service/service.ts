@@ -6,45 +6,54 @@ import type { ServiceRecord } from '../audit/record.ts';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
 import { maskInTime } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
-import { Mirrors } from '../git/mirror.ts';
+import { PushGate } from '../git/push.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
+import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Approver } from './commands/command.ts';
+import type { ActiveRequest } from './active-request.ts';
+import type { Approver } from './approver.ts';
+import type { ClientConnection } from './connection.ts';
 import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
-import type { ClientConnection, ActiveRequest } from './connection.ts';
 import { RecentRefusals } from './refusals.ts';
+import { withdrawnPin } from './reload.ts';
 import { loadSettings, type Settings } from './settings.ts';
-import { Tally } from '../model/tally.ts';
 
-/** For the service's own log. */
+/** Writes a line to the service's stderr. */
 export function say(text: string): void {
   process.stderr.write(`hopgate: ${visible(text)}\n`);
+}
+
+function sayDebug(text: string): void {
+  for (const line of text.split('\n')) say(`debug: ${line}`);
 }
 
 /** What the connections of one `hopgate serve` share. */
 export class Service implements GateContext {
   readonly refusals = new RecentRefusals();
   readonly connections = new Set<ClientConnection>();
-  readonly channels = new Tally();
-  readonly pushes = new Tally();
+  /** The open sessions of each agent and approver. */
+  readonly sessions = new Tally();
+  readonly pushGate = new PushGate();
   readonly counters = new Counters();
   readonly feeds = new Feeds(say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
   /** Present while the web console is served. */
   console: { linkFor(who: Approver): string; review(): void } | undefined;
-  /** Set once it takes no more work. */
+  /** Set once the service takes no more requests. */
   stopping = false;
+  /** Present under `serve --debug`. */
+  readonly debug: ((text: string) => void) | undefined;
   readonly #file: string;
   /** When each grant that something runs under ends, as last read. */
   #grantEnds = new Map<string, number>();
-  #trouble: string | undefined;
-  #mirrors: Mirrors | undefined;
+  #databaseError: string | undefined;
 
-  constructor(file: string) {
+  constructor(file: string, { debug = false } = {}) {
+    this.debug = debug ? sayDebug : undefined;
     this.#file = file;
     this.settings = this.#load();
     this.approvals = this.#approvalsFor(this.policy);
@@ -59,21 +68,33 @@ export class Service implements GateContext {
   }
 
   get databaseUp(): boolean {
-    return this.#trouble === undefined;
+    return this.#databaseError === undefined;
   }
 
-  get mirrors(): Mirrors {
-    const { state } = this.policy;
-    if (!state) throw new Error('there is no stateDir to keep mirrors in');
-    return (this.#mirrors ??= new Mirrors(`${state.folder}/git`));
+  get requests(): ActiveRequest[] {
+    return [...this.connections].flatMap(({ requests }) => [...requests]);
   }
 
-  get work(): ActiveRequest[] {
-    return [...this.connections].flatMap(({ work }) => [...work]);
+  /** Returns the reason to refuse one more session of this agent or approver, if it has all that it may. */
+  sessionLimit(name: string): Reason | undefined {
+    const { channelsPerAgent } = this.policy.limits;
+    if (this.sessions.of(name) < channelsPerAgent) return undefined;
+    return {
+      code: 'limit-exceeded',
+      message: `${name} has ${channelsPerAgent} sessions open (limits.channelsPerAgent)`,
+    };
   }
 
-  /** Returns the reason if it could not be recorded. */
-  announce(event: ServiceRecord['event'], settings = this.settings, reasons?: Reason[]): Reason | undefined {
+  /** Called every second. */
+  checkTimeouts(now: number): void {
+    for (const connection of this.connections) {
+      connection.checkTimeouts(now);
+      for (const request of connection.requests) request.checkTimeouts(now, this.policy.limits);
+    }
+  }
+
+  /** Records a start, stop or reload. Returns the reason if it could not. */
+  recordEvent(event: ServiceRecord['event'], settings = this.settings, reasons?: Reason[]): Reason | undefined {
     const requestId = newRequestId(new Date());
     return record(settings.log, { event, requestId, agent: null, policyVersion: settings.policy.version, reasons });
   }
@@ -83,55 +104,56 @@ export class Service implements GateContext {
     const before = this.settings;
     const failure = this.#swap(before);
     if (failure) {
-      this.announce('reload-failed', before, [failure]);
+      this.recordEvent('reload-failed', before, [failure]);
       return failure;
     }
     this.console?.review();
-    before.upstream.pool.retire();
+    before.upstream.retire();
     void this.feeds.follow(this.settings.feeds);
-    for (const work of this.work) {
-      const objection = work.permit?.objection();
-      if (objection) work.stop(objection, EXIT.denied);
+    for (const request of this.requests) {
+      const { permit } = request;
+      const reason = permit && (permit.recheck() ?? withdrawnPin(permit, before, this.settings));
+      if (reason) request.stop(reason, EXIT.denied);
     }
-    for (const connection of this.connections) connection.review(before);
+    for (const connection of this.connections) connection.onReload();
     return undefined;
   }
 
-  /** Learns what approvers have taken away, here or at another gateway, and ends what depends on it. It never rejects. */
+  /** Reads revocations and grants, which any gateway may have changed, and stops what they end. It never rejects. */
   async enforce(): Promise<void> {
     const { approvals } = this;
     if (!approvals) return;
-    const trouble = await this.#learn(approvals).then(() => undefined, reasonOf);
-    if (trouble?.message !== this.#trouble) say(trouble?.message ?? 'the database answers again');
-    this.#trouble = trouble?.message;
-    this.endLapsed();
+    const failure = await this.#readRevocations(approvals).then(() => undefined, reasonOf);
+    if (failure?.message !== this.#databaseError) say(failure?.message ?? 'the database answers again');
+    this.#databaseError = failure?.message;
+    this.stopRevoked();
   }
 
-  /** By what is known, which needs no database. */
-  endLapsed(): void {
+  /** Stops the requests of revoked agents and of ended grants, from cached state. */
+  stopRevoked(): void {
     for (const connection of this.connections) {
       try {
         if (connection.caller) this.approvals?.revocations.refuse(connection.caller);
       } catch (error) {
-        for (const work of connection.work) work.stop(reasonOf(error), EXIT.denied);
+        for (const request of connection.requests) request.stop(reasonOf(error), EXIT.denied);
         connection.close(reasonOf(error).message);
       }
     }
-    for (const work of this.work) {
-      const id = work.permit?.grantId;
+    for (const request of this.requests) {
+      const id = request.permit?.grantId;
       if (
         id !== undefined &&
-        Math.min(work.permit?.grantEnds ?? 0, this.#grantEnds.get(id) ?? Infinity) <= Date.now()
+        Math.min(request.permit?.grantEnds ?? 0, this.#grantEnds.get(id) ?? Infinity) <= Date.now()
       ) {
-        work.stop({ code: 'session-ended', message: `the grant ${id} has ended` }, EXIT.denied);
+        request.stop({ code: 'session-ended', message: `the grant ${id} has ended` }, EXIT.denied);
       }
     }
   }
 
-  async #learn({ store, revocations }: Approvals): Promise<void> {
+  async #readRevocations({ store, revocations }: Approvals): Promise<void> {
     await revocations.refresh(store);
     const ends = new Map<string, number>();
-    for (const id of new Set(this.work.flatMap(({ permit }) => permit?.grantId ?? []))) {
+    for (const id of new Set(this.requests.flatMap(({ permit }) => permit?.grantId ?? []))) {
       const grant = await store.get(id);
       ends.set(id, grant?.state === 'granted' ? grant.expiresAt : 0);
     }
@@ -142,7 +164,7 @@ export class Service implements GateContext {
     return (
       state &&
       new Approvals(state, {
-        pinsOf: (target, host) => this.settings.upstream.keyring.hostKeysOf(target, host),
+        pinsOf: (target, host) => this.settings.upstream.hostKeysOf(target, host),
         announce: (request) => void this.#notify(request),
       })
     );
@@ -168,7 +190,7 @@ export class Service implements GateContext {
     try {
       const next = this.#load(before);
       const approvals = this.approvals ?? this.#approvalsFor(next.policy);
-      const unrecorded = this.announce('reload', next);
+      const unrecorded = this.recordEvent('reload', next);
       // A full disk must not keep a revoked key in force, but a new log that cannot be written is a bad file.
       if (unrecorded && next.log !== before.log) return unrecorded;
       [this.settings, this.approvals] = [next, approvals];

@@ -1,14 +1,12 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { Chain } from '../audit/chain.ts';
 import { openAuditLog, type AuditLog } from '../audit/log.ts';
+import { loadPolicy } from '../config/load.ts';
 import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import { chainFiles } from '../policy/chain-files.ts';
-import { loadPolicy } from '../config/load.ts';
 import type { Policy } from '../policy/policy.ts';
-import { readKeyring } from '../run/keyring.ts';
-import { Pool } from '../run/pool.ts';
-import type { Upstream } from '../run/upstream.ts';
+import { Upstream } from '../run/upstream.ts';
 import { readPrivateKey, type PrivateKey } from '../transport/private-key.ts';
 import type { RecentRefusals } from './refusals.ts';
 import { ensureSigningKey, readSigningKey } from './signing-key.ts';
@@ -82,7 +80,7 @@ export function loadSettings(file: string, refusals: RecentRefusals, before?: Se
   if (!audit) throw lacking(policy, 'audit', 'audit: { file: audit.jsonl }');
   const fixed = before && FIXED.find(([, of]) => (of(before.policy) ?? of(policy)) !== of(policy));
   if (fixed) throw new Refusal('policy-invalid', `${policy.file}: a change of ${fixed[0]} needs a restart`);
-  const keyring = readKeyring(policy);
+  const upstream = new Upstream(policy);
   const chains = before?.chains ?? new Map<string, Chain>();
   const chain = chainFor(policy, chains);
   const unchained = chain ? [] : ['records are not chained or signed, since audit.file names no regular file'];
@@ -91,9 +89,9 @@ export function loadSettings(file: string, refusals: RecentRefusals, before?: Se
     policy,
     hostKey: listen && readPrivateKey(listen.hostKey),
     webhook: readWebhook(policy),
-    upstream: { keyring, pool: new Pool() },
+    upstream,
     log: before && sameLog ? before.log : refusals.watching(openAuditLog(audit, 'in-background', chain)),
     chains,
-    warnings: policy.warnings.concat(keyring.warnings, unchained),
+    warnings: policy.warnings.concat(upstream.warnings, unchained),
   };
 }

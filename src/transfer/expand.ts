@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Refusal } from '../model/reasons.ts';
 import { showPath, toBytes } from '../policy/file-scope.ts';
 import { ANY, matchSequence, NO, POSSIBLE } from '../policy/wildcard.ts';
-import { known, piecesOf, showWords, type Piece, type Word } from '../shell/word.ts';
+import { piecesOf, type Piece, type Word } from '../shell/word.ts';
 import { isHome } from '../ssh/argv/server-call.ts';
 import type { Guard } from './guard.ts';
 import { kindOf } from './sftp-wire.ts';
@@ -120,10 +120,10 @@ export async function expandDestination(guard: Guard, words: readonly Word[]): P
   throw new Refusal('transfer-denied', 'the destination matches more than one name');
 }
 
-/** The command for the target's shell, in which nothing is left to expand. The paths are absolute. */
-export function commandLine(words: readonly string[], paths: readonly string[]): string {
+/** Resolved paths as text for a command line. Throws a Refusal if one is not UTF-8. */
+export function pathArguments(paths: readonly string[]): string[] {
   const odd = paths.find((path) => !isUtf8(Buffer.from(path, 'latin1')));
   if (odd !== undefined)
     throw new Refusal('bad-encoding', `${showPath(odd)} is not valid UTF-8`, { try: 'copy its folder, or use sftp' });
-  return showWords(words.concat(paths.map(showPath)).map(known));
+  return paths.map(showPath);
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import type { PermitTerms } from '../gate/permit-terms.ts';
 import type { Reason } from '../model/reasons.ts';
 import {
   ACCESSES,
@@ -10,7 +11,6 @@ import {
   type FileScope,
   type PathRules,
 } from '../policy/file-scope.ts';
-import type { AnyPermit } from '../gate/permit-copy.ts';
 import { kindOf, type Entry } from './sftp-wire.ts';
 import { child, type Resolved, type Tree } from './tree.ts';
 
@@ -43,8 +43,8 @@ export function direct(path: string, mode?: number): Resolved {
 }
 
 /** Records an operation, as denied if there is a reason. Throws if it cannot. */
-export function note(permit: AnyPermit, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
-  const failure = permit.note({
+export function note(permit: PermitTerms, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
+  const failure = permit.recordFileOperation({
     ...rest,
     path: showPath(path),
     otherPath: otherPath && showPath(otherPath),
@@ -53,7 +53,7 @@ export function note(permit: AnyPermit, { path, otherPath, ...rest }: Operation,
   if (failure) throw new Stopped(failure);
 }
 
-export async function openGuard(permit: AnyPermit, scope: FileScope, tree: Tree): Promise<Guard> {
+export async function openGuard(permit: PermitTerms, scope: FileScope, tree: Tree): Promise<Guard> {
   const folders = [...new Set(scope.deny.map(({ text }) => literalFolder(text)))].filter((folder) => folder !== '/');
   const found = await Promise.all(
     folders.map(async (folder) => [folder, (await tree.resolve(folder, true)).path] as const),
@@ -65,9 +65,9 @@ export async function openGuard(permit: AnyPermit, scope: FileScope, tree: Tree)
 export class Guard {
   readonly rules: PathRules;
   readonly tree: Tree;
-  readonly #permit: AnyPermit;
+  readonly #permit: PermitTerms;
 
-  constructor(permit: AnyPermit, rules: PathRules, tree: Tree) {
+  constructor(permit: PermitTerms, rules: PathRules, tree: Tree) {
     this.#permit = permit;
     this.rules = rules;
     this.tree = tree;

@@ -1,9 +1,9 @@
 import { Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import type { ClientStreams, Program } from '../model/program.ts';
 import type { RunResult } from '../model/run-result.ts';
-import type { Action } from '../model/request.ts';
-import type { ClientStreams, Program, StartProgram } from '../model/program.ts';
 import { ByteReader, send } from './bytes.ts';
+import type { ProgramChoice, StartProgram } from './programs.ts';
 
 /** The client's streams and the programs of one transfer. */
 export class TransferIo {
@@ -32,8 +32,8 @@ export class TransferIo {
   }
 
   /** Its stderr goes to the client. */
-  async start(action: Action): Promise<Program> {
-    const program = await this.#start(action);
+  async start(choice: ProgramChoice): Promise<Program> {
+    const program = await this.#start(choice);
     const errors = new ByteReader(program.stderr);
     this.started = true;
     const passed = errors.passRest(this.#client.stderr).then(() => void (this.#stderrBytes += errors.count));
@@ -43,7 +43,7 @@ export class TransferIo {
 
   /** An SFTP server for look-ups, of which the client sees nothing. */
   async startHelper(): Promise<Program> {
-    const program = await this.#start({ kind: 'subsystem', name: 'sftp' });
+    const program = await this.#start({ kind: 'sftp' });
     program.stderr.resume();
     this.#programs.push({ program, errors: Promise.resolve() });
     return program;

@@ -5,7 +5,7 @@ import { hasOption, removesSources, type RsyncCall } from '../ssh/argv/rsync-ser
 import { expandPaths } from './expand.ts';
 import { direct, Stopped, transferDenied, type Guard, type Operation } from './guard.ts';
 import { isRelative, type Listed } from './rsync-list.ts';
-import type { Sync } from './rsync.ts';
+import type { Sync } from './rsync-plan.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, type Resolved } from './tree.ts';
 

@@ -1,6 +1,6 @@
 import { Refusal } from '../model/reasons.ts';
 import { showPath } from '../policy/file-scope.ts';
-import { ANY, matchSequence, matchesText, NO, POSSIBLE } from '../policy/wildcard.ts';
+import { ANY, matchesText, matchSequence, NO, POSSIBLE } from '../policy/wildcard.ts';
 import type { HeldStream } from './rsync-wire.ts';
 
 const MAX_RULES = 10_000;

@@ -3,12 +3,12 @@ import { groupBy } from '../model/group.ts';
 import type { Reason } from '../model/reasons.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { deletesExtras, hasOption, type RsyncCall } from '../ssh/argv/rsync-server.ts';
-import type { MemoryReservation } from './memory.ts';
 import { expandDestination } from './expand.ts';
 import { direct, transferDenied, type Guard, type Operation } from './guard.ts';
+import type { MemoryReservation } from './memory.ts';
 import { isIgnoreFile, sparedBy } from './rsync-filters.ts';
 import { keptKinds, type Listed } from './rsync-list.ts';
-import type { Sync } from './rsync.ts';
+import type { Sync } from './rsync-plan.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, MAX_ENTRIES, tooMany, type Resolved } from './tree.ts';
 

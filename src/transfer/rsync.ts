@@ -1,31 +1,19 @@
 import type { Writable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
-import type { RunResult } from '../model/run-result.ts';
 import { Refusal } from '../model/reasons.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { deletesExtras, hasOption, removesSources, type RsyncCall } from '../ssh/argv/rsync-server.ts';
 import { ByteReader, CutShort, send } from './bytes.ts';
+import { pathArguments } from './expand.ts';
+import type { Guard } from './guard.ts';
 import type { TransferIo } from './io.ts';
 import { MemoryReservation } from './memory.ts';
-import { commandLine } from './expand.ts';
-import type { Guard, Operation } from './guard.ts';
 import { planDownload } from './rsync-download.ts';
 import { readFilters } from './rsync-filters.ts';
-import { readFileList, type Dialect, type Listed } from './rsync-list.ts';
+import { readFileList, type Dialect } from './rsync-list.ts';
+import type { Sync } from './rsync-plan.ts';
 import { planUpload } from './rsync-upload.ts';
 import { Cursor, garbled, HeldStream } from './rsync-wire.ts';
-
-/** One run of rsync, with its paths resolved. */
-export interface Sync {
-  readonly paths: readonly string[];
-  /** Added to the client's. */
-  readonly options: readonly string[];
-  /** Returns what the list would do, or ends the transfer. */
-  readonly judge: (
-    list: readonly Listed[],
-    filters: readonly string[],
-    memory: MemoryReservation,
-  ) => Promise<Operation[]>;
-}
 
 interface End {
   readonly from: ByteReader;
@@ -113,9 +101,7 @@ async function vetList(
 
 export async function runRsync(io: TransferIo, guard: Guard, call: RsyncCall): Promise<RunResult> {
   const sync = await (call.sends ? planDownload : planUpload)(guard, call);
-  const capabilities = call.capabilities === '' ? [] : [`-e.${call.capabilities}`];
-  const words = [call.program, '--server', ...call.options, ...sync.options, ...capabilities, '.'];
-  const program = await io.start({ kind: 'exec', command: commandLine(words, sync.paths) });
+  const program = await io.start({ kind: 'copy', paths: pathArguments(sync.paths), rsyncOptions: sync.options });
   const client = { from: io.input, to: io.output };
   const server = { from: new ByteReader(program.stdout), to: program.stdin };
   // rsync copies nothing until its list has reached the receiver.

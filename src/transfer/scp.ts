@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import type { Writable } from 'node:stream';
-import type { RunResult } from '../model/run-result.ts';
 import type { Reason } from '../model/reasons.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { visible } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
 import type { ScpCall } from '../ssh/argv/server-call.ts';
 import { ByteReader, CutShort, send } from './bytes.ts';
-import type { TransferIo } from './io.ts';
-import { commandLine, expandDestination, expandPaths } from './expand.ts';
+import { expandDestination, expandPaths, pathArguments } from './expand.ts';
 import { Stopped, transferDenied, type Guard } from './guard.ts';
+import type { TransferIo } from './io.ts';
 import { complaint, headerLine, OK, readAnswer, readRecord, type FileHeader } from './scp-wire.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, type Resolved } from './tree.ts';
@@ -137,8 +137,12 @@ async function sourcesOf(guard: Guard, call: ScpCall): Promise<string[]> {
 }
 
 /** Whichever end stops talking, the target's scp says how it went. */
-async function converse(io: TransferIo, command: string, talk: (server: End) => Promise<void>): Promise<RunResult> {
-  const program = await io.start({ kind: 'exec', command });
+async function converse(
+  io: TransferIo,
+  paths: readonly string[],
+  talk: (server: End) => Promise<void>,
+): Promise<RunResult> {
+  const program = await io.start({ kind: 'copy', paths: pathArguments(paths) });
   const server = { from: new ByteReader(program.stdout), to: program.stdin };
   // An scp that has died must not leave us waiting for a client that is waiting for it.
   const died = program.ended.then((ending) => {
@@ -155,7 +159,6 @@ async function converse(io: TransferIo, command: string, talk: (server: End) => 
 
 export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promise<RunResult> {
   const client = { from: io.input, to: io.output };
-  const words = [call.program, ...call.options];
   const copy = new Copy(guard, call.sends);
   let ending: RunResult = { kind: 'exit', code: 0 };
 
@@ -168,7 +171,7 @@ export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promi
         if (path === undefined) throw new Stopped(transferDenied(`the target offers ${showPath(name)} unasked`));
         return path;
       };
-      const ended = await converse(io, commandLine(words, [...batch.values()]), async (server) => {
+      const ended = await converse(io, [...batch.values()], async (server) => {
         await send(server.to, ready);
         await copy.run(server, client, pathOf);
       });
@@ -182,7 +185,7 @@ export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promi
     const reason = (isFolder ? guard.hides(target) : guard.refuses('write', target)) ?? guard.unresolved(target);
     guard.insist({ operation: 'write', path: target.path }, reason);
     const path = typed.endsWith('/') && target.path !== '/' ? `${target.path}/` : target.path;
-    ending = await converse(io, commandLine(words, [path]), async (server) => {
+    ending = await converse(io, [path], async (server) => {
       const ready = await readAnswer(server.from);
       await send(client.to, ready);
       if (ready === OK) await copy.run(client, server, (name) => (isFolder ? child(target.path, name) : target.path));

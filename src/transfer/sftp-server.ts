@@ -1,5 +1,5 @@
-import { Refusal } from '../model/reasons.ts';
 import type { Program } from '../model/program.ts';
+import { Refusal } from '../model/reasons.ts';
 import { ByteReader, CutShort, send } from './bytes.ts';
 import { Fields, idOf, packet, readPacket, TYPE, typeOf, withId, type Field } from './sftp-wire.ts';
 

@@ -1,15 +1,16 @@
 import { reasonOf } from '../gate/context.ts';
-import type { RunResult } from '../model/run-result.ts';
+import type { PermitTerms } from '../gate/permit-terms.ts';
+import type { TransferPlan } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
+import type { ClientStreams, Program } from '../model/program.ts';
 import { Refusal, type ReasonCode } from '../model/reasons.ts';
-import type { TransferPlan } from '../judge/judgement.ts';
+import type { RunResult } from '../model/run-result.ts';
 import { toBytes } from '../policy/file-scope.ts';
 import { textOf } from '../shell/word.ts';
-import type { AnyPermit } from '../gate/permit-copy.ts';
-import type { ClientStreams, Program, StartProgram } from '../model/program.ts';
 import { ByteReader, CutShort } from './bytes.ts';
-import { TransferIo } from './io.ts';
 import { note, openGuard, Stopped, type Guard } from './guard.ts';
+import { TransferIo } from './io.ts';
+import { PLANNED, type StartProgram } from './programs.ts';
 import { runRsync } from './rsync.ts';
 import { runScp } from './scp.ts';
 import { SftpServer } from './sftp-server.ts';
@@ -25,23 +26,23 @@ const EXIT_CODES = new Map<ReasonCode, number>([
  * Carries out a permit whose plan is a transfer, judging and recording each file. It never rejects, and leaves the
  * client's streams open.
  */
-export async function runTransfer(permit: AnyPermit, client: ClientStreams, start: StartProgram): Promise<RunResult> {
+export async function runTransfer(permit: PermitTerms, client: ClientStreams, start: StartProgram): Promise<RunResult> {
   const io = new TransferIo(client, start);
   const ending = await carry(permit, io).catch((error: unknown) => failure(permit, error, io.started));
   return { ...ending, bytes: await io.close() };
 }
 
-function failure(permit: AnyPermit, error: unknown, started: boolean): RunResult {
+function failure(permit: PermitTerms, error: unknown, started: boolean): RunResult {
   const cut = { code: 'target-unreachable', message: 'one end of the transfer went away' } as const;
   const reason = error instanceof Stopped ? error.reason : error instanceof CutShort ? cut : reasonOf(error);
   const code = EXIT_CODES.get(reason.code) ?? EXIT.denied;
   // The end record holds the reason too, so this one may fail.
   if (error instanceof Refusal && code === EXIT.denied)
-    permit.note({ operation: 'request', path: '', decision: 'deny', reasons: [reason] });
+    permit.recordFileOperation({ operation: 'request', path: '', decision: 'deny', reasons: [reason] });
   return { kind: 'failure', code, reason, started };
 }
 
-async function connect(permit: AnyPermit, { scope }: TransferPlan, program: Program): Promise<[SftpServer, Guard]> {
+async function connect(permit: PermitTerms, { scope }: TransferPlan, program: Program): Promise<[SftpServer, Guard]> {
   const server = new SftpServer(program);
   try {
     await server.greet();
@@ -52,13 +53,13 @@ async function connect(permit: AnyPermit, { scope }: TransferPlan, program: Prog
     throw new Refusal('target-unreachable', "the target's SFTP server ended without a word");
   }
   // A copy of a permit names no agent, and has its process to itself.
-  const agent = 'caller' in permit.request ? permit.request.caller.agent : '';
+  const agent = permit.request.caller?.agent ?? '';
   return [server, await openGuard(permit, scope, await openTree(server, agent))];
 }
 
-async function carry(permit: AnyPermit, io: TransferIo): Promise<RunResult> {
-  const { transfer } = permit.plan;
-  if (!transfer) throw new Error('the plan is not a transfer');
+async function carry(permit: PermitTerms, io: TransferIo): Promise<RunResult> {
+  const transfer = permit.plan;
+  if (transfer.kind !== 'transfer') throw new Error('the plan is not a transfer');
   const { call, scope } = transfer;
   if (call.protocol === 'sftp') return runSftp(permit, transfer, io);
 
@@ -73,8 +74,8 @@ async function carry(permit: AnyPermit, io: TransferIo): Promise<RunResult> {
   return call.protocol === 'scp' ? runScp(io, guard, call) : runRsync(io, guard, call);
 }
 
-async function runSftp(permit: AnyPermit, transfer: TransferPlan, io: TransferIo): Promise<RunResult> {
-  const program = await io.start({ kind: 'subsystem', name: 'sftp' });
+async function runSftp(permit: PermitTerms, transfer: TransferPlan, io: TransferIo): Promise<RunResult> {
+  const program = await io.start({ kind: 'sftp' });
   const [server, guard] = await connect(permit, transfer, program);
   const filter = new SftpFilter(guard, server, io.output);
   const serving = filter.serve(io.input).catch((error: unknown) => {
@@ -94,13 +95,13 @@ async function runSftp(permit: AnyPermit, transfer: TransferPlan, io: TransferIo
 
 /** With no `files` to enforce, a target that has no SFTP is no reason to refuse. Only the command's paths are recorded. */
 async function runUnread(
-  permit: AnyPermit,
+  permit: PermitTerms,
   io: TransferIo,
   sends: boolean,
   paths: readonly string[],
 ): Promise<RunResult> {
   for (const path of paths) note(permit, { operation: sends ? 'read' : 'write', path: toBytes(path) });
-  const program = await io.start(permit.plan.action);
+  const program = await io.start(PLANNED);
   void io.input.passRest(program.stdin).then(() => program.stdin.end());
   await new ByteReader(program.stdout).passRest(io.output);
   return program.ended;

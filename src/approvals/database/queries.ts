@@ -1,4 +1,4 @@
-import type { Change, Draft, Revocation, Scope, State, Store, ApprovalRequest } from '../store.ts';
+import type { ApprovalRequest, Change, Draft, Revocation, Scope, State, Store } from '../store.ts';
 import type { Query, Row, Value } from './driver.ts';
 
 /* Every statement that the store runs. Those that write run alone (`Driver.write`), so what they read stays true. */

@@ -1,7 +1,7 @@
-import type Database from 'libsql';
 import { chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type Database from 'libsql';
 import { messageOf } from '../../model/text.ts';
 import { TIMEOUT_MS, type Driver, type Query, type Row, type Value } from './driver.ts';
 

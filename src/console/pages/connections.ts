@@ -72,8 +72,8 @@ function connected({ service, session }: Exchange): (Markup | string | undefined
       groups.set(nameOfScope(caller), { caller, connections: [connection] });
   }
   return [...groups.values()].map(({ caller, connections }) => {
-    const work = connections.flatMap((connection) => [...connection.work]);
-    const permits = work.flatMap(({ permit }) => permit ?? []);
+    const requests = connections.flatMap((connection) => [...connection.requests]);
+    const permits = requests.flatMap(({ permit }) => permit ?? []);
     const sources = [...new Set(connections.map((connection) => connection.caller?.source))]
       .slice(0, MAX_COMMANDS)
       .join(', ');
@@ -82,7 +82,7 @@ function connected({ service, session }: Exchange): (Markup | string | undefined
       caller.operator,
       `${connections.length} from ${sources}`,
       html`${permits.slice(0, MAX_COMMANDS).map(running)}<span class="quiet"
-          >${permits.length} running, ${work.length - permits.length} held</span
+          >${permits.length} running, ${requests.length - permits.length} held</span
         >`,
       html`${caller.instance !== undefined && button(session, '/revoke', 'Revoke this instance', caller)}
       ${button(session, '/revoke', `Revoke ${caller.agent}`, { agent: caller.agent })}`,

@@ -11,7 +11,7 @@ import type { Exchange, Reply } from '../exchange.ts';
 import { html, preformatted, type Markup } from '../html.ts';
 import { badge, form, page, select } from './frame.ts';
 
-const MOST_REMARKS = 200;
+const MAX_STEPS = 200;
 
 function judged(policy: Policy, agent: string, on: string | undefined, command: string): Judgement {
   const destination: Destination =
@@ -35,24 +35,24 @@ function item(decision: Decision, { message, code, rule, at, try: instead }: Rea
  * Groups the steps by account, in the order in which the judge reached each. A refusal by the ssh guard belongs to no
  * account.
  */
-function hopByHop(remarks: readonly StepResult[]): Markup[] {
-  const places = groupBy(remarks.slice(0, MOST_REMARKS), ({ site }) => [site]);
+function hopByHop(steps: readonly StepResult[]): Markup[] {
+  const places = groupBy(steps.slice(0, MAX_STEPS), ({ site }) => [site]);
   return [...places.values()].map((own) => {
-    const decision = own.map(({ finding }) => finding.decision).reduce(stricter);
+    const decision = own.map((step) => step.decision).reduce(stricter);
     const name = own[0]?.site?.name;
     return html`<li>
       <h3>${name === undefined ? 'Before it reaches a target' : `On ${name}`} ${badge(decision)}</h3>
       <ul class="why">
-        ${own.map(({ finding }) => item(finding.decision, finding.reason))}
+        ${own.map((step) => item(step.decision, step.reason))}
       </ul>
     </li>`;
   });
 }
 
-function explain({ verdict: { decision, observed, hops, reasons }, remarks }: Judgement): Markup {
+function explain({ verdict: { decision, observed, hops, reasons }, steps }: Judgement): Markup {
   const route = hops.map(({ user, host, port }) => html`<li>${user && `${user}@`}${host}${port && `:${port}`}</li>`);
   // If the steps are too many to show, the deciding reasons are listed separately, so that they are not lost.
-  const isWhole = remarks.length > 0 && remarks.length <= MOST_REMARKS;
+  const isWhole = steps.length > 0 && steps.length <= MAX_STEPS;
   return html`<h2>
       Verdict ${badge(decision)} ${observed && html`<span class="quiet">${observed}, if no rule observed</span>`}
     </h2>
@@ -69,9 +69,9 @@ function explain({ verdict: { decision, observed, hops, reasons }, remarks }: Ju
       </ul>`
     }
     <ol class="hops">
-      ${hopByHop(remarks)}
+      ${hopByHop(steps)}
     </ol>
-    ${remarks.length > MOST_REMARKS && html`<p class="quiet">And ${remarks.length - MOST_REMARKS} more steps.</p>`}`;
+    ${steps.length > MAX_STEPS && html`<p class="quiet">And ${steps.length - MAX_STEPS} more steps.</p>`}`;
 }
 
 export function tryPage(exchange: Exchange): Reply {

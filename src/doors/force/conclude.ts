@@ -1,15 +1,13 @@
-import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
-import type { Reason } from '../../model/reasons.ts';
-import { formatFailure, formatReasons } from '../../model/report.ts';
+import { replyTo, type Outcome } from '../../model/outcome.ts';
+import { exitCodeOf } from '../../model/run-result.ts';
 import { writeStderr } from './streams.ts';
 
-/** Tells the client how a permitted request ended, and returns the exit status. */
-export async function conclude(ending: RunResult, requestId: string, unrecorded: Reason | undefined): Promise<number> {
-  // The command has run, so its own status stands: 74 would invite a retry.
-  if (unrecorded !== undefined) await writeStderr(formatReasons([unrecorded]));
-  if (ending.kind === 'failure') await writeStderr(formatFailure(ending, requestId));
-  if (ending.kind === 'signal') dieBy(ending.signal);
-  return exitCodeOf(ending);
+/** Tells the client how its request ended, and returns the exit status. */
+export async function conclude(outcome: Outcome): Promise<number> {
+  const { result, stderr } = replyTo(outcome);
+  if (stderr !== '') await writeStderr(stderr);
+  if (result.kind === 'signal') dieBy(result.signal);
+  return exitCodeOf(result);
 }
 
 /** sshd reports a signal differently from an exit status, and only for the process that it started. */

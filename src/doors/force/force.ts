@@ -1,17 +1,16 @@
 import { openAuditLog } from '../../audit/log.ts';
+import { handleRequest } from '../../gate/gate.ts';
 import type { IncomingRequest } from '../../gate/incoming-request.ts';
-import { authorize } from '../../gate/gate.ts';
 import { Refusal } from '../../model/reasons.ts';
-import { formatRefusal } from '../../model/report.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { holdsKeys } from '../../run/credentials.ts';
 import { execute } from '../../run/execute.ts';
-import type { Client } from '../../run/supervise.ts';
+import type { Client } from '../../run/stdio-client.ts';
 import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from './conclude.ts';
 import { hasLeft, watchClient, type Departure } from './hangup.ts';
 import { authenticatedKeys, clientAddress, clientVariables, requestedAction } from './session.ts';
-import { readStdin, writeStderr } from './streams.ts';
+import { readStdin } from './streams.ts';
 
 /** Serves the one SSH session that this process was started for, and returns its exit status. */
 export async function force(policy: Policy, agentName: string | undefined): Promise<number> {
@@ -21,18 +20,9 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
     });
   }
   const client: Client & Departure = { hasTerminal: stdinIsTerminal(), ...watchClient() };
-  const authorization = await authorize(incomingRequestOf(policy, agentName, client), {
-    policy,
-    log: openAuditLog(policy.audit, 'blocking'),
-  });
-  if (authorization.kind === 'refused') {
-    await writeStderr(formatRefusal(authorization.verdict, authorization.requestId));
-    return authorization.exitCode;
-  }
-
-  const { permit } = authorization;
-  const ending = await execute(permit, client);
-  return conclude(ending, permit.request.id, permit.finish(ending));
+  const gate = { policy, log: openAuditLog(policy.audit, 'blocking') };
+  const incoming = incomingRequestOf(policy, agentName, client);
+  return conclude(await handleRequest(incoming, gate, (permit) => execute(permit, client)));
 }
 
 function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & Departure): IncomingRequest {

@@ -40,13 +40,13 @@ export function commandIn(event: Uint8Array, { shell }: Tool): string | undefine
 export function answerHook({ tool, agent, leaveAsks }: Hook, policy: Policy, command: string): object | undefined {
   const caller = identifyOffline(policy, agent, new Date());
   const request = offlineRequest(caller, { kind: 'agent-machine' }, { kind: 'exec', command });
-  const { verdict, questions } = judgeInTime(request, policy, []);
+  const { verdict, approvalNeeds } = judgeInTime(request, policy, []);
   if (verdict.decision === 'allow') return undefined;
   const reasons = formatReasons(verdict.reasons);
   if (verdict.decision === 'deny') return tool.answer('deny', `${reasons}hopgate: denied, nothing ran`);
   if (leaveAsks) return undefined;
   if (tool.canAsk) return tool.answer('ask', `${reasons}hopgate: this needs approval`);
   // Each question that is left is about a connection that no gateway would hold.
-  if (questions.length === 0) return undefined;
+  if (approvalNeeds.length === 0) return undefined;
   return tool.answer('deny', `${reasons}hopgate: this needs approval, which a hook cannot ask for; nothing ran`);
 }

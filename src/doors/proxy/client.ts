@@ -1,21 +1,20 @@
 import type { Duplex } from 'node:stream';
-import type { IncomingRequest } from '../../gate/incoming-request.ts';
-import { authorize } from '../../gate/gate.ts';
+import { handleRequest } from '../../gate/gate.ts';
 import { OWN_NAME } from '../../model/queries.ts';
 import type { Reason } from '../../model/reasons.ts';
 import type { Caller, Destination } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
 import { addressOf, resolve } from '../../policy/accounts.ts';
+import type { ActiveRequest } from '../../service/active-request.ts';
+import type { ClientConnection } from '../../service/connection.ts';
+import type { Service } from '../../service/service.ts';
 import type { WireReader } from '../../ssh/keys/wire.ts';
 import type { Channel } from '../../transport/channel.ts';
 import { Connection, type OpenAnswer } from '../../transport/connection.ts';
 import type { Transport } from '../../transport/transport.ts';
 import { streamOf } from '../../transport/tunnel.ts';
-import type { ClientConnection } from '../../service/connection.ts';
-import type { Service } from '../../service/service.ts';
-import type { Settings } from '../../service/settings.ts';
-import { logIn, lookUpKey, type Origin, type AuthenticatedPeer } from './login.ts';
-import { Session } from './session.ts';
+import { logIn, lookUpKey, type AuthenticatedPeer, type Origin } from './login.ts';
+import { Session, type SessionOwner } from './session.ts';
 
 /** A session over the limit is opened only to be told so. Beyond this many more, it is not even opened. */
 const SPARE_CHANNELS = 32;
@@ -41,10 +40,10 @@ export function handleConnection(service: Service, stream: Duplex, origin: Origi
 }
 
 /** One connection that has logged in. */
-export class Client implements ClientConnection {
+export class Client implements ClientConnection, SessionOwner {
   readonly service: Service;
   readonly peer: AuthenticatedPeer;
-  readonly work = new Set<Session>();
+  readonly #sessions = new Set<Session>();
   readonly #connection: Connection;
   #idleSince = performance.now();
 
@@ -61,12 +60,16 @@ export class Client implements ClientConnection {
     this.#connection.onRelease = () => (this.#idleSince = performance.now());
     void link.closed.then(() => {
       service.connections.delete(this);
-      for (const session of this.work) session.clientLeft();
+      for (const session of this.#sessions) session.clientLeft();
     });
   }
 
   get caller(): Caller | undefined {
     return 'agent' in this.peer.who ? this.peer.who : undefined;
+  }
+
+  get requests(): ActiveRequest[] {
+    return Array.from(this.#sessions, ({ request }) => request);
   }
 
   get destination(): Destination {
@@ -76,24 +79,26 @@ export class Client implements ClientConnection {
     return name === OWN_NAME ? { kind: 'bastion' } : { kind: 'target', name };
   }
 
-  /** The parts of an arrival that are the same for every request on this connection. */
-  get incoming(): Pick<IncomingRequest, 'door' | 'source' | 'destination' | 'ownFiles' | 'credentials'> {
+  get incoming(): SessionOwner['incoming'] {
     const { source, key } = this.peer;
     return { door: 'proxy', source, destination: this.destination, ownFiles: [], credentials: () => ({ keys: [key] }) };
   }
 
-  /** Only for the record: the refusal itself is the protocol's. */
-  refuseForwarding(what: string, objection?: Reason): void {
+  /** Has the gate record a refused forward. The client is refused by the SSH protocol itself. */
+  refuseForwarding(what: string, refusal?: Reason): void {
     const readInput = (): Promise<Buffer> => Promise.resolve(Buffer.alloc(0));
-    void authorize(
-      { ...this.incoming, action: { kind: 'forward', what }, objection, pty: false, env: {}, readInput },
-      this.service,
-    );
+    const incoming = {
+      ...this.incoming,
+      action: { kind: 'forward', what } as const,
+      refusal,
+      pty: false,
+      env: {},
+      readInput,
+    };
+    void handleRequest(incoming, this.service, () => Promise.reject(new Error('forwarding is never permitted')));
   }
 
-  /** After a reload, drops what the new policy does not permit. */
-  review(before: Settings): void {
-    for (const session of this.work) session.review(before);
+  onReload(): void {
     const now = lookUpKey(this.service, this.peer.key, this.peer);
     if ('code' in now || nameOf(now) !== nameOf(this.peer.who))
       this.close('the policy was reloaded, and no longer lets this key in');
@@ -105,10 +110,8 @@ export class Client implements ClientConnection {
     }, CLOSE_GRACE_MS);
   }
 
-  /** Called every second, for the limits on time. */
   checkTimeouts(now: number): void {
     const { limits } = this.service.policy;
-    for (const session of this.work) session.checkTimeouts(now, limits);
     if (this.#connection.size > 0) return;
     if (now - this.#idleSince > limits.idleSeconds * 1000) {
       this.#connection.link.close(`no session for ${limits.idleSeconds} seconds (limits.idleSeconds)`);
@@ -123,30 +126,28 @@ export class Client implements ClientConnection {
 
   #open(type: string, body: WireReader): OpenAnswer {
     const { service } = this;
-    const { channelsPerAgent } = service.policy.limits;
-    const agent = nameOf(this.peer.who);
-    const excess = service.channels.of(agent) - channelsPerAgent;
-    const message = `${agent} has ${channelsPerAgent} sessions open (limits.channelsPerAgent)`;
-    const objection = excess >= 0 ? ({ code: 'limit-exceeded', message } as const) : undefined;
+    const name = nameOf(this.peer.who);
+    const refusal = service.sessionLimit(name);
     if (service.stopping) return 'the gateway is stopping';
-    if (type === 'direct-tcpip') return this.#jump(body.text(), body.uint32(), objection);
+    if (type === 'direct-tcpip') return this.#jump(body.text(), body.uint32(), refusal);
     if (type !== 'session') {
       const what = FORWARDS.get(type) ?? `a channel of type ${type.slice(0, 64)}`;
       this.refuseForwarding(what);
       return `${visible(what)} is refused (forwarding-denied)`;
     }
-    if (excess >= SPARE_CHANNELS) return message;
+    if (refusal && service.sessions.of(name) >= service.policy.limits.channelsPerAgent + SPARE_CHANNELS)
+      return refusal.message;
     return (channel) => {
-      const session = new Session(this, channel, objection);
-      this.work.add(session);
+      const session = new Session(this, channel, refusal);
+      this.#sessions.add(session);
       void this.#count(channel, session.over);
-      void session.over.then(() => this.work.delete(session));
+      void session.over.then(() => this.#sessions.delete(session));
     };
   }
 
   /** A channel counts against its agent until both sides are done with it. */
   async #count(channel: Channel, over: Promise<unknown>): Promise<void> {
-    const release = this.service.channels.add(nameOf(this.peer.who));
+    const release = this.service.sessions.add(nameOf(this.peer.who));
     await Promise.all([channel.left, over]);
     release();
   }
@@ -157,18 +158,17 @@ export class Client implements ClientConnection {
   }
 
   /** No connection is made here. The client gets the gateway itself at the far end, so its commands are still judged. */
-  #jump(host: string, port: number, objection: Reason | undefined): OpenAnswer {
+  #jump(host: string, port: number, refusal: Reason | undefined): OpenAnswer {
     const { service, peer, caller } = this;
     if (!caller) return "an approver's key reaches no target";
     const found = resolve(service.policy, caller.agent, addressOf(host, this.#statedPort(host, port)), 'dialled');
     // The user is not known yet, and may settle an ambiguity.
     const noTarget = 'code' in found && (found.code === 'host-denied' || found.code === 'port-denied');
     const what = `forwarding to ${host.slice(0, 256)} port ${port}`;
-    if (objection ?? (noTarget || peer.jump !== undefined || host.includes('@'))) {
-      this.refuseForwarding(what, objection);
+    if (refusal ?? (noTarget || peer.jump !== undefined || host.includes('@'))) {
+      this.refuseForwarding(what, refusal);
       return (
-        objection?.message ??
-        `${visible(what)} is refused; only ssh -J to one of your targets works (forwarding-denied)`
+        refusal?.message ?? `${visible(what)} is refused; only ssh -J to one of your targets works (forwarding-denied)`
       );
     }
     return (channel) => {

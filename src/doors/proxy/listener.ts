@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { Refusal } from '../../model/reasons.ts';
+import { Tally } from '../../model/tally.ts';
 import { messageOf } from '../../model/text.ts';
 import type { ListenSettings } from '../../policy/policy.ts';
-import { refusalBytes } from '../../transport/transport.ts';
 import type { Listener } from '../../service/connection.ts';
 import { say, type Service } from '../../service/service.ts';
-import { Tally } from '../../model/tally.ts';
+import { refusalBytes } from '../../transport/transport.ts';
 import { handleConnection } from './client.ts';
 
 const REFUSED_LINGER_MS = 1000;

@@ -6,11 +6,11 @@ import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
 import { identifyByKey } from '../../policy/identify.ts';
+import type { Approver } from '../../service/approver.ts';
+import type { Service } from '../../service/service.ts';
 import { fingerprintOf } from '../../ssh/keys/public-key.ts';
 import { accept, type Login } from '../../transport/accept.ts';
 import type { Transport } from '../../transport/transport.ts';
-import type { Approver } from '../../service/commands/command.ts';
-import type { Service } from '../../service/service.ts';
 
 /** The inner connection of `ssh -J`: where the client believes that it leads, and who asked for it. */
 export interface Jump {
@@ -58,6 +58,7 @@ export function logIn(
   if (!hostKey) throw new Error('there is no host key to listen with');
   const { loginAttempts, loginSeconds } = policy.limits;
   const { source, jump } = origin;
+  service.debug?.(`connection from ${source}${jump ? ', through a jump' : ''}`);
   const note = (
     event: LoginRecord['event'],
     { name, key }: Login,
@@ -117,6 +118,7 @@ export function logIn(
     },
   });
   void link.closed.then(() => {
+    service.debug?.(`connection from ${source} closed${who ? '' : ' without a login'}`);
     clearTimeout(timer);
     for (const { login, reason } of failures) note('login-failed', login, { agent: null, reasons: [reason] });
   });

@@ -1,9 +1,9 @@
 import type { Readable, Writable } from 'node:stream';
 import type { IncomingRequest, Waiting } from '../../gate/incoming-request.ts';
-import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
+import type { Reply } from '../../model/outcome.ts';
 import { Refusal } from '../../model/reasons.ts';
-import type { ProxyClient } from '../../run/relay.ts';
-import type { Terminal } from '../../run/upstream.ts';
+import { exitCodeOf, type ByteCounts } from '../../model/run-result.ts';
+import type { ProxyClient, Terminal } from '../../run/proxy-client.ts';
 import { isClientVariable, isHarmlessVariable } from '../../shell/environment.ts';
 import type { WireReader } from '../../ssh/keys/wire.ts';
 import type { Channel } from '../../transport/channel.ts';
@@ -12,7 +12,7 @@ import type { Channel } from '../../transport/channel.ts';
 const SIGNALS = new Set('ABRT ALRM FPE HUP ILL INT KILL PIPE QUIT SEGV TERM USR1 USR2'.split(' '));
 const MAX_VARIABLES = 32;
 const MAX_MODES_BYTES = 2048;
-/** How long a client that does not read gets to take our last words, once the gateway has ended its session. */
+/** How long a client that does not read gets to take the last output, once the gateway has ended its session. */
 const CLOSE_GRACE_MS = 2000;
 /** A multiplexing client that dies has its stdin ended first, and its channel closed a moment later. */
 const SETTLE_MS = 10;
@@ -68,7 +68,7 @@ export class SessionChannel implements ProxyClient, Waiting {
     return this.#cancel.signal;
   }
 
-  get bytes(): Required<NonNullable<RunResult['bytes']>> {
+  get bytes(): Required<ByteCounts> {
     const { input, written } = this.#channel;
     return { stdinBytes: input.total, stdoutBytes: written.stdout, stderrBytes: written.stderr };
   }
@@ -128,9 +128,9 @@ export class SessionChannel implements ProxyClient, Waiting {
   }
 
   /** Sends the status once both outputs have gone out whole, since a client may exit as soon as it has it. */
-  async finish(ending: RunResult, note = ''): Promise<void> {
+  async finish({ result, stderr }: Reply): Promise<void> {
     const channel = this.#channel;
-    if (note !== '') this.say(note);
+    if (stderr !== '') this.say(stderr);
     // Input that nobody will read must not keep a client from getting to its own exit.
     this.stdin.unpipe().resume();
     const givenUp = new Promise((resolve) => {
@@ -140,9 +140,9 @@ export class SessionChannel implements ProxyClient, Waiting {
     });
     const whole = await Promise.race([this.drained(), givenUp]);
     // With output missing, no status is sent, and the client reports a failure.
-    if (whole && ending.kind === 'signal')
-      channel.notify('exit-signal', ending.signal.replace(/^SIG/, ''), false, '', '');
-    else if (whole) channel.notify('exit-status', exitCodeOf(ending));
+    if (whole && result.kind === 'signal')
+      channel.notify('exit-signal', result.signal.replace(/^SIG/, ''), false, '', '');
+    else if (whole) channel.notify('exit-status', exitCodeOf(result));
     if (whole) channel.eof();
     channel.close();
   }

@@ -1,181 +1,120 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import type { Cast } from '../../audit/asciicast.ts';
 import { reasonOf } from '../../gate/context.ts';
-import { authorize, type Permit } from '../../gate/gate.ts';
-import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
-import { carryPush } from '../../git/push.ts';
+import type { Permit } from '../../gate/gate.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import { EXIT } from '../../model/exit.ts';
-import type { Limits } from '../../model/limits.ts';
+import { exitWith, replyTo, type Reply } from '../../model/outcome.ts';
+import { isQuery } from '../../model/queries.ts';
 import type { Reason } from '../../model/reasons.ts';
-import { formatFailure, formatReasons, formatRefusal } from '../../model/report.ts';
-import { relay } from '../../run/relay.ts';
+import { formatReasons } from '../../model/report.ts';
+import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
+import { ActiveRequest } from '../../service/active-request.ts';
+import { answerQuery } from '../../service/commands/dispatch.ts';
+import type { Service } from '../../service/service.ts';
 import type { Channel } from '../../transport/channel.ts';
-import { answerQuery, isQuery } from '../../service/commands/dispatch.ts';
-import type { ActiveRequest } from '../../service/connection.ts';
-import { withdrawnPin } from '../../service/reload.ts';
-import type { Settings } from '../../service/settings.ts';
-import type { Client } from './client.ts';
-import { lookUpKey } from './login.ts';
+import { lookUpKey, type AuthenticatedPeer } from './login.ts';
 import { startRecording } from './recording.ts';
 import { SessionChannel } from './session-channel.ts';
-
-/** How a session ends, and what the gateway has to say about it. */
-interface Outcome {
-  readonly ending: RunResult;
-  readonly note?: string;
+/** What a session needs from its connection. */
+export interface SessionOwner {
+  readonly service: Service;
+  readonly peer: AuthenticatedPeer;
+  /** The parts of a request that are the same for every session of the connection. */
+  readonly incoming: Pick<IncomingRequest, 'door' | 'source' | 'destination' | 'ownFiles' | 'credentials'>;
+  refuseForwarding(what: string): void;
 }
 
-type Interruption = RunResult & { readonly kind: 'failure' };
-
-function exit(code: number, note?: string): Outcome {
-  return { ending: { kind: 'exit', code }, note };
-}
-
-/** One session channel: a request, its way through the gate, and its end. */
-export class Session implements ActiveRequest {
+/** One session channel at the proxy: it becomes a request or a query, and the reply goes back. */
+export class Session {
+  readonly request: ActiveRequest;
   /** Resolves when the end is recorded and the channel closed. */
   readonly over: Promise<void>;
-  permit: Permit | undefined;
-  readonly #client: Client;
-  readonly #end: SessionChannel;
-  readonly #objection: Reason | undefined;
-  readonly #interrupted: Promise<Interruption>;
-  #interrupt: (ending: Interruption) => void = () => undefined;
-  #stopped: Interruption | undefined;
-  readonly #openedAt = performance.now();
-  #activity = { at: this.#openedAt, bytes: 0 };
+  readonly #owner: SessionOwner;
+  readonly #channel: SessionChannel;
 
-  constructor(client: Client, channel: Channel, objection: Reason | undefined) {
-    this.#client = client;
-    this.#objection = objection;
-    this.#interrupted = new Promise((resolve) => (this.#interrupt = resolve));
-    this.#end = new SessionChannel(channel, {
+  /** With a `refusal`, the session is opened only to be refused for that reason. */
+  constructor(owner: SessionOwner, channel: Channel, refusal: Reason | undefined) {
+    this.#owner = owner;
+    this.#channel = new SessionChannel(channel, {
       forwarding: (what) => {
-        client.refuseForwarding(what);
+        owner.refuseForwarding(what);
       },
       left: () => {
         this.clientLeft();
       },
     });
-    this.over = this.#serve()
-      .catch((error: unknown) => exit(EXIT.denied, formatReasons([reasonOf(error)])))
-      .then(({ ending, note }) => this.#end.finish(ending, note));
+    this.request = new ActiveRequest({
+      activity: () => Object.values(this.#channel.bytes).reduce((sum, count) => sum + count),
+      bytes: () => this.#channel.bytes,
+      onStop: () => {
+        this.#channel.cancel();
+      },
+    });
+    this.over = this.#serve(refusal)
+      .catch((error: unknown) => exitWith(EXIT.denied, formatReasons([reasonOf(error)])))
+      .then((reply) => this.#channel.finish(reply));
   }
 
   clientLeft(): void {
-    this.stop({ code: 'session-ended', message: 'the client left' }, EXIT.unreachable, true);
+    this.request.stop({ code: 'session-ended', message: 'the client left' }, EXIT.unreachable, true);
   }
 
-  /** Ends it now, whatever it is doing. */
-  stop(reason: Reason, code: number, clientGone = false): void {
-    this.#stopped ??= { kind: 'failure', code, reason, started: this.permit !== undefined, clientGone };
-    this.#interrupt(this.#stopped);
-    this.#end.cancel();
-  }
-
-  review(before: Settings): void {
-    const objection = this.permit && withdrawnPin(this.permit, before, this.#client.service.settings);
-    if (objection) this.stop(objection, EXIT.denied);
-  }
-
-  checkTimeouts(now: number, { idleSeconds, sessionSeconds }: Limits): void {
-    const bytes = Object.values(this.#end.bytes).reduce((sum, count) => sum + count);
-    if (bytes !== this.#activity.bytes) this.#activity = { at: now, bytes };
-    const stop = (message: string): void => {
-      this.stop({ code: 'limit-exceeded', message }, EXIT.denied);
-    };
-    if (now - this.#openedAt > sessionSeconds * 1000)
-      stop(`the session has lasted ${sessionSeconds} seconds (limits.sessionSeconds)`);
-    else if (now - this.#activity.at > idleSeconds * 1000)
-      stop(`no byte has moved for ${idleSeconds} seconds (limits.idleSeconds)`);
-  }
-
-  async #serve(): Promise<Outcome> {
-    const action = await Promise.race([this.#end.action, this.#interrupted]);
-    if (action.kind === 'failure') return exit(action.code, formatReasons([action.reason]));
-    const client = this.#client;
+  async #serve(refusal: Reason | undefined): Promise<Reply> {
+    const channel = this.#channel;
+    const action = await Promise.race([channel.action, this.request.stopped]);
+    if (action.kind === 'failure') return exitWith(action.code, formatReasons([action.reason]));
+    const { service, peer, incoming: common } = this.#owner;
     const command = action.kind === 'exec' ? action.command.toString() : '';
-    const asksGateway = client.destination.kind === 'bastion' && action.kind !== 'subsystem' && !this.#objection;
-    if (asksGateway && (isQuery(command) || !client.caller)) return this.#answer(command);
+    const asksGateway = common.destination.kind === 'bastion' && action.kind !== 'subsystem' && !refusal;
+    if (asksGateway && (isQuery(command) || !('agent' in peer.who))) return this.#answer(command);
 
-    const end = this.#end;
     const incoming: IncomingRequest = {
-      ...client.incoming,
+      ...common,
       action,
-      objection: this.#objection,
-      pty: end.terminal !== undefined,
-      env: end.env,
-      waiting: end,
-      readInput: (limit) => end.readInput(limit),
+      refusal,
+      pty: channel.terminal !== undefined,
+      env: channel.env,
+      waiting: channel,
+      readInput: (limit) => channel.readInput(limit),
     };
-    const authorization = await authorize(incoming, client.service);
-    if (authorization.kind === 'permitted') return this.#run(authorization.permit, incoming);
-    if (this.#stopped) return exit(this.#stopped.code, formatFailure(this.#stopped, authorization.requestId));
-    return exit(authorization.exitCode, formatRefusal(authorization.verdict, authorization.requestId));
+    let recording: Cast | undefined;
+    const outcome = await this.request.handle(incoming, service, async (permit) => {
+      recording = startRecording(permit, channel, this.request);
+      const result = this.request.failure ?? (await this.#execute(permit));
+      await channel.drained();
+      return result;
+    });
+    const reply = replyTo(outcome);
+    recording?.close(exitCodeOf(reply.result));
+    return reply;
   }
 
-  async #carryOut(permit: Permit, incoming: IncomingRequest): Promise<RunResult> {
-    const { service } = this.#client;
+  #execute(permit: Permit): Promise<RunResult> {
+    const { service } = this.#owner;
     const { upstream } = service.settings;
-    if (!permit.plan.git?.pushes) return relay(permit, this.#end, upstream);
-    const { agent } = permit.request.caller;
-    const { pushesPerAgent } = service.policy.limits;
-    if (service.pushes.of(agent) >= pushesPerAgent) {
-      const message = `${agent} has ${pushesPerAgent} pushes under way (limits.pushesPerAgent)`;
-      return { kind: 'failure', code: EXIT.denied, reason: { code: 'limit-exceeded', message }, started: false };
-    }
-    const context = {
-      incoming,
-      gate: service,
-      keyring: upstream.keyring,
-      mirrors: service.mirrors,
-      client: this.#end,
-    };
-    return carryPush(permit, context).finally(service.pushes.add(agent));
+    const client = this.#channel;
+    if (permit.plan.kind !== 'receive') return upstream.run(permit, client);
+    return service.pushGate.run(permit, { gate: service, upstream, client });
   }
 
-  async #run(permit: Permit, incoming: IncomingRequest): Promise<Outcome> {
-    // A reload may have come while the decision was on its way to the disk.
-    const objection = permit.objection();
-    if (objection) this.stop(objection, EXIT.denied);
-    const cast = startRecording(permit, this.#end, this);
-    this.permit = permit;
-    const running = this.#end.cancelled.aborted
-      ? []
-      : [this.#carryOut(permit, incoming).then((ending) => this.#end.drained().then(() => ending))];
-    const ending = await Promise.race([this.#interrupted, ...running]);
-    this.permit = undefined;
-    cast?.close(exitCodeOf(ending));
-    const unrecorded = permit.finish({ ...ending, bytes: this.#end.bytes });
-    // The command has run, so its own status stands: 74 would invite a retry.
-    const notes = [
-      unrecorded && formatReasons([unrecorded]),
-      ending.kind === 'failure' && formatFailure(ending, permit.request.id),
-    ];
-    return { ending, note: notes.filter(Boolean).join('') };
-  }
-
-  async #answer(command: string): Promise<Outcome> {
-    const { service, peer } = this.#client;
-    const end = this.#end;
+  async #answer(command: string): Promise<Reply> {
+    const { service, peer } = this.#owner;
+    const channel = this.#channel;
     const who = lookUpKey(service, peer.key, peer);
-    if ('code' in who) return exit(EXIT.denied, formatReasons([who]));
+    if ('code' in who) return exitWith(EXIT.denied, formatReasons([who]));
     const say = (text: string): void => {
-      end.say(text);
+      channel.say(text);
     };
-    const {
-      stdout,
-      pieces = [],
-      stderr,
-      status = EXIT.ok,
-    } = await answerQuery(command, { who, service, cancelled: end.cancelled, say });
-    if (stdout !== undefined) end.print(stdout);
-    for (const piece of pieces) {
-      end.print(piece);
-      await Promise.race([end.drained(), this.#interrupted]);
-      if (this.#stopped) return exit(this.#stopped.code, formatReasons([this.#stopped.reason]));
+    const answer = await answerQuery(command, { who, door: 'proxy', service, cancelled: channel.cancelled, say });
+    if (answer.stdout !== undefined) channel.print(answer.stdout);
+    for (const piece of answer.pieces ?? []) {
+      channel.print(piece);
+      await Promise.race([channel.drained(), this.request.stopped]);
+      const { failure } = this.request;
+      if (failure) return exitWith(failure.code, formatReasons([failure.reason]));
       await nextTurn();
     }
-    return exit(status, stderr);
+    return exitWith(answer.status ?? EXIT.ok, answer.stderr);
   }
 }

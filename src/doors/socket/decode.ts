@@ -1,3 +1,4 @@
+import * as z from 'zod/mini';
 import { REASON_CODES } from '../../model/reasons.ts';
 import type { FromWrapper } from './messages.ts';
 
@@ -6,108 +7,72 @@ import type { FromWrapper } from './messages.ts';
 /** Room for the longest command that Linux hands to a process, with certificates. */
 export const MAX_MESSAGE_BYTES = 1024 * 1024;
 
-type Check = (value: unknown) => boolean;
+const text = z.string();
+const flag = z.boolean();
+const name = text.check(z.regex(/^[^\0\n]{1,256}$/));
+const base64 = text.check(z.regex(/^[A-Za-z0-9+/]*={0,2}$/));
+// SFTP states a size in 64 bits, which is more than a safe integer.
+const size = z.optional(z.number().check(z.gte(0), z.lte(2 ** 64), z.refine(Number.isInteger)));
+const status = z.int().check(z.gte(0), z.lte(255));
 
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function shape(fields: Record<string, Check>): Check {
-  return (value) =>
-    isObject(value) &&
-    Object.keys(value).every((key) => Object.hasOwn(fields, key)) &&
-    Object.entries(fields).every(([key, check]) => check(value[key]));
-}
-
-function oneOf(...values: readonly unknown[]): Check {
-  return (value) => values.includes(value);
-}
-
-function either(...checks: readonly Check[]): Check {
-  return (value) => checks.some((check) => check(value));
-}
-
-function optional(check: Check): Check {
-  return either(oneOf(undefined), check);
-}
-
-function matching(pattern: RegExp): Check {
-  return (value) => typeof value === 'string' && pattern.test(value);
-}
-
-function upTo(max: number): Check {
-  return (value) => typeof value === 'number' && Number.isInteger(value) && value >= 0 && value <= max;
-}
-
-function list(check: Check, max: number): Check {
-  return (value) => Array.isArray(value) && value.length <= max && value.every(check);
-}
-
-const text: Check = (value) => typeof value === 'string';
-const flag = oneOf(true, false);
-const name = matching(/^[^\0\n]{1,256}$/);
-const base64 = matching(/^[A-Za-z0-9+/]*={0,2}$/);
-// SFTP states a size in 64 bits.
-const size = optional(upTo(2 ** 64));
-const status = upTo(255);
-
-const reason = shape({
-  code: oneOf(...REASON_CODES),
+const reason = z.strictObject({
+  code: z.enum(REASON_CODES),
   message: text,
-  rule: optional(text),
-  at: optional(text),
-  try: optional(text),
+  rule: z.optional(text),
+  at: z.optional(text),
+  try: z.optional(text),
 });
 
 const ANY_RESULT = {
-  clientGone: optional(flag),
-  bytes: optional(shape({ stdinBytes: size, stdoutBytes: size, stderrBytes: size })),
+  clientGone: z.optional(flag),
+  bytes: z.optional(z.strictObject({ stdinBytes: size, stdoutBytes: size, stderrBytes: size })),
 };
 
-const FIELDS: Record<FromWrapper['type'], Record<string, Check>> = {
-  arrive: {
-    action: either(
-      shape({ kind: oneOf('exec'), command: base64 }),
-      shape({ kind: oneOf('shell') }),
-      shape({ kind: oneOf('subsystem'), name }),
-    ),
+const MESSAGE = z.discriminatedUnion('type', [
+  z.strictObject({
+    type: z.literal('arrive'),
+    action: z.union([
+      z.strictObject({ kind: z.literal('exec'), command: base64 }),
+      z.strictObject({ kind: z.literal('shell') }),
+      z.strictObject({ kind: z.literal('subsystem'), name }),
+    ]),
     account: name,
     holdsKeys: flag,
     pty: flag,
-    env: (value) => isObject(value) && list(text, 256)(Object.values(value)),
-    source: optional(name),
-    authFile: optional(matching(/^[^\0]{1,4096}$/)),
-    keys: list(base64, 16),
-    keysProblem: optional(text),
-    agent: optional(name),
-  },
-  'input-begun': {},
-  input: { bytes: base64 },
-  'input-ended': {},
-  note: {
-    operation: shape({
+    env: z.record(text, text).check(z.refine((env) => Object.keys(env).length <= 256)),
+    source: z.optional(name),
+    authFile: z.optional(text.check(z.regex(/^[^\0]{1,4096}$/))),
+    keys: z.array(base64).check(z.maxLength(16)),
+    keysProblem: z.optional(text),
+    agent: z.optional(name),
+  }),
+  z.strictObject({ type: z.literal('input-begun') }),
+  z.strictObject({ type: z.literal('input'), bytes: base64 }),
+  z.strictObject({ type: z.literal('input-ended') }),
+  z.strictObject({
+    type: z.literal('note'),
+    operation: z.strictObject({
       operation: name,
       path: text,
-      otherPath: optional(text),
+      otherPath: z.optional(text),
       size,
-      decision: oneOf('allow', 'deny'),
-      reasons: optional(list(reason, 16)),
+      decision: z.enum(['allow', 'deny']),
+      reasons: z.optional(z.array(reason).check(z.maxLength(16))),
     }),
-  },
-  end: {
-    ending: either(
-      shape({ kind: oneOf('exit'), code: status, ...ANY_RESULT }),
-      shape({ kind: oneOf('signal'), signal: matching(/^SIG[A-Z0-9]{1,16}$/), ...ANY_RESULT }),
-      shape({ kind: oneOf('failure'), code: status, reason, started: flag, ...ANY_RESULT }),
-    ),
-  },
-};
-
-const isMessage = either(...Object.entries(FIELDS).map(([type, fields]) => shape({ type: oneOf(type), ...fields })));
+  }),
+  z.strictObject({
+    type: z.literal('end'),
+    ending: z.union([
+      z.strictObject({ kind: z.literal('exit'), code: status, ...ANY_RESULT }),
+      z.strictObject({ kind: z.literal('signal'), signal: text.check(z.regex(/^SIG[A-Z0-9]{1,16}$/)), ...ANY_RESULT }),
+      z.strictObject({ kind: z.literal('failure'), code: status, reason, started: flag, ...ANY_RESULT }),
+    ]),
+  }),
+]);
 
 /** Throws if the line is anything else. */
 export function decode(line: string): FromWrapper {
-  const value: unknown = JSON.parse(line);
-  if (!isMessage(value)) throw new Error('a message has an unknown form');
-  return value as FromWrapper;
+  const result = MESSAGE.safeParse(JSON.parse(line));
+  if (!result.success) throw new Error('a message has an unknown form');
+  return result.data;
 }

@@ -1,12 +1,10 @@
-import type { IncomingRequest } from '../../gate/incoming-request.ts';
-import { callerOf } from '../../gate/assess.ts';
 import type { GateContext } from '../../gate/context.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import { Refusal } from '../../model/reasons.ts';
-import type { Caller } from '../../model/request.ts';
 import { isClientVariable } from '../../shell/environment.ts';
 import type { Arrive } from './messages.ts';
 
-/** What the gate is told of a wrapper's session. It has only an agent's way in, whatever key it reports. */
+/** A wrapper's session as a request. The caller can only be an agent, even if the wrapper reports an approver's key. */
 export function incomingRequestOf(
   message: Arrive,
   socket: string,
@@ -32,9 +30,4 @@ export function incomingRequestOf(
       return { keys, name };
     },
   };
-}
-
-/** The agent that the gate would now take it for. Throws the gate's Refusal. */
-export function whoIs(incoming: IncomingRequest, gate: GateContext, before?: Caller): Caller {
-  return callerOf({ requestId: '', policyVersion: '', incoming, caller: before }, gate);
 }

@@ -1,6 +1,6 @@
 import type { FileOperation } from '../../audit/record.ts';
-import type { RunResult } from '../../model/run-result.ts';
 import type { Reason } from '../../model/reasons.ts';
+import type { RunResult } from '../../model/run-result.ts';
 
 /* What the wrapper and the service say to each other: one JSON object to a line, with bytes in base64. */
 

@@ -1,17 +1,20 @@
 import { readSync, writeSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import type { FileOperation } from '../../audit/record.ts';
-import type { RunResult } from '../../model/run-result.ts';
+import { PermitCopy } from '../../gate/permit-copy.ts';
+import type { PermitTerms } from '../../gate/permit-terms.ts';
 import type { Reason } from '../../model/reasons.ts';
+import type { RunResult } from '../../model/run-result.ts';
 import { messageOf } from '../../model/text.ts';
 import { encode, Lines, type FromService, type FromWrapper } from './messages.ts';
 
-/** The longest silence while an answer is due. Above limits.judgeSeconds, for which another request can keep it busy. */
+/** The longest silence while an answer is due. Another request can keep the service busy for limits.judgeSeconds. */
 const TIMEOUT_MS = 30_000;
 const MAX_PAUSE_MS = 5;
 
 export interface ServiceEvents {
-  message(message: FromService): void;
+  message(message: Exclude<FromService, { type: 'permit' | 'recorded' }>): void;
+  permit(permit: PermitTerms): void;
   /** Called once, and never after `close`. */
   lost(reason: Reason): void;
 }
@@ -22,7 +25,7 @@ export class ServiceClient {
   readonly #socket: Socket;
   readonly #events: ServiceEvents;
   readonly #lines = new Lines(Infinity);
-  readonly #patience: NodeJS.Timeout;
+  readonly #timeout: NodeJS.Timeout;
   #answer: { readonly failure?: Reason } | undefined;
   #loss: Reason | undefined;
   #awaitsAnswer = true;
@@ -34,13 +37,13 @@ export class ServiceClient {
     // Node would take a path that is all digits for a TCP port.
     this.#socket = connect({ path: path.includes('/') ? path : `./${path}` })
       .on('data', (chunk: Buffer) => {
-        if (this.#awaitsAnswer) this.#patience.refresh();
+        if (this.#awaitsAnswer) this.#timeout.refresh();
         this.#receive(chunk);
         if (this.#answer) this.#wake();
       })
       .on('error', (error: NodeJS.ErrnoException) => this.fail(error.code ?? error.message))
       .on('end', () => this.fail('it closed the connection'));
-    this.#patience = setTimeout(() => this.#awaitsAnswer && this.fail('it does not answer'), TIMEOUT_MS);
+    this.#timeout = setTimeout(() => this.#awaitsAnswer && this.fail('it does not answer'), TIMEOUT_MS);
   }
 
   send(message: FromWrapper): void {
@@ -51,7 +54,7 @@ export class ServiceClient {
   async finish(ending: RunResult): Promise<Reason | undefined> {
     if (!this.#loss) {
       this.send({ type: 'end', ending });
-      this.#patience.refresh();
+      this.#timeout.refresh();
       this.#awaitsAnswer = true;
       await new Promise<void>((resolve) => (this.#wake = resolve));
     }
@@ -62,7 +65,7 @@ export class ServiceClient {
    * Returns once the service has written the record, or with the reason why it has not. It blocks, as a write to the log
    * does, so that no operation of a transfer can get ahead of its record.
    */
-  note(operation: FileOperation): Reason | undefined {
+  #record(operation: FileOperation): Reason | undefined {
     // Node has no blocking calls on a socket, and shows its descriptor nowhere else.
     const fd = (this.#socket as unknown as { _handle: { fd: number } | null })._handle?.fd ?? -1;
     const scratch = Buffer.allocUnsafe(1024);
@@ -96,7 +99,7 @@ export class ServiceClient {
 
   close(reason: Reason = { code: 'session-ended', message: 'the session has ended' }): void {
     this.#loss ??= reason;
-    clearTimeout(this.#patience);
+    clearTimeout(this.#timeout);
     this.#wake();
     this.#socket.destroy();
   }
@@ -117,6 +120,8 @@ export class ServiceClient {
       if (message?.type === 'permit' || message?.type === 'recorded') this.#awaitsAnswer = false;
       if (!message) this.fail('something else answers there');
       else if (message.type === 'recorded') this.#answer = message;
+      else if (message.type === 'permit')
+        this.#events.permit(new PermitCopy(message.text, (operation) => this.#record(operation)));
       else this.#events.message(message);
     }
     return chunk.length > 0;

@@ -1,49 +1,50 @@
 import type { Socket } from 'node:net';
-import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import { callerOf } from '../../gate/caller.ts';
 import { reasonOf } from '../../gate/context.ts';
-import { authorize, type Permit } from '../../gate/gate.ts';
+import type { Permit } from '../../gate/gate.ts';
+import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import { handOver } from '../../gate/permit-copy.ts';
 import { EXIT } from '../../model/exit.ts';
+import { replyTo, type Outcome } from '../../model/outcome.ts';
+import { queryAfterOwnName } from '../../model/queries.ts';
 import type { Reason } from '../../model/reasons.ts';
-import { formatFailure, formatReasons, formatRefusal } from '../../model/report.ts';
+import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
+import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
 import { messageOf } from '../../model/text.ts';
 import { keyFilesOf } from '../../run/credentials.ts';
-import { permitText } from '../../gate/permit-copy.ts';
+import { ActiveRequest } from '../../service/active-request.ts';
 import type { Answer } from '../../service/commands/command.ts';
-import type { ClientConnection, ActiveRequest } from '../../service/connection.ts';
+import { answerQuery } from '../../service/commands/dispatch.ts';
+import type { ClientConnection } from '../../service/connection.ts';
+import { uncheckedKey } from '../../service/reload.ts';
 import type { Service } from '../../service/service.ts';
-import type { Settings } from '../../service/settings.ts';
-import { incomingRequestOf, whoIs } from './incoming-request.ts';
 import { decode, MAX_MESSAGE_BYTES } from './decode.ts';
-import { RemoteStdin } from './remote-stdin.ts';
+import { incomingRequestOf } from './incoming-request.ts';
 import { encode, Lines, PROTOCOL, type Arrive, type FromService, type FromWrapper } from './messages.ts';
-import { answerAgent, queryIn, reworded } from './queries.ts';
-import { uncheckedKey, withdrawnPin } from '../../service/reload.ts';
-
-/** How long a wrapper gets to take our last words. */
+import { RemoteStdin } from './remote-stdin.ts';
+/** How long a wrapper gets to take the last message. */
 const CLOSE_GRACE_MS = 2000;
 
 /** A wrapper that waits is sent an empty `say` this often, so that it can tell a hold from a frozen service. */
 const HEARTBEAT_MS = 5000;
 
 /** One wrapper's connection to the service, which carries one request. */
-export class SocketSession implements ClientConnection, ActiveRequest {
-  readonly work = [this];
+export class SocketSession implements ClientConnection {
   caller: Caller | undefined;
-  permit: Permit | undefined;
+  readonly #request: ActiveRequest;
   readonly #service: Service;
   readonly #path: string;
   readonly #socket: Socket;
   readonly #keyFiles: readonly string[];
   readonly #cancel = new AbortController();
-  readonly #input: RemoteStdin;
+  readonly #stdin: RemoteStdin;
   readonly #openedAt = performance.now();
-  #heardAt = this.#openedAt;
+  #messageCount = 0;
   #incoming: IncomingRequest | undefined;
-  #stopped: { readonly reason: Reason; readonly code: number } | undefined;
-  /** The gate has the request, and is left to record its end. */
-  #atGate = false;
-  #over = false;
+  /** `reported` follows the wrapper's report of how the command ended. */
+  #phase: 'opening' | 'at-gate' | 'reported' | 'closed' = 'opening';
+  #report: (result: RunResult) => void = () => undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #release: (() => void) | undefined;
 
@@ -52,71 +53,72 @@ export class SocketSession implements ClientConnection, ActiveRequest {
     this.#path = path;
     this.#socket = socket;
     this.#keyFiles = keyFilesOf(service.policy);
-    this.#input = new RemoteStdin(this.#send, this.#cancel.signal);
+    this.#stdin = new RemoteStdin(this.#send, this.#cancel.signal);
+    this.#request = new ActiveRequest({
+      // The bytes of a running command do not pass through the service.
+      activity: () => (this.#request.permit ? undefined : this.#messageCount),
+      onStop: ({ code, reason }) => {
+        this.#cancel.abort();
+        // Otherwise the gate has the request, and the session ends when the gate has recorded that.
+        if (this.#phase === 'opening') this.#exit({ status: code, stderr: formatReasons([reason]) });
+      },
+    });
     const lines = new Lines(MAX_MESSAGE_BYTES);
     socket.on('data', (chunk: Buffer) => {
       try {
         if (this.#isOpen()) for (const line of lines.take(chunk)) if (this.#isOpen()) this.#receive(decode(line));
       } catch (error) {
         const message = `the service cannot follow the wrapper: ${messageOf(error)}`;
-        this.stop({ code: 'internal-error', message }, EXIT.denied);
+        this.#stop({ code: 'internal-error', message }, EXIT.denied);
       }
     });
     const left = (): void => {
-      const message = this.permit ? 'the wrapper went away without saying how the command ended' : 'the client left';
-      this.stop({ code: 'session-ended', message }, EXIT.unreachable);
+      const running = this.#request.permit !== undefined;
+      const message = running ? 'the wrapper went away without saying how the command ended' : 'the client left';
+      this.#stop({ code: 'session-ended', message }, EXIT.unreachable);
     };
     socket.once('end', left).once('close', left);
     service.connections.add(this);
+    service.debug?.(`connection on ${path}`);
     this.#send({ type: 'hello', protocol: PROTOCOL, keyFiles: this.#keyFiles });
   }
 
-  stop(reason: Reason, code: number): void {
-    if (!this.#isOpen()) return;
-    this.#stopped = { reason, code };
-    this.#cancel.abort();
-    if (this.permit) this.#fail(this.permit, reason, code, true);
-    else if (!this.#atGate) this.#exit({ status: code, stderr: formatReasons([reason]) });
+  get requests(): ActiveRequest[] {
+    return [this.#request];
   }
 
-  review(before: Settings): void {
-    const { settings } = this.#service;
-    let objection = this.permit
-      ? withdrawnPin(this.permit, before, settings)
-      : uncheckedKey(this.#keyFiles, settings.policy);
+  onReload(): void {
+    let reason = this.#request.permit ? undefined : uncheckedKey(this.#keyFiles, this.#service.policy);
     try {
-      if (this.#incoming && this.caller) whoIs(this.#incoming, this.#service, this.caller);
+      if (this.#incoming && this.caller) callerOf(this.#incoming, this.#service, { caller: this.caller });
     } catch (error) {
-      objection = reasonOf(error);
+      reason = reasonOf(error);
     }
-    if (objection) this.stop(objection, EXIT.denied);
+    if (reason) this.#stop(reason, EXIT.denied);
   }
 
   checkTimeouts(now: number): void {
-    const { loginSeconds, idleSeconds, sessionSeconds } = this.#service.policy.limits;
-    const stop = (message: string): void => {
-      this.stop({ code: 'limit-exceeded', message }, EXIT.denied);
-    };
-    const seconds = (now - this.#openedAt) / 1000;
-    if (!this.#incoming && seconds > loginSeconds)
-      stop(`no request came in ${loginSeconds} seconds (limits.loginSeconds)`);
-    else if (seconds > sessionSeconds) stop(`the session has lasted ${sessionSeconds} seconds (limits.sessionSeconds)`);
-    // The bytes of a running command do not pass through the service.
-    else if (!this.permit && now - this.#heardAt > idleSeconds * 1000)
-      stop(`no byte has moved for ${idleSeconds} seconds (limits.idleSeconds)`);
+    const { loginSeconds } = this.#service.policy.limits;
+    if (this.#incoming || now - this.#openedAt <= loginSeconds * 1000) return;
+    const message = `no request came in ${loginSeconds} seconds (limits.loginSeconds)`;
+    this.#stop({ code: 'limit-exceeded', message }, EXIT.denied);
   }
 
   close(why: string): void {
-    this.stop({ code: 'session-ended', message: why }, EXIT.denied);
+    this.#stop({ code: 'session-ended', message: why }, EXIT.denied);
   }
 
   closeIfIdle(): void {
     if (!this.#incoming)
-      this.stop({ code: 'service-unreachable', message: 'the service is stopping' }, EXIT.unreachable);
+      this.#stop({ code: 'service-unreachable', message: 'the service is stopping' }, EXIT.unreachable);
   }
 
   #isOpen(): boolean {
-    return !this.#over && !this.#stopped;
+    return (this.#phase === 'opening' || this.#phase === 'at-gate') && !this.#request.failure;
+  }
+
+  #stop(reason: Reason, code: number): void {
+    if (this.#isOpen()) this.#request.stop(reason, code);
   }
 
   readonly #send = (message: FromService): void => {
@@ -125,27 +127,32 @@ export class SocketSession implements ClientConnection, ActiveRequest {
 
   /** Throws if the message is out of turn. */
   #receive(message: FromWrapper): void {
-    const { permit } = this;
-    this.#heardAt = performance.now();
-    if (message.type === 'arrive') {
-      if (this.#incoming) throw new Error('a second request came');
-      this.#heartbeat = setInterval(this.#send, HEARTBEAT_MS, { type: 'say', text: '' }).unref();
-      this.#serve(message).catch((error: unknown) => {
-        this.#atGate = false;
-        const stopped = this.#stopped;
-        // A stop that came earlier has left the hanging up to `#serve`.
-        if (stopped) this.#exit({ status: stopped.code, stderr: formatReasons([stopped.reason]) });
-        else this.stop(reasonOf(error), EXIT.denied);
-      });
-    } else if (message.type === 'note') {
-      // A wrapper waits for each answer, so they pile up only for one that does not read.
-      if (!permit?.plan.transfer || this.#socket.writableNeedDrain) throw new Error('a file record came out of turn');
-      this.#send({ type: 'recorded', failure: permit.note(message.operation) });
-    } else if (message.type === 'end') {
-      if (!permit) throw new Error('an end came with nothing running');
-      this.#hangUp({ type: 'recorded', failure: permit.finish(message.ending) });
-    } else {
-      this.#input.receive(message);
+    const { permit } = this.#request;
+    this.#messageCount++;
+    switch (message.type) {
+      case 'arrive':
+        if (this.#incoming) throw new Error('a second request came');
+        this.#heartbeat = setInterval(this.#send, HEARTBEAT_MS, { type: 'say', text: '' }).unref();
+        this.#serve(message).catch((error: unknown) => {
+          const { code = EXIT.denied, reason = reasonOf(error) } = this.#request.failure ?? {};
+          this.#exit({ status: code, stderr: formatReasons([reason]) });
+        });
+        return;
+      case 'note':
+        // A wrapper waits for each answer, so answers pile up only for one that does not read.
+        if (permit?.plan.kind !== 'transfer' || this.#socket.writableNeedDrain)
+          throw new Error('a file record came out of turn');
+        this.#send({ type: 'recorded', failure: permit.recordFileOperation(message.operation) });
+        return;
+      case 'end':
+        if (!permit) throw new Error('an end came with nothing running');
+        this.#phase = 'reported';
+        this.#report(message.ending);
+        return;
+      case 'input-begun':
+      case 'input':
+      case 'input-ended':
+        this.#stdin.receive(message);
     }
   }
 
@@ -153,81 +160,64 @@ export class SocketSession implements ClientConnection, ActiveRequest {
     const service = this.#service;
     const cancelled = this.#cancel.signal;
     const say = (text: string): void => {
-      this.#send({ type: 'say', text: reworded(text) });
+      this.#send({ type: 'say', text });
     };
     const incoming = (this.#incoming = incomingRequestOf(message, this.#path, service, {
-      waiting: { cancelled, say, input: () => this.#input.state() },
-      readInput: (limit) => this.#input.read(limit),
+      waiting: { cancelled, say, input: () => this.#stdin.state() },
+      readInput: (limit) => this.#stdin.read(limit),
     }));
-    const objection = this.#count(incoming);
-    const query = queryIn(incoming);
-    if (query !== undefined && this.caller && !objection) {
-      this.#exit(await answerAgent(query, { who: this.caller, service, cancelled, say }));
+    const refusal = this.#countSession(incoming);
+    const query = incoming.action.kind === 'exec' ? queryAfterOwnName(incoming.action.command.toString()) : undefined;
+    if (query !== undefined && this.caller && !refusal) {
+      this.#exit(await answerQuery(query, { who: this.caller, door: 'force', service, cancelled, say }));
       return;
     }
 
-    this.#atGate = true;
-    const authorization = await authorize({ ...incoming, objection }, service);
-    this.#atGate = false;
-    const stopped = this.#stopped;
-    if (authorization.kind === 'refused') {
-      const { verdict, requestId, exitCode } = authorization;
-      const stderr = stopped
-        ? formatFailure({ ...stopped, started: false }, requestId)
-        : formatRefusal(verdict, requestId);
-      this.#exit({ status: stopped?.code ?? exitCode, stderr });
-      return;
-    }
-    const { permit } = authorization;
-    // A reload may have come while the decision was on its way to the disk.
-    const reason = stopped?.reason ?? permit.objection();
-    if (reason) {
-      this.#fail(permit, reason, stopped?.code ?? EXIT.denied, false);
-      return;
-    }
-    this.permit = permit;
-    clearInterval(this.#heartbeat);
-    this.#send({ type: 'permit', text: permitText(permit) });
+    this.#phase = 'at-gate';
+    this.#conclude(
+      await this.#request.handle({ ...incoming, refusal }, service, (permit) => this.#runInWrapper(permit)),
+    );
   }
 
-  /** Counts the session against its agent, and returns the reason if that is one too many. */
-  #count(incoming: IncomingRequest): Reason | undefined {
-    const { channels, policy } = this.#service;
+  /** Counts the session against its agent. Returns the reason if the agent is unknown, or has too many. */
+  #countSession(incoming: IncomingRequest): Reason | undefined {
     try {
-      this.caller = whoIs(incoming, this.#service);
+      this.caller = callerOf(incoming, this.#service);
     } catch (error) {
-      // The gate finds the same, and records it.
       return reasonOf(error);
     }
-    const { agent } = this.caller;
-    const { channelsPerAgent } = policy.limits;
-    this.#release = channels.add(agent);
-    if (channels.of(agent) <= channelsPerAgent) return undefined;
-    return {
-      code: 'limit-exceeded',
-      message: `${agent} has ${channelsPerAgent} sessions open (limits.channelsPerAgent)`,
-    };
+    const refusal = this.#service.sessionLimit(this.caller.agent);
+    this.#release = this.#service.sessions.add(this.caller.agent);
+    return refusal;
   }
 
-  /** The end is recorded without waiting for the wrapper, which may never answer. */
-  #fail(permit: Permit, reason: Reason, code: number, started: boolean): void {
-    const ending = { kind: 'failure', code, reason, started } as const;
-    const unrecorded = permit.finish(ending);
-    const stderr = formatReasons(unrecorded ? [unrecorded] : []) + formatFailure(ending, permit.request.id);
-    this.#exit({ status: code, stderr });
+  #runInWrapper(permit: Permit): Promise<RunResult> {
+    clearInterval(this.#heartbeat);
+    this.#send({ type: 'permit', text: handOver(permit) });
+    return new Promise((resolve) => (this.#report = resolve));
+  }
+
+  /** A wrapper that has reported the end tells its client itself, and needs only to hear that the end is recorded. */
+  #conclude(outcome: Outcome): void {
+    if (this.#phase === 'reported' && outcome.kind === 'ended') {
+      this.#hangUp({ type: 'recorded', failure: outcome.unrecorded });
+      return;
+    }
+    const { result, stderr } = replyTo(outcome);
+    this.#exit({ status: exitCodeOf(result), stderr });
   }
 
   #exit({ status = EXIT.ok, stdout = '', stderr = '' }: Answer): void {
-    this.#hangUp({ type: 'exit', status, stdout: reworded(stdout), stderr: reworded(stderr) });
+    this.#hangUp({ type: 'exit', status, stdout, stderr });
   }
 
   #hangUp(last: FromService): void {
-    if (this.#over) return;
-    this.#over = true;
+    if (this.#phase === 'closed') return;
+    this.#phase = 'closed';
     clearInterval(this.#heartbeat);
-    this.permit = undefined;
     this.#release?.();
     this.#service.connections.delete(this);
+    this.#service.debug?.(`connection on ${this.#path} closed`);
     sayLast(this.#socket, last);
   }
 }

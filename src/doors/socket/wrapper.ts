@@ -1,20 +1,21 @@
 import { userInfo } from 'node:os';
 import { LATE_INPUT } from '../../gate/incoming-request.ts';
-import type { RunResult } from '../../model/run-result.ts';
+import type { PermitTerms } from '../../gate/permit-terms.ts';
 import { EXIT } from '../../model/exit.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatFailure, formatReasons } from '../../model/report.ts';
+import type { RunResult } from '../../model/run-result.ts';
 import { messageOf } from '../../model/text.ts';
 import { canReadAny } from '../../run/credentials.ts';
-import { PermitCopy } from '../../gate/permit-copy.ts';
+import { stdinOf } from '../../run/streams.ts';
 import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from '../force/conclude.ts';
 import { watchClient } from '../force/hangup.ts';
 import { authenticatedKeys, clientAddress, clientVariables, requestedAction } from '../force/session.ts';
 import { writeStderr, writeStdout } from '../force/streams.ts';
-import { ServiceClient } from './service-client.ts';
-import { PROTOCOL, type Arrive, type Exit, type FromService } from './messages.ts';
 import { LocalStdin } from './local-stdin.ts';
+import { PROTOCOL, type Arrive, type Exit } from './messages.ts';
+import { ServiceClient, type ServiceEvents } from './service-client.ts';
 
 /** Serves the one SSH session that this process was started for, through the service. */
 export function wrap(socket: string, agent: string | undefined): Promise<number> {
@@ -30,7 +31,7 @@ class Wrapper {
   readonly #agent: string | undefined;
   readonly #client = { hasTerminal: stdinIsTerminal(), ...watchClient() };
   #input: LocalStdin | undefined;
-  #permit: PermitCopy | undefined;
+  #permit: PermitTerms | undefined;
   /** How the session ends, where that is not up to the command. */
   #exit: Exit | undefined;
   #inputCameLate = false;
@@ -42,6 +43,10 @@ class Wrapper {
     this.#link = new ServiceClient(socket, {
       message: (message) => {
         this.#receive(message);
+      },
+      permit: (permit) => {
+        this.#permit = permit;
+        this.#wake();
       },
       lost: (reason) => {
         this.#lose(reason);
@@ -59,15 +64,16 @@ class Wrapper {
     const ending = permit && !this.#exit ? await this.#run(permit) : undefined;
     const exit = this.#exit;
     const unrecorded = ending && !exit ? await this.#link.finish(ending) : undefined;
-    if (permit && ending && !exit) return conclude(ending, permit.request.id, unrecorded);
+    if (permit && ending && !exit)
+      return conclude({ kind: 'ended', requestId: permit.request.id, result: ending, unrecorded });
     await writeStdout(exit?.stdout ?? '');
     await writeStderr(exit?.stderr ?? '');
     return exit?.status ?? EXIT.unreachable;
   }
 
-  async #run(permit: PermitCopy): Promise<RunResult> {
+  async #run(permit: PermitTerms): Promise<RunResult> {
     const late = { kind: 'failure', code: EXIT.denied, reason: LATE_INPUT } as const;
-    const silent = permit.input?.open && permit.plan.input === undefined ? this.#input : undefined;
+    const silent = stdinOf(permit).kind === 'silent' ? this.#input : undefined;
     if (silent?.hasBegun) return { ...late, started: false };
     const stopped = new Promise<void>((resolve) => (this.#wake = resolve));
     void silent?.begun.then(() => {
@@ -79,7 +85,7 @@ class Wrapper {
     return this.#inputCameLate ? { ...late, started: true } : ending;
   }
 
-  #receive(message: FromService): void {
+  #receive(message: Parameters<ServiceEvents['message']>[0]): void {
     const link = this.#link;
     switch (message.type) {
       case 'hello':
@@ -96,10 +102,6 @@ class Wrapper {
         return;
       case 'read':
         this.#watch().send(message.limit);
-        return;
-      case 'permit':
-        this.#permit = new PermitCopy(message.text, (operation) => link.note(operation));
-        this.#wake();
         return;
       case 'exit':
         this.#end(message);

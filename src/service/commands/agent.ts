@@ -1,8 +1,8 @@
+import { rulesForRepo } from '../../judge/git.ts';
 import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
-import { rulesForRepo } from '../../judge/git.ts';
-import { coversUser } from '../../policy/policy.ts';
 import { rulesOf } from '../../policy/accounts.ts';
+import { coversUser } from '../../policy/policy.ts';
 import { lines, type Answer, type Command, type Query } from './command.ts';
 import { request, wait } from './request.ts';
 

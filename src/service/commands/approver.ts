@@ -1,8 +1,9 @@
-import type { Scope, ApprovalRequest } from '../../approvals/store.ts';
+import type { ApprovalRequest, Scope } from '../../approvals/store.ts';
 import { inertJson } from '../../audit/escape.ts';
 import { visible } from '../../model/text.ts';
 import { approve, deny, failure, lift, nameOfScope, revoke, waitingRequests, type Vote } from '../approver-actions.ts';
-import { approvalsOf, idIn, Misuse, type Answer, type Approver, type Command, type Query } from './command.ts';
+import type { Approver } from '../approver.ts';
+import { approvalsOf, idIn, Misuse, type Answer, type Command, type Query } from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
 type Asked = Query<Approver>;

@@ -1,19 +1,15 @@
 import type { Approvals } from '../../approvals/approvals.ts';
+import type { Door } from '../../model/doors.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
+import type { Approver } from '../approver.ts';
 import type { Service } from '../service.ts';
-
-/** A person who has logged in with an approver's key. */
-export interface Approver {
-  readonly approver: string;
-  readonly keyFingerprint: string;
-  readonly source?: string;
-}
 
 /** A command for the gateway itself, and who gave it. */
 export interface Query<Who extends Caller | Approver> {
   readonly who: Who;
+  readonly door: Door;
   readonly service: Service;
   /** The text after the command's name, as it arrived, and split at blanks. */
   readonly text: string;

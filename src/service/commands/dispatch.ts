@@ -1,16 +1,18 @@
-import { reasonOf, record } from '../../gate/context.ts';
-import { exitFor } from '../../gate/gate.ts';
+import { exitFor, reasonOf, record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
+import { DOORS, type Door } from '../../model/doors.ts';
 import { EXIT } from '../../model/exit.ts';
+import { splitQuery } from '../../model/queries.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
+import type { Approver } from '../approver.ts';
 import { AGENT_COMMANDS } from './agent.ts';
 import { APPROVER_COMMANDS } from './approver.ts';
-import { Misuse, type Answer, type Approver, type Command, type Query } from './command.ts';
+import { Misuse, type Answer, type Command, type Query } from './command.ts';
 
-const FOR_AGENTS = `This is hopgate, an SSH gateway. Each command is judged against a policy and recorded.
+const ABOUT_THE_PROXY = `This is hopgate, an SSH gateway. Each command is judged against a policy and recorded.
 
   ssh TARGET@GATEWAY COMMAND               Run a command; scp, sftp and rsync take the same address
   ssh USER@TARGET@GATEWAY COMMAND          The same, as another of the target's users
@@ -18,25 +20,23 @@ const FOR_AGENTS = `This is hopgate, an SSH gateway. Each command is judged agai
   ssh hopgate@GATEWAY ssh TARGET COMMAND   The same, in the bastion form
   git clone git@GATEWAY:REPO               Fetch a repo; a push is judged ref by ref
 
-Exit status: the command's own if it ran; otherwise 77 denied, 75 waiting for approval, 69 unreachable,
+`;
+
+const ABOUT_A_GUARDED_ACCOUNT = `This account is guarded by hopgate. Each command is judged against a policy and recorded.
+
+  ssh HOST COMMAND              Run a command here
+  ssh HOST ssh TARGET COMMAND   Or on a target, where this is a bastion
+
+`;
+
+const EXIT_STATUSES = `Exit status: the command's own if it ran; otherwise 77 denied, 75 waiting for approval, 69 unreachable,
 74 could not record. After 75, wait for the request and run the same command again.
 
 `;
 
-function helpFor<Who extends Caller | Approver>(commands: ReadonlyMap<string, Command<Who>>): string {
+function helpFor<Who extends Caller | Approver>(commands: ReadonlyMap<string, Command<Who>>, door: Door): string {
   const rows = [...commands].map(([name, { usage, summary }]) => `  ${`${name} ${usage}`.trim()}\n      ${summary}\n`);
-  return `After ssh hopgate@GATEWAY:\n${rows.join('')}`;
-}
-
-function split(command: string): { name: string; text: string } {
-  const [name = ''] = command.trim().split(/\s/, 1);
-  return { name: name === '' || name === '--help' ? 'help' : name, text: command.trim().slice(name.length).trim() };
-}
-
-/** Whether the gateway answers this command itself. */
-export function isQuery(command: string): boolean {
-  const { name } = split(command);
-  return name === 'help' || AGENT_COMMANDS.has(name) || APPROVER_COMMANDS.has(name);
+  return `After ${DOORS[door].queryPrefix}:\n${rows.join('')}`;
 }
 
 async function dispatch<Who extends Caller | Approver>(
@@ -45,7 +45,7 @@ async function dispatch<Who extends Caller | Approver>(
   query: Query<Who>,
 ): Promise<Answer> {
   const command = commands.get(name);
-  if (!command) return { stdout: helpFor(commands), status: name === 'help' ? EXIT.ok : EXIT.usage };
+  if (!command) return { stdout: helpFor(commands, query.door), status: name === 'help' ? EXIT.ok : EXIT.usage };
   try {
     if (query.args.length > command.maxArgs) throw new Misuse(`too many words after ${name}`);
     return await command.answer(query);
@@ -62,8 +62,8 @@ export async function answerQuery(
   command: string,
   context: Omit<Query<Caller | Approver>, 'text' | 'args'>,
 ): Promise<Answer> {
-  const { who, service } = context;
-  const { name, text } = split(command);
+  const { who, door, service } = context;
+  const { name, text } = splitQuery(command);
   const words = { text, args: text === '' ? [] : text.split(/\s+/) };
   const forbidden = 'agent' in who && APPROVER_COMMANDS.has(name) && !AGENT_COMMANDS.has(name);
   const reasons: Reason[] | undefined = forbidden
@@ -81,6 +81,7 @@ export async function answerQuery(
   });
   if (reasons) return { status: EXIT.denied, stderr: formatReasons(reasons) };
   if (!('agent' in who)) return dispatch(APPROVER_COMMANDS, name, { ...context, who, ...words });
-  if (name === 'help') return { stdout: FOR_AGENTS + helpFor(AGENT_COMMANDS) };
+  const about = door === 'proxy' ? ABOUT_THE_PROXY : ABOUT_A_GUARDED_ACCOUNT;
+  if (name === 'help') return { stdout: about + EXIT_STATUSES + helpFor(AGENT_COMMANDS, door) };
   return dispatch(AGENT_COMMANDS, name, { ...context, who, ...words });
 }

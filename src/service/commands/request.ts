@@ -4,6 +4,7 @@ import { describeGrant, type Terms } from '../../approvals/grants.ts';
 import { isApproved } from '../../approvals/quorum.ts';
 import type { ApprovalRequest } from '../../approvals/store.ts';
 import { newRequestId } from '../../gate/request-id.ts';
+import { DOORS } from '../../model/doors.ts';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
@@ -76,7 +77,7 @@ async function awaitAnswer(query: Query<Caller>, id: string, seconds: number): P
     if (performance.now() >= deadline || query.cancelled.aborted) {
       return {
         status: EXIT.waiting,
-        stderr: `  try:      ssh hopgate@GATEWAY wait ${id}\nhopgate: waiting for approval (request ${id})\n`,
+        stderr: `  try:      ${DOORS[query.door].queryPrefix} wait ${id}\nhopgate: waiting for approval (request ${id})\n`,
       };
     }
     await sleep(POLL_MS);
@@ -98,7 +99,7 @@ export const request: Command<Caller> = {
     const { who: caller, service } = query;
     const { policy, log } = service;
     const id = newRequestId(new Date());
-    const { digest, detail } = describeGrant(caller, termsIn(query.text), policy);
+    const { digest, detail } = describeGrant(caller, termsIn(query.text), policy, query.door);
     const stored = await approvalsOf(service).ask({ id, digest, caller, detail }, policy);
     const { agent, instance, keyFingerprint, source } = caller;
     const command = `${detail.command}, on ${detail.target}`;

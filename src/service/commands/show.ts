@@ -2,8 +2,8 @@ import { detailOf } from '../../approvals/approvals.ts';
 import { countedVotes, describeRequirements, isApproved } from '../../approvals/quorum.ts';
 import type { ApprovalRequest } from '../../approvals/store.ts';
 import { visible } from '../../model/text.ts';
-import type { Policy } from '../../policy/policy.ts';
 import { showPath } from '../../policy/file-scope.ts';
+import type { Policy } from '../../policy/policy.ts';
 import { lines } from './command.ts';
 
 const SUMMARY_LENGTH = 100;

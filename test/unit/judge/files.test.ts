@@ -189,7 +189,7 @@ describe('a transfer that hopgate carries', () => {
   it("is planned with its scope and the gateway's own files", () => {
     const judgement = judge(requestFor('app', '', sftp), held({ deny: '**' }), ['/run/auth']);
     expect(linesOf(judgement.verdict)).toBe(`${HELD} the subsystem sftp`);
-    expect(judgement).toMatchObject({ kind: 'transfer', needsScript: false, remarks: [{ subject: undefined }] });
+    expect(judgement).toMatchObject({ kind: 'transfer', needsScript: false, steps: [{ subject: undefined }] });
     expect(judgement.plan).toMatchObject({
       ...sftp,
       transfer: { call: { protocol: 'sftp' }, scope: { own: ['/etc/hopgate/policy.yaml', '/run/auth'] } },
@@ -239,7 +239,7 @@ describe('a transfer that hopgate carries', () => {
   });
 
   it('asks about the command itself, which a grant can name', () => {
-    expect(judge(requestFor('app', 'scp -t /up'), held({ ask: 'scp **' })).questions).toMatchObject([
+    expect(judge(requestFor('app', 'scp -t /up'), held({ ask: 'scp **' })).approvalNeeds).toMatchObject([
       { subject: { elevation: [], words: [{ value: 'scp' }, { value: '-t' }, { value: '/up' }] } },
     ]);
   });

@@ -63,8 +63,8 @@ describe("the gateway's answer is foreseen", () => {
   });
 
   it("with its questions only where nothing but ssh's config leads to it", () => {
-    expect(judged('ssh -J six app reboot')).toMatchObject({ verdict: { decision: 'ask' }, questions: [] });
-    expect(judged('ssh app reboot').questions).toMatchObject([{ code: 'command-ask' }]);
+    expect(judged('ssh -J six app reboot')).toMatchObject({ verdict: { decision: 'ask' }, approvalNeeds: [] });
+    expect(judged('ssh app reboot').approvalNeeds).toMatchObject([{ code: 'command-ask' }]);
   });
 
   it('with what a rule only observes', () => {

@@ -168,7 +168,7 @@ describe('a request that starts nowhere', () => {
   ] as const)('%j has nothing to run or to ask', (action, kind) => {
     const { verdict, ...rest } = judge(requestFor('none', '', { action }), policyWith({}));
     expect(verdict).toMatchObject({ decision: 'deny', hops: [], reasons: [{ code: 'host-denied' }] });
-    expect(rest).toEqual({ questions: [], remarks: [], sites: [], kind, needsScript: false });
+    expect(rest).toEqual({ approvalNeeds: [], steps: [], sites: [], kind, needsScript: false });
   });
 });
 

@@ -70,21 +70,21 @@ describe('a judgement', () => {
       { otherwise: 'ask' },
       { otherwise: 'allow' },
     ];
-    const { questions } = judged(rules, 'id; reboot; id; w');
-    expect(questions.map(({ targets, code, rules }) => [targets, code, rules.map(({ id }) => id)])).toEqual([
+    const { approvalNeeds } = judged(rules, 'id; reboot; id; w');
+    expect(approvalNeeds.map(({ targets, code, rules }) => [targets, code, rules.map(({ id }) => id)])).toEqual([
       [['app'], 'command-ask', ['r1', 'r2']],
       [['app'], 'command-unlisted', ['r0', 'r4']],
     ]);
-    expect(questions[0]?.subject?.words).toEqual([{ kind: 'known', value: 'reboot' }]);
+    expect(approvalNeeds[0]?.subject?.words).toEqual([{ kind: 'known', value: 'reboot' }]);
   });
 
   it('has no question once it is denied', () => {
-    expect(judged([{ ask: 'reboot' }], 'w; reboot').questions).toEqual([]);
+    expect(judged([{ ask: 'reboot' }], 'w; reboot').approvalNeeds).toEqual([]);
   });
 
   it('has a remark for each answer, deciding or not', () => {
-    const { remarks, interactive } = judged([{ allow: ['id', 'ssh **'] }], 'id >/dev/null; ssh other id');
-    expect(remarks.map(({ site, finding }) => [site?.name, finding.decision, finding.reason.code])).toEqual([
+    const { steps, interactive } = judged([{ allow: ['id', 'ssh **'] }], 'id >/dev/null; ssh other id');
+    expect(steps.map(({ site, finding }) => [site?.name, finding.decision, finding.reason.code])).toEqual([
       ['app', 'allow', 'command-allowed'],
       ['app', 'allow', 'command-allowed'],
       [undefined, 'deny', 'host-denied'],

@@ -1,0 +1,29 @@
+import type { FileOperation } from '../audit/record.ts';
+import type { Plan } from '../judge/plan.ts';
+import type { Reason } from '../model/reasons.ts';
+import type { Request } from '../model/request.ts';
+import type { Policy } from '../policy/policy.ts';
+import type { ApprovedStdin } from './request-state.ts';
+
+/** All that an executor reads. The private field keeps an object of the same shape from passing for a permit. */
+export abstract class PermitTerms {
+  abstract readonly request: Pick<Request, 'id' | 'pty' | 'env'> & Partial<Pick<Request, 'caller'>>;
+  abstract readonly plan: Plan;
+  abstract readonly policy: Pick<Policy, 'local'>;
+  /** Present where stdin was bound to an approval: exactly these bytes are delivered. */
+  abstract readonly approvedStdin: ApprovedStdin | undefined;
+  #started = false;
+
+  get started(): boolean {
+    return this.#started;
+  }
+
+  /** Each executor calls this first. It throws the second time, so a permit runs once. */
+  start(): void {
+    if (this.#started) throw new Error('this permit has already been used');
+    this.#started = true;
+  }
+
+  /** Records one operation of a transfer. Returns the reason if it could not, and then the operation must not go on. */
+  abstract recordFileOperation(operation: FileOperation): Reason | undefined;
+}

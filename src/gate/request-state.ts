@@ -1,0 +1,33 @@
+import type { Judgement } from '../judge/judgement.ts';
+import type { Caller } from '../model/request.ts';
+import type { IncomingRequest } from './incoming-request.ts';
+
+/** Stdin as it was read to bind an approval to it. */
+export interface ApprovedStdin {
+  readonly bytes: Buffer;
+  /** Stdin had stayed silent and had not ended. Its end is passed on, and a byte that comes instead fails the request. */
+  readonly open: boolean;
+}
+
+/** The approval or grant that a request waits for, or runs under. These are fields of the record. */
+export interface ApprovalRef {
+  readonly approvalId?: string;
+  readonly grantId?: string;
+  readonly approvers?: readonly string[];
+}
+
+/** What the gate has learnt about a request. It is filled in step by step, so a refusal at any step is recorded. */
+export interface RequestState {
+  readonly requestId: string;
+  readonly incoming: IncomingRequest;
+  policyVersion: string;
+  key?: Buffer;
+  caller?: Caller;
+  script?: Buffer;
+  judgement?: Judgement;
+  approvedStdin?: ApprovedStdin;
+  approvalRef?: ApprovalRef;
+  grantEnds?: number;
+  /** The file in which the session is to be recorded. */
+  recording?: string;
+}

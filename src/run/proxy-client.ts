@@ -1,0 +1,24 @@
+import type { ClientStreams } from '../model/program.ts';
+import type { Channel } from '../transport/channel.ts';
+
+export interface Terminal {
+  readonly name: string;
+  /** Columns, rows, and the same in pixels. */
+  readonly size: readonly [number, number, number, number];
+  readonly modes: Buffer;
+}
+
+/** A client's session at the proxy. */
+export interface ProxyClient extends ClientStreams {
+  readonly terminal?: Terminal;
+  /** Aborts when the client has gone, or the gateway ends the session. */
+  readonly cancelled: AbortSignal;
+  /** Sees each piece of a command's output before the client does. */
+  readonly onOutput?: (stream: 'stdout' | 'stderr', chunk: Buffer) => void;
+  /** Whether stdin ended because the client said so, and not because it vanished. */
+  stdinIsWhole(): boolean;
+  /** From now on, pass signals and window changes to this channel. */
+  attach(channel: Channel): void;
+  /** The command has closed both its outputs, and may go on running. */
+  outputEnded(): void;
+}
