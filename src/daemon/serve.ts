@@ -79,8 +79,7 @@ async function drain(service: Service): Promise<void> {
 
 /** Runs the service until SIGTERM. It ends the process itself, since sockets and timers would keep that alive. */
 export async function serve(file: string, { debug }: { readonly debug: boolean }): Promise<never> {
-  if (debug) say('debug logging is on');
-  const service = new Service(file);
+  const service = new Service(file, { debug });
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   process.on('SIGHUP', () => {
     reload(service);

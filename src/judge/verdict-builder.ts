@@ -47,19 +47,19 @@ export class VerdictBuilder {
     this.#sites.add(site);
     for (const rules of site.ruleSets) {
       const answers = answer(rules);
-      for (const finding of Array.isArray(answers) ? answers : answers ? [answers] : []) {
-        this.#add(finding);
-        this.#interactive ||= finding.reason.code === 'interactive-shell';
+      for (const step of Array.isArray(answers) ? answers : answers ? [answers] : []) {
+        this.#add(step);
+        this.#interactive ||= step.reason.code === 'interactive-shell';
         this.#steps.push({
-          decision: finding.decision,
-          reason: finding.reason,
-          observed: finding.observed,
+          decision: step.decision,
+          reason: step.reason,
+          observed: step.observed,
           site,
           subject,
         });
-        if (finding.decision !== 'ask' || this.decision !== 'ask') continue;
-        // A finding names only the first rule that asks, and another may want other approvers.
-        const { code, rule: first } = finding.reason;
+        if (step.decision !== 'ask' || this.decision !== 'ask') continue;
+        // A result names only the first rule that asks, and another may want other approvers.
+        const { code, rule: first } = step.reason;
         const asks = (rule: Rule): boolean =>
           rule.id === first ||
           [answer([rule]) ?? []].flat().some((own) => own.decision === 'ask' && own.reason.code === code);
@@ -95,9 +95,9 @@ export class VerdictBuilder {
   }
 
   deny(reason: Reason): void {
-    const finding = { decision: 'deny', reason } as const;
-    this.#add(finding);
-    this.#steps.push(finding);
+    const step = { decision: 'deny', reason } as const;
+    this.#add(step);
+    this.#steps.push(step);
   }
 
   get result(): Pick<Judgement, 'verdict' | 'approvalNeeds' | 'steps' | 'interactive' | 'sites'> {

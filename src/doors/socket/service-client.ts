@@ -65,7 +65,7 @@ export class ServiceClient {
    * Returns once the service has written the record, or with the reason why it has not. It blocks, as a write to the log
    * does, so that no operation of a transfer can get ahead of its record.
    */
-  #record(operation: FileOperation): Reason | undefined {
+  recordFileOperation(operation: FileOperation): Reason | undefined {
     // Node has no blocking calls on a socket, and shows its descriptor nowhere else.
     const fd = (this.#socket as unknown as { _handle: { fd: number } | null })._handle?.fd ?? -1;
     const scratch = Buffer.allocUnsafe(1024);
@@ -121,7 +121,7 @@ export class ServiceClient {
       if (!message) this.fail('something else answers there');
       else if (message.type === 'recorded') this.#answer = message;
       else if (message.type === 'permit')
-        this.#events.permit(new PermitCopy(message.text, (operation) => this.#record(operation)));
+        this.#events.permit(new PermitCopy(message.text, (operation) => this.recordFileOperation(operation)));
       else this.#events.message(message);
     }
     return chunk.length > 0;

@@ -78,7 +78,8 @@ describe('an allowed text starts no program and touches no file beyond what was 
     let ran = 0;
     const allowed = shellsWithInput.filter((text) => judged(text).verdict.decision === 'allow');
     const property = fc.property(allowed, (text) => {
-      const effects = execute('bash', text, { input: judged(text).plan?.input });
+      const { plan } = judged(text);
+      const effects = execute('bash', text, { input: plan?.kind === 'command' ? plan.script : undefined });
       ran += effects.calls.length;
       expect(beyondAllowlist(effects)).toEqual([]);
     });

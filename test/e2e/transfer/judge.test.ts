@@ -59,7 +59,7 @@ test.each([
 ])('%s: %s', (agent, command, expected) => {
   const { verdict, plan } = judged(agent, command);
   const codes = new Set(verdict.reasons.map(({ code }) => code));
-  expect([verdict.decision, ...codes, ...(plan?.transfer ? ['filtered'] : [])].join(' ')).toBe(expected);
+  expect([verdict.decision, ...codes, ...(plan?.kind === 'transfer' ? ['filtered'] : [])].join(' ')).toBe(expected);
 });
 
 test('what real clients send is carried, under a plan that is plain data', () => {
@@ -71,8 +71,9 @@ test('what real clients send is carried, under a plan that is plain data', () =>
   const unfiltered = commands.filter((command) => {
     const { kind, plan } = judged('free', command);
     expect(kind).toBe('transfer');
-    expect(JSON.parse(JSON.stringify(plan?.transfer ?? null))).toEqual(plan?.transfer ?? null);
-    return !plan?.transfer;
+    const transfer = plan?.kind === 'transfer' ? [plan.call, plan.scope] : null;
+    expect(JSON.parse(JSON.stringify(transfer))).toEqual(transfer);
+    return !transfer;
   });
   expect(commands.length).toBeGreaterThan(40);
   expect(unfiltered.filter((command) => !/ -slog|--log-file| file\.txt$/.test(command))).toEqual([]);

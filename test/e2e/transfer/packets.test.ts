@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import type { AuditRecord } from '../../../src/audit/record.ts';
-import { authorize } from '../../../src/gate/gate.ts';
 import { Refusal } from '../../../src/model/reasons.ts';
 import { loadPolicy } from '../../../src/config/load.ts';
 import { ByteReader } from '../../../src/transfer/bytes.ts';
@@ -20,9 +19,11 @@ import {
   TYPE,
   type Field,
 } from '../../../src/transfer/sftp-wire.ts';
+import { actionFor } from '../../../src/transfer/programs.ts';
 import { runTransfer } from '../../../src/transfer/transfer.ts';
 import { ForceFixture } from '../force/fixture.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { permitFor } from '../../support/permit.ts';
 import { tool } from '../../support/tools.ts';
 import { filesUnder, newCaseFolder, plant } from './files.ts';
 
@@ -62,7 +63,7 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
     sync: () => Promise.resolve(),
     close: () => undefined,
   };
-  const authorization = await authorize(
+  const permit = await permitFor(
     {
       door: 'force',
       destination: { kind: 'local', holdsKeys: false },
@@ -75,9 +76,9 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
     },
     { policy: loadPolicy(fixture.policyFile), log },
   );
-  if (authorization.kind !== 'permitted') throw new Error(JSON.stringify(authorization));
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough().resume()];
-  const ending = runTransfer(authorization.permit, { stdin, stdout, stderr }, (action) => {
+  const ending = runTransfer(permit, { stdin, stdout, stderr }, (choice) => {
+    const action = actionFor(permit.plan, choice);
     if (action.kind !== 'exec' && !hasSftp) return Promise.reject(new Refusal('target-unreachable', 'no subsystem'));
     const child =
       action.kind === 'exec'

@@ -21,7 +21,7 @@ interface Case extends Partial<Request> {
 function described({ on = 'app', command = 'touch x', input = '', account, pins = [], rules, app, ...rest }: Case) {
   const request = requestFor(on, command, { stdin: { kind: 'stream' }, ...rest });
   const judgement = judge(request, policyOf(rules, { targets: { app: { ...APP, ...app }, db: DB }, repos: REPOS }));
-  return describeAction({ request, judgement, stdin: Buffer.from(input), account, pinsOf: () => pins });
+  return describeAction({ judgement, stdin: Buffer.from(input), account, pinsOf: () => pins });
 }
 
 const [ONE, TWO] = [KEYS.host.blob, KEYS.stranger.blob];

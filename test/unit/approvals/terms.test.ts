@@ -9,7 +9,7 @@ import { requestFor } from '../../support/verdicts.ts';
 const BOT = { agent: 'bot' };
 
 const grant = (terms: Partial<Terms> = {}, policy = policyOf(), caller: Caller = BOT) =>
-  describeGrant(caller, { ...TERMS, ...terms }, policy);
+  describeGrant(caller, { ...TERMS, ...terms }, policy, 'proxy');
 
 describe('what is asked for', () => {
   test('is shown with the accounts that the targets stand for', () => {
@@ -135,19 +135,19 @@ describe('what a grant covers', () => {
     [{ transfers: true }, SHELL, false],
     [{ transfers: true }, 'id', false],
   ])('%j for %j: %s', (terms, what, isCovered) => {
-    expect(covers(grant(terms, policyWith()).detail, asked(what), policyWith())).toBe(isCovered);
+    expect(covers(grant(terms, policyWith()).detail, asked(what))).toBe(isCovered);
   });
 
   test.each([{ host: 'new.example' }, { port: 22 }, { user: 'root' }])('not a target that has changed to %j', (app) => {
     const policy = policyWith(app);
-    expect(covers(grant(ALL, policyWith()).detail, asked('id', policy), policy)).toBe(false);
+    expect(covers(grant(ALL, policyWith()).detail, asked('id', policy))).toBe(false);
   });
 
   test('a host that might be either of two targets, only if it names both', () => {
     const targets = { app: APP, db: DB, twin: { ...DB, user: 'root' } };
     const policy = policyOf({}, { targets });
     const judgement = asked('ssh db.example touch x', policy);
-    const coveredBy = (names: string[]) => covers(grant({ targets: names }, policy).detail, judgement, policy);
+    const coveredBy = (names: string[]) => covers(grant({ targets: names }, policy).detail, judgement);
     expect([['db'], ['twin'], ['db', 'twin']].map(coveredBy)).toEqual([false, false, true]);
   });
 

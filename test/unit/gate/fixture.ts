@@ -6,12 +6,14 @@ import type { AuditLog } from '../../../src/audit/log.ts';
 import type { AuditRecord } from '../../../src/audit/record.ts';
 import type { IncomingRequest, Waiting } from '../../../src/gate/incoming-request.ts';
 import type { GateContext } from '../../../src/gate/context.ts';
-import { authorize, type Authorization, type Permit } from '../../../src/gate/gate.ts';
+import type { Permit } from '../../../src/gate/gate.ts';
 import { newRequestId } from '../../../src/gate/request-id.ts';
+import type { Outcome } from '../../../src/model/outcome.ts';
 import { Refusal, type Reason } from '../../../src/model/reasons.ts';
 import type { Caller } from '../../../src/model/request.ts';
 import type { Policy } from '../../../src/policy/policy.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { permitOrOutcome } from '../../support/permit.ts';
 import { withoutWaiting, type Meanwhile } from './clock.ts';
 import { KEYS, policyOf } from './policies.ts';
 
@@ -27,7 +29,7 @@ export const withKeys = (...keys: { blob: Buffer }[]): Partial<IncomingRequest> 
   credentials: () => ({ keys: keys.map(({ blob }) => blob) }),
 });
 
-/** All around the gate, in this process: a policy, a desk on SQLite, a log that keeps its records, and a caller. */
+/** All around the gate, in this process: a policy, approvals on SQLite, a log that keeps its records, and a caller. */
 export class GateFixture implements GateContext {
   policy: Policy;
   approvals: Approvals | undefined;
@@ -66,17 +68,13 @@ export class GateFixture implements GateContext {
   }
 
   /** By default `bot` asks the proxy for this command on `app`. An undefined `stdin` is open and silent. */
-  async present(
-    command: string | Buffer,
-    changes: Partial<IncomingRequest> = {},
-    meanwhile?: Meanwhile,
-  ): Promise<Authorization> {
+  incoming(command: string | Buffer, changes: Partial<IncomingRequest> = {}): IncomingRequest {
     const waiting: Waiting = {
       cancelled: this.leaving.signal,
       say: (text) => (this.stderr += text),
       input: () => (this.stdin === undefined ? 'silent' : this.stdin.length === 0 ? 'ended' : 'arrived'),
     };
-    const incoming: IncomingRequest = {
+    return {
       door: 'proxy',
       destination: { kind: 'target', name: 'app' },
       action: { kind: 'exec', command: Buffer.from(command) },
@@ -91,21 +89,29 @@ export class GateFixture implements GateContext {
           : Promise.resolve(Buffer.from(this.stdin)),
       ...changes,
     };
-    const { result, sleptMs } = await withoutWaiting(() => authorize(incoming, this), meanwhile);
+  }
+
+  async present(
+    command: string | Buffer,
+    changes?: Partial<IncomingRequest>,
+    meanwhile?: Meanwhile,
+  ): Promise<Permit | Outcome> {
+    const incoming = this.incoming(command, changes);
+    const { result, sleptMs } = await withoutWaiting(() => permitOrOutcome(incoming, this), meanwhile);
     this.heldMs = sleptMs;
     return result;
   }
 
   async permit(...args: Parameters<GateFixture['present']>): Promise<Permit> {
-    const authorization = await this.present(...args);
-    if (authorization.kind === 'permitted') return authorization.permit;
-    throw new Error(`Expected a permit, got ${JSON.stringify(authorization)}`);
+    const answer = await this.present(...args);
+    if ('kind' in answer) throw new Error(`Expected a permit, got ${JSON.stringify(answer)}`);
+    return answer;
   }
 
-  async refusal(...args: Parameters<GateFixture['present']>): Promise<Authorization & { kind: 'refused' }> {
-    const authorization = await this.present(...args);
-    if (authorization.kind === 'refused') return authorization;
-    throw new Error('Expected a refusal, got a permit');
+  async refusal(...args: Parameters<GateFixture['present']>): Promise<Outcome & { kind: 'refused' }> {
+    const answer = await this.present(...args);
+    if ('verdict' in answer) return answer;
+    throw new Error('Expected a refusal');
   }
 
   async reason(...args: Parameters<GateFixture['present']>): Promise<Reason | undefined> {
@@ -114,9 +120,10 @@ export class GateFixture implements GateContext {
 
   /** `permitted`, or the exit status and the reason codes. */
   async outcome(...args: Parameters<GateFixture['present']>): Promise<string> {
-    const authorization = await this.present(...args);
-    if (authorization.kind === 'permitted') return 'permitted';
-    return [authorization.exitCode, ...authorization.verdict.reasons.map(({ code }) => code)].join(' ');
+    const answer = await this.present(...args);
+    if (!('kind' in answer)) return 'permitted';
+    if (answer.kind === 'ended') return `ended ${JSON.stringify(answer.result)}`;
+    return [answer.exitCode, ...answer.verdict.reasons.map(({ code }) => code)].join(' ');
   }
 
   /** The id of the newest request. */
@@ -132,7 +139,7 @@ export class GateFixture implements GateContext {
   async grant(changes: Partial<Terms> = {}, caller: Caller = { agent: 'bot' }, approvers = ['ana']): Promise<string> {
     const terms = { ...TERMS, ...changes };
     const id = newRequestId(new Date());
-    await this.approvals?.ask({ id, caller, ...describeGrant(caller, terms, this.policy) }, this.policy);
+    await this.approvals?.ask({ id, caller, ...describeGrant(caller, terms, this.policy, 'proxy') }, this.policy);
     for (const approver of approvers) await this.approve(approver);
     const now = Date.now();
     await this.store.change(id, { from: 'open', to: 'granted', expiresAt: now + terms.seconds * 1000 }, now);

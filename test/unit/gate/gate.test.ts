@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
-import { exitFor } from '../../../src/gate/gate.ts';
+import { exitFor } from '../../../src/gate/context.ts';
 import { newRequestId } from '../../../src/gate/request-id.ts';
 import { setDate } from './clock.ts';
 import { DISK_FULL, LOCALLY, GateFixture, SFTP, SHELL } from './fixture.ts';
@@ -17,7 +17,7 @@ describe('the answer', () => {
     expect(permit.request).toMatchObject({ action, env: { LANG: 'C' }, stdin: { kind: 'stream' } });
     expect(permit.plan).toMatchObject({ action, place: { host: 'app.example', user: 'deploy' } });
     expect(permit.policy).toBe(fixture.policy);
-    expect([permit.input, permit.grantId, permit.recording]).toEqual([undefined, undefined, undefined]);
+    expect([permit.approvedStdin, permit.grantId, permit.recording]).toEqual([undefined, undefined, undefined]);
     expect(fixture.records).toMatchObject([{ requestId: permit.request.id, decision: 'allow' }]);
   });
 
@@ -51,8 +51,8 @@ describe('the answer', () => {
       { code: 'bad-encoding', message: 'the script on stdin is not valid UTF-8' },
     ],
     [
-      "the door's objection",
-      { objection: { code: 'limit-exceeded', message: 'too many sessions', try: 'close one' } },
+      "the door's refusal",
+      { refusal: { code: 'limit-exceeded', message: 'too many sessions', try: 'close one' } },
       { code: 'limit-exceeded', message: 'too many sessions', try: 'close one' },
     ],
     ["a command that names the door's own file", { ...LOCALLY, ownFiles: ['/run/auth'] }, { code: 'file-protected' }],

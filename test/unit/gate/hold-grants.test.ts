@@ -14,7 +14,11 @@ test('a grant turns ask into allow any number of times, leaves stdin alone, and 
   fixture.stdin = 'any';
   const grantId = await fixture.grant({}, { agent: 'bot' }, ['gone', 'ana']);
   for (const command of ['touch x', 'touch x', 'touch y']) {
-    expect(await fixture.permit(command)).toMatchObject({ grantId, grantEnds: 1_800_000_600_000, input: undefined });
+    expect(await fixture.permit(command)).toMatchObject({
+      grantId,
+      grantEnds: 1_800_000_600_000,
+      approvedStdin: undefined,
+    });
   }
   const reasons = [{ code: 'approved', message: `the grant ${grantId} covers this` }, { code: 'command-ask' }];
   expect(fixture.records).toMatchObject(Array(3).fill({ decision: 'allow', grantId, approvers: ['ana'], reasons }));

@@ -21,7 +21,7 @@ test.each([
   await fixture.refusal('touch x');
   expect([fixture.heldMs, await fixture.store.stdinOf(fixture.asked)]).toEqual([heldMs, input.bytes]);
   await fixture.approve();
-  expect((await fixture.permit('touch x')).input).toEqual(input);
+  expect((await fixture.permit('touch x')).approvedStdin).toEqual(input);
   expect(fixture.records.at(-1)).toMatchObject({ stdinSha256: sha256(input.bytes) });
 });
 
@@ -72,7 +72,7 @@ test('a silent stdin that ends during the hold is still no input', async () => {
     await fixture.approve();
     fixture.stdin = '';
   };
-  expect((await fixture.permit('touch x', {}, meanwhile)).input).toEqual({ open: true, bytes: NONE });
+  expect((await fixture.permit('touch x', {}, meanwhile)).approvedStdin).toEqual({ open: true, bytes: NONE });
 });
 
 test('input is read once, however often the request is judged', async () => {
@@ -83,7 +83,7 @@ test('input is read once, however often the request is judged', async () => {
     await fixture.approve();
     fixture.reload({}, WAIT);
   });
-  expect(String((await fixture.permit('touch x', {}, meanwhile)).input?.bytes)).toBe('whole');
+  expect(String((await fixture.permit('touch x', {}, meanwhile)).approvedStdin?.bytes)).toBe('whole');
 });
 
 test('a script is its own input, and is delivered as the plan has it', async () => {
@@ -93,8 +93,9 @@ test('a script is its own input, and is delivered as the plan has it', async () 
   await fixture.refusal('', script);
   expect(String(await fixture.store.stdinOf(fixture.asked))).toBe('touch x');
   await fixture.approve();
-  const { input, plan } = await fixture.permit('', script);
-  expect([input, plan.input]).toEqual([undefined, expect.stringContaining('touch x')]);
+  const { approvedStdin, plan } = await fixture.permit('', script);
+  expect(approvedStdin).toBeUndefined();
+  expect(plan).toMatchObject({ script: expect.stringContaining('touch x') as string });
 });
 
 test.each([

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { handleRequest } from '../../../src/gate/gate.ts';
 import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
 import type { RunResult } from '../../../src/model/run-result.ts';
 import { DISK_FULL, LOCALLY, GateFixture, SFTP, SHELL, withKeys } from './fixture.ts';
@@ -143,12 +144,14 @@ describe('what a permit records', () => {
   ])('the end %j', async (ending, fields) => {
     const fixture = new GateFixture();
     const before = process.hrtime.bigint();
-    const permit = await fixture.permit('echo hi', withKeys(JOB));
-    expect(permit.finish(ending)).toBeUndefined();
+    const outcome = await handleRequest(fixture.incoming('echo hi', withKeys(JOB)), fixture, () =>
+      Promise.resolve(ending),
+    );
+    expect(outcome).toEqual({ kind: 'ended', requestId: fixture.records[0]?.requestId, result: ending });
     const elapsedMs = Number(process.hrtime.bigint() - before) / 1e6;
     expect(fixture.records.at(-1)).toEqual({
       event: 'end',
-      requestId: permit.request.id,
+      requestId: outcome.requestId,
       agent: 'bot',
       instance: 'job-7',
       durationMs: expect.toSatisfy((ms: number) => ms >= 0 && ms <= elapsedMs) as number,
@@ -161,20 +164,25 @@ describe('what a permit records', () => {
   test('an operation on a file', async () => {
     const fixture = new GateFixture();
     const permit = await fixture.permit('echo hi', withKeys(JOB));
-    expect(permit.note(READ)).toBeUndefined();
+    expect(permit.recordFileOperation(READ)).toBeUndefined();
     const who = { requestId: permit.request.id, agent: 'bot', instance: 'job-7' };
     expect(fixture.records.at(-1)).toEqual({ event: 'file', ...who, ...READ });
   });
 
   test('goes to the log now in force, whose failure is returned', async () => {
     const fixture = new GateFixture();
-    const permit = await fixture.permit('echo hi');
-    fixture.log = {
-      ...fixture.log,
-      write() {
-        throw DISK_FULL;
-      },
-    };
-    expect([permit.note(READ), permit.finish({ kind: 'exit', code: 0 })]).toEqual([DISK_FULL.reason, DISK_FULL.reason]);
+    let failure;
+    const outcome = await handleRequest(fixture.incoming('echo hi'), fixture, (permit) => {
+      fixture.log = {
+        ...fixture.log,
+        write() {
+          throw DISK_FULL;
+        },
+      };
+      failure = permit.recordFileOperation(READ);
+      return Promise.resolve({ kind: 'exit', code: 0 });
+    });
+    expect(failure).toEqual(DISK_FULL.reason);
+    expect(outcome).toMatchObject({ result: { code: 0 }, unrecorded: DISK_FULL.reason });
   });
 });

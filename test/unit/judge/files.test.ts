@@ -192,7 +192,9 @@ describe('a transfer that hopgate carries', () => {
     expect(judgement).toMatchObject({ kind: 'transfer', needsScript: false, steps: [{ subject: undefined }] });
     expect(judgement.plan).toMatchObject({
       ...sftp,
-      transfer: { call: { protocol: 'sftp' }, scope: { own: ['/etc/hopgate/policy.yaml', '/run/auth'] } },
+      kind: 'transfer',
+      call: { protocol: 'sftp' },
+      scope: { own: ['/etc/hopgate/policy.yaml', '/run/auth'] },
     });
   });
 
@@ -252,7 +254,7 @@ describe('a transfer that hopgate carries', () => {
 
   it('is an ordinary command if it cannot be followed and no rule states files', () => {
     const { verdict, kind, plan } = judge(requestFor('app', 'scp -tf /a'), policyWith({ otherwise: 'allow' }));
-    expect([verdict.decision, kind, plan?.transfer]).toEqual(['allow', 'transfer', undefined]);
+    expect([verdict.decision, kind, plan?.kind]).toEqual(['allow', 'transfer', 'command']);
   });
 
   it('is no other subsystem', () => {

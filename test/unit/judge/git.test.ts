@@ -36,13 +36,13 @@ describe('the login name git', () => {
   ])('%s fetches %s', (command, name) => {
     const { verdict, plan } = judged([{}], command);
     expect(linesOf(verdict)).toBe(`allow repo-allowed [r0]: ${name} may be fetched`);
-    expect(plan?.git).toEqual({ repo: name, pushes: false });
+    expect(plan).toMatchObject({ kind: 'fetch', repo: name });
   });
 
   it.each([
-    ['upload-pack', 'exec', false],
-    ['receive-pack', 'push', true],
-  ])("plans %s with the upstream's own path", (service, kind, pushes) => {
+    ['upload-pack', 'exec', 'fetch'],
+    ['receive-pack', 'push', 'receive'],
+  ])("plans %s with the upstream's own path", (service, kind, planKind) => {
     expect(judged([{ push: {} }], `git-${service} 'app'`)).toMatchObject({
       kind,
       needsScript: false,
@@ -50,7 +50,8 @@ describe('the login name git', () => {
       plan: {
         place: { kind: 'remote', host: 'forge.example', user: 'git', target: { port: 2200 } },
         action: { kind: 'exec', command: `git-${service} '/team/app.git'` },
-        git: { repo: 'app.git', pushes },
+        kind: planKind,
+        repo: 'app.git',
       },
     });
   });

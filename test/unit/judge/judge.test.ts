@@ -370,7 +370,7 @@ describe('a script on stdin', () => {
     });
     expect(withScript(command, 'id\n')).toMatchObject({
       verdict: { decision: 'allow' },
-      plan: { input: '{ :; id\n\n} </dev/null\n' },
+      plan: { script: '{ :; id\n\n} </dev/null\n' },
     });
     expect(withScript(command, 'id\nreboot').verdict.reasons).toMatchObject([{ code: 'command-unlisted' }]);
   });

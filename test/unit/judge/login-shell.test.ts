@@ -59,7 +59,7 @@ describe('where hopgate cannot choose the shell', () => {
 describe("git's guard against a folder that looks like a bare repository", () => {
   const planned = (command: string, under = policy) => {
     const { plan } = judge(requestFor('app', command), under);
-    return `${outcome(under, 'app', command)}${plan?.guardsGit ? ', guarded' : ''}`;
+    return `${outcome(under, 'app', command)}${plan?.kind === 'command' && plan.guardsGit ? ', guarded' : ''}`;
   };
   test.each([
     ...['git status', 'cd a && timeout 5 git -C b log', 'ls | xargs -I% git -C ./% status', "sh -c 'git diff'"].map(

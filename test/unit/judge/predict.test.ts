@@ -45,7 +45,7 @@ describe('a hop to a gateway', () => {
     `${GW} hopgate@gw.example ssh app uptime`,
     `${GW} hopgate@gw.example "ssh app 'cd / && ls'"`,
     `${GW} hopgate@gw.example`,
-    ...AGENT_QUERIES.map((name) => `${GW} hopgate@gw.example -- ${name}`),
+    ...[...AGENT_QUERIES, '--help'].map((name) => `${GW} hopgate@gw.example -- ${name}`),
     `${GW} hopgate@gw.example wait "$id"`,
     `${GW} hopgate@gw.example request --targets tag:web --allow 'rm -rf x' --for 30m`,
     'ssh hopgate why',
@@ -176,7 +176,7 @@ describe('a hop to a gateway', () => {
   });
 
   it('knows the commands that the service has', () => {
-    expect([...AGENT_COMMANDS.keys(), 'help', '--help'].sort()).toEqual(AGENT_QUERIES.toSorted());
+    expect([...AGENT_COMMANDS.keys(), 'help'].sort()).toEqual(AGENT_QUERIES.toSorted());
     expect([...APPROVER_COMMANDS.keys()].filter((name) => !AGENT_COMMANDS.has(name)).sort()).toEqual(
       APPROVER_QUERIES.toSorted(),
     );

@@ -166,9 +166,10 @@ describe('a request that starts nowhere', () => {
     [{ kind: 'shell' }, 'shell'],
     [{ kind: 'subsystem', name: 'sftp' }, 'transfer'],
   ] as const)('%j has nothing to run or to ask', (action, kind) => {
-    const { verdict, ...rest } = judge(requestFor('none', '', { action }), policyWith({}));
+    const [request, policy] = [requestFor('none', '', { action }), policyWith({})];
+    const { verdict, ...rest } = judge(request, policy);
     expect(verdict).toMatchObject({ decision: 'deny', hops: [], reasons: [{ code: 'host-denied' }] });
-    expect(rest).toEqual({ approvalNeeds: [], steps: [], sites: [], kind, needsScript: false });
+    expect(rest).toEqual({ request, policy, approvalNeeds: [], steps: [], sites: [], kind, needsScript: false });
   });
 });
 
@@ -196,7 +197,7 @@ describe('stdin as a script', () => {
   ])('is wrapped beside %s, which reads none of it', (command) => {
     expect(judged(`${command}; sh`, { allow: '**', files: { write: '/a' } })).toMatchObject({
       needsScript: false,
-      plan: { input: '{ :; id\n} </dev/null\n' },
+      plan: { script: '{ :; id\n} </dev/null\n' },
     });
   });
 
@@ -215,11 +216,11 @@ describe('stdin as a script', () => {
     const rule = { otherwise: 'allow', unreadable: 'allow', shell: 'allow' };
     const { verdict, plan } = judged(command, rule);
     expect(verdict.reasons.map(({ code }) => code)).toContain('script-unwrapped');
-    expect(plan?.input).toBe('id');
+    expect(plan).toMatchObject({ script: 'id' });
   });
 
   it.each(['ssh -n db.example sh', 'sh </dev/null', 'id'])('is no script for %s', (command) => {
-    expect(judged(command).plan?.input).toBeUndefined();
+    expect(judged(command).plan).toMatchObject({ kind: 'command', script: undefined });
   });
 });
 

@@ -361,7 +361,7 @@ describe('text that bash and dash read differently', () => {
   expectAll('deny unreadable', [`a "\${x:-'}'}"`, 'cat <<E\nE\\\n\nb\nE']);
   test.each(bashOnly)('%j is sent to bash, and to no other shell', (command) => {
     const { verdict, plan } = judge(requestFor('app', command), open);
-    expect([verdict.decision, plan?.needsBash]).toEqual(['allow', true]);
+    expect([verdict.decision, plan?.kind === 'command' && plan.needsBash]).toEqual(['allow', true]);
   });
   describe('is read as bash where bash runs it', () => {
     expectAll('allow', bashOnly, 'local');

@@ -78,13 +78,13 @@ describe('a judgement', () => {
     expect(approvalNeeds[0]?.subject?.words).toEqual([{ kind: 'known', value: 'reboot' }]);
   });
 
-  it('has no question once it is denied', () => {
+  it('needs no approval once it is denied', () => {
     expect(judged([{ ask: 'reboot' }], 'w; reboot').approvalNeeds).toEqual([]);
   });
 
-  it('has a remark for each answer, deciding or not', () => {
+  it('has a result for each answer, deciding or not', () => {
     const { steps, interactive } = judged([{ allow: ['id', 'ssh **'] }], 'id >/dev/null; ssh other id');
-    expect(steps.map(({ site, finding }) => [site?.name, finding.decision, finding.reason.code])).toEqual([
+    expect(steps.map(({ site, decision, reason }) => [site?.name, decision, reason.code])).toEqual([
       ['app', 'allow', 'command-allowed'],
       ['app', 'allow', 'command-allowed'],
       [undefined, 'deny', 'host-denied'],

@@ -7,6 +7,7 @@ import type { FileScope } from '../../../src/policy/file-scope.ts';
 import { transferRequest } from '../../../src/judge/transfer.ts';
 import { PermitCopy } from '../../../src/gate/permit-copy.ts';
 import type { Program } from '../../../src/model/program.ts';
+import { actionFor, type ProgramChoice } from '../../../src/transfer/programs.ts';
 import { runTransfer } from '../../../src/transfer/transfer.ts';
 import type { ServerCall } from '../../../src/ssh/argv/server-call.ts';
 import { HOME, TableServer, type Files, type Quirk } from './table-server.ts';
@@ -139,7 +140,8 @@ export function begin(command: string, setting: Setting = {}, scripts: readonly 
   const server = new TableServer({ ...BASE_FILES, ...setting.files }, setting.quirk);
   const runs: { command: string; heard: () => string }[] = [];
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), collector()];
-  const start = (action: Parameters<Parameters<typeof runTransfer>[2]>[0]): Program => {
+  const start = (choice: ProgramChoice): Program => {
+    const action = actionFor(permit.plan, choice);
     if (action.kind === 'subsystem' && action.name === 'sftp') return setting.sftp?.() ?? server;
     const script = scripts[runs.length];
     if (action.kind !== 'exec' || !script) throw new Error(`nothing is scripted for ${JSON.stringify(action)}`);
@@ -147,8 +149,8 @@ export function begin(command: string, setting: Setting = {}, scripts: readonly 
     runs.push({ command: action.command, heard });
     return program;
   };
-  const ending = runTransfer(permit, { stdin, stdout, stderr: stderr.stream }, (action) =>
-    Promise.resolve(action).then(start),
+  const ending = runTransfer(permit, { stdin, stdout, stderr: stderr.stream }, (choice) =>
+    Promise.resolve(choice).then(start),
   );
   return { stdin, stdout, stderr: stderr.text, ending, records, runs, server };
 }

@@ -9,13 +9,13 @@ import { SocketSession } from '../../../../src/doors/socket/session.ts';
 import type { Reason } from '../../../../src/model/reasons.ts';
 import { tempFolder } from '../../../support/paths.ts';
 
-/* A real link and visit, with a gate that answers only when it is told to. */
+/* A real client and session, with a gate that answers only when it is told to. */
 
 const gate = vi.hoisted(() => ({ reject: undefined as ((error: Error) => void) | undefined }));
 vi.mock('../../../../src/gate/gate.ts', () => ({
-  authorize: () => new Promise((_, reject) => (gate.reject = reject)),
+  handleRequest: () => new Promise((_, reject) => (gate.reject = reject)),
 }));
-vi.mock('../../../../src/gate/assess.ts', () => ({ callerOf: () => ({ agent: 'bot' }) }));
+vi.mock('../../../../src/gate/caller.ts', () => ({ callerOf: () => ({ agent: 'bot' }) }));
 vi.mock('../../../../src/run/credentials.ts', () => ({ keyFilesOf: () => [] }));
 
 async function arrive() {
@@ -37,6 +37,7 @@ async function arrive() {
           keys: [],
         });
     },
+    permit: () => undefined,
     lost: (reason) => void losses.push(reason),
   });
   const [socket] = (await once(server, 'connection')) as [Socket];
@@ -47,16 +48,16 @@ async function arrive() {
     vi.useRealTimers();
   });
   const [connections, release] = [new Set(), vi.fn()];
-  const policy = { sockets: [], limits: { channelsPerAgent: 1 } };
-  const service = { connections, policy, channels: { add: () => release, of: () => 1 } };
-  const visit = new SocketSession(service as unknown as Service, path, socket);
+  const policy = { sockets: [] };
+  const service = { connections, policy, sessions: { add: () => release }, sessionLimit: () => undefined };
+  const session = new SocketSession(service as unknown as Service, path, socket);
   await vi.waitUntil(() => gate.reject);
-  return { visit, socket, connections, release, losses };
+  return { session, socket, connections, release, losses };
 }
 
-test('a stopped visit is let go when the gate then throws', async () => {
-  const { visit, connections, release } = await arrive();
-  visit.close('it was closed');
+test('a stopped session is let go when the gate then throws', async () => {
+  const { session, connections, release } = await arrive();
+  session.close('it was closed');
   gate.reject?.(new Error('broken'));
   await sleep(0);
   expect([connections.size, release.mock.calls.length]).toEqual([0, 1]);
