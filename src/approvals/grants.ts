@@ -28,8 +28,8 @@ export interface GrantDetail extends Detail, Omit<Terms, 'targets'> {
   readonly places: readonly (readonly [string, string])[];
 }
 
-/** Its bytes depend on answers that have not come yet, so no approval can name them. */
-export function isConversation({ kind, approvalNeeds }: Judgement): boolean {
+/** Whether the request is a transfer or a shell, whose input depends on replies, so that no approval can name it. */
+export function needsGrantOnly({ kind, approvalNeeds }: Judgement): boolean {
   return kind === 'transfer' || approvalNeeds.some(({ code }) => code === 'interactive-shell');
 }
 

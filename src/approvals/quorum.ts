@@ -15,7 +15,7 @@ export function requirementsOf(rules: Iterable<Rule>): Requirement[] {
   return distinct.size > 0 ? [...distinct.values()] : [{ quorum: 1 }];
 }
 
-/** The yes of somebody who has since left the policy no longer counts. */
+/** The vote of an approver who has since been removed from the policy does not count. */
 export function countedVotes({ votes }: ApprovalRequest, policy: Policy): string[] {
   return votes.filter((approver) => policy.approvers.has(approver));
 }

@@ -1,6 +1,6 @@
 /**
  * `open` waits for votes, or has them and waits to be used. `granted` is a grant in force. `spent`, `denied` and `void`
- * are final. Whatever its state, a request counts for nothing once it has expired.
+ * are final. Whatever its state, a request has no effect once it has expired.
  */
 export type State = 'open' | 'granted' | 'spent' | 'denied' | 'void';
 
@@ -45,7 +45,7 @@ export interface Change {
 }
 
 /**
- * What gateways share. Each method is atomic, also across processes, and durable when it resolves. If the database
+ * The database that gateways share. Each method is atomic, also across processes, and durable when it resolves. If the database
  * does not answer it rejects within seconds, with the Refusal `database-unavailable`, and a later call tries again.
  */
 export interface Store {
@@ -54,7 +54,7 @@ export interface Store {
    * if the agent, all its instances together, already has `maxOpen` unexpired open requests.
    */
   ask(draft: Draft, stdin: Buffer, maxOpen: number): Promise<{ request: ApprovalRequest; created: boolean } | 'full'>;
-  /** Also one that is final or has expired. */
+  /** Also returns a request that is final or has expired. */
   get(id: string): Promise<ApprovalRequest | undefined>;
   /** Kept only until the request is final or has expired. */
   stdinOf(id: string): Promise<Buffer | undefined>;

@@ -6,7 +6,7 @@ export interface Webhook {
   readonly secret: Buffer;
 }
 
-const PATIENCE_SECONDS = 5;
+const TIMEOUT_SECONDS = 5;
 const MAX_IN_FLIGHT = 32;
 
 let inFlight = 0;
@@ -39,14 +39,14 @@ function codeOf(error: unknown): string {
 /** Tells the webhook of a new request, once. Resolves with what went wrong, if anything did, and never rejects. */
 export async function notify(webhook: Webhook, notice: Notice): Promise<string | undefined> {
   if (inFlight >= MAX_IN_FLIGHT) return `the webhook was not called: ${MAX_IN_FLIGHT} calls still wait for an answer`;
-  const signal = AbortSignal.timeout(PATIENCE_SECONDS * 1000);
+  const signal = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
   inFlight++;
   try {
     const status = await post(webhook, bodyOf(notice), signal);
     if (status >= 200 && status < 300) return undefined;
     return `the webhook answered HTTP ${status}${status >= 300 && status < 400 ? '; redirects are not followed' : ''}`;
   } catch (error) {
-    if (signal.aborted) return `the webhook did not answer within ${PATIENCE_SECONDS} s`;
+    if (signal.aborted) return `the webhook did not answer within ${TIMEOUT_SECONDS} s`;
     return `the webhook could not be called (${codeOf(error)})`;
   } finally {
     inFlight--;

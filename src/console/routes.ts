@@ -1,5 +1,5 @@
 import { approve, deny, failure, lift, revoke, type Vote } from '../service/approver-actions.ts';
-import { Misuse, type Answer } from '../service/commands/command.ts';
+import { QueryUsageError, type Answer } from '../service/commands/command.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Exchange, Handler } from './exchange.ts';
 import { activityPage } from './pages/activity.ts';
@@ -13,7 +13,7 @@ function action(next: string, act: (exchange: Exchange) => Promise<Answer>): Han
   return async (exchange) => {
     const { session } = exchange;
     session.notice = await act(exchange).catch((error: unknown) => {
-      if (error instanceof Misuse || error instanceof Refusal) return failure(error.message);
+      if (error instanceof QueryUsageError || error instanceof Refusal) return failure(error.message);
       throw error;
     });
     return { status: 303, headers: { location: session.base + next } };

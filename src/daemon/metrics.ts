@@ -10,8 +10,8 @@ import type { Service } from '../service/service.ts';
 
 const MAX_CONNECTIONS = 32;
 const TIMEOUT_MS = 10_000;
-/** A gateway that a balancer has taken out writes no record that could show its recovery, so a failure lapses. */
-const AILING_MS = 30_000;
+/** How long a failed record makes the gateway unhealthy. Without traffic, no later record could show its recovery. */
+const UNHEALTHY_MS = 30_000;
 
 /** Label values are names from the policy, which has none that needs escaping. */
 type Sample = readonly [labels: string, value: number | boolean];
@@ -49,16 +49,16 @@ function metricsOf(service: Service): string {
 }
 
 /** A sink or a shared database that is down is no reason to take this gateway out of service. */
-function ailmentOf({ stopping, counters }: Service): string | undefined {
+function healthProblem({ stopping, counters }: Service): string | undefined {
   if (stopping) return 'stopping';
-  return performance.now() - counters.failedAt > AILING_MS ? undefined : 'the audit log cannot be written';
+  return performance.now() - counters.failedAt > UNHEALTHY_MS ? undefined : 'the audit log cannot be written';
 }
 
 function answer(service: Service, method: string | undefined, path: string | undefined): [number, string] {
   if (method !== 'GET' && method !== 'HEAD') return [405, 'use GET\n'];
   if (path === '/metrics') return [200, metricsOf(service)];
   if (path !== '/healthz') return [404, 'try /metrics or /healthz\n'];
-  const ailment = ailmentOf(service);
+  const ailment = healthProblem(service);
   return [ailment === undefined ? 200 : 503, `${ailment ?? 'ok'}\n`];
 }
 

@@ -17,7 +17,7 @@ const DRAIN_POLL_MS = 50;
 /** How long stopped sessions get to tell their clients why. */
 const CLOSE_GRACE_MS = 3000;
 
-function complain(reason: Reason): void {
+function report(reason: Reason): void {
   process.stderr.write(formatReasons([reason]));
 }
 
@@ -41,7 +41,7 @@ async function watchDatabase(service: Service): Promise<void> {
 
 function reload(service: Service): void {
   const failure = service.reload();
-  if (failure) complain(failure);
+  if (failure) report(failure);
   else for (const warning of service.settings.warnings) say(`warning: ${warning}`);
   say(
     failure
@@ -89,7 +89,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   process.stderr.on('error', () => undefined);
 
   const giveUp = (reason: Reason, status: number): never => {
-    complain(reason);
+    report(reason);
     return process.exit(status);
   };
   // Revocations are read before anybody can connect.

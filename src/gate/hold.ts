@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeAction, type ActionDetail } from '../approvals/action.ts';
 import { POLL_MS, type Approvals } from '../approvals/approvals.ts';
-import { isConversation } from '../approvals/grants.ts';
+import { needsGrantOnly } from '../approvals/grants.ts';
 import { countedVotes, isApproved } from '../approvals/quorum.ts';
 import type { ApprovalRequest } from '../approvals/store.ts';
 import type { Judgement } from '../judge/judgement.ts';
@@ -42,7 +42,7 @@ export async function hold(context: Hold, first: Judgement): Promise<Verdict> {
     if (verdict.decision !== 'ask') return verdict;
     const granted = await underGrant(context, judgement);
     if (granted) return granted;
-    if (isConversation(judgement)) return needsGrant(judgement);
+    if (needsGrantOnly(judgement)) return needsGrant(judgement);
 
     await bindInput(context, judgement);
     deadline ??= performance.now() + judgement.policy.approvals.waitSeconds * 1000;

@@ -11,7 +11,7 @@ export interface Credentials {
   readonly name?: string;
 }
 
-/** A request as a door received it. Whatever can be refused is left to the gate, so that the refusal is recorded. */
+/** A request as a door received it. Every refusal is left to the gate, so that the refusal is recorded. */
 export interface IncomingRequest extends Pick<Request, 'door' | 'destination' | 'pty' | 'env' | 'push'> {
   readonly source?: string;
   readonly action:

@@ -4,7 +4,7 @@ import type { Policy } from '../policy/policy.ts';
 import { maskSecrets, type Masked, type Texts } from '../secrets/mask.ts';
 import { WATCHED_FROM, within } from './time-limit.ts';
 
-/** If it takes too long, nothing is masked: a secret in the record is the lesser harm. */
+/** If masking takes too long, nothing is masked: a secret in the record is the lesser harm. */
 export function maskInTime(texts: Texts, { ssh, limits }: Policy): Masked | undefined {
   const work = (): Masked | undefined => maskSecrets(texts, ssh);
   try {

@@ -11,7 +11,7 @@ export interface Output {
   readonly status: number | null;
   readonly stdout: Buffer;
   readonly stderr: string;
-  /** It wrote more than it was allowed to, and was stopped. */
+  /** git wrote more than the limit, and was stopped. */
   readonly overflowed: boolean;
 }
 
@@ -95,13 +95,13 @@ export async function tryGit(
   });
 }
 
-/** git's own account of a failure, on one line. */
-export function complaintOf({ stderr, status }: Output): string {
+/** git's own error message, on one line. */
+export function errorMessageOf({ stderr, status }: Output): string {
   const lines = stderr.split(/[\r\n]+/).filter((line) => line.trim() !== '');
   return lines.slice(0, 3).join('; ') || `git exited ${String(status)}`;
 }
 
-/** The lines of its output. Rejects unless it succeeds. */
+/** Runs git, and returns the lines of its output. Rejects unless git succeeds. */
 export async function git(repository: Repository, args: readonly string[], options?: Options): Promise<string[]> {
   const output = await tryGit(repository, args, options);
   if (output.status === 0 && !output.overflowed)
@@ -111,6 +111,6 @@ export async function git(repository: Repository, args: readonly string[], optio
       .filter((line) => line !== '');
   throw new Refusal(
     'target-unreachable',
-    `git ${args.find((arg) => /^[a-z-]{3,}$/.test(arg)) ?? ''} failed at the gateway: ${complaintOf(output)}`,
+    `git ${args.find((arg) => /^[a-z-]{3,}$/.test(arg)) ?? ''} failed at the gateway: ${errorMessageOf(output)}`,
   );
 }

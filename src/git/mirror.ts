@@ -55,7 +55,7 @@ function pairs(lines: readonly string[], shape: RegExp): Map<string, string> {
 /** One full copy of each upstream repository. Nothing that an agent sends ever enters one. */
 export class Mirrors {
   readonly #folder: string;
-  readonly #mirrors = new Map<string, { turn: Promise<unknown>; borrowers: number }>();
+  readonly #mirrors = new Map<string, { turn: Promise<unknown>; users: number }>();
   #cleaned: Promise<unknown> | undefined;
 
   constructor(folder: string) {
@@ -69,7 +69,7 @@ export class Mirrors {
       this.#folder,
       `${createHash('sha256').update(`${objectFormat} ${url}`).digest('hex').slice(0, 32)}.git`,
     );
-    const mirror = this.#mirrors.get(dir) ?? { turn: Promise.resolve(), borrowers: 0 };
+    const mirror = this.#mirrors.get(dir) ?? { turn: Promise.resolve(), users: 0 };
     this.#mirrors.set(dir, mirror);
     const inTurn = <Value>(work: () => Promise<Value>): Promise<Value> => {
       const result = mirror.turn.then(work);
@@ -78,14 +78,14 @@ export class Mirrors {
     };
     await (this.#cleaned ??= this.#removeLeftovers());
     const folder = await mkdtemp(join(this.#folder, 'push-'));
-    mirror.borrowers++;
+    mirror.users++;
     try {
-      return await use(await inTurn(() => freeze(access, dir, folder)));
+      return await use(await inTurn(() => snapshot(access, dir, folder)));
     } finally {
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });
       // Collecting garbage could take objects from under a scratch repository. A later borrower waits for its turn.
       const repository = { dir, env: cleanEnvironment(access.path) };
-      if (--mirror.borrowers === 0)
+      if (--mirror.users === 0)
         void inTurn(() =>
           tryGit(repository, ['-c', 'gc.auto=6700', '-c', 'gc.autoDetach=false', 'gc', '--auto', '--quiet']),
         ).catch(() => undefined);
@@ -105,7 +105,7 @@ export class Mirrors {
   }
 }
 
-async function freeze(access: Access, mirrorDir: string, folder: string): Promise<Scratch> {
+async function snapshot(access: Access, mirrorDir: string, folder: string): Promise<Scratch> {
   const { repo, signal } = access;
   const [env, connectedEnv] = [cleanEnvironment(access.path), await connectedEnvironment(access, folder)];
   const [dir, mirror] = [join(folder, 'scratch.git'), { dir: mirrorDir, env: connectedEnv }];

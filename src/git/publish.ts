@@ -1,11 +1,11 @@
 import type { PushRecord } from '../audit/record.ts';
 import type { Permit } from '../gate/gate.ts';
 import type { RefUpdate } from '../model/request.ts';
-import { complaintOf, tryGit, type Output } from './command.ts';
+import { errorMessageOf, tryGit, type Output } from './command.ts';
 import { isAbsent } from './inspect.ts';
 import type { Scratch } from './mirror.ts';
 
-export interface Publication {
+export interface PublishResult {
   readonly results: readonly (RefUpdate & Pick<PushRecord, 'result' | 'detail'>)[];
   /** What the upstream said to the pusher, such as a link to open a pull request. */
   readonly messages: readonly string[];
@@ -40,7 +40,7 @@ async function reconcile(scratch: Scratch, { ref, old, new: tip }: RefUpdate): P
  * Sends exactly the permitted updates upstream, each only if the ref is still where it was. git packs what the refs
  * reach, so no other object that the agent sent goes along.
  */
-export async function publish(permit: Permit, scratch: Scratch): Promise<Publication> {
+export async function publish(permit: Permit, scratch: Scratch): Promise<PublishResult> {
   permit.start();
   const { plan } = permit;
   if (plan.kind !== 'publish' || plan.updates.length === 0) throw new Error('this permit is not for publishing');
@@ -61,7 +61,7 @@ export async function publish(permit: Permit, scratch: Scratch): Promise<Publica
   const statuses = statusesIn(output);
   const results = [];
   for (const update of updates) {
-    const [flag, summary = complaintOf(output)] = statuses.get(update.ref) ?? [];
+    const [flag, summary = errorMessageOf(output)] = statuses.get(update.ref) ?? [];
     const lost = flag === undefined || summary.includes('remote fail');
     const result = lost
       ? await reconcile(scratch, update)

@@ -11,7 +11,7 @@ import type { Scratch } from './mirror.ts';
 /** What a client asks of one ref. Nothing about it has been checked. */
 export type RequestedUpdate = Pick<RefUpdate, 'ref' | 'old' | 'new'>;
 
-/** For each ref, why it was not published. A ref that is absent was. */
+/** For each ref, why it was not published. A ref that is not in the map was published. */
 export type Rejections = ReadonlyMap<string, string>;
 
 /**
@@ -19,7 +19,7 @@ export type Rejections = ReadonlyMap<string, string>;
  * git's own update, and hands its conversation to us on descriptor 3. Without these hooks git updates nothing.
  */
 const HOOKS = {
-  'pre-receive': 'exec cat >wishes',
+  'pre-receive': 'exec cat >requested',
   'proc-receive': 'cat <&3 2>/dev/null &\nexec cat >&3',
 };
 
@@ -57,14 +57,14 @@ async function* sections(stream: Duplex): AsyncGenerator<Buffer[], undefined> {
   }
 }
 
-function wishOf(line: Buffer): RequestedUpdate {
+function parseUpdate(line: Buffer): RequestedUpdate {
   if (!isUtf8(line)) throw new Refusal('bad-encoding', 'the name of a ref is not UTF-8');
   const [, old = '', oid = '', ref = ''] = /^(\S+) (\S+) (.*?)\n?$/s.exec(line.toString()) ?? [];
   return { ref, old, new: oid };
 }
 
 /**
- * Waits for the wishes, has them decided, and reports back. `complete` is false if git has refused some already.
+ * Waits for the requested updates, has them decided, and reports back. `complete` is false if git has refused some already.
  * Returns whether git passed on any.
  */
 async function converse(
@@ -75,10 +75,10 @@ async function converse(
   const incoming = sections(hook);
   if ((await incoming.next()).done) return false;
   hook.write(packet('version=1\0atomic') + FLUSH);
-  const requested = (await incoming.next()).value?.map(wishOf);
+  const requested = (await incoming.next()).value?.map(parseUpdate);
   if (!requested) return false;
   // proc-receive is not told of the refs that git has refused, even in an atomic push.
-  const sent = (await readFile(join(scratch.dir, 'wishes'), 'latin1')).split('\n').length - 1;
+  const sent = (await readFile(join(scratch.dir, 'requested'), 'latin1')).split('\n').length - 1;
   const rejections = await decide(requested, sent === requested.length);
   const lines = requested.map(({ ref }) =>
     rejections.has(ref) ? `ng ${ref} ${rejections.get(ref)?.slice(0, 1000) ?? ''}` : `ok ${ref}`,
@@ -87,7 +87,7 @@ async function converse(
   return true;
 }
 
-export interface Reception {
+export interface ReceiveOptions {
   readonly client: ClientStreams;
   readonly packBytes: number;
   readonly signal: AbortSignal;
@@ -95,8 +95,8 @@ export interface Reception {
 }
 
 /** Lets the client push into the scratch repository, with no credential in reach. Returns receive-pack's status. */
-export async function receive(scratch: Scratch, reception: Reception): Promise<number> {
-  const { client, packBytes, signal } = reception;
+export async function receive(scratch: Scratch, options: ReceiveOptions): Promise<number> {
+  const { client, packBytes, signal } = options;
   const hooks = join(scratch.folder, 'hooks');
   await mkdir(hooks);
   for (const [name, text] of Object.entries(HOOKS))
@@ -143,7 +143,7 @@ export async function receive(scratch: Scratch, reception: Reception): Promise<n
   stdout.pipe(client.stdout, { end: false });
   stderr.pipe(client.stderr, { end: false });
   const closed = new Promise<number | null>((resolve) => child.once('error', stop).once('close', resolve));
-  const judged = await converse(hook, scratch, reception.decide.bind(reception)).catch(stop);
+  const judged = await converse(hook, scratch, options.decide.bind(options)).catch(stop);
   hook.end().resume();
   const status = await closed;
   if (failure instanceof Error) throw failure;

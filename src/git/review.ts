@@ -3,7 +3,7 @@ import { Refusal } from '../model/reasons.ts';
 import type { RefUpdate } from '../model/request.ts';
 import { messageOf } from '../model/text.ts';
 import { toBytes } from '../policy/file-scope.ts';
-import { complaintOf, git, tryGit } from './command.ts';
+import { errorMessageOf, git, tryGit } from './command.ts';
 import { defaultBranch } from './inspect.ts';
 import type { Scratch } from './mirror.ts';
 import { objectText, withTrailingBlanks } from './object-text.ts';
@@ -114,7 +114,7 @@ async function diffsOf(draft: Draft, sides: readonly NonNullable<Part['diff']>[]
   const maxBytes = draft.limit - draft.length + lines.length;
   const output = await tryGit(scratch, ['diff-tree', '--stdin', ...DIFF], { input: lines, maxBytes });
   if (output.overflowed) throw tooLong(draft);
-  if (output.status !== 0) throw new Error(complaintOf(output));
+  if (output.status !== 0) throw new Error(errorMessageOf(output));
   const patches = output.stdout.toString('latin1').split(PAIR_LINE).slice(1);
   // diff-tree passes over a pair that it cannot read, and still succeeds.
   if (patches.length !== pairs.length) throw new Error('git diff-tree left out a diff');

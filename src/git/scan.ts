@@ -53,7 +53,7 @@ export async function* scanEach(
     const targets: string[] = [];
     for await (const stored of readObjects(repo, tips)) {
       if (stored.type === 'commit' || seen.has(stored.oid)) continue;
-      // rev-list would pass over it in silence.
+      // rev-list would skip such an object without an error.
       if (stored.type !== 'tag') throw new Error(`${stored.oid} is a ${stored.type}, not a commit`);
       seen.add(stored.oid);
       const tag = read('tag', stored);

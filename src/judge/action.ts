@@ -48,7 +48,7 @@ export function unwrapped(context: JudgeContext, site: AccountRules, text: strin
   context.builder.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
 }
 
-function examineStdinShell(
+function judgeStdinShell(
   context: JudgeContext,
   { pty }: ShellContext,
   site: AccountRules,
@@ -83,7 +83,7 @@ function unproven(context: JudgeContext, site: AccountRules, { construct, text, 
 }
 
 /** Holds the words of the steps to `files.deny`, in containers too. */
-function examineWords(context: JudgeContext, site: AccountRules, steps: readonly Step[]): void {
+function judgeWords(context: JudgeContext, site: AccountRules, steps: readonly Step[]): void {
   const folders = foldersEntered(steps);
   // A wrapper and what it starts have the same words.
   const seen = new Set<Word>();
@@ -99,7 +99,12 @@ function examineWords(context: JudgeContext, site: AccountRules, steps: readonly
 }
 
 /** A preset allows git only where GIT_GUARD reaches it. The guard is set only if the answer depends on it. */
-function examineCommand(context: JudgeContext, { isOurs }: ShellContext, site: AccountRules, step: CommandStep): void {
+function judgeCommandStep(
+  context: JudgeContext,
+  { isOurs }: ShellContext,
+  site: AccountRules,
+  step: CommandStep,
+): void {
   const reaches = isOurs && step.inherits && !step.env.has(GIT_GUARD.name);
   const canGuard = reaches && baseName(valueOf(step.words[0]) ?? '') === 'git';
   const answer: AnswerStep = (rules) => {
@@ -113,7 +118,7 @@ function examineCommand(context: JudgeContext, { isOurs }: ShellContext, site: A
 }
 
 /** The far end of a transfer, where it is not the whole request and so its bytes do not pass through a filter. */
-function examineServer(
+function judgeTransferServer(
   context: JudgeContext,
   site: AccountRules,
   { words, elevation, transparent }: CommandStep,
@@ -125,7 +130,7 @@ function examineServer(
 }
 
 /** The lists judge a command together with what it does in a container. This is what they do not cover there. */
-function examineContained(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+function judgeInContainer(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
   if (step.kind === 'unreadable') {
     // Where no rule states `unreadable`, a person who would be asked about the command is asked about this too.
     const reason = unreadableReason(site, step.why, step.text);
@@ -133,15 +138,15 @@ function examineContained(context: JudgeContext, session: ShellContext, site: Ac
       const [own, otherwise] = [fallBack(rules, 'unreadable', reason), fallBack(rules, 'otherwise', reason)];
       return own.reason.rule === undefined && otherwise.decision === 'ask' ? otherwise : own;
     });
-  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none') examineStdinShell(context, session, site, step);
+  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none') judgeStdinShell(context, session, site, step);
 }
 
-function examineOnSite(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+function judgeStep(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
   switch (step.kind) {
     case 'command':
-      examineCommand(context, session, site, step);
-      examineServer(context, site, step);
-      for (const inner of withInner(step.inner ?? [])) examineContained(context, session, site, inner);
+      judgeCommandStep(context, session, site, step);
+      judgeTransferServer(context, site, step);
+      for (const inner of withInner(step.inner ?? [])) judgeInContainer(context, session, site, inner);
       return;
     case 'words':
       return;
@@ -160,14 +165,14 @@ function examineOnSite(context: JudgeContext, session: ShellContext, site: Accou
       unreadable(context, site, step.why, step.text);
       return;
     case 'stdin-shell':
-      examineStdinShell(context, session, site, step);
+      judgeStdinShell(context, session, site, step);
       return;
     case 'needs-bash':
       context.needs.needsBash = true;
   }
 }
 
-function examineRemote(
+function judgeRemote(
   context: JudgeContext,
   session: ShellContext & { site: AccountRules },
   remote: Remote,
@@ -187,7 +192,7 @@ function examineRemote(
 }
 
 /** Judges the connections that a command makes. Returns false if it makes none. */
-function examineCall(context: JudgeContext, from: ShellContext, step: CommandStep): boolean {
+function judgeCall(context: JudgeContext, from: ShellContext, step: CommandStep): boolean {
   const { policy, builder } = context;
   const firstHop = !from.site;
   const reading = firstHop ? readFirstHop(policy, context.agent, step) : readCall(step, policy.ssh);
@@ -240,7 +245,7 @@ function examineCall(context: JudgeContext, from: ShellContext, step: CommandSte
         pty: from.pty || invocation.tty === 'force',
         hop,
       } as const;
-      for (const remote of invocation.remotes) examineRemote(context, session, remote, { firstHop, at });
+      for (const remote of invocation.remotes) judgeRemote(context, session, remote, { firstHop, at });
     }
   }
   return reading.invocations.length > 0;
@@ -285,9 +290,8 @@ export function judgeAction(context: JudgeContext, session: ShellContext, action
   if (site) {
     // Code that cannot be seen may do all that an unproven construct may, so `unreadable` alone answers for both.
     const isUnreadable = steps.some(({ kind }) => kind === 'unreadable');
-    for (const step of steps)
-      if (!isUnreadable || step.kind !== 'unproven') examineOnSite(context, session, site, step);
-    examineWords(context, site, all);
+    for (const step of steps) if (!isUnreadable || step.kind !== 'unproven') judgeStep(context, session, site, step);
+    judgeWords(context, site, all);
   }
   let connections = 0;
   for (const step of all) {
@@ -301,7 +305,7 @@ export function judgeAction(context: JudgeContext, session: ShellContext, action
       });
     }
     if (step.kind !== 'command' || step.transparent) continue;
-    const connects = examineCall(context, session, step);
+    const connects = judgeCall(context, session, step);
     // ssh drains stdin whether or not the far command reads it.
     if (!passesStdin(step, connects) || (connects && ++connections > 1) || (connects && step.inLoop))
       context.stdinShared = true;

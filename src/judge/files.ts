@@ -110,7 +110,7 @@ export function showRedirect({ access, path }: RedirectStep): string {
   return `${access === 'read' ? '<' : '>'}${textOf(path)}`;
 }
 
-/** Undefined for a redirection that is free. */
+/** Undefined for a redirection that needs no rule. */
 export function judgeRedirect(
   rules: readonly Rule[],
   step: RedirectStep,
@@ -131,7 +131,7 @@ export function judgeRedirect(
   const forbidden = forbiddenPath(rules, path, isOwn, at);
   if (forbidden) return forbidden;
 
-  // `files` speaks for the account itself, not for what it becomes under sudo.
+  // `files` applies to the login account, not to the user that sudo switches to.
   if (elevation.length === 0) {
     const mayBeSocket = BASH_SOCKETS.some((prefix) => mayStartWith(path, prefix));
     if (access === 'read' && !mayBeSocket && rules.every(({ files }) => !files?.read)) return undefined;
@@ -157,8 +157,8 @@ function widestPath(word: Word): string | undefined {
 }
 
 /**
- * A transfer seen on a command line, which hopgate will not carry. On the first hop the paths shown are taken at their
- * word. Further in, they can only count against it.
+ * A transfer on a command line, whose bytes hopgate will not see. On the first hop its paths are trusted as
+ * written. On later hops a path can deny the transfer, but cannot allow it.
  */
 export function judgeTransfer(
   rules: readonly Rule[],

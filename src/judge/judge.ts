@@ -11,7 +11,7 @@ import type { Judgement } from './judgement.ts';
 import { ownFileCheck } from './own-files.ts';
 import type { Plan } from './plan.ts';
 import { startOf, type Start } from './start.ts';
-import { examineTransfer, transferRequest } from './transfer.ts';
+import { judgeFilteredTransfer, transferRequest } from './transfer.ts';
 import { VerdictBuilder } from './verdict-builder.ts';
 
 const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer' } as const;
@@ -47,7 +47,7 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
 
   if (copy && session.site) {
     const context = newContext(request, policy, ownFiles, start);
-    const plan = examineTransfer(context, session.site, { place, action }, copy, ownFiles);
+    const plan = judgeFilteredTransfer(context, session.site, { place, action }, copy, ownFiles);
     if (plan) return conclude(context, plan);
   }
 

@@ -36,12 +36,7 @@ function queryIn(words: readonly Word[], { forced }: Route, { kind }: Destinatio
 }
 
 /** `scp f up` writes either `up` or `up/f`, and only the target knows which. */
-function examinePaths(
-  context: JudgeContext,
-  { sites, plan }: Judgement,
-  paths: readonly RemotePath[],
-  at: string,
-): void {
+function judgePaths(context: JudgeContext, { sites, plan }: Judgement, paths: readonly RemotePath[], at: string): void {
   const { builder, isOwn } = context;
   for (const site of sites)
     builder.consult(site, (rules) => paths.flatMap(({ path }) => forbiddenPath(rules, path, isOwn, at) ?? []));
@@ -72,7 +67,7 @@ function predictRemote(
   if (remote.kind === 'subsystem') return adopt(remote);
   if (remote.kind === 'transfer') {
     const judgement = adopt({ kind: 'subsystem', name: 'sftp' });
-    examinePaths(context, judgement, remote.paths ?? [], at);
+    judgePaths(context, judgement, remote.paths ?? [], at);
     return judgement;
   }
 

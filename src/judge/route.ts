@@ -11,11 +11,11 @@ import { SHIM } from '../ssh/argv/shim.ts';
 
 /** How a connection from the agent's machine comes to a gateway. */
 export interface Route {
-  /** What the gateway would take it to be for: one for each login name that it might have. */
+  /** The destinations that the gateway could see: one for each login name that the connection might have. */
   readonly destinations: readonly Destination[];
   /** The gateway runs as a ForceCommand, where its own commands follow the word `hopgate`. */
   readonly forced?: boolean;
-  /** Only the agent's ssh_config, which cannot be seen, would send it there. */
+  /** Only the agent's ssh_config, which cannot be seen, would send the connection to a gateway. */
   readonly assumed?: boolean;
 }
 
@@ -41,7 +41,7 @@ function gatewayAt({ gateways }: Policy, { host, users, ports }: Address): Gatew
   });
 }
 
-/** `[USER@]HOST[:PORT]`, as -J and the stand-in take it. A list of several is no gateway. */
+/** `[USER@]HOST[:PORT]`, as -J and the shim take it. A list of several is no gateway. */
 function gatewayNamed(policy: Policy, text: string): Gateway | undefined {
   const [, user, bracketed, bare, port] = ENDPOINT.exec(text) ?? [];
   try {

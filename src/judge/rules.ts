@@ -23,7 +23,13 @@ const LISTS = [
 ] as const;
 
 /** The strictest list with an entry that matches. The order of the rules never matters. */
-function listed(rules: readonly Rule[], what: string, at: string, may: Match, surely: Match): StepResult | undefined {
+function strictestMatch(
+  rules: readonly Rule[],
+  what: string,
+  at: string,
+  may: Match,
+  surely: Match,
+): StepResult | undefined {
   for (const [decision, code] of LISTS) {
     for (const rule of rules) {
       const entry = (decision === 'allow' ? surely : may)(rule[decision]);
@@ -75,7 +81,7 @@ export function judgeCommand(
       ...list,
       entries: list.entries.filter(({ kind, text }) => kind !== 'preset' && text.includes(name)),
     });
-    return listed(
+    return strictestMatch(
       rules,
       what,
       at,
@@ -84,7 +90,7 @@ export function judgeCommand(
     );
   }
   return (
-    listed(
+    strictestMatch(
       rules,
       what,
       at,
@@ -98,7 +104,7 @@ export function judgeVariable(rules: readonly Rule[], name: string, value: Word,
   const at = `${site}: ${name}=${showWords([value])}`;
   const message = `setting ${name} can change what programs do`;
   return (
-    listed(
+    strictestMatch(
       rules,
       `setting ${name}`,
       at,

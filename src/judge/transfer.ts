@@ -44,7 +44,7 @@ export function plainlyOutside(rules: PathRules, { access, path }: RemotePath): 
  * Judges a transfer that hopgate would carry itself. Undefined where it cannot follow the transfer and no rule states
  * `files`: that is an ordinary command.
  */
-export function examineTransfer(
+export function judgeFilteredTransfer(
   { policy, builder, isOwn }: JudgeContext,
   site: AccountRules,
   { place, action }: Pick<Plan, 'place' | 'action'>,

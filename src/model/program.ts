@@ -15,6 +15,6 @@ export interface Program {
   readonly stderr: Readable;
   /** Never rejects. Output may still be unread when it resolves. */
   readonly ended: Promise<RunResult>;
-  /** Ends it early. */
+  /** Ends the program early. */
   stop(): void;
 }

@@ -1,4 +1,4 @@
-/** How many of something each source or agent has open. */
+/** Counts what each source or agent has open. */
 export class Tally {
   readonly #counts = new Map<string, number>();
 
@@ -10,7 +10,7 @@ export class Tally {
     return this.#counts.get(key) ?? 0;
   }
 
-  /** Returns the function that takes it back. */
+  /** Counts one more. Returns the function that counts it down again. */
   add(key: string): () => void {
     this.#counts.set(key, this.of(key) + 1);
     return () => {

@@ -39,19 +39,19 @@ export async function execute(permit: PermitTerms, client: Client): Promise<RunR
 /** Also waits until a slow client has taken all the output, since the process exits without flushing. */
 async function runTransfer(permit: PermitTerms, client: Client): Promise<RunResult> {
   const { transferOnStdio } = await import('./stdio-transfer.ts');
-  const ending = await transferOnStdio(permit, client);
-  if (ending.clientGone) return ending;
+  const result = await transferOnStdio(permit, client);
+  if (result.clientGone) return result;
   const flushed = [process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done)));
   await Promise.race([Promise.all(flushed), client.gone, client.stopped ?? client.gone]);
-  return ending;
+  return result;
 }
 
 async function runSystemSsh(permit: PermitTerms, client: Client): Promise<RunResult> {
   const log = openScratchFile();
   try {
-    const ending = await supervise(systemSshLaunch(permit, log), client);
-    if (ending.kind !== 'exit' || ending.code !== 255 || ending.clientGone) return ending;
-    return failureInLog(readFileSync(log, 'utf8'), remoteLocationOf(permit.plan)) ?? ending;
+    const result = await supervise(systemSshLaunch(permit, log), client);
+    if (result.kind !== 'exit' || result.code !== 255 || result.clientGone) return result;
+    return failureInLog(readFileSync(log, 'utf8'), remoteLocationOf(permit.plan)) ?? result;
   } finally {
     closeSync(log);
   }

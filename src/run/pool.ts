@@ -23,16 +23,16 @@ interface PooledConnection {
   idleTimer?: NodeJS.Timeout;
 }
 
-/** A session on a target. Nothing has been asked of it yet. */
+/** A session on a target, in which nothing has been started yet. */
 export interface Lease {
   readonly channel: Channel;
-  /** Closes it without waiting for the command, which holds its slot for as long as it runs. */
+  /** Closes the session without waiting for the command, which holds its slot for as long as it runs. */
   abandon(): void;
 }
 
 /** Warm connections to targets. Each belongs to one agent, so that agents never share a login. */
 export class Pool {
-  readonly #lines = new Map<string, Set<PooledConnection>>();
+  readonly #connections = new Map<string, Set<PooledConnection>>();
   readonly #dials = new Map<string, { active: number; readonly waiting: (() => void)[] }>();
   #retired = false;
 
@@ -44,68 +44,69 @@ export class Pool {
     const pins = [account.key.blob, ...account.hostKeys].map((key) => key.toString('base64'));
     const key = JSON.stringify([agent, account.host, account.port, account.user, pins]);
     for (let tries = 1; ; tries++) {
-      const line = this.#lineWithRoom(key, account);
-      clearTimeout(line.idleTimer);
-      line.load++;
-      const connection = await line.connection;
+      const pooled = this.#connectionWithRoom(key, account);
+      clearTimeout(pooled.idleTimer);
+      pooled.load++;
+      const connection = await pooled.connection;
       const channel = await inTime(connection.link, connection.openSession());
-      if (typeof channel !== 'string') return this.#leaseOf(key, line, channel);
+      if (typeof channel !== 'string') return this.#leaseOf(key, pooled, channel);
 
       if (!connection.link.open) {
         // Whatever killed it has probably killed its idle siblings.
-        for (const other of this.#lines.get(key) ?? []) if (other.load === 0) this.#drop(key, other);
+        for (const other of this.#connections.get(key) ?? []) if (other.load === 0) this.#drop(key, other);
       }
       // The target's MaxSessions is lower than usual.
-      line.capacity = connection.link.open ? connection.size : 0;
-      this.#release(key, line);
-      if (!line.proven || tries === MAX_TRIES) throw unreachable(account, channel);
+      pooled.capacity = connection.link.open ? connection.size : 0;
+      this.#release(key, pooled);
+      if (!pooled.proven || tries === MAX_TRIES) throw unreachable(account, channel);
     }
   }
 
   /** Closes idle connections now, and the others when their sessions end. */
   retire(): void {
     this.#retired = true;
-    for (const [key, lines] of this.#lines) for (const line of lines) if (line.load === 0) this.#drop(key, line);
+    for (const [key, connections] of this.#connections)
+      for (const pooled of connections) if (pooled.load === 0) this.#drop(key, pooled);
   }
 
-  #leaseOf(key: string, line: PooledConnection, channel: Channel): Lease {
-    line.proven = true;
+  #leaseOf(key: string, pooled: PooledConnection, channel: Channel): Lease {
+    pooled.proven = true;
     let held = true;
     const release = (): void => {
-      if (held) this.#release(key, line);
+      if (held) this.#release(key, pooled);
       held = false;
     };
     void channel.left.then(() => {
       channel.close();
-      if (!held) line.capacity++;
+      if (!held) pooled.capacity++;
       release();
     });
     return {
       channel,
       abandon: () => {
         channel.close();
-        if (held) line.capacity--;
+        if (held) pooled.capacity--;
         release();
       },
     };
   }
 
-  #lineWithRoom(key: string, account: Account): PooledConnection {
-    const lines = this.#lines.get(key) ?? new Set();
-    this.#lines.set(key, lines);
-    for (const line of lines) if (line.load < line.capacity) return line;
-    const line: PooledConnection = {
+  #connectionWithRoom(key: string, account: Account): PooledConnection {
+    const connections = this.#connections.get(key) ?? new Set();
+    this.#connections.set(key, connections);
+    for (const pooled of connections) if (pooled.load < pooled.capacity) return pooled;
+    const pooled: PooledConnection = {
       connection: this.#dial(account),
       load: 0,
       capacity: SESSIONS_PER_CONNECTION,
       proven: false,
     };
-    lines.add(line);
+    connections.add(pooled);
     const forget = (): void => {
-      this.#forget(key, line);
+      this.#forget(key, pooled);
     };
-    line.connection.then(({ link }) => link.closed).then(forget, forget);
-    return line;
+    pooled.connection.then(({ link }) => link.closed).then(forget, forget);
+    return pooled;
   }
 
   async #dial(account: Account): Promise<Connection> {
@@ -123,28 +124,28 @@ export class Pool {
     }
   }
 
-  #release(key: string, line: PooledConnection): void {
-    if (--line.load > 0) return;
-    if (this.#retired || line.capacity <= 0) {
-      this.#drop(key, line);
+  #release(key: string, pooled: PooledConnection): void {
+    if (--pooled.load > 0) return;
+    if (this.#retired || pooled.capacity <= 0) {
+      this.#drop(key, pooled);
       return;
     }
-    const rank = [...(this.#lines.get(key) ?? [])].indexOf(line);
+    const rank = [...(this.#connections.get(key) ?? [])].indexOf(pooled);
     const drop = (): void => {
-      this.#drop(key, line);
+      this.#drop(key, pooled);
     };
-    line.idleTimer = setTimeout(drop, rank < KEPT_WARM ? IDLE_MS : SPARE_IDLE_MS).unref();
+    pooled.idleTimer = setTimeout(drop, rank < KEPT_WARM ? IDLE_MS : SPARE_IDLE_MS).unref();
   }
 
-  #forget(key: string, line: PooledConnection): void {
-    clearTimeout(line.idleTimer);
-    const lines = this.#lines.get(key);
-    if (lines?.delete(line) && lines.size === 0) this.#lines.delete(key);
+  #forget(key: string, pooled: PooledConnection): void {
+    clearTimeout(pooled.idleTimer);
+    const connections = this.#connections.get(key);
+    if (connections?.delete(pooled) && connections.size === 0) this.#connections.delete(key);
   }
 
-  #drop(key: string, line: PooledConnection): void {
-    this.#forget(key, line);
-    void line.connection.then(({ link }) => {
+  #drop(key: string, pooled: PooledConnection): void {
+    this.#forget(key, pooled);
+    void pooled.connection.then(({ link }) => {
       link.close('this connection is no longer needed');
     });
   }

@@ -19,7 +19,7 @@ export function sessionMembers(session: number, fromPid = 0): number[] {
 }
 
 /**
- * Those of the session that `leader` led. Every command pays for this look, so it reads none of the older processes, unless
+ * The live processes of the session that `leader` led. This runs after every command, so it reads none of the older processes, unless
  * the ids have wrapped around, and does not list them where no process has been started since.
  */
 export function laterMembers(leader: number): number[] {

@@ -16,15 +16,15 @@ export interface RemoteProgram extends Program {
 }
 
 function resultOf(channel: Channel, where: string): Promise<RunResult> {
-  let ending: RunResult | undefined;
+  let result: RunResult | undefined;
   channel.onRequest = (name, body) => {
-    if (name === 'exit-status') ending = { kind: 'exit', code: body.uint32() };
-    if (name === 'exit-signal') ending = { kind: 'signal', signal: `SIG${body.text()}` };
+    if (name === 'exit-status') result = { kind: 'exit', code: body.uint32() };
+    if (name === 'exit-signal') result = { kind: 'signal', signal: `SIG${body.text()}` };
     return false;
   };
   return channel.left.then((how) => {
     // A status can overtake the last of the output, so after a lost connection it counts only if the output had ended.
-    if (ending && (how === 'closed' || channel.sawEof)) return ending;
+    if (result && (how === 'closed' || channel.sawEof)) return result;
     const message =
       how === 'lost' ? `the connection to ${where} was lost` : `${where} ended the session without a status`;
     return { kind: 'failure', code: EXIT.unreachable, reason: { code: 'target-unreachable', message }, started: true };

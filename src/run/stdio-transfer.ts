@@ -54,10 +54,10 @@ async function startProgram(permit: PermitTerms, choice: ProgramChoice): Promise
   if (place.kind === 'local') return startProcess(localLaunch(permit, choice));
   const log = openScratchFile();
   const program = await startProcess(systemSshLaunch(permit, log, choice));
-  const ended = program.ended.then((ending) => {
-    const failed = ending.kind === 'exit' && ending.code === 255 && failureInLog(readFileSync(log, 'utf8'), place);
+  const ended = program.ended.then((result) => {
+    const failed = result.kind === 'exit' && result.code === 255 && failureInLog(readFileSync(log, 'utf8'), place);
     closeSync(log);
-    return failed || ending;
+    return failed || result;
   });
   return { ...program, ended };
 }
@@ -78,12 +78,12 @@ export async function transferOnStdio(permit: PermitTerms, client: Client): Prom
   // Listening for SIGUSR1 also keeps Node from opening its debugger.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM', 'SIGUSR1']) process.on(signal, hangUp);
 
-  const ending = await runTransfer(permit, { stdin, stdout, stderr }, async (choice) => {
+  const result = await runTransfer(permit, { stdin, stdout, stderr }, async (choice) => {
     const program = await startProgram(permit, choice);
     programs.push(program);
     if (state.clientGone) program.stop();
     return program;
   });
   stdin.destroy();
-  return { ...ending, ...state };
+  return { ...result, ...state };
 }

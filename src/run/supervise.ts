@@ -33,8 +33,8 @@ export async function supervise(launch: Launch, client: Client): Promise<RunResu
   void client.gone.then(() => {
     job.hangUp();
   });
-  const ending = await job.ended();
-  return { ...ending, clientGone: job.hungUp };
+  const result = await job.ended();
+  return { ...result, clientGone: job.hungUp };
 }
 
 /** A command and what it starts: one session, which a process can leave only on purpose, with setsid. */
@@ -78,7 +78,7 @@ class Job {
     this.#child.stdin?.end();
   }
 
-  /** Unlike a hang-up, this spares nothing in the session. */
+  /** Unlike a hang-up, this also kills processes that have detached with nohup. */
   stop(): void {
     if (this.#over) return;
     this.hangUp();
@@ -103,7 +103,7 @@ class Job {
   }
 
   async ended(): Promise<RunResult> {
-    const ending = await new Promise<RunResult>((resolve, reject) => {
+    const result = await new Promise<RunResult>((resolve, reject) => {
       this.#child.once('error', reject).once('exit', (code, signal) => {
         resolve(signal ? { kind: 'signal', signal } : { kind: 'exit', code: code ?? 0 });
       });
@@ -111,23 +111,23 @@ class Job {
     // The command can die of a terminal's SIGHUP before we see ours. A terminal that has hung up is no longer one.
     if (this.#hasTerminal && !stdinIsTerminal()) this.hangUp();
     // sshd keeps the client waiting while a background process holds its pipes, so we wait too, and go on watching.
-    for (let pause = 5; this.#hasStragglers(); pause = Math.min(pause * 2, MAX_POLL_MS)) {
+    for (let pause = 5; this.#hasOutputHolders(); pause = Math.min(pause * 2, MAX_POLL_MS)) {
       if (Date.now() >= (this.#killAt ?? Infinity)) this.#killAttached();
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
     this.#over = true;
     await this.#stopping;
-    return ending;
+    return result;
   }
 
-  #hasStragglers(): boolean {
+  #hasOutputHolders(): boolean {
     if (this.hungUp) return this.#members().some(holdsOurOutput);
     // Without a terminal, the command led the session.
     const { pid } = this.#child;
     return !this.#hasTerminal && pid !== undefined && laterMembers(pid).some(holdsOurOutput);
   }
 
-  /** What ignores SIGHUP and writes elsewhere has detached on purpose, as with `nohup job >log 2>&1`. */
+  /** A process that ignores SIGHUP and writes elsewhere has detached on purpose, as with `nohup job >log 2>&1`. */
   #killAttached(): void {
     signalEach(this.#members().filter(holdsOurOutput), 'SIGKILL');
   }

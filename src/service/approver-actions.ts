@@ -6,19 +6,19 @@ import { newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
 import type { Approver } from './approver.ts';
-import { approvalsOf, Misuse, type Answer, type Query } from './commands/command.ts';
+import { approvalsOf, QueryUsageError, type Answer, type Query } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
 import type { Service } from './service.ts';
 
 /* What approvers can do, whether over SSH or in the console. Each may throw a Refusal or a Misuse. */
 
-export type Acting = Pick<Query<Approver>, 'who' | 'service'>;
+export type ApproverContext = Pick<Query<Approver>, 'who' | 'service'>;
 
 /** A yes or a no to one request. */
 export interface Vote {
   readonly id: string;
   readonly reason?: string;
-  /** Of the action that the approver was shown. */
+  /** The digest of the action that the approver was shown. */
   readonly digest?: string;
 }
 
@@ -33,8 +33,8 @@ export function nameOfScope({ agent, instance }: Scope): string {
 }
 
 /** The record comes first: an answer that cannot be recorded is not given. */
-async function note(
-  { who, service: { log } }: Acting,
+async function recordAnswer(
+  { who, service: { log } }: ApproverContext,
   action: ApprovalRecord['action'],
   about: Scope | ApprovalRequest,
   reason?: string,
@@ -58,12 +58,12 @@ export async function waitingRequests(service: Service): Promise<ApprovalRequest
   return open.filter((each) => each.kind === 'grant' || !isApproved(each, detailOf(each).requirements, service.policy));
 }
 
-/** The request, if it is open and this approver has a say in it. */
+/** The request, if it is open and this approver may answer it. */
 async function answerable(
-  { who, service }: Acting,
+  { who, service }: ApproverContext,
   { id, digest, reason = '' }: Vote,
 ): Promise<ApprovalRequest | Answer> {
-  if (reason.length > MAX_REASON) throw new Misuse(`a reason has ${MAX_REASON} characters at most`);
+  if (reason.length > MAX_REASON) throw new QueryUsageError(`a reason has ${MAX_REASON} characters at most`);
   const stored = await approvalsOf(service).store.get(id);
   if (!stored) return failure(`there is no request ${id}`);
   if (digest !== undefined && digest !== stored.digest) return failure(`request ${id} is not the one that was shown`);
@@ -74,13 +74,13 @@ async function answerable(
   throw new Refusal('not-approver', `request ${id} needs ${describeRequirements(requirements)}`);
 }
 
-export async function approve(acting: Acting, vote: Vote): Promise<Answer> {
-  const { who, service } = acting;
+export async function approve(actor: ApproverContext, vote: Vote): Promise<Answer> {
+  const { who, service } = actor;
   const { store } = approvalsOf(service);
-  const before = await answerable(acting, vote);
+  const before = await answerable(actor, vote);
   if (!('id' in before)) return before;
   const { id } = before;
-  await note(acting, 'approve', before, vote.reason);
+  await recordAnswer(actor, 'approve', before, vote.reason);
   const stored = (await store.vote(id, who.approver, Date.now())) ? await store.get(id) : undefined;
   if (!stored) return failure(`request ${id} has just been closed`);
   const detail = detailOf(stored);
@@ -103,21 +103,21 @@ export async function approve(acting: Acting, vote: Vote): Promise<Answer> {
   return { stdout: `Approved: ${summarise(stored)}` };
 }
 
-export async function deny(acting: Acting, vote: Vote): Promise<Answer> {
-  const stored = await answerable(acting, vote);
+export async function deny(actor: ApproverContext, vote: Vote): Promise<Answer> {
+  const stored = await answerable(actor, vote);
   if (!('id' in stored)) return stored;
   const { reason } = vote;
-  await note(acting, 'deny', stored, reason);
-  const change = { from: 'open', to: 'denied', closedBy: acting.who.approver, reason } as const;
-  const done = await approvalsOf(acting.service).store.change(stored.id, change, Date.now());
+  await recordAnswer(actor, 'deny', stored, reason);
+  const change = { from: 'open', to: 'denied', closedBy: actor.who.approver, reason } as const;
+  const done = await approvalsOf(actor.service).store.change(stored.id, change, Date.now());
   return done
     ? { stdout: `Denied: ${summarise(stored)}` }
     : failure(`request ${stored.id} has just been used or closed`);
 }
 
-/** Any approver may take something away, and it is taken away even if that cannot be recorded. */
-export async function revoke(acting: Acting, scope: Scope): Promise<Answer> {
-  const { who, service } = acting;
+/** Any approver may revoke. A revocation takes effect even if it cannot be recorded. */
+export async function revoke(actor: ApproverContext, scope: Scope): Promise<Answer> {
+  const { who, service } = actor;
   const { store } = approvalsOf(service);
   const grant = service.policy.agents.has(scope.agent) ? undefined : await store.get(scope.agent.toUpperCase());
   if (!grant && !service.policy.agents.has(scope.agent)) return failure(`there is no agent or grant ${scope.agent}`);
@@ -132,13 +132,13 @@ export async function revoke(acting: Acting, scope: Scope): Promise<Answer> {
     return failure(`${grant.id} is not in force`);
   }
   await service.enforce();
-  await note(acting, 'revoke', grant ?? scope);
+  await recordAnswer(actor, 'revoke', grant ?? scope);
   return { stdout: `Revoked ${visible(nameOfScope(scope))}.\n` };
 }
 
-export async function lift(acting: Acting, scope: Scope): Promise<Answer> {
-  await note(acting, 'lift', scope);
-  if (!(await approvalsOf(acting.service).store.lift(scope))) return failure(`${nameOfScope(scope)} is not revoked`);
-  await acting.service.enforce();
+export async function lift(actor: ApproverContext, scope: Scope): Promise<Answer> {
+  await recordAnswer(actor, 'lift', scope);
+  if (!(await approvalsOf(actor.service).store.lift(scope))) return failure(`${nameOfScope(scope)} is not revoked`);
+  await actor.service.enforce();
   return { stdout: `Lifted the revocation of ${visible(nameOfScope(scope))}.\n` };
 }

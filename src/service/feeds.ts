@@ -38,7 +38,7 @@ export class Feeds {
     return [...this.#running.values()];
   }
 
-  /** Resolves once exactly these run. Changes take turns, since two feeds must not share a bookmark. */
+  /** Resolves once exactly these feeds run. Changes are made in turn, since two feeds must not share a cursor. */
   follow(plans: readonly FeedPlan[]): Promise<void> {
     return (this.#changing = this.#changing.then(async () => {
       const wanted = new Map(plans.map((plan) => [JSON.stringify(plan), plan]));

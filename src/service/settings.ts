@@ -67,7 +67,7 @@ function chainFor(policy: Policy, chains: Map<string, Chain>): Chain | undefined
   return chain;
 }
 
-function lacking(policy: Policy, key: string, example: string): Refusal {
+function missingSection(policy: Policy, key: string, example: string): Refusal {
   return new Refusal('policy-invalid', `${policy.file} has no ${key} section, which serve needs`, { try: example });
 }
 
@@ -76,8 +76,8 @@ export function loadSettings(file: string, refusals: RecentRefusals, before?: Se
   const policy = loadPolicy(file);
   const { listen, audit } = policy;
   if (!listen && policy.sockets.length === 0)
-    throw lacking(policy, 'listen or sockets', 'listen: { host: 127.0.0.1, port: 2222, hostKey: keys/gateway }');
-  if (!audit) throw lacking(policy, 'audit', 'audit: { file: audit.jsonl }');
+    throw missingSection(policy, 'listen or sockets', 'listen: { host: 127.0.0.1, port: 2222, hostKey: keys/gateway }');
+  if (!audit) throw missingSection(policy, 'audit', 'audit: { file: audit.jsonl }');
   const fixed = before && FIXED.find(([, of]) => (of(before.policy) ?? of(policy)) !== of(policy));
   if (fixed) throw new Refusal('policy-invalid', `${policy.file}: a change of ${fixed[0]} needs a restart`);
   const upstream = new Upstream(policy);

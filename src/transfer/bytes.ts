@@ -1,12 +1,12 @@
 import type { Readable, Writable } from 'node:stream';
 
-/** Thrown where a stream ends in the middle of something. Whoever ended it has the reason. */
-export class CutShort extends Error {}
+/** Thrown where a stream ends in the middle of something. The side that ended the stream has the reason. */
+export class UnexpectedEnd extends Error {}
 
 const READ_AHEAD = 256 * 1024;
 const EMPTY = Buffer.alloc(0);
 
-/** Resolves when there is room for more, or when nobody will ever read it. */
+/** Writes the bytes. Resolves when the stream has room for more, or has closed. */
 export async function send(to: Writable, bytes: Buffer): Promise<void> {
   if (!to.writable || to.write(bytes)) return;
   await new Promise<void>((resolve) => {
@@ -20,7 +20,7 @@ export async function send(to: Writable, bytes: Buffer): Promise<void> {
 
 /** Takes bytes from a stream in the amounts that a protocol asks for, and reads only a little ahead. */
 export class ByteReader {
-  /** How many have been taken. */
+  /** The number of bytes that have been taken. */
   count = 0;
   readonly #stream: Readable;
   #chunks: Buffer[] = [];
@@ -47,7 +47,7 @@ export class ByteReader {
     this.#wake?.();
   };
 
-  /** Lets go of the stream. Whoever is reading sees its end. */
+  /** Detaches from the stream. A pending read sees the end of input. */
   close(): void {
     this.#stream.off('data', this.#onData).off('end', this.#onEnd).off('close', this.#onEnd).pause();
     [this.#chunks, this.#first, this.#buffered] = [[], 0, 0];
@@ -64,7 +64,7 @@ export class ByteReader {
 
   /** At least one byte, and at most `limit`. */
   async some(limit: number): Promise<Buffer> {
-    if (this.#buffered === 0 && (await this.atEnd())) throw new CutShort();
+    if (this.#buffered === 0 && (await this.atEnd())) throw new UnexpectedEnd();
     const chunk = this.#chunks[this.#first] ?? EMPTY;
     const taken = chunk.subarray(0, limit);
     this.#chunks[this.#first] = taken.length < chunk.length ? chunk.subarray(limit) : EMPTY;

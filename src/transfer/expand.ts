@@ -7,7 +7,7 @@ import { isHome } from '../ssh/argv/server-call.ts';
 import type { Guard } from './guard.ts';
 import { kindOf } from './sftp-wire.ts';
 
-/* What the target's shell would have made of a path. hopgate does it first, so that each result can be judged. */
+/* Expands a path as the target's shell would. hopgate does this itself, so that each result can be judged. */
 
 type Token = typeof ANY | ((character: string) => boolean);
 

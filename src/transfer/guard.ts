@@ -15,7 +15,7 @@ import { kindOf, type Entry } from './sftp-wire.ts';
 import { child, type Resolved, type Tree } from './tree.ts';
 
 /** Ends a transfer, for a reason that needs no further record. */
-export class Stopped extends Error {
+export class TransferStopped extends Error {
   readonly reason: Reason;
 
   constructor(reason: Reason) {
@@ -43,14 +43,14 @@ export function direct(path: string, mode?: number): Resolved {
 }
 
 /** Records an operation, as denied if there is a reason. Throws if it cannot. */
-export function note(permit: PermitTerms, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
+export function recordOperation(permit: PermitTerms, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
   const failure = permit.recordFileOperation({
     ...rest,
     path: showPath(path),
     otherPath: otherPath && showPath(otherPath),
     ...(reason ? { decision: 'deny', reasons: [reason] } : { decision: 'allow' }),
   });
-  if (failure) throw new Stopped(failure);
+  if (failure) throw new TransferStopped(failure);
 }
 
 export async function openGuard(permit: PermitTerms, scope: FileScope, tree: Tree): Promise<Guard> {
@@ -61,7 +61,7 @@ export async function openGuard(permit: PermitTerms, scope: FileScope, tree: Tre
   return new Guard(permit, pathRules(scope, new Map(found.filter(([folder, real]) => folder !== real))), tree);
 }
 
-/** The questions that all three protocols ask. Each answer is a reason to refuse, or undefined. */
+/** The checks that SFTP, scp and rsync share. Each returns a reason to refuse, or undefined. */
 export class Guard {
   readonly rules: PathRules;
   readonly tree: Tree;
@@ -73,18 +73,18 @@ export class Guard {
     this.tree = tree;
   }
 
-  note(operation: Operation, reason?: Reason): void {
-    note(this.#permit, operation, reason);
+  recordOperation(operation: Operation, reason?: Reason): void {
+    recordOperation(this.#permit, operation, reason);
   }
 
-  /** Ends the transfer if there is a reason to. */
-  insist(operation: Operation, reason: Reason | undefined): void {
+  /** Given a reason, records the operation as denied and ends the transfer. */
+  denyAndStop(operation: Operation, reason: Reason | undefined): void {
     if (!reason) return;
-    this.note(operation, reason);
-    throw new Stopped(reason);
+    this.recordOperation(operation, reason);
+    throw new TransferStopped(reason);
   }
 
-  /** A name that is denied stays so where it is a link to something that is not. */
+  /** A denied name stays denied, even as a link to a file that is allowed. */
   #forbidden({ path, spellings }: Resolved): Reason | undefined {
     for (const spelling of spellings) {
       const reason = this.rules.forbids(spelling);
@@ -117,14 +117,14 @@ export class Guard {
     return this.rules.leadsTo('read', folder.path) ? this.#forbidden(folder) : this.refuses('read', folder);
   }
 
-  /** A readable folder shows every name, so that a copy of it fails aloud at a denied one. */
+  /** A readable folder shows every name, so that a recursive copy fails at a denied file and does not skip it. */
   shows(folder: string, { name, mode }: Entry): boolean {
     if (name === '.' || name === '..' || !this.rules.refuses('read', folder)) return true;
     const entry = direct(child(folder, name));
     return !(kindOf(mode) === 'folder' ? this.unlistable(entry) : this.refuses('read', entry));
   }
 
-  /** On a folder these bits only hand down its group. */
+  /** Refuses setuid and setgid on a file. On a folder, those bits only pass its group on to new files. */
   refusesMode(path: string, mode: number | undefined, isFolder: boolean): Reason | undefined {
     if (!this.rules.confined || isFolder || !((mode ?? 0) & SET_ID)) return undefined;
     return transferDenied(`${showPath(path)} would get a setuid or setgid bit`);

@@ -31,7 +31,7 @@ export class TransferIo {
     });
   }
 
-  /** Its stderr goes to the client. */
+  /** Starts the transfer's own program, whose stderr goes to the client. */
   async start(choice: ProgramChoice): Promise<Program> {
     const program = await this.#start(choice);
     const errors = new ByteReader(program.stderr);

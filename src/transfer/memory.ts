@@ -22,7 +22,7 @@ function exhausted(whose: string, mebibytes: number): Refusal {
   });
 }
 
-/** One list's part of that memory. Whoever makes a claim releases it in a `finally`. */
+/** One list's part of that memory. Release each reservation in a `finally`. */
 export class MemoryReservation {
   readonly #agent: string;
   readonly #usage: MemoryUsage;

@@ -15,7 +15,7 @@ export async function refusesMovedLink(guard: Guard, from: string, to: string, d
 
 /**
  * A rename deletes one name and writes another, and does so for everything in a folder. `isDraft` tells what this
- * transfer has itself just written, as clients do under a temporary name: that needs no leave to delete.
+ * transfer has itself just written, as clients do under a temporary name: that needs no `files.delete` entry.
  */
 export async function refusesMove(
   guard: Guard,

@@ -3,9 +3,9 @@ import type { Reason } from '../model/reasons.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { hasOption, removesSources, type RsyncCall } from '../ssh/argv/rsync-server.ts';
 import { expandPaths } from './expand.ts';
-import { direct, Stopped, transferDenied, type Guard, type Operation } from './guard.ts';
-import { isRelative, type Listed } from './rsync-list.ts';
-import type { Sync } from './rsync-plan.ts';
+import { direct, TransferStopped, transferDenied, type Guard, type Operation } from './guard.ts';
+import { isRelative, type FileListEntry } from './rsync-list.ts';
+import type { RsyncPlan } from './rsync-plan.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, type Resolved } from './tree.ts';
 
@@ -14,7 +14,7 @@ interface Source {
   readonly argument: string;
   readonly base: string;
   readonly prefix: string;
-  /** What the client called it, where that was through links. */
+  /** The client's names for the path, where they went through links. */
   readonly spellings: readonly string[];
 }
 
@@ -30,7 +30,8 @@ async function relativeSource(guard: Guard, typed: string): Promise<Source> {
     .slice(marker + 1)
     .split('/')
     .filter((name) => name !== '' && name !== '.');
-  if (names.includes('..')) throw new Stopped(transferDenied(`with -R, ${showPath(typed)} may not have .. in it`));
+  if (names.includes('..'))
+    throw new TransferStopped(transferDenied(`with -R, ${showPath(typed)} may not have .. in it`));
   const base = await guard.tree.resolve(head, true);
   const prefix = names.join('/');
   const slash = prefix !== '' && /\/\.?$/.test(typed) ? '/' : '';
@@ -41,14 +42,14 @@ async function sourceOf(guard: Guard, call: RsyncCall, typed: string): Promise<S
   const isContent = /(?:^|\/)\.{0,2}$/.test(typed);
   const file = await guard.tree.resolve(typed, isContent || hasOption(call, '-L'));
   const reason = kindOf(file.mode) === 'folder' ? guard.unlistable(file) : guard.refuses('read', file);
-  guard.insist({ operation: 'read', path: file.path }, reason ?? guard.unresolved(file));
+  guard.denyAndStop({ operation: 'read', path: file.path }, reason ?? guard.unresolved(file));
   if (isRelative(call)) return relativeSource(guard, typed);
   const { path, spellings } = isContent ? file : await guard.tree.resolve(typed, false);
   if (isContent || path === '/') return { argument: path.replace(/\/?$/, '/'), base: path, prefix: '', spellings };
   return { argument: path, base: posix.dirname(path), prefix: posix.basename(path), spellings };
 }
 
-export async function planDownload(guard: Guard, call: RsyncCall): Promise<Sync> {
+export async function planDownload(guard: Guard, call: RsyncCall): Promise<RsyncPlan> {
   const sources: Source[] = [];
   for (const typed of await expandPaths(guard, call.paths)) sources.push(await sourceOf(guard, call, typed));
   const byFirstName = new Map<string, Source[]>();
@@ -61,8 +62,8 @@ export async function planDownload(guard: Guard, call: RsyncCall): Promise<Sync>
   }
   const followsLinks = hasOption(call, '-L', '-k', '--copy-unsafe-links');
 
-  /** The list does not say which source a name came from, so it is judged under each that has it. */
-  async function filesFor({ name, mode }: Listed): Promise<Resolved[]> {
+  /** The list does not give a name's source, so the name is judged under each source that could hold it. */
+  async function filesFor({ name, mode }: FileListEntry): Promise<Resolved[]> {
     const [first = ''] = name.split('/', 1);
     const named = name === '' && isRelative(call) ? sources : (byFirstName.get(first) ?? []);
     const candidates = first === '' ? named : named.concat(byFirstName.get('') ?? []);
@@ -88,18 +89,18 @@ export async function planDownload(guard: Guard, call: RsyncCall): Promise<Sync>
     : namesOnly
       ? '--exclude it'
       : '--exclude it, or leave out -c';
-  function refuses(entry: Listed, file: Resolved): Reason | undefined {
+  function refuses(entry: FileListEntry, file: Resolved): Reason | undefined {
     if (namesOnly && !guard.refuses('read', direct(posix.dirname(file.path)))) return undefined;
     const reason = kindOf(entry.mode) === 'folder' ? guard.unlistable(file) : guard.refuses('read', file);
     return reason ? { ...reason, try: instead } : guard.unresolved(file);
   }
 
-  async function judge(list: readonly Listed[]): Promise<Operation[]> {
+  async function judge(list: readonly FileListEntry[]): Promise<Operation[]> {
     const operations: Operation[] = [];
     for (const entry of list) {
       const files = await filesFor(entry);
       if (files.length === 0)
-        throw new Stopped(transferDenied(`the target lists ${showPath(entry.name)}, which cannot be found`));
+        throw new TransferStopped(transferDenied(`the target lists ${showPath(entry.name)}, which cannot be found`));
       const isFolder = kindOf(entry.mode) === 'folder';
       for (const file of files) {
         const record = {
@@ -107,18 +108,18 @@ export async function planDownload(guard: Guard, call: RsyncCall): Promise<Sync>
           path: file.path,
           size: isFolder ? undefined : entry.size,
         };
-        guard.insist(record, refuses(entry, file));
+        guard.denyAndStop(record, refuses(entry, file));
         if (isFolder || !listsOnly) operations.push(record);
         if (!removes || isFolder) continue;
         const removal = { ...record, operation: 'delete' };
         const unclear = followsLinks && guard.rules.confined ? REMOVES_LINKS : undefined;
-        guard.insist(removal, guard.refuses('delete', file) ?? guard.rules.pins(file.path) ?? unclear);
+        guard.denyAndStop(removal, guard.refuses('delete', file) ?? guard.rules.pins(file.path) ?? unclear);
         operations.push(removal);
       }
     }
     return operations;
   }
 
-  // --list-only is a promise of the client's. A dry run holds it to that.
+  // Only the client obeys --list-only, so the server is given -n, and then sends no content.
   return { paths: sources.map(({ argument }) => argument), options: listsOnly ? ['-n'] : [], judge };
 }

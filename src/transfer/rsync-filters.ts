@@ -34,7 +34,7 @@ type Test = (text: string) => boolean;
 
 interface Rule {
   readonly excludes: boolean;
-  /** Absent where the pattern is beyond us. */
+  /** Absent where hopgate cannot match the pattern. */
   readonly segments?: readonly (Test | typeof ANY)[];
   readonly foldersOnly: boolean;
 }

@@ -1,12 +1,12 @@
 import { showPath } from '../policy/file-scope.ts';
 import { hasOption, type RsyncCall } from '../ssh/argv/rsync-server.ts';
 import type { MemoryReservation } from './memory.ts';
-import { garbled, MAX_HELD, tooLong, type Cursor, type HeldStream } from './rsync-wire.ts';
+import { malformedStream, MAX_HELD, tooLong, type Cursor, type HeldStream } from './rsync-wire.ts';
 import { kindOf } from './sftp-wire.ts';
 import { MAX_ENTRIES, tooMany } from './tree.ts';
 
 /** One entry of a file list. Nothing is sent, in either direction, that the list does not name. */
-export interface Listed {
+export interface FileListEntry {
   /** Relative, with no `.` or `..`. Empty for the top folder. */
   readonly name: string;
   readonly mode: number;
@@ -17,7 +17,7 @@ export interface Listed {
   readonly implied: boolean;
 }
 
-/** What the two ends have agreed. */
+/** The protocol version and features that the two ends have agreed. */
 export interface Dialect {
   readonly version: number;
   /** They negotiate algorithms, and an entry's flags are a varint. */
@@ -64,13 +64,13 @@ export function isRelative({ options }: RsyncCall): boolean {
 
 function cleanName(name: string): string {
   const names = name.split('/').filter((part) => part !== '' && part !== '.');
-  if (name === '' || names.includes('..')) throw garbled(`the name "${showPath(name)}"`);
+  if (name === '' || names.includes('..')) throw malformedStream(`the name "${showPath(name)}"`);
   return names.join('/');
 }
 
-/** Reads entries field by field as recv_file_entry in flist.c does. Each may borrow from the one before. */
+/** Reads entries field by field as recv_file_entry in flist.c does. An entry may reuse fields of the one before. */
 class ListReader {
-  readonly entries: Listed[] = [];
+  readonly entries: FileListEntry[] = [];
   readonly #dialect: Dialect;
   readonly #memory: MemoryReservation;
   readonly #modern: boolean;
@@ -92,15 +92,15 @@ class ListReader {
     const flags = this.#flags(cursor);
     if (flags === undefined) return false;
     const shared = flags & FLAG.samePrefix ? cursor.byte() : 0;
-    if (shared > this.#lastName.length) throw garbled('a name that borrows more than there is');
+    if (shared > this.#lastName.length) throw malformedStream('a name that borrows more than there is');
     const name =
       this.#lastName.slice(0, shared) + cursor.text(flags & FLAG.longName ? this.#number(cursor) : cursor.byte());
 
     const hardLinked = (flags & FLAG.hardLinked) !== 0;
-    if (hardLinked && !this.#letters.has('-H')) throw garbled('a hard link without -H');
+    if (hardLinked && !this.#letters.has('-H')) throw malformedStream('a hard link without -H');
     const borrows = this.#modern && hardLinked && !(flags & FLAG.firstLink);
     const details = borrows ? this.entries[cursor.varint()] : this.#details(cursor, flags);
-    if (!details) throw garbled('a hard link to nothing');
+    if (!details) throw malformedStream('a hard link to nothing');
 
     const implied = this.#modern && kindOf(details.mode) === 'folder' && (flags & FLAG.noContent) !== 0;
     this.#memory.addEntry(name.length + (details.linkText?.length ?? 0));
@@ -124,7 +124,7 @@ class ListReader {
     return withError || flags === 0 ? undefined : flags;
   }
 
-  #details(cursor: Cursor, flags: number): Pick<Listed, 'mode' | 'size' | 'linkText'> {
+  #details(cursor: Cursor, flags: number): Pick<FileListEntry, 'mode' | 'size' | 'linkText'> {
     const modern = this.#modern;
     const size = modern ? cursor.varlong(3) : cursor.longint();
     if (!(flags & FLAG.sameTime)) {
@@ -133,12 +133,13 @@ class ListReader {
     }
     if (flags & FLAG.nanoseconds) cursor.varint();
     const mode = flags & FLAG.sameMode ? (this.entries.at(-1)?.mode ?? 0) : cursor.int();
-    if (mode < 0o010000 || mode > 0o147777) throw garbled('a file of no known kind');
+    if (mode < 0o010000 || mode > 0o147777) throw malformedStream('a file of no known kind');
     if (this.#letters.has('-o') && !(flags & FLAG.sameUser)) this.#owner(cursor, flags & FLAG.userName);
     if (this.#letters.has('-g') && !(flags & FLAG.sameGroup)) this.#owner(cursor, flags & FLAG.groupName);
 
     const kind = kindOf(mode);
-    if (kind === 'other' && ![0o010000, 0o140000].includes(mode & 0o170000)) throw garbled('a file of no known kind');
+    if (kind === 'other' && ![0o010000, 0o140000].includes(mode & 0o170000))
+      throw malformedStream('a file of no known kind');
     if ((kind === 'device' || (kind === 'other' && this.#dialect.version < 31)) && this.#kept[kind]) {
       if (!(flags & FLAG.sameMajor)) this.#number(cursor);
       if (!modern && flags & FLAG.shortMinor) cursor.byte();
@@ -159,7 +160,7 @@ class ListReader {
   }
 }
 
-export async function readFileList(from: HeldStream, call: RsyncCall, dialect: Dialect): Promise<Listed[]> {
+export async function readFileList(from: HeldStream, call: RsyncCall, dialect: Dialect): Promise<FileListEntry[]> {
   const reader = new ListReader(call, dialect, from.memory);
   while (await from.read((cursor) => reader.next(cursor)));
   return reader.entries;

@@ -1,15 +1,15 @@
 import type { Operation } from './guard.ts';
 import type { MemoryReservation } from './memory.ts';
-import type { Listed } from './rsync-list.ts';
+import type { FileListEntry } from './rsync-list.ts';
 
 /** One run of rsync, with its paths resolved. */
-export interface Sync {
+export interface RsyncPlan {
   readonly paths: readonly string[];
   /** Added to the client's options. */
   readonly options: readonly ('-n' | '-W')[];
   /** Returns what the list would do, or ends the transfer. */
   readonly judge: (
-    list: readonly Listed[],
+    list: readonly FileListEntry[],
     filters: readonly string[],
     memory: MemoryReservation,
   ) => Promise<Operation[]>;

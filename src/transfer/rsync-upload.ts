@@ -7,8 +7,8 @@ import { expandDestination } from './expand.ts';
 import { direct, transferDenied, type Guard, type Operation } from './guard.ts';
 import type { MemoryReservation } from './memory.ts';
 import { isIgnoreFile, sparedBy } from './rsync-filters.ts';
-import { keptKinds, type Listed } from './rsync-list.ts';
-import type { Sync } from './rsync-plan.ts';
+import { keptKinds, type FileListEntry } from './rsync-list.ts';
+import type { RsyncPlan } from './rsync-plan.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, MAX_ENTRIES, tooMany, type Resolved } from './tree.ts';
 
@@ -18,10 +18,10 @@ const WINDOW = 32;
 const OPERATIONS = { folder: 'mkdir', link: 'symlink', file: 'write', device: 'mknod', other: 'mknod' } as const;
 
 /** The destination, and each name in the list as a path beneath it. */
-interface Landing {
+interface UploadDestination {
   readonly guard: Guard;
   readonly call: RsyncCall;
-  readonly list: readonly Listed[];
+  readonly list: readonly FileListEntry[];
   readonly memory: MemoryReservation;
   readonly fileAt: (name: string) => Resolved;
 }
@@ -33,24 +33,24 @@ function parentOf(name: string): string {
   return name.slice(0, Math.max(name.lastIndexOf('/'), 0));
 }
 
-export async function planUpload(guard: Guard, call: RsyncCall): Promise<Sync> {
+export async function planUpload(guard: Guard, call: RsyncCall): Promise<RsyncPlan> {
   const typed = await expandDestination(guard, call.paths);
   const followed = await guard.tree.resolve(typed, true);
   const isFolder = kindOf(followed.mode) === 'folder';
   // rsync enters a link to a folder, and replaces any other link.
   const root = isFolder ? followed : await guard.tree.resolve(typed, false);
   const reason = (isFolder ? guard.hides(root) : guard.refuses('write', root)) ?? guard.unresolved(root);
-  guard.insist({ operation: 'write', path: root.path }, reason);
+  guard.denyAndStop({ operation: 'write', path: root.path }, reason);
   for (
     let path = root.path;
     root.missing !== undefined && path.length >= root.missing.length;
     path = posix.dirname(path)
   )
-    guard.insist({ operation: 'mkdir', path }, guard.refuses('write', direct(path)));
+    guard.denyAndStop({ operation: 'mkdir', path }, guard.refuses('write', direct(path)));
 
   const slash = isFolder || /\/\.?$/.test(typed);
   if (slash && !isFolder && kindOf(root.mode) === 'link')
-    guard.insist({ operation: 'write', path: root.path }, throughLink(root.path));
+    guard.denyAndStop({ operation: 'write', path: root.path }, throughLink(root.path));
   // The checksums of a file's blocks give its content away, and whole files need none.
   const blind = guard.refuses('read', direct(isFolder ? child(root.path, '\0') : root.path)) !== undefined;
   return {
@@ -73,7 +73,11 @@ function throughLink(path: string): Reason {
   return transferDenied(`${showPath(path)} is a link, and rsync could write through it`, 'name where it leads');
 }
 
-async function refusesEntry({ guard, call }: Landing, entry: Listed, file: Resolved): Promise<Reason | undefined> {
+async function refusesEntry(
+  { guard, call }: UploadDestination,
+  entry: FileListEntry,
+  file: Resolved,
+): Promise<Reason | undefined> {
   const kind = kindOf(entry.mode);
   const refused =
     guard.refuses('write', file) ??
@@ -86,24 +90,24 @@ async function refusesEntry({ guard, call }: Landing, entry: Listed, file: Resol
   }
   if (guard.rules.confined && (kind === 'device' || kind === 'other') && keptKinds(call)[kind])
     return transferDenied(`${showPath(file.path)} would be a device, FIFO or socket`, '--no-D');
-  // Which of these are one file is the client's word, so none may be less readable than another.
+  // The client says which names are hard links to one file, so each of them must be readable.
   return entry.hardLinked ? guard.refuses('read', file) : undefined;
 }
 
-async function judgeUpload(landing: Landing, filters: readonly string[]): Promise<Operation[]> {
-  const { guard, list, fileAt } = landing;
+async function judgeUpload(destination: UploadDestination, filters: readonly string[]): Promise<Operation[]> {
+  const { guard, list, fileAt } = destination;
   const operations: Operation[] = [];
   for (const entry of list) {
     const file = fileAt(entry.name);
     const kind = kindOf(entry.mode) ?? 'other';
     const size = kind === 'file' ? entry.size : undefined;
     const operation = { operation: OPERATIONS[kind], path: file.path, otherPath: entry.linkText, size };
-    guard.insist(operation, await refusesEntry(landing, entry, file));
+    guard.denyAndStop(operation, await refusesEntry(destination, entry, file));
     operations.push(operation);
   }
-  const existing = await checkFolders(landing);
-  await checkReplacedLinks(landing, existing);
-  return operations.concat(await judgeDeletions(landing, existing, filters));
+  const existing = await checkFolders(destination);
+  await checkReplacedLinks(destination, existing);
+  return operations.concat(await judgeDeletions(destination, existing, filters));
 }
 
 function refusesFolder(guard: Guard, path: string, found: Resolved): Reason | undefined {
@@ -114,7 +118,7 @@ function refusesFolder(guard: Guard, path: string, found: Resolved): Reason | un
 }
 
 /** Each path was judged by its text, so no folder on its way may be a link, or become one. Returns those that exist. */
-async function checkFolders({ guard, list, memory, fileAt }: Landing): Promise<Existing> {
+async function checkFolders({ guard, list, memory, fileAt }: UploadDestination): Promise<Existing> {
   const folders = new Set<string>();
   for (const { name, mode } of list) {
     if (kindOf(mode) === 'folder') folders.add(name);
@@ -125,14 +129,14 @@ async function checkFolders({ guard, list, memory, fileAt }: Landing): Promise<E
       if (parents.add(at).size > MAX_ENTRIES) throw tooMany("rsync's file list");
       if (folders.has(at) || at === '') continue;
       memory.addEntry(at.length);
-      guard.insist({ operation: 'mkdir', path: fileAt(at).path }, guard.refuses('write', fileAt(at)));
+      guard.denyAndStop({ operation: 'mkdir', path: fileAt(at).path }, guard.refuses('write', fileAt(at)));
     }
   }
   for (const parent of parents) folders.add(parent);
   for (const { name, mode } of list) {
     const { path } = fileAt(name);
     if (kindOf(mode) !== 'folder' && folders.has(name))
-      guard.insist(
+      guard.denyAndStop(
         { operation: 'write', path },
         transferDenied(`${showPath(path)} is listed as a folder and as not one`),
       );
@@ -146,7 +150,7 @@ async function checkFolders({ guard, list, memory, fileAt }: Landing): Promise<E
       .map(async (name) => ({ name, found: await guard.tree.resolve(fileAt(name).path, true) }));
     for (const { name, found } of await Promise.all(looks)) {
       const { path } = fileAt(name);
-      guard.insist({ operation: 'write', path }, refusesFolder(guard, path, found));
+      guard.denyAndStop({ operation: 'write', path }, refusesFolder(guard, path, found));
       if (kindOf(found.mode) === 'folder') existing.set(name, found);
     }
   }
@@ -154,7 +158,7 @@ async function checkFolders({ guard, list, memory, fileAt }: Landing): Promise<E
 }
 
 /** rsync replaces a link with the file of that name, but a client that sends the file unasked can have it opened. */
-async function checkReplacedLinks({ guard, list, fileAt }: Landing, existing: Existing): Promise<void> {
+async function checkReplacedLinks({ guard, list, fileAt }: UploadDestination, existing: Existing): Promise<void> {
   const files = list
     .filter(({ name, mode }) => kindOf(mode) === 'file' && (name === '' || existing.has(parentOf(name))))
     .map(({ name }) => name);
@@ -164,14 +168,19 @@ async function checkReplacedLinks({ guard, list, fileAt }: Landing, existing: Ex
     for (const name of names.filter((one) => links?.has(posix.basename(one)) ?? true)) {
       const { path } = fileAt(name);
       const target = await guard.tree.resolve(path, true);
-      if (target.spellings.length > 0) guard.insist({ operation: 'write', path }, guard.refusesAlias(target, path));
+      if (target.spellings.length > 0)
+        guard.denyAndStop({ operation: 'write', path }, guard.refusesAlias(target, path));
     }
   }
 }
 
 /** Finds what `--delete` would remove, and what `--force` would where a file takes the place of a folder. */
-async function judgeDeletions(landing: Landing, existing: Existing, filters: readonly string[]): Promise<Operation[]> {
-  const { guard, call, list, memory, fileAt } = landing;
+async function judgeDeletions(
+  destination: UploadDestination,
+  existing: Existing,
+  filters: readonly string[],
+): Promise<Operation[]> {
+  const { guard, call, list, memory, fileAt } = destination;
   const deletes = deletesExtras(call);
   if (!deletes && !hasOption(call, '--force')) return [];
   const isSpared = hasOption(call, '--delete-excluded') ? () => false : sparedBy(filters);
@@ -181,7 +190,7 @@ async function judgeDeletions(landing: Landing, existing: Existing, filters: rea
   const cleared = new Set(list.filter(({ implied }) => deletes && (prunes || !implied)).map(({ name }) => name));
   const waiting = [...existing]
     .filter(([, { spellings }]) => spellings.length === 0)
-    .map(([name]) => ({ name, doomed: false }));
+    .map(([name]) => ({ name, isDeleted: false }));
   const operations: Operation[] = [];
   const instead = filters.some(isIgnoreFile)
     ? '--exclude it (only --exclude counts, not an ignore file), or leave out --delete'
@@ -190,7 +199,7 @@ async function judgeDeletions(landing: Landing, existing: Existing, filters: rea
     const file = fileAt(name);
     const operation = { operation: 'delete', path: file.path, size };
     const reason = guard.refuses('delete', file) ?? guard.rules.pins(file.path);
-    guard.insist(operation, reason && { ...reason, try: instead });
+    guard.denyAndStop(operation, reason && { ...reason, try: instead });
     memory.addEntry(file.path.length);
     if (operations.push(operation) > MAX_ENTRIES) throw tooMany('what rsync would delete');
   };
@@ -199,18 +208,18 @@ async function judgeDeletions(landing: Landing, existing: Existing, filters: rea
     const prefix = folder.name === '' ? '' : `${folder.name}/`;
     const entries = guard.rules.confined ? await guard.tree.mustList(path) : await guard.tree.list(path);
     // rsync leaves a folder in which something is spared.
-    if (folder.doomed && !entries?.some(({ name, mode }) => isSpared(`${prefix}${name}`, kindOf(mode) === 'folder')))
+    if (folder.isDeleted && !entries?.some(({ name, mode }) => isSpared(`${prefix}${name}`, kindOf(mode) === 'folder')))
       remove(folder.name);
     for (const entry of entries ?? []) {
       const name = prefix + entry.name;
       const isFolder = kindOf(entry.mode) === 'folder';
       const isReplaced = isFolder && listed.has(name) && listed.get(name) !== 'folder';
-      const isExtra = !listed.has(name) && (folder.doomed || cleared.has(folder.name)) && !isSpared(name, isFolder);
+      const isExtra = !listed.has(name) && (folder.isDeleted || cleared.has(folder.name)) && !isSpared(name, isFolder);
       if (!isReplaced && !isExtra) continue;
       if (!isFolder) remove(name, entry.size);
       else {
         memory.addEntry(name.length);
-        waiting.push({ name, doomed: true });
+        waiting.push({ name, isDeleted: true });
       }
     }
   }

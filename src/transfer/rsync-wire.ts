@@ -10,10 +10,10 @@ const DATA = 7;
 /** Frames that only carry text or a count of errors. Among the others is one that makes a sender delete a file. */
 const HARMLESS = new Set([1, 2, 3, 4, 22, 33, 42, 86].map((kind) => DATA + kind));
 
-/** What is held back while it is judged. */
+/** The most bytes that are held back while a file list is judged. */
 export const MAX_HELD = 64 * 1024 * 1024;
 
-export function garbled(what: string): Refusal {
+export function malformedStream(what: string): Refusal {
   return new Refusal('transfer-denied', `rsync's protocol was broken by ${what}`);
 }
 
@@ -49,9 +49,9 @@ export class Cursor {
   }
 
   text(length: number): string {
-    if (length < 0 || length > 8192) throw garbled(`a name of ${length} bytes`);
+    if (length < 0 || length > 8192) throw malformedStream(`a name of ${length} bytes`);
     const text = this.take(length).toString('latin1');
-    if (text.includes('\0')) throw garbled('a NUL byte in a name');
+    if (text.includes('\0')) throw malformedStream('a NUL byte in a name');
     return text;
   }
 
@@ -59,7 +59,7 @@ export class Cursor {
   varlong(least: number, most = 8): number {
     const first = this.byte();
     const extra = Math.clz32(~(first << 24));
-    if (least - 1 + extra > most) throw garbled('a number that is too long');
+    if (least - 1 + extra > most) throw malformedStream('a number that is too long');
     let value = 0;
     let scale = 1;
     for (let left = least - 1 + extra; left > 0; left--, scale *= 256) value += this.byte() * scale;
@@ -121,7 +121,8 @@ export class HeldStream {
     }
     const header = await this.#from.take(4);
     const kind = header.readUInt8(3);
-    if (kind !== DATA && !HARMLESS.has(kind)) throw garbled(`a message of kind ${kind - DATA} before the file list`);
+    if (kind !== DATA && !HARMLESS.has(kind))
+      throw malformedStream(`a message of kind ${kind - DATA} before the file list`);
     const length = header.readUIntLE(0, 3);
     // Room for a frame is taken before its bytes arrive.
     this.#charge(header.length + length);

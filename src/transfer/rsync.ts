@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Refusal } from '../model/reasons.ts';
 import type { RunResult } from '../model/run-result.ts';
 import { deletesExtras, hasOption, removesSources, type RsyncCall } from '../ssh/argv/rsync-server.ts';
-import { ByteReader, CutShort, send } from './bytes.ts';
+import { ByteReader, UnexpectedEnd, send } from './bytes.ts';
 import { pathArguments } from './expand.ts';
 import type { Guard } from './guard.ts';
 import type { TransferIo } from './io.ts';
@@ -11,9 +11,9 @@ import { MemoryReservation } from './memory.ts';
 import { planDownload } from './rsync-download.ts';
 import { readFilters } from './rsync-filters.ts';
 import { readFileList, type Dialect } from './rsync-list.ts';
-import type { Sync } from './rsync-plan.ts';
+import type { RsyncPlan } from './rsync-plan.ts';
 import { planUpload } from './rsync-upload.ts';
-import { Cursor, garbled, HeldStream } from './rsync-wire.ts';
+import { Cursor, malformedStream, HeldStream } from './rsync-wire.ts';
 
 interface End {
   readonly from: ByteReader;
@@ -54,14 +54,14 @@ async function relayChoices(count: number, from: End, to: End): Promise<void> {
   }
 }
 
-async function shakeHands(call: RsyncCall, client: End, server: End): Promise<Dialect> {
+async function relayHandshake(call: RsyncCall, client: End, server: End): Promise<Dialect> {
   const version = Math.min(...(await Promise.all([relayVersion(client, server), relayVersion(server, client)])));
   let flags = 0;
   if (version >= 30) {
     const first = await relay(1, server, client);
     const rest = await relay(first.readUInt8() < 0x80 ? 0 : 1, server, client);
     flags = first.readUInt8() < 0xc0 ? new Cursor(Buffer.concat([first, rest])).varint() : -1;
-    if (flags & (INCREMENTAL | ~KNOWN_FLAGS)) throw garbled('features that were not offered');
+    if (flags & (INCREMENTAL | ~KNOWN_FLAGS)) throw malformedStream('features that were not offered');
   }
   const negotiates = (flags & NEGOTIATES) !== 0;
   // One list of checksums each way, and one of compressions. The server then sends its seed.
@@ -72,14 +72,14 @@ async function shakeHands(call: RsyncCall, client: End, server: End): Promise<Di
 }
 
 /** Holds the file list back until each name in it has been judged and recorded, and returns it. */
-async function vetList(
+async function judgeList(
   guard: Guard,
   call: RsyncCall,
-  sync: Sync,
+  sync: RsyncPlan,
   [client, server]: readonly [End, End],
   memory: MemoryReservation,
 ): Promise<Buffer> {
-  const dialect = await shakeHands(call, client, server);
+  const dialect = await relayHandshake(call, client, server);
   const fromClient = new HeldStream(client.from, dialect.version >= 30 || (call.sends && removesSources(call)), memory);
   const sendsFilters = call.sends || deletesExtras(call) || hasOption(call, '-m');
   const filters = sendsFilters ? await readFilters(fromClient, guard.rules.confined) : [];
@@ -87,13 +87,13 @@ async function vetList(
 
   const sender = call.sends ? new HeldStream(server.from, true, memory) : fromClient;
   const list = await readFileList(sender, call, dialect).catch(async (error: unknown) => {
-    // A server that gives up has said why.
-    if (error instanceof CutShort && call.sends) await send(client.to, Buffer.concat(sender.messages));
+    // A server that gives up has sent its reason, which the client should see.
+    if (error instanceof UnexpectedEnd && call.sends) await send(client.to, Buffer.concat(sender.messages));
     throw error;
   });
   const operations = await sync.judge(list, filters, memory);
   for (const [index, operation] of hasOption(call, '-n') ? [] : operations.entries()) {
-    guard.note(operation);
+    guard.recordOperation(operation);
     if ((index + 1) % RECORDS_AT_ONCE === 0) await setImmediate();
   }
   return sender.held;
@@ -108,11 +108,11 @@ export async function runRsync(io: TransferIo, guard: Guard, call: RsyncCall): P
   io.started = false;
   const memory = new MemoryReservation(guard.tree.agent);
   try {
-    const list = await vetList(guard, call, sync, [client, server], memory);
+    const list = await judgeList(guard, call, sync, [client, server], memory);
     io.started = true;
     await send((call.sends ? client : server).to, list);
   } catch (error) {
-    if (!(error instanceof CutShort)) throw error;
+    if (!(error instanceof UnexpectedEnd)) throw error;
     // One end has left. Whatever else the server has to say has not been judged.
     program.stdin.end();
     while (!(await server.from.atEnd())) await server.from.some(Infinity);

@@ -16,7 +16,7 @@ export type ScpRecord = FileHeader | { readonly kind: 'times' | 'leave' | 'compl
 const MAX_LINE = 8192;
 
 /** scp cuts a line at 2047 bytes and takes the rest for the next record, so all that we send stays well under that. */
-const MAX_COMPLAINT = 1000;
+const MAX_ERROR_BYTES = 1000;
 const MAX_NAME = 1024;
 
 export const OK = Buffer.of(0);
@@ -34,7 +34,7 @@ async function readLine(from: ByteReader, first: number): Promise<Buffer> {
 }
 
 function complaintLine(first: number, text: Buffer): Buffer {
-  const kept = text.filter((byte) => byte !== 0 && byte !== 0x0a).subarray(0, MAX_COMPLAINT);
+  const kept = text.filter((byte) => byte !== 0 && byte !== 0x0a).subarray(0, MAX_ERROR_BYTES);
   return Buffer.concat([Buffer.of(first), kept, Buffer.of(0x0a)]);
 }
 
@@ -65,6 +65,6 @@ export function headerLine({ kind, mode, size, name }: FileHeader): Buffer {
 }
 
 /** The other end prints it, skips the file and goes on. */
-export function complaint(message: string): Buffer {
+export function scpError(message: string): Buffer {
   return complaintLine(1, Buffer.from(message));
 }

@@ -5,11 +5,11 @@ import type { RunResult } from '../model/run-result.ts';
 import { visible } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
 import type { ScpCall } from '../ssh/argv/server-call.ts';
-import { ByteReader, CutShort, send } from './bytes.ts';
+import { ByteReader, UnexpectedEnd, send } from './bytes.ts';
 import { expandDestination, expandPaths, pathArguments } from './expand.ts';
-import { Stopped, transferDenied, type Guard } from './guard.ts';
+import { TransferStopped, transferDenied, type Guard } from './guard.ts';
 import type { TransferIo } from './io.ts';
-import { complaint, headerLine, OK, readAnswer, readRecord, type FileHeader } from './scp-wire.ts';
+import { scpError, headerLine, OK, readAnswer, readRecord, type FileHeader } from './scp-wire.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, type Resolved } from './tree.ts';
 
@@ -86,9 +86,12 @@ class Copy {
       ? await this.#refusesRead(file, isFolder)
       : (guard.refuses('write', file) ?? guard.unresolved(file) ?? guard.refusesMode(file.path, mode, isFolder));
     const [ofFile, ofFolder] = this.#downloads ? ['read', 'list'] : ['write', 'mkdir'];
-    guard.note({ operation: isFolder ? ofFolder : ofFile, path: file.path, size: isFolder ? undefined : size }, reason);
+    guard.recordOperation(
+      { operation: isFolder ? ofFolder : ofFile, path: file.path, size: isFolder ? undefined : size },
+      reason,
+    );
     this.refused ??= reason;
-    return reason && complaint(`hopgate: ${visible(reason.message)} (${reason.code})`);
+    return reason && scpError(`hopgate: ${visible(reason.message)} (${reason.code})`);
   }
 
   async #refusesRead(file: Resolved, isFolder: boolean): Promise<Reason | undefined> {
@@ -130,14 +133,14 @@ async function sourcesOf(guard: Guard, call: ScpCall): Promise<string[]> {
       (kindOf(file.mode) === 'folder' ? guard.unlistable(file) : guard.refuses('read', file)) ??
       guard.unresolved(file) ??
       (named.path.includes('\n') ? brokenLine(named.path) : undefined);
-    guard.insist({ operation: 'read', path: file.path }, reason);
+    guard.denyAndStop({ operation: 'read', path: file.path }, reason);
     sources.push(named.path);
   }
   return sources;
 }
 
-/** Whichever end stops talking, the target's scp says how it went. */
-async function converse(
+/** Runs scp on the target. Its exit status is the result, whichever end stops first. */
+async function runScpSession(
   io: TransferIo,
   paths: readonly string[],
   talk: (server: End) => Promise<void>,
@@ -145,11 +148,11 @@ async function converse(
   const program = await io.start({ kind: 'copy', paths: pathArguments(paths) });
   const server = { from: new ByteReader(program.stdout), to: program.stdin };
   // An scp that has died must not leave us waiting for a client that is waiting for it.
-  const died = program.ended.then((ending) => {
-    if (ending.kind !== 'exit') io.input.close();
+  const died = program.ended.then((result) => {
+    if (result.kind !== 'exit') io.input.close();
   });
   await talk(server).catch((error: unknown) => {
-    if (!(error instanceof CutShort)) throw error;
+    if (!(error instanceof UnexpectedEnd)) throw error;
   });
   program.stdin.end();
   await server.from.passRest(io.output);
@@ -160,7 +163,7 @@ async function converse(
 export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promise<RunResult> {
   const client = { from: io.input, to: io.output };
   const copy = new Copy(guard, call.sends);
-  let ending: RunResult = { kind: 'exit', code: 0 };
+  let result: RunResult = { kind: 'exit', code: 0 };
 
   if (call.sends) {
     const batches = batchesOf(await sourcesOf(guard, call));
@@ -168,29 +171,30 @@ export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promi
     for (const batch of batches) {
       const pathOf = (name: string): string => {
         const path = batch.get(name);
-        if (path === undefined) throw new Stopped(transferDenied(`the target offers ${showPath(name)} unasked`));
+        if (path === undefined)
+          throw new TransferStopped(transferDenied(`the target offers ${showPath(name)} unasked`));
         return path;
       };
-      const ended = await converse(io, [...batch.values()], async (server) => {
+      const ended = await runScpSession(io, [...batch.values()], async (server) => {
         await send(server.to, ready);
         await copy.run(server, client, pathOf);
       });
       if (ended.kind !== 'exit') return ended;
-      if (ended.code !== 0) ending = ended;
+      if (ended.code !== 0) result = ended;
     }
   } else {
     const typed = await expandDestination(guard, call.paths);
     const target = await guard.tree.resolve(typed, true);
     const isFolder = kindOf(target.mode) === 'folder';
     const reason = (isFolder ? guard.hides(target) : guard.refuses('write', target)) ?? guard.unresolved(target);
-    guard.insist({ operation: 'write', path: target.path }, reason);
+    guard.denyAndStop({ operation: 'write', path: target.path }, reason);
     const path = typed.endsWith('/') && target.path !== '/' ? `${target.path}/` : target.path;
-    ending = await converse(io, [path], async (server) => {
+    result = await runScpSession(io, [path], async (server) => {
       const ready = await readAnswer(server.from);
       await send(client.to, ready);
       if (ready === OK) await copy.run(client, server, (name) => (isFolder ? child(target.path, name) : target.path));
     });
   }
-  if (copy.refused) throw new Stopped(copy.refused);
-  return ending;
+  if (copy.refused) throw new TransferStopped(copy.refused);
+  return result;
 }

@@ -13,21 +13,21 @@ export interface Opened {
 }
 
 /** A request that names paths, once judged. */
-export interface Ruling {
+export interface CheckedRequest {
   readonly record: Operation;
-  /** It only looks, and is recorded only if it is refused. */
+  /** The request changes nothing and reads no content, so it is recorded only if it is refused. */
   readonly quiet?: boolean;
   readonly reason: Reason | undefined;
   readonly files: readonly Resolved[];
   /** What the server gets in place of the client's fields. */
   readonly fields: readonly Field[];
-  /** Sent as this type, if not as its own. */
+  /** The packet type to send, where it differs from the client's. */
   readonly type?: number;
   readonly opens?: Opened;
-  /** If it succeeds, everything at the one path is this transfer's own work, and nothing is at the other. */
+  /** After success, all that is at `drafts` was written by this transfer, and nothing is at `vacates`. */
   readonly drafts?: string;
   readonly vacates?: string;
-  /** If it succeeds, this name is one that the transfer has added. */
+  /** After success, this name is one that the transfer has added. */
   readonly creates?: string;
 }
 
@@ -37,7 +37,7 @@ export interface Setting {
   readonly isCreated: (path: string) => boolean;
 }
 
-type Judge = (fields: Fields, setting: Setting) => Promise<Ruling>;
+type PathCheck = (fields: Fields, setting: Setting) => Promise<CheckedRequest>;
 
 /** The path to send. A slash at the end demands a folder, so it is kept. */
 function sent(typed: string, { path }: Resolved): string {
@@ -45,7 +45,7 @@ function sent(typed: string, { path }: Resolved): string {
 }
 
 const look =
-  (operation: string, follow: boolean, expand = false): Judge =>
+  (operation: string, follow: boolean, expand = false): PathCheck =>
   async (fields, { guard }) => {
     const typed = expand ? await guard.tree.expandTilde(fields.path()) : fields.path();
     const file = await guard.tree.resolve(typed, follow || typed.endsWith('/'));
@@ -54,7 +54,7 @@ const look =
     return { record, quiet: true, reason: guard.hides(file), files: [file], fields: [sent(typed, file)], type };
   };
 
-const open: Judge = async (fields, { guard }) => {
+const open: PathCheck = async (fields, { guard }) => {
   const [typed, flags, { mode, raw }] = [fields.path(), fields.uint32(), fields.attributes()];
   const exclusive = OPEN.create | OPEN.exclusive;
   const file = await guard.tree.resolve(typed, (flags & exclusive) !== exclusive);
@@ -77,14 +77,14 @@ const open: Judge = async (fields, { guard }) => {
   };
 };
 
-const opendir: Judge = async (fields, { guard }) => {
+const opendir: PathCheck = async (fields, { guard }) => {
   const file = await guard.tree.resolve(fields.path(), true);
   const record = { operation: 'list', path: file.path };
   return { record, reason: guard.unlistable(file), files: [file], fields: [file.path], opens: { file, lists: true } };
 };
 
 const change =
-  (operation: 'setstat' | 'mkdir', follow: boolean): Judge =>
+  (operation: 'setstat' | 'mkdir', follow: boolean): PathCheck =>
   async (fields, { guard }) => {
     const [typed, { mode, size, raw }] = [fields.path(), fields.attributes()];
     const makes = operation === 'mkdir';
@@ -100,7 +100,7 @@ const change =
     };
   };
 
-const remove: Judge = async (fields, { guard, isCreated }) => {
+const remove: PathCheck = async (fields, { guard, isCreated }) => {
   const typed = fields.path();
   const file = await guard.tree.resolve(typed, false);
   return {
@@ -114,7 +114,7 @@ const remove: Judge = async (fields, { guard, isCreated }) => {
   };
 };
 
-const rename: Judge = async (fields, { guard, isDraft, isCreated }) => {
+const rename: PathCheck = async (fields, { guard, isDraft, isCreated }) => {
   const [old, next] = [fields.path(), fields.path()];
   const [from, to] = await Promise.all([guard.tree.resolve(old, false), guard.tree.resolve(next, false)]);
   return {
@@ -129,7 +129,7 @@ const rename: Judge = async (fields, { guard, isDraft, isCreated }) => {
   };
 };
 
-const hardlink: Judge = async (fields, { guard }) => {
+const hardlink: PathCheck = async (fields, { guard }) => {
   const [old, next] = [fields.path(), fields.path()];
   const [from, to] = await Promise.all([guard.tree.resolve(old, false), guard.tree.resolve(next, false)]);
   const reason =
@@ -141,7 +141,7 @@ const hardlink: Judge = async (fields, { guard }) => {
 };
 
 /** OpenSSH takes the text first, against the draft, and clients follow it. */
-const symlink: Judge = async (fields, { guard }) => {
+const symlink: PathCheck = async (fields, { guard }) => {
   const [text, typed] = [fields.path(), fields.path()];
   const file = await guard.tree.resolve(typed, false);
   return {
@@ -155,7 +155,7 @@ const symlink: Judge = async (fields, { guard }) => {
 };
 
 /** By packet type, or by the name of an extension. */
-export const PATH_REQUESTS = new Map<number | string, Judge>([
+export const PATH_REQUESTS = new Map<number | string, PathCheck>([
   [TYPE.open, open],
   [TYPE.opendir, opendir],
   [TYPE.stat, look('stat', true)],

@@ -1,6 +1,6 @@
 import type { Program } from '../model/program.ts';
 import { Refusal } from '../model/reasons.ts';
-import { ByteReader, CutShort, send } from './bytes.ts';
+import { ByteReader, UnexpectedEnd, send } from './bytes.ts';
 import { Fields, idOf, packet, readPacket, TYPE, typeOf, withId, type Field } from './sftp-wire.ts';
 
 /** Gets a reply, or undefined if the server has gone. No other reply is read until it has finished. */
@@ -10,7 +10,7 @@ type Waiter = (reply: Buffer | undefined) => Promise<void> | void;
 export class SftpServer {
   /** By name, with their versions. */
   readonly extensions = new Map<string, string>();
-  /** Settles when the server has no more to say. */
+  /** Settles when the server's output has ended. */
   done: Promise<void> = Promise.resolve();
   readonly #program: Program;
   readonly #replies: ByteReader;
@@ -27,7 +27,7 @@ export class SftpServer {
   async greet(): Promise<void> {
     await send(this.#program.stdin, packet(TYPE.init, 3, []));
     const reply = await readPacket(this.#replies);
-    if (!reply) throw new CutShort();
+    if (!reply) throw new UnexpectedEnd();
     if (typeOf(reply) !== TYPE.version || idOf(reply) !== 3)
       throw new Refusal('transfer-denied', 'the target does not answer in version 3 of SFTP');
     for (const fields = new Fields(reply); !fields.done;) this.extensions.set(fields.bytes(), fields.bytes());
@@ -77,7 +77,7 @@ export class SftpServer {
     return new Promise((resolve, reject) => {
       void this.post(request, (reply) => {
         if (reply) resolve(reply);
-        else reject(new CutShort());
+        else reject(new UnexpectedEnd());
       });
     });
   }

@@ -1,6 +1,6 @@
 import { Refusal } from '../model/reasons.ts';
 import { WireError, WireReader } from '../ssh/keys/wire.ts';
-import { CutShort, type ByteReader } from './bytes.ts';
+import { UnexpectedEnd, type ByteReader } from './bytes.ts';
 
 /* SFTP version 3: draft-ietf-secsh-filexfer-02, and OpenSSH's PROTOCOL file. Strings here hold one byte to a character. */
 
@@ -87,7 +87,7 @@ export async function readPacket(from: ByteReader): Promise<Buffer | undefined> 
       filled += (await from.some(bytes.length - filled)).copy(bytes, filled);
     return bytes;
   } catch (error) {
-    throw error instanceof CutShort ? new Refusal('input-incomplete', 'an SFTP packet was cut short') : error;
+    throw error instanceof UnexpectedEnd ? new Refusal('input-incomplete', 'an SFTP packet was cut short') : error;
   }
 }
 

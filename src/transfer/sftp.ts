@@ -4,7 +4,7 @@ import { showPath } from '../policy/file-scope.ts';
 import { WireError } from '../ssh/keys/wire.ts';
 import { send, type ByteReader } from './bytes.ts';
 import { transferDenied, type Guard, type Operation } from './guard.ts';
-import { PATH_REQUESTS, type Opened, type Ruling } from './sftp-paths.ts';
+import { PATH_REQUESTS, type Opened, type CheckedRequest } from './sftp-paths.ts';
 import type { SftpServer } from './sftp-server.ts';
 import {
   Fields,
@@ -40,7 +40,7 @@ const MAX_DRAFTS = 10_000;
 const DATA_HEADER = 13;
 
 /** A request that is answered with a status and goes no further. */
-class Answer extends Error {
+class StatusReply extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -49,11 +49,11 @@ class Answer extends Error {
   }
 }
 
-function refusal(status: number, { message, code }: Reason): Answer {
-  return new Answer(status, `${message} (${code})`);
+function refusal(status: number, { message, code }: Reason): StatusReply {
+  return new StatusReply(status, `${message} (${code})`);
 }
 
-function remember(paths: Set<string>, gone: Ruling['files'], added: string | undefined): void {
+function remember(paths: Set<string>, gone: CheckedRequest['files'], added: string | undefined): void {
   for (const { path, mode } of gone) {
     paths.delete(path);
     if (kindOf(mode) === 'folder') for (const inner of paths) if (inner.startsWith(`${path}/`)) paths.delete(inner);
@@ -108,21 +108,21 @@ export class SftpFilter {
   }
 
   #statusFor(error: unknown): Buffer {
-    if (error instanceof Answer) return statusPacket(error.status, error.message);
+    if (error instanceof StatusReply) return statusPacket(error.status, error.message);
     if (!(error instanceof WireError) && !(error instanceof Refusal)) throw error;
     const reason = error instanceof Refusal ? error.reason : transferDenied(`an SFTP request ${error.message}`);
-    this.#guard.note({ operation: 'request', path: '' }, reason);
+    this.#guard.recordOperation({ operation: 'request', path: '' }, reason);
     return this.#statusFor(refusal(error instanceof Refusal ? STATUS.denied : STATUS.badMessage, reason));
   }
 
   #deny(operation: Operation, reason: Reason, status: number = STATUS.denied): never {
-    this.#guard.note(operation, reason);
+    this.#guard.recordOperation(operation, reason);
     throw refusal(status, reason);
   }
 
   #handle(name: string, use?: 'read' | 'write' | 'list'): Handle {
     const handle = this.#handles.get(name);
-    if (!handle) throw new Answer(STATUS.failure, 'no such handle');
+    if (!handle) throw new StatusReply(STATUS.failure, 'no such handle');
     if (use === undefined || handle[`${use}s`]) return handle;
     const { path } = handle.file;
     return this.#deny({ operation: use, path }, transferDenied(`${showPath(path)} was not opened to ${use}`));
@@ -168,20 +168,20 @@ export class SftpFilter {
     }
   }
 
-  async #carryOut(type: number | string, ruling: Ruling): Promise<Buffer> {
-    const { record, reason, opens, drafts, creates, vacates } = ruling;
+  async #carryOut(type: number | string, checked: CheckedRequest): Promise<Buffer> {
+    const { record, reason, opens, drafts, creates, vacates } = checked;
     if (reason) this.#deny(record, reason);
-    const error = ruling.files.find((file) => file.error !== undefined)?.error;
-    if (error !== undefined) throw new Answer(error, 'the path cannot be followed');
+    const error = checked.files.find((file) => file.error !== undefined)?.error;
+    if (error !== undefined) throw new StatusReply(error, 'the path cannot be followed');
     if (opens && this.#handles.size >= MAX_HANDLES)
       throw new Refusal('limit-exceeded', `more than ${MAX_HANDLES} files are open`);
-    if (!ruling.quiet) this.#guard.note(record);
+    if (!checked.quiet) this.#guard.recordOperation(record);
 
-    const reply = await this.#server.ask(ruling.type ?? type, ...ruling.fields);
+    const reply = await this.#server.ask(checked.type ?? type, ...checked.fields);
     if ((statusOf(reply) ?? STATUS.ok) !== STATUS.ok) return reply;
     if (opens) this.#handles.set(new Fields(reply).bytes(), { ...opens, read: 0, written: 0 });
     // What a rename has replaced is no longer a draft.
-    const gone = vacates === undefined ? [] : ruling.files;
+    const gone = vacates === undefined ? [] : checked.files;
     remember(this.#drafts, gone, drafts);
     remember(this.#created, gone, creates);
     return reply;
@@ -210,8 +210,8 @@ export class SftpFilter {
   }
 
   #noteBytes({ file: { path }, reads, writes, read, written }: Handle): void {
-    if (writes) this.#guard.note({ operation: 'write', path, size: written });
-    if (reads && (!writes || read > 0)) this.#guard.note({ operation: 'read', path, size: read });
+    if (writes) this.#guard.recordOperation({ operation: 'write', path, size: written });
+    if (reads && (!writes || read > 0)) this.#guard.recordOperation({ operation: 'read', path, size: read });
   }
 
   async #readdir(name: string): Promise<Buffer> {

@@ -7,8 +7,8 @@ import { Refusal, type ReasonCode } from '../model/reasons.ts';
 import type { RunResult } from '../model/run-result.ts';
 import { toBytes } from '../policy/file-scope.ts';
 import { textOf } from '../shell/word.ts';
-import { ByteReader, CutShort } from './bytes.ts';
-import { note, openGuard, Stopped, type Guard } from './guard.ts';
+import { ByteReader, UnexpectedEnd } from './bytes.ts';
+import { recordOperation, openGuard, TransferStopped, type Guard } from './guard.ts';
 import { TransferIo } from './io.ts';
 import { PLANNED, type StartProgram } from './programs.ts';
 import { runRsync } from './rsync.ts';
@@ -28,13 +28,14 @@ const EXIT_CODES = new Map<ReasonCode, number>([
  */
 export async function runTransfer(permit: PermitTerms, client: ClientStreams, start: StartProgram): Promise<RunResult> {
   const io = new TransferIo(client, start);
-  const ending = await carry(permit, io).catch((error: unknown) => failure(permit, error, io.started));
-  return { ...ending, bytes: await io.close() };
+  const result = await runProtocol(permit, io).catch((error: unknown) => failure(permit, error, io.started));
+  return { ...result, bytes: await io.close() };
 }
 
 function failure(permit: PermitTerms, error: unknown, started: boolean): RunResult {
   const cut = { code: 'target-unreachable', message: 'one end of the transfer went away' } as const;
-  const reason = error instanceof Stopped ? error.reason : error instanceof CutShort ? cut : reasonOf(error);
+  const reason =
+    error instanceof TransferStopped ? error.reason : error instanceof UnexpectedEnd ? cut : reasonOf(error);
   const code = EXIT_CODES.get(reason.code) ?? EXIT.denied;
   // The end record holds the reason too, so this one may fail.
   if (error instanceof Refusal && code === EXIT.denied)
@@ -47,9 +48,9 @@ async function connect(permit: PermitTerms, { scope }: TransferPlan, program: Pr
   try {
     await server.greet();
   } catch (error) {
-    if (!(error instanceof CutShort)) throw error;
-    const ending = await program.ended;
-    if (ending.kind === 'failure') throw new Stopped(ending.reason);
+    if (!(error instanceof UnexpectedEnd)) throw error;
+    const result = await program.ended;
+    if (result.kind === 'failure') throw new TransferStopped(result.reason);
     throw new Refusal('target-unreachable', "the target's SFTP server ended without a word");
   }
   // A copy of a permit names no agent, and has its process to itself.
@@ -57,7 +58,7 @@ async function connect(permit: PermitTerms, { scope }: TransferPlan, program: Pr
   return [server, await openGuard(permit, scope, await openTree(server, agent))];
 }
 
-async function carry(permit: PermitTerms, io: TransferIo): Promise<RunResult> {
+async function runProtocol(permit: PermitTerms, io: TransferIo): Promise<RunResult> {
   const transfer = permit.plan;
   if (transfer.kind !== 'transfer') throw new Error('the plan is not a transfer');
   const { call, scope } = transfer;
@@ -67,9 +68,9 @@ async function carry(permit: PermitTerms, io: TransferIo): Promise<RunResult> {
   try {
     [, guard] = await connect(permit, transfer, await io.startHelper());
   } catch (error) {
-    if (scope.within.length === 0) return runUnread(permit, io, call.sends, call.paths.map(textOf));
-    const reason = error instanceof Stopped ? error.reason : reasonOf(error);
-    throw new Stopped({ ...reason, message: `paths are looked up over SFTP, which failed: ${reason.message}` });
+    if (scope.within.length === 0) return runUnfiltered(permit, io, call.sends, call.paths.map(textOf));
+    const reason = error instanceof TransferStopped ? error.reason : reasonOf(error);
+    throw new TransferStopped({ ...reason, message: `paths are looked up over SFTP, which failed: ${reason.message}` });
   }
   return call.protocol === 'scp' ? runScp(io, guard, call) : runRsync(io, guard, call);
 }
@@ -79,7 +80,7 @@ async function runSftp(permit: PermitTerms, transfer: TransferPlan, io: Transfer
   const [server, guard] = await connect(permit, transfer, program);
   const filter = new SftpFilter(guard, server, io.output);
   const serving = filter.serve(io.input).catch((error: unknown) => {
-    if (!(error instanceof CutShort)) throw error;
+    if (!(error instanceof UnexpectedEnd)) throw error;
   });
   try {
     await Promise.race([serving, server.done]);
@@ -94,13 +95,13 @@ async function runSftp(permit: PermitTerms, transfer: TransferPlan, io: Transfer
 }
 
 /** With no `files` to enforce, a target that has no SFTP is no reason to refuse. Only the command's paths are recorded. */
-async function runUnread(
+async function runUnfiltered(
   permit: PermitTerms,
   io: TransferIo,
   sends: boolean,
   paths: readonly string[],
 ): Promise<RunResult> {
-  for (const path of paths) note(permit, { operation: sends ? 'read' : 'write', path: toBytes(path) });
+  for (const path of paths) recordOperation(permit, { operation: sends ? 'read' : 'write', path: toBytes(path) });
   const program = await io.start(PLANNED);
   void io.input.passRest(program.stdin).then(() => program.stdin.end());
   await new ByteReader(program.stdout).passRest(io.output);

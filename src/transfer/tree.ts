@@ -50,7 +50,7 @@ export async function openTree(server: SftpServer, agent: string): Promise<Tree>
 /** The target's files, as far as judging needs them. */
 export class Tree {
   readonly home: string;
-  /** Whose share of memory its lists take. */
+  /** The agent whose share of memory the lists take. */
   readonly agent: string;
   readonly #server: SftpServer;
 
@@ -99,7 +99,7 @@ export class Tree {
         if (kindOf(mode) === 'link' && (follow || pending.length > 0)) {
           const text = await this.linkText(path);
           if (text === undefined || ++links > MAX_LINKS) return { path: guess(path), spellings, error: STATUS.missing };
-          // A `..` takes the link's name out of the path, and a denied link is no way to anything.
+          // A `..` takes the link's name out of the path, and no path may lead through a denied link.
           if (pending.includes('..')) spellings.push(path);
           spellings.push(guess(path));
           pending = namesOf(text).concat(pending);

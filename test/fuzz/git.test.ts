@@ -125,8 +125,8 @@ test('the commands of a push reach the gate as they were sent, and real git upda
         asked.push({ requested, complete });
         return Promise.resolve(new Map<string, string>());
       };
-      const reception = { client, packBytes: 1 << 20, signal: new AbortController().signal, decide };
-      await attempt(() => receive(scratch, reception), refusal('bad-encoding', 'push-invalid'));
+      const options = { client, packBytes: 1 << 20, signal: new AbortController().signal, decide };
+      await attempt(() => receive(scratch, options), refusal('bad-encoding', 'push-invalid'));
       removeFolder(folder);
       for (const { requested, complete } of asked) {
         // git takes an id in either case, and hands it on in lower case.

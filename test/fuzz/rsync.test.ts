@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ByteReader, CutShort } from '../../src/transfer/bytes.ts';
+import { ByteReader, UnexpectedEnd } from '../../src/transfer/bytes.ts';
 import { MemoryReservation } from '../../src/transfer/memory.ts';
 import { readFilters, sparedBy } from '../../src/transfer/rsync-filters.ts';
 import { readFileList } from '../../src/transfer/rsync-list.ts';
@@ -34,7 +34,7 @@ async function read<Value>(
   const claim = new MemoryReservation('bot');
   const from = new HeldStream(new ByteReader(streamOf(wire, sizes)), framed, claim);
   try {
-    return await attempt(() => parse(from), refusal('transfer-denied', 'limit-exceeded'), thrownAs(CutShort));
+    return await attempt(() => parse(from), refusal('transfer-denied', 'limit-exceeded'), thrownAs(UnexpectedEnd));
   } finally {
     claim.release();
   }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ByteReader, CutShort } from '../../src/transfer/bytes.ts';
+import { ByteReader, UnexpectedEnd } from '../../src/transfer/bytes.ts';
 import { headerLine, readAnswer, readRecord } from '../../src/transfer/scp-wire.ts';
 import { Fields, idOf, packet, readPacket, TYPE, typeOf } from '../../src/transfer/sftp-wire.ts';
 import { WireError } from '../../src/ssh/keys/wire.ts';
@@ -75,7 +75,7 @@ describe('scp', () => {
     ),
     { minLength: 1, maxLength: 3 },
   );
-  const documented = [refusal('transfer-denied'), thrownAs(CutShort)];
+  const documented = [refusal('transfer-denied'), thrownAs(UnexpectedEnd)];
 
   test('headers are read back, however they arrive', () =>
     forAll(fc.tuple(fc.array(header), chunkSizes), async ([list, sizes]) => {

@@ -3,7 +3,7 @@ import type { Pool } from 'pg';
 import { messageOf } from '../../model/text.ts';
 import { TIMEOUT_MS, type Driver, type Query, type Row } from './driver.ts';
 
-/** "hopg" in ASCII. People set the pace of writes, so one lock for all costs little and leaves no race to think about. */
+/** "hopg" in ASCII. People set the pace of writes, so one lock for all costs little and rules out races. */
 const WRITERS_LOCK = 0x686f7067;
 
 const BEGIN = [

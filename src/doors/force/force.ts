@@ -8,7 +8,7 @@ import { execute } from '../../run/execute.ts';
 import type { Client } from '../../run/stdio-client.ts';
 import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from './conclude.ts';
-import { hasLeft, watchClient, type Departure } from './hangup.ts';
+import { hasLeft, watchClient, type HangupWatch } from './hangup.ts';
 import { authenticatedKeys, clientAddress, clientVariables, requestedAction } from './session.ts';
 import { readStdin } from './streams.ts';
 
@@ -19,13 +19,13 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
       try: 'audit: { file: /var/log/hopgate/audit.jsonl }',
     });
   }
-  const client: Client & Departure = { hasTerminal: stdinIsTerminal(), ...watchClient() };
+  const client: Client & HangupWatch = { hasTerminal: stdinIsTerminal(), ...watchClient() };
   const gate = { policy, log: openAuditLog(policy.audit, 'blocking') };
   const incoming = incomingRequestOf(policy, agentName, client);
   return conclude(await handleRequest(incoming, gate, (permit) => execute(permit, client)));
 }
 
-function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & Departure): IncomingRequest {
+function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & HangupWatch): IncomingRequest {
   const authFile = process.env.SSH_USER_AUTH;
   return {
     door: 'force',
@@ -40,7 +40,7 @@ function incomingRequestOf(policy: Policy, name: string | undefined, client: Cli
   };
 }
 
-async function readWholeInput(limit: number, client: Departure): Promise<Buffer> {
+async function readWholeInput(limit: number, client: HangupWatch): Promise<Buffer> {
   const input = await readStdin(limit);
   if (await hasLeft(client))
     throw new Refusal('input-incomplete', 'the client left while its script was arriving, so it may be cut short');

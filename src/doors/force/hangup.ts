@@ -13,14 +13,14 @@ const UNREAD_GRACE_MS = 2000;
 /** sshd closes stdin and stdout one after the other. */
 const SETTLE_MS = 20;
 
-export interface Departure {
+export interface HangupWatch {
   /** Resolves when nobody reads stdout any more. Before anything has been written, that means the client has gone. */
   readonly unread: Promise<void>;
   readonly gone: Promise<void>;
 }
 
 /** Without a pty sshd sends no signal when the client goes; it only closes its ends of our pipes. */
-export function watchClient(): Departure {
+export function watchClient(): HangupWatch {
   const unread = closed(1);
   const unreadTooLong = unread.then(() => new Promise<void>((resolve) => setTimeout(resolve, UNREAD_GRACE_MS).unref()));
   return { unread, gone: Promise.race([closed(2), unreadTooLong]) };
@@ -30,7 +30,7 @@ export function watchClient(): Departure {
  * For when stdin has ended. It also ends when the client dies, and half a script is another script:
  * `rm -r /srv/app/tmp` begins `rm -r /srv`.
  */
-export function hasLeft({ unread }: Departure): Promise<boolean> {
+export function hasLeft({ unread }: HangupWatch): Promise<boolean> {
   return new Promise((resolve) => {
     void unread.then(() => {
       resolve(true);
@@ -43,7 +43,7 @@ export function hasLeft({ unread }: Departure): Promise<boolean> {
 function closed(stream: number): Promise<void> {
   return new Promise((resolve) => {
     if (watchPipe(stream, resolve)) return;
-    // Second best: the parent of a multiplexed session outlives its client.
+    // The fallback, which misses one case: the parent of a multiplexed session outlives its client.
     const parent = process.ppid;
     setInterval(() => {
       if (process.ppid !== parent) resolve();

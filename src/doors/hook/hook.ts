@@ -46,7 +46,7 @@ export function answerHook({ tool, agent, leaveAsks }: Hook, policy: Policy, com
   if (verdict.decision === 'deny') return tool.answer('deny', `${reasons}hopgate: denied, nothing ran`);
   if (leaveAsks) return undefined;
   if (tool.canAsk) return tool.answer('ask', `${reasons}hopgate: this needs approval`);
-  // Each question that is left is about a connection that no gateway would hold.
+  // Each approval need that is left is about a connection that no gateway would hold.
   if (approvalNeeds.length === 0) return undefined;
   return tool.answer('deny', `${reasons}hopgate: this needs approval, which a hook cannot ask for; nothing ran`);
 }

@@ -12,7 +12,7 @@ export function hookSettings(
   if (leaveAsks) words.push('--leave-asks');
   // Under failClosed, Cursor takes silence for a failure.
   if (tool === 'cursor') words.push('--always-json');
-  // Only 2 blocks. A hopgate that is missing or killed ends with something else.
+  // Only exit status 2 blocks the command. A hopgate that is missing or killed ends with something else.
   const command = `${showWords(words.map(known))} || exit 2`;
   return { file: TOOLS[tool].file, text: `${JSON.stringify(TOOLS[tool].settings(command), null, 2)}\n` };
 }

@@ -34,7 +34,7 @@ function nameOf(who: AuthenticatedPeer['who']): string {
   return 'agent' in who ? who.agent : `approver ${who.approver}`;
 }
 
-/** Takes a connection from its first byte to its end. */
+/** Logs a connection in, and then serves it until it closes. */
 export function handleConnection(service: Service, stream: Duplex, origin: Origin): Transport {
   return logIn(service, stream, origin, (link, peer) => service.connections.add(new Client(service, link, peer)));
 }

@@ -24,7 +24,7 @@ export interface Origin {
   readonly jump?: Jump;
 }
 
-/** Somebody who has logged in. */
+/** An agent or approver who has logged in. */
 export interface AuthenticatedPeer extends Origin, Login {
   readonly who: Caller | Approver;
 }
@@ -59,7 +59,7 @@ export function logIn(
   const { loginAttempts, loginSeconds } = policy.limits;
   const { source, jump } = origin;
   service.debug?.(`connection from ${source}${jump ? ', through a jump' : ''}`);
-  const note = (
+  const recordLogin = (
     event: LoginRecord['event'],
     { name, key }: Login,
     more: Pick<LoginRecord, 'agent' | 'reasons'>,
@@ -113,14 +113,14 @@ export function logIn(
       if (!who) throw new Error('a login was admitted without an agent');
       clearTimeout(timer);
       failures = [];
-      note('login', login, { agent: null, ...who });
+      recordLogin('login', login, { agent: null, ...who });
       admitted(link, { ...origin, ...login, who });
     },
   });
   void link.closed.then(() => {
     service.debug?.(`connection from ${source} closed${who ? '' : ' without a login'}`);
     clearTimeout(timer);
-    for (const { login, reason } of failures) note('login-failed', login, { agent: null, reasons: [reason] });
+    for (const { login, reason } of failures) recordLogin('login-failed', login, { agent: null, reasons: [reason] });
   });
   return link;
 }

@@ -8,14 +8,14 @@ import { formatReasons } from '../../model/report.ts';
 import { messageOf } from '../../model/text.ts';
 import type { Listener } from '../../service/connection.ts';
 import { say, type Service } from '../../service/service.ts';
-import { sayLast, SocketSession } from './session.ts';
+import { sendLast, SocketSession } from './session.ts';
 
 const GROUP_OR_OTHERS_WRITE = 0o022;
 const STICKY = 0o1000;
 /** Leaves 0660: the service's account, and the group that the folder hands down. */
 const SOCKET_UMASK = 0o117;
 
-/** A wrapper runs what its socket tells it to, so whoever could put another socket there would be the policy. */
+/** A wrapper runs what its socket tells it to, so whoever could put another socket there could run anything. */
 function checkFolder(folder: string): void {
   const { mode } = statSync(folder);
   if (!(mode & GROUP_OR_OTHERS_WRITE)) return;
@@ -66,7 +66,7 @@ export async function openSocket(service: Service, path: string): Promise<Listen
     }
     const reason = { code: 'limit-exceeded', message: `too many open connections (limits.${limit})` } as const;
     const stderr = `${formatReasons([reason])}hopgate: failed, nothing ran\n`;
-    sayLast(socket, { type: 'exit', status: EXIT.unreachable, stderr });
+    sendLast(socket, { type: 'exit', status: EXIT.unreachable, stderr });
   });
   await bind(server, path).catch((error: unknown) => {
     throw new Refusal('service-unreachable', `cannot listen on ${path}: ${messageOf(error)}`);

@@ -1,4 +1,4 @@
-import { hasLeft, type Departure } from '../force/hangup.ts';
+import { hasLeft, type HangupWatch } from '../force/hangup.ts';
 import type { ServiceClient } from './service-client.ts';
 
 /** The wrapper's stdin, once the service has asked about it. From then on no command inherits it. */
@@ -8,18 +8,18 @@ export class LocalStdin {
   /** Resolves if the client ends stdin, and not if it vanishes. */
   readonly ended: Promise<void>;
   hasBegun = false;
-  readonly #link: ServiceClient;
+  readonly #serviceClient: ServiceClient;
   /** How many more bytes the service wants. */
   #wanted = 0;
 
-  constructor(link: ServiceClient, client: Departure) {
-    this.#link = link;
+  constructor(serviceClient: ServiceClient, client: HangupWatch) {
+    this.#serviceClient = serviceClient;
     const { stdin } = process;
     this.begun = new Promise((resolve) => {
       stdin.on('readable', () => {
         if (!this.hasBegun && stdin.readableLength > 0) {
           this.hasBegun = true;
-          link.send({ type: 'input-begun' });
+          serviceClient.send({ type: 'input-begun' });
           resolve();
         }
         this.#pump();
@@ -31,7 +31,7 @@ export class LocalStdin {
         .once('end', () => {
           void hasLeft(client).then((left) => {
             if (left) return;
-            link.send({ type: 'input-ended' });
+            serviceClient.send({ type: 'input-ended' });
             resolve();
           });
         });
@@ -49,7 +49,7 @@ export class LocalStdin {
     while (this.#wanted > 0 && stdin.readableLength > 0) {
       const chunk = stdin.read(Math.min(this.#wanted, stdin.readableLength, 64 * 1024)) as Buffer;
       this.#wanted -= chunk.length;
-      this.#link.send({ type: 'input', bytes: chunk.toString('base64') });
+      this.#serviceClient.send({ type: 'input', bytes: chunk.toString('base64') });
     }
     // A stream reports its end, or its next byte, only after a read that finds nothing.
     if (stdin.readableLength === 0) stdin.read();

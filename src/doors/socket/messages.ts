@@ -7,7 +7,7 @@ import type { RunResult } from '../../model/run-result.ts';
 /** An upgrade replaces the wrapper at once, and the service only at its restart. */
 export const PROTOCOL = 1;
 
-/** A session as the wrapper found it. All of it is the word of whoever can reach the socket. */
+/** A session as the wrapper found it. The service has to trust whoever can reach the socket for all of it. */
 export interface Arrive {
   readonly type: 'arrive';
   readonly action:
@@ -37,7 +37,7 @@ export type FromWrapper =
   | { readonly type: 'note'; readonly operation: FileOperation }
   | { readonly type: 'end'; readonly ending: RunResult };
 
-/** The service's last word, in place of a permit or to stop what runs. */
+/** The service's last message, in place of a permit or to stop the command. */
 export interface Exit {
   readonly type: 'exit';
   readonly status: number;

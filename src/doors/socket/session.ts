@@ -218,11 +218,11 @@ export class SocketSession implements ClientConnection {
     this.#release?.();
     this.#service.connections.delete(this);
     this.#service.debug?.(`connection on ${this.#path} closed`);
-    sayLast(this.#socket, last);
+    sendLast(this.#socket, last);
   }
 }
 
-export function sayLast(socket: Socket, message: FromService): void {
+export function sendLast(socket: Socket, message: FromService): void {
   if (socket.destroyed) return;
   // Reading goes on, so that a wrapper that is still sending gets to see this.
   if (socket.writable) socket.end(encode(message)).resume();

@@ -27,7 +27,7 @@ function executor(): Promise<typeof import('../../run/execute.ts')> {
 }
 
 class Wrapper {
-  readonly #link: ServiceClient;
+  readonly #serviceClient: ServiceClient;
   readonly #agent: string | undefined;
   readonly #client = { hasTerminal: stdinIsTerminal(), ...watchClient() };
   #input: LocalStdin | undefined;
@@ -40,7 +40,7 @@ class Wrapper {
 
   constructor(socket: string, agent: string | undefined) {
     this.#agent = agent;
-    this.#link = new ServiceClient(socket, {
+    this.#serviceClient = new ServiceClient(socket, {
       message: (message) => {
         this.#receive(message);
       },
@@ -63,7 +63,7 @@ class Wrapper {
     const permit = this.#permit;
     const ending = permit && !this.#exit ? await this.#run(permit) : undefined;
     const exit = this.#exit;
-    const unrecorded = ending && !exit ? await this.#link.finish(ending) : undefined;
+    const unrecorded = ending && !exit ? await this.#serviceClient.finish(ending) : undefined;
     if (permit && ending && !exit)
       return conclude({ kind: 'ended', requestId: permit.request.id, result: ending, unrecorded });
     await writeStdout(exit?.stdout ?? '');
@@ -86,11 +86,11 @@ class Wrapper {
   }
 
   #receive(message: Parameters<ServiceEvents['message']>[0]): void {
-    const link = this.#link;
+    const serviceClient = this.#serviceClient;
     switch (message.type) {
       case 'hello':
-        if (message.protocol === PROTOCOL) link.send(this.#incoming(message.keyFiles));
-        else link.fail('it is of another version, and needs a restart');
+        if (message.protocol === PROTOCOL) serviceClient.send(this.#incoming(message.keyFiles));
+        else serviceClient.fail('it is of another version, and needs a restart');
         // Loaded while the service judges and waits for its disk.
         void executor();
         return;
@@ -107,14 +107,14 @@ class Wrapper {
         this.#end(message);
         return;
       default:
-        link.fail('something else answers there');
+        serviceClient.fail('something else answers there');
     }
   }
 
   #watch(): LocalStdin {
     // This may last, and without a listener Node would open its debugger.
     if (!this.#input) process.on('SIGUSR1', () => undefined);
-    return (this.#input ??= new LocalStdin(this.#link, this.#client));
+    return (this.#input ??= new LocalStdin(this.#serviceClient, this.#client));
   }
 
   /** Without the service nothing could revoke a command or record its end, so the command ends too. */
@@ -127,7 +127,7 @@ class Wrapper {
 
   #end(exit: Exit): void {
     this.#exit ??= exit;
-    this.#link.close();
+    this.#serviceClient.close();
     this.#wake();
   }
 

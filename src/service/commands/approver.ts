@@ -3,26 +3,26 @@ import { inertJson } from '../../audit/escape.ts';
 import { visible } from '../../model/text.ts';
 import { approve, deny, failure, lift, nameOfScope, revoke, waitingRequests, type Vote } from '../approver-actions.ts';
 import type { Approver } from '../approver.ts';
-import { approvalsOf, idIn, Misuse, type Answer, type Command, type Query } from './command.ts';
+import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
-type Asked = Query<Approver>;
+type ApproverQuery = Query<Approver>;
 
-function listing({ args: [flag], service }: Asked, requests: readonly ApprovalRequest[], none: string): Answer {
+function listing({ args: [flag], service }: ApproverQuery, requests: readonly ApprovalRequest[], none: string): Answer {
   if (flag === undefined) return { stdout: requests.map(summarise).join('') || `${none}\n` };
-  if (flag !== '--json') throw new Misuse(`${flag} is not one of its options`);
+  if (flag !== '--json') throw new QueryUsageError(`${flag} is not one of its options`);
   return { stdout: `${inertJson(JSON.stringify(requests.map((request) => asJson(request, service.policy))))}\n` };
 }
 
-async function approvals(query: Asked): Promise<Answer> {
+async function approvals(query: ApproverQuery): Promise<Answer> {
   return listing(query, await waitingRequests(query.service), 'Nothing is waiting.');
 }
 
-async function grants(query: Asked): Promise<Answer> {
+async function grants(query: ApproverQuery): Promise<Answer> {
   return listing(query, await approvalsOf(query.service).store.list('granted', Date.now()), 'No grant is in force.');
 }
 
-async function show({ args, service }: Asked): Promise<Answer> {
+async function show({ args, service }: ApproverQuery): Promise<Answer> {
   const { store } = approvalsOf(service);
   const stored = await store.get(idIn(args));
   return stored
@@ -30,25 +30,25 @@ async function show({ args, service }: Asked): Promise<Answer> {
     : failure(`there is no request ${idIn(args)}`);
 }
 
-function voteIn({ args, text }: Asked): Vote {
+function voteIn({ args, text }: ApproverQuery): Vote {
   const reason = text.replace(/^\S+\s*(?:--reason[=\s]\s*)?/, '').replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2');
-  if (/^[\dA-Z]{17}\b/.test(reason)) throw new Misuse('answer one request at a time');
+  if (/^[\dA-Z]{17}\b/.test(reason)) throw new QueryUsageError('answer one request at a time');
   return { id: idIn(args), reason: reason || undefined };
 }
 
 /** An agent's name has no slash, and an instance may have anything. */
-function scopeIn({ text }: Asked): Scope {
+function scopeIn({ text }: ApproverQuery): Scope {
   const [, agent, instance] = /^([^\s/]+)(?:(?:\/|\s+--instance[=\s]\s*)(.+))?$/s.exec(text) ?? [];
-  if (agent === undefined) throw new Misuse('give an agent, or AGENT/INSTANCE');
+  if (agent === undefined) throw new QueryUsageError('give an agent, or AGENT/INSTANCE');
   return { agent, instance };
 }
 
-function consoleLink({ who, service }: Asked): Answer {
+function consoleLink({ who, service }: ApproverQuery): Answer {
   if (!service.console) return failure('the console is off; add "console: {}" to the policy, and restart');
   return { stdout: `${service.console.linkFor(who)}\n`, stderr: 'hopgate: this link works once, within a minute\n' };
 }
 
-function revocations({ service }: Asked): Answer {
+function revocations({ service }: ApproverQuery): Answer {
   const rows = approvalsOf(service).revocations.all.map((each) =>
     visible(`${nameOfScope(each)}  by ${each.by}  ${new Date(each.at).toISOString()}`),
   );

@@ -37,8 +37,8 @@ export interface Command<Who extends Caller | Approver> {
   answer(query: Query<Who>): Answer | Promise<Answer>;
 }
 
-/** The words of a command are wrong. It exits 64, with its usage. */
-export class Misuse extends Error {}
+/** A query has wrong arguments. It exits 64, with its usage. */
+export class QueryUsageError extends Error {}
 
 export function approvalsOf({ approvals, policy }: Service): Approvals {
   if (approvals && policy.approvers.size > 0) return approvals;
@@ -47,7 +47,7 @@ export function approvalsOf({ approvals, policy }: Service): Approvals {
 
 /** Ids are typed by people, in either case. */
 export function idIn([id]: readonly string[]): string {
-  if (id === undefined || !/^\w{1,64}$/.test(id)) throw new Misuse('give the id of a request');
+  if (id === undefined || !/^\w{1,64}$/.test(id)) throw new QueryUsageError('give the id of a request');
   return id.toUpperCase();
 }
 

@@ -10,7 +10,7 @@ import { visible } from '../../model/text.ts';
 import type { Approver } from '../approver.ts';
 import { AGENT_COMMANDS } from './agent.ts';
 import { APPROVER_COMMANDS } from './approver.ts';
-import { Misuse, type Answer, type Command, type Query } from './command.ts';
+import { QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 
 const ABOUT_THE_PROXY = `This is hopgate, an SSH gateway. Each command is judged against a policy and recorded.
 
@@ -47,10 +47,10 @@ async function dispatch<Who extends Caller | Approver>(
   const command = commands.get(name);
   if (!command) return { stdout: helpFor(commands, query.door), status: name === 'help' ? EXIT.ok : EXIT.usage };
   try {
-    if (query.args.length > command.maxArgs) throw new Misuse(`too many words after ${name}`);
+    if (query.args.length > command.maxArgs) throw new QueryUsageError(`too many words after ${name}`);
     return await command.answer(query);
   } catch (error) {
-    if (error instanceof Misuse)
+    if (error instanceof QueryUsageError)
       return { status: EXIT.usage, stderr: `hopgate: ${visible(error.message)}\nusage: ${name} ${command.usage}\n` };
     const reason = reasonOf(error);
     return { status: exitFor(reason), stderr: formatReasons([reason]) };

@@ -9,7 +9,7 @@ import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
 import { compilePatterns } from '../../policy/patterns.ts';
-import { approvalsOf, idIn, Misuse, type Answer, type Command, type Query } from './command.ts';
+import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 
 const FLAGS = /^--(?:targets|allow|for|reason|shell|transfers)$/;
 const UNITS = new Map(Object.entries({ s: 1, m: 60, h: 3600 }));
@@ -23,7 +23,7 @@ function flagsIn(text: string): (readonly [string, string])[] {
   for (const [word] of text.matchAll(/(?:'[^']*'|"[^"]*"|\S)+/g)) {
     const [, name = word, attached] = /^(--\w+)=(.*)$/s.exec(word) ?? [];
     if (FLAGS.test(name)) found.push([name, attached === undefined ? [] : [attached]]);
-    else if (!found.at(-1)?.[1].push(word)) throw new Misuse(`${word} is not one of its options`);
+    else if (!found.at(-1)?.[1].push(word)) throw new QueryUsageError(`${word} is not one of its options`);
   }
   return found.map(([name, words]) => [name, words.join(' ').replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2')]);
 }
@@ -43,13 +43,13 @@ function termsIn(text: string): Terms {
     reason: all('--reason').join(' ') || undefined,
   };
   const [error] = compilePatterns(terms.allow).errors;
-  if (error) throw new Misuse(error.message);
+  if (error) throw new QueryUsageError(error.message);
   if ([...all('--shell'), ...all('--transfers')].join('') !== '')
-    throw new Misuse('--shell and --transfers take no value');
-  if (terms.targets.length === 0) throw new Misuse('--targets is required');
-  if (Number.isNaN(terms.seconds)) throw new Misuse('--for takes one length of time, such as 90s, 30m or 2h');
+    throw new QueryUsageError('--shell and --transfers take no value');
+  if (terms.targets.length === 0) throw new QueryUsageError('--targets is required');
+  if (Number.isNaN(terms.seconds)) throw new QueryUsageError('--for takes one length of time, such as 90s, 30m or 2h');
   if (terms.allow.length === 0 && !terms.shell && !terms.transfers)
-    throw new Misuse('give --allow, --shell or --transfers');
+    throw new QueryUsageError('give --allow, --shell or --transfers');
   return terms;
 }
 

@@ -113,10 +113,14 @@ describe('a wrapper that misbehaves', () => {
 test('a file record fails if the service has gone', async () => {
   const path = join(tempFolder(), 'socket');
   const server = createServer().listen(path);
-  const link = new ServiceClient(path, { message: () => undefined, permit: () => undefined, lost: () => undefined });
+  const serviceClient = new ServiceClient(path, {
+    message: () => undefined,
+    permit: () => undefined,
+    lost: () => undefined,
+  });
   const [connection] = (await once(server, 'connection')) as [{ destroy(): void }];
   connection.destroy();
-  expect(link.recordFileOperation(OPERATION)?.code).toBe('service-unreachable');
+  expect(serviceClient.recordFileOperation(OPERATION)?.code).toBe('service-unreachable');
   server.close();
 });
 

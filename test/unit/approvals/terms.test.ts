@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { covers, describeGrant, isConversation, type Terms } from '../../../src/approvals/grants.ts';
+import { covers, describeGrant, needsGrantOnly, type Terms } from '../../../src/approvals/grants.ts';
 import type { Caller, Request } from '../../../src/model/request.ts';
 import { judge } from '../../../src/judge/judge.ts';
 import { reasonThrown, SFTP, SHELL, TERMS } from '../gate/fixture.ts';
@@ -153,6 +153,6 @@ describe('what a grant covers', () => {
 
   test('a conversation is a transfer, or has a shell anywhere', () => {
     const requests = [SFTP, SHELL, 'id; ssh -t db.example', 'id', PUSH];
-    expect(requests.map((what) => isConversation(asked(what)))).toEqual([true, true, true, false, false]);
+    expect(requests.map((what) => needsGrantOnly(asked(what)))).toEqual([true, true, true, false, false]);
   });
 });

@@ -3,7 +3,7 @@ import { PassThrough, Writable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Refusal } from '../../../src/model/reasons.ts';
-import { ByteReader, CutShort, send } from '../../../src/transfer/bytes.ts';
+import { ByteReader, UnexpectedEnd, send } from '../../../src/transfer/bytes.ts';
 import { MemoryReservation, MemoryUsage } from '../../../src/transfer/memory.ts';
 import { TYPE } from '../../../src/transfer/sftp-wire.ts';
 import { download, upload } from './rsync-peer.ts';
@@ -42,7 +42,7 @@ describe('a reader', () => {
     const taken: string[] = [];
     for (const length of [0, 2, 4, 1, 2, 0]) taken.push(String(await soon(reader.take(length))));
     expect([taken, reader.count]).toEqual([['', 'ab', 'cdef', 'g', 'hi', ''], 9]);
-    await expect(soon(reader.byte())).rejects.toBeInstanceOf(CutShort);
+    await expect(soon(reader.byte())).rejects.toBeInstanceOf(UnexpectedEnd);
   });
 
   test('reads 256 KiB ahead, and goes on when that is used up', async () => {

@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { ByteReader } from '../../../src/transfer/bytes.ts';
 import { MemoryReservation } from '../../../src/transfer/memory.ts';
 import { readFilters } from '../../../src/transfer/rsync-filters.ts';
-import { readFileList, type Listed } from '../../../src/transfer/rsync-list.ts';
+import { readFileList, type FileListEntry } from '../../../src/transfer/rsync-list.ts';
 import { Cursor, HeldStream } from '../../../src/transfer/rsync-wire.ts';
 import { byte, DEVICE, entry, FIFO, FILE, FOLDER, frame, int, LINK, rules, SOCKET } from './rsync-peer.ts';
 import { soon } from './fixture.ts';
@@ -20,12 +20,12 @@ function held(chunks: Iterable<string | Buffer>, framed = false): HeldStream {
 }
 
 /** Version 32 stands for one that negotiates. */
-function read(version: number, options: string, from: HeldStream): Promise<Listed[]> {
+function read(version: number, options: string, from: HeldStream): Promise<FileListEntry[]> {
   const call = { protocol: 'rsync', program: '', sends: false, capabilities: '', paths: [] } as const;
   return soon(readFileList(from, { ...call, options: options.split(' ') }, { version, negotiates: version === 32 }));
 }
 
-const file = (more: Partial<Listed> = {}): Listed => ({
+const file = (more: Partial<FileListEntry> = {}): FileListEntry => ({
   name: 'f',
   mode: FILE,
   size: 3,
@@ -46,7 +46,7 @@ const [SAME_TIME, SAME_USER, SAME_GROUP] = [0x80, 0x08, 0x10];
 const [F, ID, SUM] = [int(FILE), '\x83\xe8', 's'.repeat(16)];
 
 // prettier-ignore
-test.for<[string, version: number, options: string, bytes: string, Listed[]]>([
+test.for<[string, version: number, options: string, bytes: string, FileListEntry[]]>([
   ['a time', 29, '', old(1, int(-2), F), [file()]],
   ['a time', 30, '', modern(0, '\x80\x01\x02\x03\x90', F), [file()]],
   ['nanoseconds', 31, '', modern(0x2000 | SAME_TIME, ID, F), [file()]],

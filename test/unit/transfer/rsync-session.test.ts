@@ -54,16 +54,16 @@ describe('the handshake', () => {
 });
 
 describe('a list that is held back', () => {
-  const [complaint, half] = [frame('no such file', 3), frame(listOf(['.env']).slice(0, -1))];
+  const [scpError, half] = [frame('no such file', 3), frame(listOf(['.env']).slice(0, -1))];
 
   test('never arrives if the server gives up, though its reason does', async () => {
-    const target = [{ says: SERVER_HELLO + complaint + half, ending: { kind: 'exit', code: 23 } } as const];
+    const target = [{ says: SERVER_HELLO + scpError + half, ending: { kind: 'exit', code: 23 } } as const];
     const ended = await play(DOWN, CLIENT_HELLO + frame(rules()), target);
-    expect(ended).toMatchObject({ outcome: 'exit 23', toClient: SERVER_HELLO + complaint, records: [] });
+    expect(ended).toMatchObject({ outcome: 'exit 23', toClient: SERVER_HELLO + scpError, records: [] });
   });
 
   test.each([
-    [UP, complaint + half],
+    [UP, scpError + half],
     [DOWN, ''],
   ])('never arrives if the client of %s leaves', async (command, client) => {
     const ended = await play(command, CLIENT_HELLO + client, SERVER_HELLO + LIST);
@@ -71,7 +71,7 @@ describe('a list that is held back', () => {
   });
 
   test('is not overtaken by a message that removes a file, and takes no other along', async () => {
-    const ended = await play(DOWN, CLIENT_HELLO + frame(rules()), SERVER_HELLO + complaint + frame(int(1), 100));
+    const ended = await play(DOWN, CLIENT_HELLO + frame(rules()), SERVER_HELLO + scpError + frame(int(1), 100));
     expect(ended).toMatchObject({
       outcome: broken('a message of kind 100 before the file list'),
       toClient: SERVER_HELLO,

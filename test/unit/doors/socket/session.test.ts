@@ -24,10 +24,10 @@ async function arrive() {
   const path = join(tempFolder(), 'socket');
   const server = createServer().listen(path);
   const losses: Reason[] = [];
-  const link: ServiceClient = new ServiceClient(path, {
+  const serviceClient: ServiceClient = new ServiceClient(path, {
     message: ({ type }) => {
       if (type === 'hello')
-        link.send({
+        serviceClient.send({
           type: 'arrive',
           action: { kind: 'shell' },
           account: 'a',
@@ -42,7 +42,7 @@ async function arrive() {
   });
   const [socket] = (await once(server, 'connection')) as [Socket];
   onTestFinished(() => {
-    link.close();
+    serviceClient.close();
     socket.destroy();
     server.close();
     vi.useRealTimers();
