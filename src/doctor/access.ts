@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, command, hole, shellLine, type Code, type Finding, type Fix } from './finding.ts';
+import { tryCheck, command, hole, shellLine, type Code, type Finding, type Fix } from './finding.ts';
 
-/** Whose access is in question. It is worked out from owners and modes, since doctor runs as somebody else. */
+/** The account whose access is checked. Access is computed from owners and modes, since doctor runs as another user. */
 export interface Identity {
   readonly name: string;
   readonly uid: number;
@@ -72,33 +72,38 @@ function hasAcl(path: string): boolean {
   return execFileSync('ls', ['-ldn', '--', path], { encoding: 'utf8', stdio: 'pipe' }).charAt(10) === '+';
 }
 
-function grants(who: Identity, { path, stats }: Node, bit: number): boolean {
+function hasPermission(who: Identity, { path, stats }: Node, bit: number): boolean {
   if (who.uid === 0) return true;
   if (stats.uid === who.uid) return (stats.mode & (bit << 6)) !== 0;
   if (stats.mode & (who.groups.includes(stats.gid) ? bit << 3 : bit)) return true;
-  // With a list, the group's bits are the most that it gives to anybody whom it names.
+  // With an ACL, the group bits are its mask: the most that any named user or group can get.
   if (who !== ANYONE && stats.mode & (bit << 3) && hasAcl(path))
     throw new Error(`${path} has an access control list; see what it gives ${who.name} with getfacl`);
   return false;
 }
 
-/** An owner is one chmod away from any access. */
-function canGet(who: Identity, node: Node, bit: number): boolean {
-  return node.stats.uid === who.uid || grants(who, node, bit);
+/** An owner counts as having every access, since it can run chmod. */
+function canObtain(who: Identity, node: Node, bit: number): boolean {
+  return node.stats.uid === who.uid || hasPermission(who, node, bit);
 }
 
 /** The first folder or file that stops the account from using a path as things stand. */
-export function obstacle(who: Identity, path: string, bit: number): { path: string; missing: boolean } | undefined {
+export function firstBlockedPath(
+  who: Identity,
+  path: string,
+  bit: number,
+): { path: string; missing: boolean } | undefined {
   for (const step of lookups(path)) {
-    if (!grants(who, step.folder, SEARCH)) return { path: step.folder.path, missing: false };
+    if (!hasPermission(who, step.folder, SEARCH)) return { path: step.folder.path, missing: false };
     const { found } = step;
     if (!found) return { path: step.path, missing: true };
-    if (step.last && !grants(who, { path: step.path, stats: found }, bit)) return { path: step.path, missing: false };
+    if (step.last && !hasPermission(who, { path: step.path, stats: found }, bit))
+      return { path: step.path, missing: false };
   }
   return undefined;
 }
 
-function withdraw(who: Identity, { path, stats }: Node, letters: 'w' | 'rwx'): Fix {
+function removeAccess(who: Identity, { path, stats }: Node, letters: 'w' | 'rwx'): Fix {
   if (stats.uid === who.uid) {
     const commands = [shellLine('chown', 'root', path), shellLine('chmod', `go-${letters}`, path)];
     return { kind: 'run', command: commands.join(' && ') };
@@ -106,27 +111,27 @@ function withdraw(who: Identity, { path, stats }: Node, letters: 'w' | 'rwx'): F
   return command('chmod', `${who.groups.includes(stats.gid) ? 'go' : 'o'}-${letters}`, path);
 }
 
-/** How to take away the account's means of reading a file, if it has any. */
-export function readAccess(who: Identity, path: string): Fix | undefined {
+/** The fix that stops the account from reading a file. Undefined if it cannot read the file anyway. */
+export function fixReadAccess(who: Identity, path: string): Fix | undefined {
   for (const step of lookups(path)) {
-    if (!canGet(who, step.folder, SEARCH) || !step.found) return undefined;
+    if (!canObtain(who, step.folder, SEARCH) || !step.found) return undefined;
     const node = { path: step.path, stats: step.found };
-    if (step.last && canGet(who, node, READ)) return withdraw(who, node, 'rwx');
+    if (step.last && canObtain(who, node, READ)) return removeAccess(who, node, 'rwx');
   }
   return undefined;
 }
 
 /** Each place through which the account could change what a path leads to, or make it exist. */
-function* openings(who: Identity, path: string): Generator<{ how: string; fix: Fix }> {
+function* writeRoutes(who: Identity, path: string): Generator<{ how: string; fix: Fix }> {
   const open = (node: Node): { how: string; fix: Fix } => ({
     how: `${node.stats.uid === who.uid ? 'owns' : 'can write'} ${node.path}`,
-    fix: withdraw(who, node, 'w'),
+    fix: removeAccess(who, node, 'w'),
   });
   for (const step of lookups(path)) {
     const { folder } = step;
-    if (!folder.stats.isDirectory() || !canGet(who, folder, SEARCH)) return;
+    if (!folder.stats.isDirectory() || !canObtain(who, folder, SEARCH)) return;
     const { found, last } = step;
-    if (canGet(who, folder, WRITE)) {
+    if (canObtain(who, folder, WRITE)) {
       // In a sticky folder it can make names, and replace only its own.
       if (!(folder.stats.mode & STICKY) || folder.stats.uid === who.uid) yield open(folder);
       else if (!found) yield { how: `can make ${step.path}`, fix: { kind: 'manual', text: `make ${step.path} first` } };
@@ -134,13 +139,13 @@ function* openings(who: Identity, path: string): Generator<{ how: string; fix: F
         yield { how: `owns the link ${step.path}`, fix: command('chown', '-h', 'root', step.path) };
     }
     if (!last || !found || !(found.isFile() || found.isDirectory())) continue;
-    if (canGet(who, { path: step.path, stats: found }, WRITE)) yield open({ path: step.path, stats: found });
+    if (canObtain(who, { path: step.path, stats: found }, WRITE)) yield open({ path: step.path, stats: found });
   }
 }
 
 /** `harm` completes "ACCOUNT can write PATH, and so can ...". */
 export function checkWritable(who: Identity, path: string, code: Code, harm: string): readonly Finding[] {
-  return attempt(`whether ${who.name} can change ${path}`, () =>
-    [...openings(who, path)].map(({ how, fix }) => hole(code, `${who.name} ${how}, and so can ${harm}`, fix)),
+  return tryCheck(`whether ${who.name} can change ${path}`, () =>
+    [...writeRoutes(who, path)].map(({ how, fix }) => hole(code, `${who.name} ${how}, and so can ${harm}`, fix)),
   );
 }

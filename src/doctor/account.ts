@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { checkWritable, type Identity } from './access.ts';
-import { attempt, command, hole, type Finding } from './finding.ts';
+import { tryCheck, command, hole, type Finding } from './finding.ts';
 
 export interface Account extends Identity {
   readonly gid: number;
@@ -11,8 +11,8 @@ export interface Account extends Identity {
 }
 
 /** With -c these read no start-up file. Neither does bash under the name sh. */
-const QUIET_SHELLS = new Set(['dash', 'ash', 'sh']);
-const NO_SHELLS = new Set(['nologin', 'false', 'true']);
+const SHELLS_WITHOUT_RC = new Set(['dash', 'ash', 'sh']);
+const NOLOGIN_SHELLS = new Set(['nologin', 'false', 'true']);
 
 const STARTUP_FILES = [
   '.profile',
@@ -25,7 +25,7 @@ const STARTUP_FILES = [
   '.ssh/environment',
 ];
 
-/** Through the system's own programs, so that an account in LDAP is found as sshd finds it. */
+/** Uses getent and id, so that an account in LDAP is found as sshd finds it. */
 export function lookUpAccount(name: string): Account {
   const { stdout, error } = spawnSync('getent', ['passwd', name], { encoding: 'utf8' });
   if (error) throw error;
@@ -45,9 +45,9 @@ export function lookUpAccount(name: string): Account {
 function checkShell(account: Account): readonly Finding[] {
   const { name, shell } = account;
   const fix = command('usermod', '--shell', existsSync('/bin/dash') ? '/bin/dash' : '/bin/sh', name);
-  if (NO_SHELLS.has(basename(shell)) || !existsSync(shell))
+  if (NOLOGIN_SHELLS.has(basename(shell)) || !existsSync(shell))
     return [hole('shell-refuses', `sshd starts hopgate through the login shell, and ${shell} starts nothing`, fix)];
-  if (![shell, realpathSync(shell)].some((path) => QUIET_SHELLS.has(basename(path))))
+  if (![shell, realpathSync(shell)].some((path) => SHELLS_WITHOUT_RC.has(basename(path))))
     return [hole('shell-reads-rc', `the login shell ${shell} may run start-up files before hopgate starts`, fix)];
   return checkWritable(account, shell, 'install-writable', 'replace the shell that starts hopgate');
 }
@@ -55,7 +55,7 @@ function checkShell(account: Account): readonly Finding[] {
 export function checkAccount(account: Account): Finding[] {
   const startup = STARTUP_FILES.map((name) => join(account.home, name)).filter((file) => existsSync(file));
   return [
-    ...attempt('the login shell', () => checkShell(account)),
+    ...tryCheck('the login shell', () => checkShell(account)),
     ...checkWritable(account, account.home, 'home-writable', 'plant start-up files and keys in its home'),
     ...startup.flatMap((file) => checkWritable(account, file, 'startup-file-writable', 'run code that is not judged')),
   ];

@@ -4,8 +4,8 @@ import { checkWritable } from './access.ts';
 import type { Account } from './account.ts';
 import { glob, textIfPresent } from './config-file.ts';
 import { setting } from './connections.ts';
-import { attempt, hole, unchecked, type Finding } from './finding.ts';
-import type { View } from './sshd.ts';
+import { tryCheck, hole, unchecked, type Finding } from './finding.ts';
+import type { SshdView } from './sshd.ts';
 
 const FILES = ['AuthorizedKeysFile', 'AuthorizedPrincipalsFile', 'TrustedUserCAKeys'];
 const COMMANDS = ['AuthorizedKeysCommand', 'AuthorizedPrincipalsCommand'];
@@ -14,7 +14,7 @@ const COMMANDS = ['AuthorizedKeysCommand', 'AuthorizedPrincipalsCommand'];
 const FIELD = /^(?:"(?:\\"|[^"])*"|[^\s"])+/;
 const OPTION = /(?:"(?:\\"|[^"])*"|[^,"])+/g;
 
-function filesOf({ settings }: View, { name, uid, home }: Account, keyword: string): string[] {
+function filesOf({ settings }: SshdView, { name, uid, home }: Account, keyword: string): string[] {
   const tokens: Record<string, string> = { '%h': home, '%u': name, '%U': String(uid), '%%': '%' };
   return (settings.get(keyword.toLowerCase()) ?? [])
     .filter((pattern) => pattern !== 'none' && pattern !== '')
@@ -25,24 +25,24 @@ function filesOf({ settings }: View, { name, uid, home }: Account, keyword: stri
 function checkLine(file: string, line: number, text: string, owner: Agent | undefined): Finding[] {
   const field = FIELD.exec(text)?.[0] ?? '';
   const options = field.match(OPTION) ?? [];
-  const forced = options.find((option) => /^command=/i.test(option));
-  if (forced === undefined) return [];
-  const kept = options.filter((option) => option !== forced).join(',') + text.slice(field.length);
+  const commandOption = options.find((option) => /^command=/i.test(option));
+  if (commandOption === undefined) return [];
+  const kept = options.filter((option) => option !== commandOption).join(',') + text.slice(field.length);
   const outcome = owner ? `has all that the policy gives ${owner.name}` : 'no longer runs that command';
-  const message = `ForceCommand overrides ${forced} on line ${line} of ${file}, so that key ${outcome}`;
+  const message = `ForceCommand overrides ${commandOption} on line ${line} of ${file}, so that key ${outcome}`;
   return [
     hole('key-command-overridden', message, { kind: 'replace', file, line, text: owner ? kept.trim() : `# ${text}` }),
   ];
 }
 
-/** Also tells which agents can log in to the account. Where that cannot be seen, any might. */
+/** Also returns the agents that can log in to the account: all of them, if some keys could not be read. */
 export function checkAuthorizedKeys(
   policy: Policy,
   account: Account,
-  view: View,
+  view: SshdView,
 ): { findings: Finding[]; agents: Agent[] } {
   const all = [...policy.agents.values()];
-  const forced = setting(view.settings, 'ForceCommand') !== 'none';
+  const hasForcedCommand = setting(view.settings, 'ForceCommand') !== 'none';
   const listed = new Set<Agent | undefined>();
   const read = (file: string): Finding[] =>
     textIfPresent(file)
@@ -53,14 +53,14 @@ export function checkAuthorizedKeys(
         const words = text.split(/\s+/);
         const owner = all.find(({ keys }) => keys.some(({ blob }) => words.includes(blob.toString('base64'))));
         listed.add(owner);
-        return forced ? checkLine(file, index + 1, text, owner) : [];
+        return hasForcedCommand ? checkLine(file, index + 1, text, owner) : [];
       });
 
   const findings = FILES.flatMap((keyword) =>
-    attempt(keyword, () =>
+    tryCheck(keyword, () =>
       filesOf(view, account, keyword).flatMap((file) => [
         ...checkWritable(account, file, 'authorized-keys-writable', 'let in keys of its choosing'),
-        ...attempt(`the keys in ${file}`, () => read(file)),
+        ...tryCheck(`the keys in ${file}`, () => read(file)),
       ]),
     ),
   );

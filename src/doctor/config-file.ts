@@ -14,7 +14,7 @@ export interface Directive {
   readonly block?: Directive;
 }
 
-/** As in OpenSSH. */
+/** OpenSSH's limit on nested Include lines. */
 const MAX_DEPTH = 16;
 
 const literal = (text: string): string => text.replace(/\W/g, '\\$&');
@@ -26,7 +26,7 @@ function classOf(members: string): string {
   );
 }
 
-/** `*` and `?`, and with `classes` also `[a-z]`. */
+/** Compiles a pattern with `*` and `?`, and with `classes` also `[a-z]`. */
 export function wildcard(pattern: string, classes = false): RegExp {
   const parts = classes ? /\[(!|(?!!))(.[^\]]*)\]|\W/gs : /()()\W/g;
   const source = pattern.replace(parts, (part, negated?: string, members?: string) => {
@@ -66,7 +66,7 @@ export function glob(pattern: string): string[] {
   return pattern.split('/').reduce((folders, part) => folders.flatMap((folder) => expand(folder, part)), ['/']);
 }
 
-/** As OpenSSH splits them: at spaces and tabs alone, and with escapes inside either kind of quotes. */
+/** Splits values as OpenSSH does: only at spaces and tabs, and with escapes inside either kind of quotes. */
 function valuesOf(text: string): string[] {
   const part = /(["'])((?:\\.|(?!\1)[^\\])*)\1|\\([ "'\\])/gs;
   const trimmed = text.replace(/[ \t\r\f]+$/, '');

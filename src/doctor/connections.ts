@@ -12,8 +12,8 @@ export function setting(settings: Settings, keyword: string): string {
   return settings.get(keyword.toLowerCase())?.join(' ') ?? '';
 }
 
-/** Addresses that stand for everywhere else. They are only shown to sshd's parser. */
-const ELSEWHERE = ['203.0.113.77', '2001:db8:77::77'];
+/** Documentation addresses, which stand for a client that no Match line names. They are never dialled. */
+const UNMATCHED_ADDRESSES = ['203.0.113.77', '2001:db8:77::77'];
 
 /** The first and the last address of a network, since another block may cover one end of it. */
 function addressesIn(pattern: string): string[] {
@@ -56,9 +56,9 @@ export function connectionsFor(directives: readonly Directive[], base: Settings)
   const names = setting(base, 'UseDNS') === 'yes' ? hosts.map((pattern) => pattern.replace(/[*?]/g, 'a')) : [];
 
   const choices: Record<string, readonly string[]> = {
-    addr: addresses.length > 0 ? [...ELSEWHERE, ...addresses] : [],
+    addr: addresses.length > 0 ? [...UNMATCHED_ADDRESSES, ...addresses] : [],
     host: names.length > 0 ? ['elsewhere.invalid', ...names] : [],
-    laddr: local.length > 0 ? [...ELSEWHERE, ...local] : [],
+    laddr: local.length > 0 ? [...UNMATCHED_ADDRESSES, ...local] : [],
     lport: ports.length > 0 ? [...listening, ...ports] : [],
     rdomain: domains.length > 0 ? ['elsewhere', ...domains] : [],
   };
@@ -70,21 +70,21 @@ export function connectionsFor(directives: readonly Directive[], base: Settings)
   return connections;
 }
 
-export function spell(connection: Connection): string {
+export function formatConnection(connection: Connection): string {
   return Object.entries(connection)
     .map(([field, value]) => `${field}=${value}`)
     .join(',');
 }
 
-/** sshd gives up on a Match line that asks about a field that -C left out. */
-export function completed(connection: Connection): Connection {
+/** Fills in the missing fields, since `sshd -T` fails on a Match line that tests a field that -C left out. */
+export function withDefaults(connection: Connection): Connection {
   const addr = connection.addr ?? '127.0.0.1';
   return { host: addr, addr, laddr: '127.0.0.1', lport: '22', ...connection };
 }
 
-/** False only where sshd surely turns the account away, so that its settings there do not matter. */
-export function admits(settings: Settings, user: string, connection: Connection): boolean {
-  const { addr = '', host = '' } = completed(connection);
+/** False only if sshd is certain to refuse the account on this connection, whose settings then do not matter. */
+export function allowsLogin(settings: Settings, user: string, connection: Connection): boolean {
+  const { addr = '', host = '' } = withDefaults(connection);
   const covers = (origin: string): boolean => {
     const network = parseNetwork(origin);
     return network ? contains(network, addr) : [addr, host].some((name) => wildcard(origin).test(name));

@@ -69,7 +69,7 @@ export type Fix =
   | { readonly kind: 'replace' | 'insert'; readonly file: string; readonly line: number; readonly text: string }
   /** In the policy. A rule is named by its id. `remove` takes an entry out of a list. */
   | { readonly kind: 'set' | 'remove'; readonly path: readonly string[]; readonly value: string }
-  /** What takes a decision, or another machine. */
+  /** A fix that needs a person's decision, or access to another machine. */
   | { readonly kind: 'manual'; readonly text: string };
 
 export interface Finding {
@@ -110,8 +110,8 @@ export function failure(code: Code, what: string, error: unknown): Finding {
   return unchecked(code, `could not check ${what}: ${messageOf(error)}`, { kind: 'manual', text });
 }
 
-/** A look at files that fails is reported, and the other checks go on. */
-export function attempt(what: string, check: () => readonly Finding[]): readonly Finding[] {
+/** Turns an error in `check` into an "unchecked" finding, so that the other checks still run. */
+export function tryCheck(what: string, check: () => readonly Finding[]): readonly Finding[] {
   try {
     return check();
   } catch (error) {

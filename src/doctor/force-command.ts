@@ -5,15 +5,15 @@ import type { Policy } from '../policy/policy.ts';
 import { readBareCommand } from '../shell/bare.ts';
 import { textOf } from '../shell/word.ts';
 import { readArguments } from '../model/arguments.ts';
-import { checkWritable, obstacle, READ, SEARCH } from './access.ts';
+import { checkWritable, firstBlockedPath, READ, SEARCH } from './access.ts';
 import type { Account } from './account.ts';
 import { namesIn } from './config-file.ts';
 import { setting } from './connections.ts';
-import { attempt, hole, note, shellLine, unchecked, type Finding } from './finding.ts';
-import type { View } from './sshd.ts';
+import { tryCheck, hole, note, shellLine, unchecked, type Finding } from './finding.ts';
+import type { SshdView } from './sshd.ts';
 
 /** A ForceCommand line that starts hopgate. */
-export interface Forced {
+export interface ForceCommand {
   /** The words before `force`: the launcher, perhaps after node and its options. */
   readonly program: readonly string[];
   readonly config?: string;
@@ -21,15 +21,15 @@ export interface Forced {
   readonly agent?: string;
 }
 
-/** sshd's own is compiled in and PAM may replace it. These are the folders that distributions put there. */
+/** The PATH that distributions give to logins. The real one is compiled into sshd, and PAM may replace it. */
 const USUAL_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
-export function forceLine({ program, config, socket, agent }: Forced): string {
+export function forceLine({ program, config, socket, agent }: ForceCommand): string {
   const source = socket === undefined ? ['--config', config ?? ''] : ['--socket', socket];
   return `ForceCommand ${shellLine('exec', ...program, 'force', ...source, ...(agent ? ['--agent', agent] : []))}`;
 }
 
-function suggested(policy: Policy, user: string): Forced {
+function suggested(policy: Policy, user: string): ForceCommand {
   const { sockets } = policy;
   const socket = sockets.find(({ path }) => path.split('/').includes(user)) ?? sockets[0];
   return { program: [resolve(process.argv[1] ?? '/usr/local/bin/hopgate')], config: policy.file, socket: socket?.path };
@@ -41,7 +41,7 @@ function startsHopgate(program: readonly string[]): boolean {
   return /^node(?:js)?$/.test(first) && rest.at(-1) === 'hopgate';
 }
 
-function mistakeIn({ config, socket, agent }: Forced, policy: Policy): string | undefined {
+function errorIn({ config, socket, agent }: ForceCommand, policy: Policy): string | undefined {
   if ((config === undefined) === (socket === undefined)) return 'it needs one of --config and --socket';
   if (agent !== undefined && !policy.agents.has(agent)) return `the policy has no agent named ${agent}`;
   if (socket !== undefined && !policy.sockets.some(({ path }) => path === resolve(socket)))
@@ -49,9 +49,13 @@ function mistakeIn({ config, socket, agent }: Forced, policy: Policy): string | 
   return config === undefined || existsSync(config) ? undefined : `there is no ${config}`;
 }
 
-export function readForceCommand(policy: Policy, user: string, view: View): { forced?: Forced; findings: Finding[] } {
+export function readForceCommand(
+  policy: Policy,
+  user: string,
+  view: SshdView,
+): { forceCommand?: ForceCommand; findings: Finding[] } {
   const text = setting(view.settings, 'ForceCommand');
-  const fixWith = (forced: Forced): ReturnType<View['fix']> => view.fix(forceLine(forced));
+  const fixWith = (forceCommand: ForceCommand): ReturnType<SshdView['fix']> => view.fix(forceLine(forceCommand));
   const fallback = suggested(policy, user);
   if (text === 'none') {
     const message = `sshd has no ForceCommand for ${user}${view.when}, so nothing is judged`;
@@ -68,39 +72,42 @@ export function readForceCommand(policy: Policy, user: string, view: View): { fo
   const broken = (why: string): { findings: Finding[] } => ({
     findings: [hole('force-command-broken', `the ForceCommand cannot work: ${why}`, fixWith({ ...fallback, program }))],
   });
-  let forced: Forced;
+  let forceCommand: ForceCommand;
   try {
     const kinds = { config: 'string', socket: 'string', agent: 'string' } as const;
-    forced = { program, ...readArguments(words.slice(words.indexOf('force') + 1), kinds).options };
+    forceCommand = { program, ...readArguments(words.slice(words.indexOf('force') + 1), kinds).options };
   } catch (error) {
     return broken(messageOf(error));
   }
-  const { config } = forced;
+  const { config } = forceCommand;
   if (config?.startsWith('/') === false) return broken(`${config} would be looked for in the account's home`);
-  const mistake = mistakeIn(forced, policy);
-  if (mistake !== undefined) return broken(mistake);
+  const problem = errorIn(forceCommand, policy);
+  if (problem !== undefined) return broken(problem);
   if (config !== undefined && realpathSync(config) !== realpathSync(policy.file)) {
     const message = `the ForceCommand${view.when} uses another policy, ${config}`;
     const fix = { kind: 'manual', text: `run doctor with ${shellLine('--config', config)}` } as const;
     return { findings: [unchecked('account-unchecked', message, fix)] };
   }
   const message = 'without exec, the login shell may stay in between and take the signals';
-  return { forced, findings: words[0] === 'exec' ? [] : [note('force-command-no-exec', message, fixWith(forced))] };
+  return {
+    forceCommand,
+    findings: words[0] === 'exec' ? [] : [note('force-command-no-exec', message, fixWith(forceCommand))],
+  };
 }
 
-/** The launcher's package: what it loads, and the folders in which it looks. */
-function partsOf(launcher: string): string[] {
+/** The folders from which the launcher loads code, and the files in them. */
+function installedFilesOf(launcher: string): string[] {
   const root = dirname(dirname(realpathSync(launcher)));
   const folders = ['bin', 'dist', 'node_modules'].map((name) => join(root, name)).filter((path) => existsSync(path));
   return folders.flatMap((folder) => [folder, ...namesIn(folder).map((name) => join(folder, name))]);
 }
 
-export function checkInstall(account: Account, forced: Forced, view: View): readonly Finding[] {
+export function checkInstall(account: Account, forceCommand: ForceCommand, view: SshdView): readonly Finding[] {
   const { settings } = view;
   const path = settings.get('setenv')?.find((pair) => pair.startsWith('PATH='));
   const folders = (path?.slice('PATH='.length) ?? USUAL_PATH).split(':').map((folder) => resolve(account.home, folder));
-  const launcher = forced.program.at(-1) ?? '';
-  const node = forced.program.length > 1 ? (forced.program[0] ?? '') : 'node';
+  const launcher = forceCommand.program.at(-1) ?? '';
+  const node = forceCommand.program.length > 1 ? (forceCommand.program[0] ?? '') : 'node';
 
   const checkProgram = (name: string): Finding[] => {
     const places = name.includes('/') ? [resolve(account.home, name)] : folders.map((folder) => join(folder, name));
@@ -109,19 +116,23 @@ export function checkInstall(account: Account, forced: Forced, view: View): read
     if (file === undefined) {
       const message = `${name} was not found${name.includes('/') ? '' : ` in ${folders.join(':')}`}`;
       const own = [process.execPath, resolve(process.argv[1] ?? '')];
-      const fix = view.fix(forceLine({ ...forced, program: own }));
+      const fix = view.fix(forceLine({ ...forceCommand, program: own }));
       return [
         name.includes('/') || path
           ? hole('force-command-broken', message, fix)
           : unchecked('file-unchecked', message, fix),
       ];
     }
-    const files = places.slice(0, at + 1).concat(name === launcher ? partsOf(file) : []);
+    const files = places.slice(0, at + 1).concat(name === launcher ? installedFilesOf(file) : []);
     const findings = files.flatMap((each) => checkWritable(account, each, 'install-writable', 'replace hopgate'));
-    const stop = obstacle(account, file, name === launcher && forced.program.length > 1 ? READ : SEARCH);
-    if (!stop) return findings;
-    const text = `install it for the whole system, or run\n${shellLine('chmod', 'go+rx', stop.path)}`;
+    const blocked = firstBlockedPath(
+      account,
+      file,
+      name === launcher && forceCommand.program.length > 1 ? READ : SEARCH,
+    );
+    if (!blocked) return findings;
+    const text = `install it for the whole system, or run\n${shellLine('chmod', 'go+rx', blocked.path)}`;
     return [...findings, hole('force-command-broken', `${account.name} cannot run ${file}`, { kind: 'manual', text })];
   };
-  return [launcher, node].flatMap((name) => attempt(`the program ${name}`, () => checkProgram(name)));
+  return [launcher, node].flatMap((name) => tryCheck(`the program ${name}`, () => checkProgram(name)));
 }

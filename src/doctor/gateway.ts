@@ -4,10 +4,10 @@ import { ownChainFiles } from '../policy/chain-files.ts';
 import { accountsOf, stateFiles, type Policy } from '../policy/policy.ts';
 import { keyFilesOf } from '../run/credentials.ts';
 import { readPrivateKey } from '../transport/private-key.ts';
-import { ANYONE, checkWritable, readAccess, type Identity } from './access.ts';
-import { attempt, command, errorCode, hole, note, type Finding } from './finding.ts';
+import { ANYONE, checkWritable, fixReadAccess, type Identity } from './access.ts';
+import { tryCheck, command, errorCode, hole, note, type Finding } from './finding.ts';
 
-/** What only the service should hold. A signing key that is not made yet is guarded by its folder. */
+/** The files that only the service should read. A signing key not yet made is left to the check of its folder. */
 function secretsOf(policy: Policy): string[] {
   const signing = ownChainFiles(policy).filter((file) => !/\.(?:pub|head)$/.test(file) && existsSync(file));
   return [policy.listen?.hostKey, policy.approvals.webhook?.secretFile, ...signing].flatMap((file) => file ?? []);
@@ -18,7 +18,7 @@ export function checkOwnFiles(policy: Policy, who: Identity): Finding[] {
   const knownHosts = new Set(accountsOf(policy).flatMap(({ knownHostsFile }) => knownHostsFile ?? []));
   const state = policy.state ? [policy.state.folder, ...stateFiles(policy.state)] : [];
   const checkSecret = (file: string): Finding[] => {
-    const fix = readAccess(who, file);
+    const fix = fixReadAccess(who, file);
     return fix ? [hole('secret-readable', `${who.name} can read ${file}, and so pass for the gateway`, fix)] : [];
   };
   return [
@@ -26,7 +26,7 @@ export function checkOwnFiles(policy: Policy, who: Identity): Finding[] {
     ...[...knownHosts].flatMap((file) => checkWritable(who, file, 'known-hosts-writable', "replace a target's key")),
     ...state.flatMap((path) => checkWritable(who, path, 'state-writable', 'approve requests and undo revocations')),
     ...secretsOf(policy).flatMap((file) => [
-      ...attempt(`who can read ${file}`, () => checkSecret(file)),
+      ...tryCheck(`who can read ${file}`, () => checkSecret(file)),
       ...checkWritable(who, file, 'secret-writable', "replace one of the gateway's secrets"),
     ]),
   ];
@@ -65,11 +65,11 @@ function checkKey(policy: Policy, file: string): Finding[] {
     });
 }
 
-/** What holds for every deployment. */
+/** The checks that apply to every deployment. */
 export function checkGateway(policy: Policy): Finding[] {
   const keys = keyFilesOf(policy).concat(policy.listen?.hostKey ?? []);
   const findings = [
-    ...keys.flatMap((file) => attempt(`the key ${file}`, () => checkKey(policy, file))),
+    ...keys.flatMap((file) => tryCheck(`the key ${file}`, () => checkKey(policy, file))),
     ...keys.flatMap((file) => checkWritable(ANYONE, file, 'secret-writable', "replace one of the gateway's keys")),
     ...checkOwnFiles(policy, ANYONE),
     ...policy.warnings.map((warning) => note('policy-warning', warning)),

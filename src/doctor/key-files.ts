@@ -6,7 +6,7 @@ import { textIfPresent } from './config-file.ts';
 
 const MAGIC = 'openssh-key-v1\0';
 
-/** The same for a key in any format: its modulus, or its point. */
+/** Identifies a key by its modulus or its point, which are the same in every file format. */
 function idOfJwk({ n, x, y }: JsonWebKey): string {
   return [n, x, y].join(' ');
 }
@@ -30,7 +30,7 @@ function idOfOpenSsh(body: string): string {
   return idOf(reader.string());
 }
 
-/** The private keys in a file, by their public halves. Throws where there is one and it cannot be told which. */
+/** The ids of the private keys in a file. Throws if the file holds a key that cannot be identified. */
 export function privateKeysIn(file: string): string[] {
   const text = readFileSync(file, 'latin1');
   const putty = /^PuTTY-User-Key-File-.*?^Public-Lines: \d+(.*?)^[\w-]+:/ms.exec(text)?.[1];

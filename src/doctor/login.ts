@@ -11,7 +11,7 @@ import { checkInstall, readForceCommand } from './force-command.ts';
 import { checkOwnFiles } from './gateway.ts';
 import { checkPam, checkSettings } from './settings.ts';
 import { checkSocket } from './socket.ts';
-import { includedPath, surveySshd, type SshdFiles } from './sshd.ts';
+import { includedPath, analyzeSshd, type SshdFiles } from './sshd.ts';
 
 function checkSshdFiles(account: Account, config: string, directives: readonly Directive[]): Finding[] {
   const patterns = directives.flatMap(({ keyword, values }) => (keyword === 'include' ? values.map(includedPath) : []));
@@ -32,26 +32,26 @@ function findAccount(user: string): Account | Finding {
   }
 }
 
-/** Everything about one ForceCommand account. */
+/** Runs every check of one ForceCommand account. */
 export async function checkLogin(policy: Policy, user: string, files: SshdFiles): Promise<Finding[]> {
-  const survey = surveySshd(files, user);
-  const findings = [...survey.findings];
+  const analysis = analyzeSshd(files, user);
+  const findings = [...analysis.findings];
   const account = findAccount(user);
   if ('code' in account) findings.push(account);
   else {
     findings.push(...checkAccount(account), ...checkOwnFiles(policy, account));
-    if (survey.directives.length > 0) findings.push(...checkSshdFiles(account, files.config, survey.directives));
+    if (analysis.directives.length > 0) findings.push(...checkSshdFiles(account, files.config, analysis.directives));
   }
 
-  for (const view of survey.views) {
-    const { forced, findings: aboutCommand } = readForceCommand(policy, user, view);
+  for (const view of analysis.views) {
+    const { forceCommand, findings: aboutCommand } = readForceCommand(policy, user, view);
     findings.push(...aboutCommand, ...checkSettings(view));
     if (setting(view.settings, 'UsePAM') === 'yes') findings.push(...checkPam(files.pam));
     if ('code' in account) continue;
     const { findings: aboutKeys, agents } = checkAuthorizedKeys(policy, account, view);
-    findings.push(...aboutKeys, ...checkDeployment({ policy, account, view, forced, agents }));
-    if (forced) findings.push(...checkInstall(account, forced, view));
-    if (forced?.socket !== undefined) findings.push(...(await checkSocket(account, forced.socket)));
+    findings.push(...aboutKeys, ...checkDeployment({ policy, account, view, forceCommand, agents }));
+    if (forceCommand) findings.push(...checkInstall(account, forceCommand, view));
+    if (forceCommand?.socket !== undefined) findings.push(...(await checkSocket(account, forceCommand.socket)));
   }
   return findings;
 }

@@ -3,8 +3,8 @@ import type { Finding, Fix } from './finding.ts';
 
 const LEVELS = ['hole', 'unchecked', 'note'] as const;
 
-/** Worst first. A fault that several connections or agents lead to is told once. */
-export function arrange(findings: readonly Finding[]): Finding[] {
+/** Sorts the worst findings first. A fault that was found for several connections or agents is kept once. */
+export function sortFindings(findings: readonly Finding[]): Finding[] {
   const distinct = new Map<string, Finding>();
   for (const finding of findings) {
     const { level, code, message, fix } = finding;

@@ -20,8 +20,8 @@ import {
   type Probe,
 } from '../policy/programs.ts';
 
-/** A part of a rule that lets something through. */
-interface Opening {
+/** A part of a rule that allows more than it seems to, with the fix for it. */
+interface Loophole {
   readonly what: string;
   readonly fix: Fix;
 }
@@ -32,17 +32,17 @@ const FALLBACKS = {
   shell: 'a shell whose input is not judged',
 } as const;
 
-/** The ways in which an entry lets a program of the probe's be spelled. */
+/** The probe's programs that the entry's first word matches, spelled as the entry needs them. */
 function programsFor([first]: CommandEntry['tokens'], probe: Probe): string[] {
   const names = probe.names.split(' ');
   if (first === undefined || first === ANY) return first === ANY ? names : [];
   const whole = first.wildcard.join('');
   if (names.includes(withoutVersion(baseName(whole)))) return [first.wildcard.join('3')];
-  // `/opt/tools/*` is about what the operator keeps there.
+  // A pattern such as `/opt/tools/*` matches only the programs that the operator has put there.
   return whole.includes('/') ? [] : names.filter((name) => matchesText(nameOf(first.wildcard), name));
 }
 
-/** The samples alone, and after the entry's own arguments where they would still have their effect. */
+/** The argument lists to try: each sample alone, and after the entry's own arguments if it still works there. */
 function argumentsFor({ tokens }: CommandEntry, { samples, anywhere }: Probe): string[][] {
   const end = tokens.indexOf(ANY);
   const fixed = tokens
@@ -51,7 +51,7 @@ function argumentsFor({ tokens }: CommandEntry, { samples, anywhere }: Probe): s
   const own = fixed.map(({ wildcard }) => wildcard.join('x'));
   const operand = own.findIndex((word, at) => !word.startsWith('-') && !PLACE_OPTIONS.has(own[at - 1] ?? ''));
   const options = operand < 0 ? own : own.slice(0, operand);
-  // These end the program's work, or take the place of a script.
+  // After one of these options, the program exits or runs no script.
   const closed = options.some((word) => /^(?:-[mvVhl]|--version|--help)$/.test(word));
   return samples.flatMap((sample) => {
     const words = sample.split(' ').filter((word) => word !== '');
@@ -89,7 +89,7 @@ function judgeUnder(policy: Policy, agent: string, rules: readonly Rule[]): (com
   return (command) => judge({ ...request, action: { kind: 'exec', command } }, moved).verdict.decision === 'allow';
 }
 
-function openingsOf(policy: Policy, agent: string, rules: readonly Rule[], probes: readonly Probe[]): Opening[] {
+function loopholesOf(policy: Policy, agent: string, rules: readonly Rule[], probes: readonly Probe[]): Loophole[] {
   const allows = judgeUnder(policy, agent, rules);
   const exampleFor = (rule: Rule, entry: Entry): string | undefined => {
     const list = { ...rule.allow, entries: [entry] };
@@ -115,28 +115,28 @@ function openingsOf(policy: Policy, agent: string, rules: readonly Rule[], probe
     return undefined;
   };
 
-  const openings: Opening[] = [];
+  const loopholes: Loophole[] = [];
   for (const key of ['otherwise', 'unreadable', 'shell'] as const) {
     const { decision, observed, reason } = fallBack(rules, key, { code: 'command-unlisted', message: '' });
     if (decision !== 'allow' || reason.rule === undefined) continue;
     const [name, open, closed] = observed ? ['observe', 'true', 'false'] : [key, 'allow', 'deny'];
     const fix = { kind: 'set', path: ['rules', reason.rule, name], value: closed } as const;
-    openings.push({ what: `"${name}: ${open}" in rule ${reason.rule} allows ${FALLBACKS[key]}`, fix });
+    loopholes.push({ what: `"${name}: ${open}" in rule ${reason.rule} allows ${FALLBACKS[key]}`, fix });
   }
   for (const rule of rules) {
     for (const entry of rule.allow.entries) {
       const example = exampleFor(rule, entry);
       if (example === undefined) continue;
       const fix = { kind: 'remove', path: ['rules', rule.id, 'allow'], value: entry.text } as const;
-      openings.push({ what: `"${entry.text}" in rule ${rule.id} allows ${example}`, fix });
+      loopholes.push({ what: `"${entry.text}" in rule ${rule.id} allows ${example}`, fix });
     }
   }
-  return openings;
+  return loopholes;
 }
 
-/** What lets an agent write a file of its choosing on `local`. `files.write` does not: it spares hopgate's own files. */
+/** Names a rule that lets an agent write any file on `local`. `files.write` never does: it excludes hopgate's files. */
 export function wayToWrite(policy: Policy, agent: string): string | undefined {
-  return openingsOf(policy, agent, rulesOf(policy, agent).get(LOCAL) ?? [], [...WRITERS, ...RUNNERS])[0]?.what;
+  return loopholesOf(policy, agent, rulesOf(policy, agent).get(LOCAL) ?? [], [...WRITERS, ...RUNNERS])[0]?.what;
 }
 
 export function checkRules(policy: Policy): Finding[] {
@@ -149,7 +149,7 @@ export function checkRules(policy: Policy): Finding[] {
         const key = JSON.stringify(rules.map(({ id }) => id));
         if (seen.has(key)) continue;
         seen.add(key);
-        for (const { what, fix } of openingsOf(policy, agent, rules, RUNNERS))
+        for (const { what, fix } of loopholesOf(policy, agent, rules, RUNNERS))
           findings.push(hole('interpreter-allowed', `${what}, so ${agent} can run anything on ${target}`, fix));
       }
     }

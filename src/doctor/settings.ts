@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setting } from './connections.ts';
-import { attempt, hole, note, unchecked, type Code, type Finding } from './finding.ts';
-import type { View } from './sshd.ts';
+import { tryCheck, hole, note, unchecked, type Code, type Finding } from './finding.ts';
+import type { SshdView } from './sshd.ts';
 
 interface Requirement {
   readonly code: Code;
   readonly line: string;
   readonly harm: string;
-  /** Other lines, each of which does as well. */
+  /** Another line that meets the requirement too. */
   readonly or?: string;
 }
 
-const LATE = 'and DisableForwarding misses that in some releases of OpenSSH';
+const DISABLE_FORWARDING_GAP = 'and DisableForwarding misses that in some releases of OpenSSH';
 
 const REQUIREMENTS: readonly Requirement[] = [
   {
@@ -27,9 +27,17 @@ const REQUIREMENTS: readonly Requirement[] = [
     or: 'DisableForwarding yes',
     harm: "-L and -R reach this machine's Unix sockets around hopgate",
   },
-  { code: 'agent-forwarding', line: 'AllowAgentForwarding no', harm: `-A brings the caller's keys here, ${LATE}` },
-  { code: 'x11-forwarding', line: 'X11Forwarding no', harm: `-X opens a channel around hopgate, ${LATE}` },
-  { code: 'tunnel', line: 'PermitTunnel no', harm: `-w opens a network tunnel, ${LATE}` },
+  {
+    code: 'agent-forwarding',
+    line: 'AllowAgentForwarding no',
+    harm: `-A brings the caller's keys here, ${DISABLE_FORWARDING_GAP}`,
+  },
+  {
+    code: 'x11-forwarding',
+    line: 'X11Forwarding no',
+    harm: `-X opens a channel around hopgate, ${DISABLE_FORWARDING_GAP}`,
+  },
+  { code: 'tunnel', line: 'PermitTunnel no', harm: `-w opens a network tunnel, ${DISABLE_FORWARDING_GAP}` },
   { code: 'user-rc', line: 'PermitUserRC no', harm: 'only the forced command keeps ~/.ssh/rc from running' },
   {
     code: 'user-environment',
@@ -39,19 +47,19 @@ const REQUIREMENTS: readonly Requirement[] = [
   { code: 'auth-info-off', line: 'ExposeAuthInfo yes', harm: 'hopgate cannot see which key logged in' },
 ];
 
-/** Names that neither the login shell, the loader, Node nor hopgate takes orders from. */
+/** Variables that do not change what the login shell, the dynamic loader, Node or hopgate runs. */
 const HARMLESS_VARIABLE = /^(?:GIT_PROTOCOL|LANG|LANGUAGE|LC_[\w*?]*|TERM|COLORTERM|NO_COLOR|TZ|XMODIFIERS)$/;
 
 const KEYLESS = ['Password', 'KbdInteractive', 'ChallengeResponse', 'Hostbased', 'GSSAPI'];
 
-function checkRequirement({ settings, when, fix }: View, { code, line, harm, or }: Requirement): Finding[] {
+function checkRequirement({ settings, when, fix }: SshdView, { code, line, harm, or }: Requirement): Finding[] {
   const keywordOf = (text: string): string => text.split(' ', 1).join();
   const actual = (text: string): string => `${keywordOf(text)} ${setting(settings, keywordOf(text))}`;
   if (actual(line) === line || (or !== undefined && actual(or) === or)) return [];
   return [hole(code, `sshd has ${actual(line)}${when}, so ${harm}`, fix(line))];
 }
 
-function checkMethods({ settings, when, fix }: View): Finding[] {
+function checkMethods({ settings, when, fix }: SshdView): Finding[] {
   const lists = setting(settings, 'AuthenticationMethods').split(' ');
   if (lists.every((list) => list.split(',').includes('publickey'))) return [];
   const open = KEYLESS.map((name) => `${name}Authentication`).filter((name) => setting(settings, name) === 'yes');
@@ -60,7 +68,7 @@ function checkMethods({ settings, when, fix }: View): Finding[] {
   return [hole('keyless-login', message, fix('AuthenticationMethods publickey'))];
 }
 
-export function checkSettings(view: View): Finding[] {
+export function checkSettings(view: SshdView): Finding[] {
   const { settings, when, fix } = view;
   const findings = REQUIREMENTS.flatMap((requirement) => checkRequirement(view, requirement));
   findings.push(...checkMethods(view));
@@ -93,5 +101,5 @@ export function checkPam(file: string, seen = new Set<string>()): readonly Findi
     const fix = { kind: 'replace', file, line: index + 1, text: whole.replace(reads, 'user_readenv=0') } as const;
     return [hole('pam-environment', 'pam_env reads ~/.pam_environment, which can set NODE_OPTIONS for hopgate', fix)];
   };
-  return attempt("sshd's PAM settings", () => readFileSync(file, 'utf8').split('\n').flatMap(checkLine));
+  return tryCheck("sshd's PAM settings", () => readFileSync(file, 'utf8').split('\n').flatMap(checkLine));
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { dirname } from 'node:path';
-import { checkWritable, obstacle, WRITE } from './access.ts';
+import { checkWritable, firstBlockedPath, WRITE } from './access.ts';
 import type { Account } from './account.ts';
 import { command, errorCode, failure, hole, shellLine, type Finding } from './finding.ts';
 
@@ -11,12 +11,12 @@ async function checkListener(account: Account, path: string): Promise<Finding[]>
     `no service listens on ${path}`,
     command('systemctl', 'restart', 'hopgate-sockets'),
   );
-  const stop = obstacle(account, path, WRITE);
-  if (stop?.missing) return [down];
-  if (stop) {
+  const blocked = firstBlockedPath(account, path, WRITE);
+  if (blocked?.missing) return [down];
+  if (blocked) {
     const [folder, group] = [dirname(path), String(account.gid)];
     const commands = [shellLine('chgrp', group, folder, path), shellLine('chmod', '2750', folder)];
-    const fix = stop.path.startsWith(folder) ? commands.join(' && ') : shellLine('chmod', 'o+x', stop.path);
+    const fix = blocked.path.startsWith(folder) ? commands.join(' && ') : shellLine('chmod', 'o+x', blocked.path);
     return [hole('socket-unusable', `${account.name} cannot connect to ${path}`, { kind: 'run', command: fix })];
   }
   const probe = connect({ path });

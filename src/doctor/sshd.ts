@@ -4,7 +4,15 @@ import { accessSync, constants, mkdtempSync, rmSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { readConfig, textIfPresent, type Directive } from './config-file.ts';
-import { admits, completed, connectionsFor, setting, spell, type Connection, type Settings } from './connections.ts';
+import {
+  allowsLogin,
+  withDefaults,
+  connectionsFor,
+  setting,
+  formatConnection,
+  type Connection,
+  type Settings,
+} from './connections.ts';
 import { command, failure, unchecked, type Finding, type Fix } from './finding.ts';
 
 export interface SshdFiles {
@@ -14,16 +22,16 @@ export interface SshdFiles {
 }
 
 /** What sshd does for the account on one kind of connection. */
-export interface View {
+export interface SshdView {
   readonly settings: Settings;
-  /** For the end of a message. Empty where all connections are alike. */
+  /** Names the connection, for the end of a message. Empty if all connections get the same settings. */
   readonly when: string;
-  /** The edit that puts a line in force. `culprit` picks among the lines of a keyword that adds up. */
+  /** The edit that puts a line in force. For a cumulative keyword, `culprit` is the value whose line is replaced. */
   readonly fix: (line: string, culprit?: string) => Fix;
 }
 
-export interface Survey {
-  readonly views: readonly View[];
+export interface SshdAnalysis {
+  readonly views: readonly SshdView[];
   readonly directives: readonly Directive[];
   readonly findings: readonly Finding[];
 }
@@ -36,7 +44,7 @@ export function includedPath(pattern: string): string {
   return resolve('/etc/ssh', pattern);
 }
 
-function dump(program: string | undefined, args: readonly string[]): Settings {
+function dumpSettings(program: string | undefined, args: readonly string[]): Settings {
   const env = { ...process.env, PATH: `${process.env.PATH ?? ''}:/usr/sbin:/usr/local/sbin:/sbin` };
   const { status, stdout, stderr, error } = spawnSync(program ?? 'sshd', ['-T', ...args], {
     env,
@@ -55,7 +63,12 @@ function dump(program: string | undefined, args: readonly string[]): Settings {
 }
 
 /** `applying` are the lines in the Match blocks that apply. sshd takes the first of each keyword, ahead of global ones. */
-function fixer(config: string, user: string, all: readonly Directive[], applying: readonly Directive[]): View['fix'] {
+function fixMakerFor(
+  config: string,
+  user: string,
+  all: readonly Directive[],
+  applying: readonly Directive[],
+): SshdView['fix'] {
   return (line, culprit) => {
     const keyword = line.split(' ', 1).join().toLowerCase();
     const current = (GLOBAL.has(keyword) ? all : applying).find(
@@ -82,7 +95,7 @@ function withKeyFiles(settings: Settings, directives: readonly Directive[]): Set
   return new Map([...settings, [name, source?.values ?? printed.split(' ')]]);
 }
 
-function surveyIn(folder: string, { program, config }: SshdFiles, user: string): Survey {
+function analyzeIn(folder: string, { program, config }: SshdFiles, user: string): SshdAnalysis {
   accessSync(config, constants.R_OK);
   const directives = readConfig(config, includedPath);
   // sshd -T wants a host key that it can read, and only root can read the real ones.
@@ -90,9 +103,9 @@ function surveyIn(folder: string, { program, config }: SshdFiles, user: string):
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   writeFileSync(hostKey, privateKey.export({ type: 'sec1', format: 'pem' }), { mode: 0o600 });
   const ask = (file: string, connection: Connection): Settings =>
-    dump(program, ['-f', file, '-h', hostKey, '-C', spell({ user, ...completed(connection) })]);
+    dumpSettings(program, ['-f', file, '-h', hostKey, '-C', formatConnection({ user, ...withDefaults(connection) })]);
 
-  // AcceptEnv adds up over blocks, so with a name of its own in each, sshd itself tells which of them apply.
+  // AcceptEnv accumulates over Match blocks. With a unique name in each block, sshd's output shows which blocks apply.
   const blocks = directives.filter(({ keyword }) => keyword === 'match');
   const marked = join(folder, 'blocks');
   writeFileSync(marked, blocks.map(({ text }, at) => `${text}\nAcceptEnv B${at}\n`).join(''));
@@ -102,14 +115,14 @@ function surveyIn(folder: string, { program, config }: SshdFiles, user: string):
   for (const connection of connections.slice(0, MAX_CONNECTIONS)) {
     const settings = ask(config, connection);
     const key = JSON.stringify([...settings]);
-    if (admits(settings, user, connection) && !kinds.has(key)) kinds.set(key, { settings, connection });
+    if (allowsLogin(settings, user, connection) && !kinds.has(key)) kinds.set(key, { settings, connection });
   }
-  const views = [...kinds.values()].map(({ settings, connection }): View => {
+  const views = [...kinds.values()].map(({ settings, connection }): SshdView => {
     const marks = ask(marked, connection).get('acceptenv') ?? [];
     const applies = (block: Directive): boolean => marks.includes(`B${blocks.indexOf(block)}`);
     const applying = directives.filter(({ keyword, block }) => keyword !== 'match' && block && applies(block));
-    const when = kinds.size > 1 ? `, on a connection with ${spell(connection)}` : '';
-    return { settings: withKeyFiles(settings, directives), when, fix: fixer(config, user, directives, applying) };
+    const when = kinds.size > 1 ? `, on a connection with ${formatConnection(connection)}` : '';
+    return { settings: withKeyFiles(settings, directives), when, fix: fixMakerFor(config, user, directives, applying) };
   });
 
   const findings: Finding[] = [];
@@ -124,10 +137,10 @@ function surveyIn(folder: string, { program, config }: SshdFiles, user: string):
 }
 
 /** Asks the real sshd what it would do for the account, on every kind of connection that its Match lines tell apart. */
-export function surveySshd(files: SshdFiles, user: string): Survey {
+export function analyzeSshd(files: SshdFiles, user: string): SshdAnalysis {
   const folder = mkdtempSync(join(tmpdir(), 'hopgate-doctor-'));
   try {
-    return surveyIn(folder, files, user);
+    return analyzeIn(folder, files, user);
   } catch (error) {
     const finding = failure('sshd-unchecked', `sshd's settings, or anything that depends on them`, error);
     // Under socket activation, this folder is there only while sshd runs.

@@ -9,7 +9,7 @@ import { dial, type Account } from '../transport/dial.ts';
 import { scanHostKey } from '../transport/scan.ts';
 import { failure, hole, note, shellLine, unchecked, type Finding } from './finding.ts';
 
-const AT_ONCE = 32;
+const CONCURRENT_DIALS = 32;
 
 function keyLine(blob: Buffer): string {
   return `${new WireReader(blob).text()} ${blob.toString('base64')}`;
@@ -96,6 +96,6 @@ export async function checkTargets(policy: Policy, members: readonly string[], o
   const work = async (): Promise<void> => {
     for (let job = jobs.shift(); job; job = jobs.shift()) await job();
   };
-  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  await Promise.all(Array.from({ length: CONCURRENT_DIALS }, work));
   return results.flat();
 }

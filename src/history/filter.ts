@@ -1,30 +1,24 @@
 import { keyedDigest } from '../audit/digest.ts';
 import type { Fields } from '../audit/summary.ts';
-import { UsageError, type Arguments } from '../model/arguments.ts';
+import { UsageError } from '../model/arguments.ts';
+import { parseDuration } from '../model/duration.ts';
 
-export const FILTERS = {
-  agent: 'string',
-  target: 'string',
-  request: 'string',
-  event: 'string',
-  decision: 'string',
-  since: 'string',
-  until: 'string',
-  command: 'string',
-} as const;
-
-const UNIT_MS = new Map([
-  ['s', 1000],
-  ['m', 60_000],
-  ['h', 3_600_000],
-  ['d', 86_400_000],
-  ['w', 604_800_000],
-]);
+/** Which records to select. Every field that is given must match. */
+export interface Filter {
+  readonly agent?: string;
+  readonly target?: string;
+  readonly request?: string;
+  readonly event?: string;
+  readonly decision?: string;
+  readonly since?: string;
+  readonly until?: string;
+  readonly command?: string;
+}
 
 /** A time without a zone is UTC, as the records are. */
 export function readTime(text: string, now: number): number {
-  const unit = /^\d{1,9}\w$/.test(text) ? UNIT_MS.get(text.slice(-1)) : undefined;
-  if (unit !== undefined) return now - parseInt(text) * unit;
+  const age = parseDuration(text);
+  if (age !== undefined) return now - age * 1000;
   const [, day = '', clock = '00:00', zone = 'Z'] =
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?)?$/.exec(text) ?? [];
   const time = Date.parse(`${day}T${clock}${zone}`);
@@ -35,8 +29,8 @@ export function readTime(text: string, now: number): number {
   return time;
 }
 
-export function filterOf(options: Arguments<typeof FILTERS>['options'], file: string): (record: Fields) => boolean {
-  const { agent, target, request, event, decision, since, until, command } = options;
+export function filterOf(filter: Filter, file: string): (record: Fields) => boolean {
+  const { agent, target, request, event, decision, since, until, command } = filter;
   if (!['allow', 'ask', 'deny'].includes(decision ?? 'allow')) throw new UsageError('--decision is allow, ask or deny');
   const tests = Object.entries({ agent, requestId: request, event, decision })
     .filter(([, value]) => value !== undefined)

@@ -5,7 +5,7 @@ import { compilePatterns, mayMatch, mustMatch, type Subject } from '../policy/pa
 import type { Policy } from '../policy/policy.ts';
 import { baseName, isSystemProgram, showWords, textOf, valueOf } from '../shell/word.ts';
 import { isInterpreter } from '../policy/programs.ts';
-import { firstRecords, judgeAgain, type PastRecord } from './past.ts';
+import { firstRecords, judgeAgain, type PastRecord } from './rejudge.ts';
 
 export interface ProposedRule {
   readonly id: string;
@@ -25,12 +25,12 @@ export interface LeftOut extends Proposal {
   readonly why: string;
 }
 
-interface LogFileInfo {
+interface SeenCommand {
   readonly subject: Subject;
   count: number;
-  /** It was let through, by observing or by a person. */
+  /** The command ran, under `observe` or with an approval. */
   ran: boolean;
-  /** An approver said no to it. */
+  /** An approver denied the command. */
   refused: boolean;
 }
 
@@ -39,41 +39,42 @@ interface Group {
   readonly agent: string;
   readonly target: string;
   readonly user?: string;
-  readonly sightings: Map<string, LogFileInfo>;
+  readonly commands: Map<string, SeenCommand>;
 }
 
-const FALLS_THROUGH = ['command-unlisted', 'variable-unlisted', 'file-unlisted'];
+const UNLISTED_CODES = ['command-unlisted', 'variable-unlisted', 'file-unlisted'];
 
-const LONGEST_ENTRY = 400;
+const MAX_ENTRY_LENGTH = 400;
 
 /** An agent can send any number of different commands. */
-const MOST_SIGHTINGS = 50_000;
+const MAX_COMMANDS = 50_000;
 
-const READS = compilePatterns(['@read-only']);
-const DESTROYS = compilePatterns(['@destructive']);
+const READ_ONLY = compilePatterns(['@read-only']);
+const DESTRUCTIVE = compilePatterns(['@destructive']);
 
-function objectionTo(entry: string, { subject, refused }: LogFileInfo): string | undefined {
+function whyLeftOut(entry: string, { subject, refused }: SeenCommand): string | undefined {
   const [program = ''] = subject.words.map(textOf);
   if (refused) return 'an approver denied it';
   if ([...subject.elevation, ...subject.words].some(({ kind }) => kind === 'unknown')) return 'a word is not known';
   if (entry.includes(MASK)) return 'a secret in it is masked';
-  if (entry.length > LONGEST_ENTRY || visible(entry) !== entry) return 'it is too long or odd for a rule';
-  if (mayMatch(DESTROYS, subject) !== undefined) return 'it is in @destructive';
+  if (entry.length > MAX_ENTRY_LENGTH || visible(entry) !== entry) return 'it is too long or odd for a rule';
+  if (mayMatch(DESTRUCTIVE, subject) !== undefined) return 'it is in @destructive';
   if (!isSystemProgram(program) && !program.startsWith('/')) return 'its program depends on the folder';
-  if (program === '' || (isInterpreter(baseName(program)) && !reads(subject))) return 'it runs code that is not judged';
+  if (program === '' || (isInterpreter(baseName(program)) && !isReadOnly(subject)))
+    return 'it runs code that is not judged';
   return mustMatch(compilePatterns([entry]), subject) === undefined ? 'no entry can spell it' : undefined;
 }
 
-/** An approval was for that input only, and an entry would be for any. */
-function wasFed({ stdinSha256, script }: PastRecord): boolean {
+/** Whether the command had stdin. Its approval covered only that input, while an entry would allow any. */
+function hadStdin({ stdinSha256, script }: PastRecord): boolean {
   return script === undefined && stdinSha256 !== undefined && stdinSha256 !== sha256('');
 }
 
-function reads({ words, inner }: Subject): boolean {
-  return mustMatch(READS, { elevation: [], words, inner }) !== undefined;
+function isReadOnly({ words, inner }: Subject): boolean {
+  return mustMatch(READ_ONLY, { elevation: [], words, inner }) !== undefined;
 }
 
-/** For a reader, an entry with a star for each number that follows an option, as in `tail -n * log`. */
+/** A read-only command's entry, with a star for each number after an option, as in `tail -n * log`. */
 function widened({ elevation, words }: Subject): string {
   const spelled = words.map((word, at) =>
     /^\d+$/.test(textOf(word)) && /^--?[a-z]/i.test(valueOf(words[at - 1]) ?? '') ? '*' : showWords([word]),
@@ -81,11 +82,11 @@ function widened({ elevation, words }: Subject): string {
   return [showWords(elevation), ...spelled].join(' ').trim();
 }
 
-/** Only readers that differ in such numbers share an entry. */
-function merged(sightings: readonly (readonly [string, LogFileInfo])[]): Proposal[] {
+/** Merges read-only commands that differ only in such numbers. Other commands keep an entry each. */
+function merged(commands: readonly (readonly [string, SeenCommand])[]): Proposal[] {
   const alike = new Map<string, Proposal>();
-  for (const [entry, { subject, count }] of sightings) {
-    const key = reads(subject) ? widened(subject) : entry;
+  for (const [entry, { subject, count }] of commands) {
+    const key = isReadOnly(subject) ? widened(subject) : entry;
     const earlier = alike.get(key);
     alike.set(key, earlier ? { entry: key, count: earlier.count + count } : { entry, count });
   }
@@ -108,49 +109,50 @@ export class Proposals {
   take(record: PastRecord): void {
     const isFirst = this.#isFirst(record);
     const { verdict, steps = [], plan, sites } = judgeAgain(record, this.#policy) ?? {};
-    // A request that is refused for some other reason too is no work that a rule should make room for.
+    // Propose nothing for a request that would still be denied for another reason.
     if (!verdict || record.agent === null) return;
-    if (verdict.decision === 'deny' && verdict.reasons.some(({ code }) => !FALLS_THROUGH.includes(code))) return;
+    if (verdict.decision === 'deny' && verdict.reasons.some(({ code }) => !UNLISTED_CODES.includes(code))) return;
     for (const { site, subject, reason } of steps) {
       if (!site || !subject || reason.code !== 'command-unlisted') continue;
       const [target = ''] = site.targets;
       const isDialled = plan?.place.kind === 'remote' && sites?.[0] === site;
       const user = isDialled && plan.place.target.users.length > 1 ? plan.place.user : undefined;
-      const sighting = this.#sightingOf({ agent: record.agent, target, user }, subject);
-      if (!sighting) continue;
-      sighting.count += Number(isFirst);
-      sighting.ran ||= record.decision === 'allow' && !wasFed(record);
-      sighting.refused ||= record.reasons.some(({ code }) => code === 'approval-denied');
+      const command = this.#seenCommandFor({ agent: record.agent, target, user }, subject);
+      if (!command) continue;
+      command.count += Number(isFirst);
+      command.ran ||= record.decision === 'allow' && !hadStdin(record);
+      command.refused ||= record.reasons.some(({ code }) => code === 'approval-denied');
     }
   }
 
-  #sightingOf(who: Omit<Group, 'sightings'>, subject: Subject): LogFileInfo | undefined {
+  #seenCommandFor(who: Omit<Group, 'commands'>, subject: Subject): SeenCommand | undefined {
     const key = [who.agent, who.target, who.user].join(' ');
-    const group = this.#groups.get(key) ?? { ...who, sightings: new Map<string, LogFileInfo>() };
+    const group = this.#groups.get(key) ?? { ...who, commands: new Map<string, SeenCommand>() };
     this.#groups.set(key, group);
-    const entry = showWords(subject.elevation.concat(subject.words)).slice(0, LONGEST_ENTRY + 1);
-    const seen = group.sightings.get(entry);
+    const entry = showWords(subject.elevation.concat(subject.words)).slice(0, MAX_ENTRY_LENGTH + 1);
+    const seen = group.commands.get(entry);
     if (seen) return seen;
-    if ((this.overflowed ||= ++this.#size > MOST_SIGHTINGS)) return undefined;
-    const { elevation, words, inner }: Subject = entry.length > LONGEST_ENTRY ? { elevation: [], words: [] } : subject;
-    const sighting = { subject: { elevation, words, inner }, count: 0, ran: false, refused: false };
-    group.sightings.set(entry, sighting);
-    return sighting;
+    if ((this.overflowed ||= ++this.#size > MAX_COMMANDS)) return undefined;
+    const { elevation, words, inner }: Subject =
+      entry.length > MAX_ENTRY_LENGTH ? { elevation: [], words: [] } : subject;
+    const command = { subject: { elevation, words, inner }, count: 0, ran: false, refused: false };
+    group.commands.set(entry, command);
+    return command;
   }
 
-  /** Being asked for is no reason to allow a command: it must only read, or have been let through. */
+  /** A command is proposed under `allow` only if it is read-only or has run before. Any other goes under `ask`. */
   get result(): { rules: ProposedRule[]; leftOut: LeftOut[] } {
     const ids = new Set(this.#policy.rules.map(({ id }) => id));
     const leftOut: LeftOut[] = [];
-    const rules = [...this.#groups.values()].flatMap(({ agent, target, user, sightings }): ProposedRule | [] => {
-      const kept = [...sightings].filter(([entry, sighting]) => {
-        const why = objectionTo(entry, sighting);
-        if (why !== undefined) leftOut.push({ entry, count: sighting.count, why });
+    const rules = [...this.#groups.values()].flatMap(({ agent, target, user, commands }): ProposedRule | [] => {
+      const kept = [...commands].filter(([entry, command]) => {
+        const why = whyLeftOut(entry, command);
+        if (why !== undefined) leftOut.push({ entry, count: command.count, why });
         return why === undefined;
       });
       if (kept.length === 0) return [];
-      const passes = ({ ran, subject }: LogFileInfo): boolean =>
-        ran || (reads(subject) && subject.elevation.length === 0);
+      const passes = ({ ran, subject }: SeenCommand): boolean =>
+        ran || (isReadOnly(subject) && subject.elevation.length === 0);
       const stem = ['suggested', agent, target, user ?? []].flat().join('-');
       let id = stem;
       for (let number = 2; ids.has(id); number++) id = `${stem}-${number}`;
@@ -160,8 +162,8 @@ export class Proposals {
         agents: [agent],
         targets: [target],
         users: user === undefined ? undefined : [user],
-        allow: merged(kept.filter(([, sighting]) => passes(sighting))),
-        ask: merged(kept.filter(([, sighting]) => !passes(sighting))),
+        allow: merged(kept.filter(([, command]) => passes(command))),
+        ask: merged(kept.filter(([, command]) => !passes(command))),
       };
     });
     return { rules, leftOut };

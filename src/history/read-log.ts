@@ -4,22 +4,12 @@ import type { Fields } from '../audit/summary.ts';
 import { Refusal } from '../model/reasons.ts';
 import { messageOf, visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Arguments } from '../model/arguments.ts';
 import { requireLog } from './log-files.ts';
-import { filterOf } from './filter.ts';
+import { filterOf, type Filter } from './filter.ts';
 
-export const LOG_OPTIONS = {
-  config: 'string',
-  file: 'string',
-  agent: 'string',
-  since: 'string',
-  until: 'string',
-  json: 'boolean',
-} as const;
-
-/** Hands over each record that the options select. False if some of the log could not be read, which it says. */
+/** Passes each selected record to `take`. Warns on stderr and returns false if part of the log could not be read. */
 export async function readLog(
-  { file: given, agent, since, until }: Arguments<typeof LOG_OPTIONS>['options'],
+  { file: given, agent, since, until }: Filter & { readonly file?: string },
   policy: Policy,
   take: (entry: Entry) => void,
 ): Promise<boolean> {

@@ -18,7 +18,7 @@ function row(cells: readonly string[]): string {
 
 export const HEADING = row(COLUMNS.map(([name]) => name));
 
-/** What an agent chose comes last, so that it cannot pose as another column. */
+/** The agent's own text comes last, so that it cannot pose as another column. */
 export function rowOf(record: Fields): string {
   const { time, requestId, agent, target, event, outcome, remark, what } = summaryOf(record);
   return row([time, requestId, agent, target, event, `${outcome} ${remark}`.trim(), what]);

@@ -1,4 +1,4 @@
-/** A mistake on the command line. `main` prints it with the command's usage and exits 64. */
+/** A mistake on the command line. hopgate prints it with the subcommand's usage and exits 64. */
 export class UsageError extends Error {}
 
 export type OptionKinds = Readonly<Record<string, 'string' | 'boolean'>>;
@@ -38,6 +38,20 @@ export function readArguments<const Kinds extends OptionKinds>(
   }
   const options = Object.fromEntries(values) as Arguments<Kinds>['options'];
   return end < 0 ? { options } : { options, rest: args.slice(end + 1) };
+}
+
+/** For a subcommand that also takes operands, which may stand among its options or after `--`. */
+export function readWithOperands<const Kinds extends OptionKinds>(
+  args: readonly string[],
+  kinds: Kinds,
+): { options: Arguments<Kinds>['options']; operands: string[] } {
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  const takesValue = (word = ''): boolean => /^--[^=]+$/.test(word) && kinds[word.slice(2)] !== 'boolean';
+  const isOperand = (word: string, at: number): boolean =>
+    at < end && !word.startsWith('-') && !takesValue(args[at - 1]);
+  const optionWords = args.filter((word, at) => !isOperand(word, at));
+  const { options, rest = [] } = readArguments(optionWords, kinds);
+  return { options, operands: [...args.filter(isOperand), ...rest] };
 }
 
 export function required(value: string | undefined, option: string): string {

@@ -7,7 +7,7 @@ export const SERVICE_ACCOUNT = 'hopgate';
 /** Where sudo, doas and login leave the name of the person at the keyboard. */
 const CALLER_VARIABLES = ['SUDO_USER', 'DOAS_USER', 'LOGNAME', 'USER'];
 
-/** Through getent, so that accounts from LDAP and the like count too. */
+/** Uses getent, so that accounts from LDAP and the like count too. */
 function uidOf(account: string): number | undefined {
   const { status, stdout } = spawnSync('getent', ['passwd', account], { encoding: 'utf8' });
   if (status === 2) return undefined;

@@ -14,7 +14,7 @@ export type Addition =
 type Content = Record<string, unknown> | unknown[];
 
 /**
- * The text of a policy with more in it. Text is spliced in, since printing the document anew would move its comments
+ * Adds entries to a policy's text. Text is spliced in, since printing the document anew would move its comments
  * and respell its values. Throws a `policy-invalid` refusal unless the result loads and differs by just the additions.
  */
 export function addToPolicy(text: string, file: string, additions: readonly Addition[]): string {

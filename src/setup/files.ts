@@ -10,7 +10,7 @@ import { UsageError } from '../model/arguments.ts';
 
 export interface NewFile {
   readonly path: string;
-  /** Without it, a folder, which may exist already. */
+  /** Without text, the path is a folder, which may exist already. */
   readonly text?: string;
   readonly mode: number;
 }
@@ -22,7 +22,7 @@ export function keyPair(path: string, key: KeyFiles): NewFile[] {
   ];
 }
 
-export function failure(what: string, error: unknown): Error {
+export function setupError(what: string, error: unknown): Error {
   if (error instanceof Refusal || error instanceof UsageError) return error;
   return new Refusal('policy-invalid', `cannot ${what}: ${messageOf(error)}`);
 }
@@ -47,7 +47,7 @@ export function createAll(files: readonly NewFile[], finish: () => void): void {
     finish();
   } catch (error) {
     for (const path of created.reverse()) fs.rmSync(path, { recursive: true, force: true });
-    throw failure('create the files', error);
+    throw setupError('create the files', error);
   }
 }
 
@@ -63,13 +63,13 @@ function writeAndClose(descriptor: number, text: () => string): void {
 /** Replaces the policy in one step, with the same owner and mode. The draft is also a lock, so no edit is lost. */
 export function extendPolicy(file: string, additions: readonly Addition[]): void {
   const real = fs.realpathSync(file);
-  const draft = `${real}.lock`;
+  const lockFile = `${real}.lock`;
   let descriptor: number;
   try {
-    descriptor = fs.openSync(draft, 'wx', 0o600);
+    descriptor = fs.openSync(lockFile, 'wx', 0o600);
   } catch (error) {
     const busy = (error as NodeJS.ErrnoException).code === 'EEXIST';
-    throw failure(`change ${file}`, busy ? `${draft} exists; remove it unless another init is running` : error);
+    throw setupError(`change ${file}`, busy ? `${lockFile} exists; remove it unless another init is running` : error);
   }
   try {
     writeAndClose(descriptor, () => {
@@ -78,10 +78,10 @@ export function extendPolicy(file: string, additions: readonly Addition[]): void
       fs.fchmodSync(descriptor, mode & 0o777);
       return addToPolicy(readTrustedFile(resolve(file)), file, additions);
     });
-    fs.renameSync(draft, real);
+    fs.renameSync(lockFile, real);
   } catch (error) {
-    fs.rmSync(draft, { force: true });
-    throw failure(`change ${file}`, error);
+    fs.rmSync(lockFile, { force: true });
+    throw setupError(`change ${file}`, error);
   }
 }
 

@@ -3,15 +3,20 @@ import { EXIT } from '../model/exit.ts';
 import { loadPolicy } from '../config/load.ts';
 import { newKey } from '../ssh/keys/new-key.ts';
 import { createAll, keyPair } from './files.ts';
-import { portFrom, readOptions, say, shellWord } from './options.ts';
+import { printLines, shellWord } from './output.ts';
 import { HOST_KEY, starterPolicy, TARGET_KEY } from './starter.ts';
 
-const OPTIONS = { dir: 'string', listen: 'string', port: 'string', 'audit-file': 'string' } as const;
+export interface NewFolder {
+  readonly dir: string;
+  readonly listen: string;
+  readonly port: number;
+  readonly auditFile?: string;
+}
 
-export function makeFolder(args: readonly string[]): number {
-  const { dir = 'hopgate', listen = '127.0.0.1', port = '2222', 'audit-file': log } = readOptions(args, OPTIONS);
+/** Writes the keys and an empty policy for a proxy. */
+export function makeFolder({ dir, listen, port, auditFile }: NewFolder): number {
   const [config, hostKey, targetKey] = [join(dir, 'policy.yaml'), join(dir, HOST_KEY), join(dir, TARGET_KEY)];
-  const text = starterPolicy(listen, portFrom(port, 0), log === undefined ? 'audit.jsonl' : resolve(log));
+  const text = starterPolicy(listen, port, auditFile === undefined ? 'audit.jsonl' : resolve(auditFile));
   const files = [
     { path: config, text, mode: 0o600 },
     ...keyPair(hostKey, newKey('hopgate-host')),
@@ -20,7 +25,7 @@ export function makeFolder(args: readonly string[]): number {
   createAll(files, () => loadPolicy(config));
 
   const flag = `--config ${shellWord(config)}`;
-  say(
+  printLines(
     `Wrote ${config}, which allows nothing yet.`,
     `Wrote ${hostKey}, the key by which agents know the gateway.`,
     `Wrote ${targetKey}, the key with which the gateway logs in to targets.`,

@@ -2,7 +2,7 @@ import { rulesForRepo } from '../judge/git.ts';
 import type { Policy, Repo } from '../policy/policy.ts';
 
 /** The ways in which a remote of this repo is likely to be spelled. */
-function spellingsOf({ url, path, target: { host, port, users } }: Repo): string[] {
+function remoteUrlsOf({ url, path, target: { host, port, users } }: Repo): string[] {
   const relative = path.replace(/^\//, '');
   const account = `${users[0]}@${host.includes(':') ? `[${host}]` : host}`;
   const usual =
@@ -15,7 +15,7 @@ export function gitConfig(policy: Policy, agent: string, gateway: string): strin
   const repos = [...policy.repos.values()].filter(({ name }) => rulesForRepo(policy, agent, name).length > 0);
   const sections = repos.map((repo) => [
     `[url "git@${gateway}:${repo.name}"]`,
-    ...spellingsOf(repo).map((url) => `\tinsteadOf = ${url}`),
+    ...remoteUrlsOf(repo).map((url) => `\tinsteadOf = ${url}`),
   ]);
   return sections
     .flat()

@@ -6,6 +6,8 @@ import { UsageError } from '../model/arguments.ts';
 export interface Layout {
   readonly dir: string;
   readonly policy: string;
+  /** The log, the state and the sockets share one folder, in place of the system's usual three. */
+  readonly hasDataDir: boolean;
   readonly logDir: string;
   readonly stateDir: string;
   /** Holds a folder for each login account's socket. */
@@ -17,10 +19,10 @@ export interface Layout {
 }
 
 /** What hopgate.service hides with ProtectHome and PrivateTmp. */
-const HIDDEN = /^\/(home|root|run\/user|tmp|var\/tmp)(?=\/|$)/;
+const HIDDEN_BY_UNIT = /^\/(home|root|run\/user|tmp|var\/tmp)(?=\/|$)/;
 
-/** sh, sshd and systemd each expand some of these even within double quotes. */
-function spellable(path: string, what: string): string {
+/** Refuses a path with a character that sh, sshd or systemd would expand even within double quotes. */
+function requireQuotable(path: string, what: string): string {
   if (!/["'`$%\\*?[\p{Cc}]/u.test(path)) return path;
   throw new UsageError(
     `${what}: sshd and systemd cannot be given the path ${path}; use one without quotes or \\ $ % * ? [`,
@@ -28,21 +30,22 @@ function spellable(path: string, what: string): string {
 }
 
 /** A path as one word for sh, sshd_config, a unit and tmpfiles.d alike. */
-export function spelled(path: string): string {
+export function quotePath(path: string): string {
   return /^[\w./@+-]+$/.test(path) ? path : `"${path}"`;
 }
 
 export function layoutOf(folder: string, dataFolder: string | undefined): Layout {
-  const dir = spellable(resolve(folder), '--dir');
-  const data = dataFolder === undefined ? undefined : spellable(resolve(dataFolder), '--data-dir');
-  const launcher = spellable(realpathSync(process.argv[1] ?? ''), 'where hopgate is installed');
+  const dir = requireQuotable(resolve(folder), '--dir');
+  const data = dataFolder === undefined ? undefined : requireQuotable(resolve(dataFolder), '--data-dir');
+  const launcher = requireQuotable(realpathSync(process.argv[1] ?? ''), 'where hopgate is installed');
   return {
     dir,
     policy: join(dir, 'policy.yaml'),
+    hasDataDir: data !== undefined,
     logDir: data === undefined ? '/var/log/hopgate' : join(data, 'log'),
     stateDir: data === undefined ? '/var/lib/hopgate' : join(data, 'state'),
     runDir: data === undefined ? '/run/hopgate' : join(data, 'run'),
-    program: [spellable(process.execPath, 'where Node is installed'), launcher],
+    program: [requireQuotable(process.execPath, 'where Node is installed'), launcher],
     home: join(launcher, '..', '..'),
   };
 }
@@ -51,16 +54,16 @@ export function socketOf({ runDir }: Layout, account: string): string {
   return join(runDir, account, 'socket');
 }
 
-function closedFolder(path: string): string | undefined {
+function firstPrivateFolder(path: string): string | undefined {
   if (path === '/') return undefined;
   const mode = statSync(path, { throwIfNoEntry: false })?.mode;
-  return closedFolder(dirname(path)) ?? (mode !== undefined && (mode & 0o001) === 0 ? path : undefined);
+  return firstPrivateFolder(dirname(path)) ?? (mode !== undefined && (mode & 0o001) === 0 ? path : undefined);
 }
 
-/** Why the service or the login account would not find its files. A trial in one account is none the worse for it. */
-export function obstacles({ dir, runDir, program }: Layout): string[] {
+/** Warns of paths that the service or the login account could not reach. A trial within one account still works. */
+export function accessWarnings({ dir, runDir, program }: Layout): string[] {
   const found = [dir, runDir, ...program].flatMap((path) => {
-    const [hidden, closed] = [HIDDEN.exec(path)?.[0], closedFolder(path)];
+    const [hidden, closed] = [HIDDEN_BY_UNIT.exec(path)?.[0], firstPrivateFolder(path)];
     if (hidden !== undefined) return [`the systemd unit cannot see ${path}, which is under ${hidden}`];
     return closed === undefined ? [] : [`other accounts cannot reach ${path}, since ${closed} is closed to them`];
   });

@@ -33,29 +33,29 @@ function block(head: string, ...settings: readonly string[]): string {
   return [head, ...settings.map((setting) => `  ${setting}`)].join('\n');
 }
 
-/** `Host` lines heed case, though host names do not. */
-function spellings(names: readonly string[]): string {
+/** Each name as written and in lower case, since `Host` lines are case-sensitive and host names are not. */
+function caseVariants(names: readonly string[]): string {
   return [...new Set(names.flatMap((name) => [name, name.toLowerCase()]))].join(' ');
 }
 
-/** `none`, so that no pattern further down sends the gateway's own connection through the gateway. */
+/** `ProxyJump none` keeps a later pattern from sending the gateway's own connection through the gateway. */
 function direct({ host, port }: Gateway): string[] {
   return [`HostName ${host}`, `Port ${port}`, 'ProxyJump none'];
 }
 
-/** `ssh app` logs in to the gateway as app. `ssh deploy@app` has used up the login name, so it jumps. */
+/** `ssh app` logs in to the gateway as app. `ssh deploy@app` needs the login name for the user, so it jumps. */
 function byName(gateway: Gateway, { target, user }: Reachable): string {
   const { name, users, port } = target;
   const login = user === users[0] && !users.includes(name) ? name : `${user}@${name}`;
   return [
-    block(`Host ${spellings([name])}`, `User ${login}`),
+    block(`Host ${caseVariants([name])}`, `User ${login}`),
     block(`Match originalhost ${name} user ${login},*@${name}`, ...direct(gateway)),
-    block(`Host ${spellings([name])}`, `Port ${port}`, `ProxyJump ${gateway.name}`),
+    block(`Host ${caseVariants([name])}`, `Port ${port}`, `ProxyJump ${gateway.name}`),
   ].join('\n');
 }
 
 function byHost(gateway: Gateway, { target, user }: Reachable): string {
-  const hosts = `${spellings([target.host, ...target.aliases])} !${gateway.host}`;
+  const hosts = `${caseVariants([target.host, ...target.aliases])} !${gateway.host}`;
   return block(`Host ${hosts}`, `User ${user}`, `Port ${target.port}`, `ProxyJump ${gateway.name}`);
 }
 
@@ -71,14 +71,14 @@ function fileSettings({ knownHosts, identity }: ClientFiles): string[] {
 /** For the login to a bastion, which needs nothing unless the key or known_hosts is in an unusual place. */
 export function bastionSshConfig(host: string, files: ClientFiles): string {
   const settings = fileSettings(files);
-  return settings.length === 0 ? '' : `${block(`Host ${spellings([host])}`, ...settings)}\n\n${EVERY_HOST}\n`;
+  return settings.length === 0 ? '' : `${block(`Host ${caseVariants([host])}`, ...settings)}\n\n${EVERY_HOST}\n`;
 }
 
 /** ssh keeps the first value that it finds for each setting, so the order of the blocks matters. */
 export function sshConfig(gateway: Gateway, reachable: readonly Reachable[], files: ClientFiles): string {
   const named = reachable.filter(({ target }) => !target.host.includes('*'));
   const hosts = reachable.flatMap(({ target }) => [target.host, ...target.aliases]);
-  const everyName = spellings(
+  const everyName = caseVariants(
     [gateway.name].concat(
       named.map(({ target }) => target.name),
       hosts,

@@ -49,6 +49,12 @@ rules: []
 `;
 }
 
+/** The names for a starter rule, with commas between them, or else that no rule is wanted. */
+export interface RuleChoice {
+  readonly named?: string;
+  readonly none?: true;
+}
+
 export interface StarterRule {
   readonly additions: readonly Addition[];
   /** What to tell the operator. */
@@ -63,7 +69,7 @@ export function starterRule(
   policy: Policy,
   name: string,
   others: 'agents' | 'targets',
-  { named, none }: { readonly named?: string; readonly none?: true },
+  { named, none }: RuleChoice,
 ): StarterRule {
   if (none && named !== undefined) throw new UsageError(`--no-rule and --${others} contradict each other`);
   const known = [...policy[others].keys()];
@@ -84,7 +90,7 @@ export function starterRule(
   };
 }
 
-/** A rule for `"*"` takes in a newcomer without naming it, which the operator should hear of. */
+/** Tells the operator of the rules for `"*"`, which apply to a new agent or target without naming it. */
 export function inheritedRules(before: Policy, after: Policy, section: 'agents' | 'targets', name: string): string[] {
   const ids = after.rules.slice(0, before.rules.length).flatMap((rule) => (rule[section].has(name) ? [rule.id] : []));
   return ids.length > 0 ? [`These rules for "*" now apply to ${name} too: ${ids.join(', ')}.`] : [];

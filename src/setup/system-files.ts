@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { SERVICE_ACCOUNT } from './account.ts';
-import { failure, type NewFile } from './files.ts';
-import { socketOf, spelled, type Layout } from './layout.ts';
+import { setupError, type NewFile } from './files.ts';
+import { socketOf, quotePath, type Layout } from './layout.ts';
 import { AUTHORIZED_KEYS, HOST_KEY, TARGET_KEY } from './starter.ts';
 
-export type Kind = 'host' | 'bastion' | 'proxy';
+export type DeploymentKind = 'host' | 'bastion' | 'proxy';
 
 export interface Deployment {
-  readonly kind: Kind;
+  readonly kind: DeploymentKind;
   readonly layout: Layout;
   /** The account that gets the ForceCommand. A proxy has none. */
   readonly account?: string;
@@ -31,22 +31,22 @@ function fromTemplate({ home }: Layout, name: string, edits: readonly (readonly 
       readFileSync(join(home, name), 'utf8'),
     );
   } catch (error) {
-    throw failure(`use ${join(home, name)}`, error);
+    throw setupError(`use ${join(home, name)}`, error);
   }
 }
 
 function hopgate({ program }: Layout): string {
-  return program.map(spelled).join(' ');
+  return program.map(quotePath).join(' ');
 }
 
 function sshdBlock(layout: Layout, account: string): string {
   const head = `# For ${DROP_IN}. It applies to the account ${account} and to no other.
 Match User ${account}
     # Kept here, the keys are out of the account's hands. Without this block they open nothing.
-    AuthorizedKeysFile ${spelled(join(layout.dir, AUTHORIZED_KEYS))}
+    AuthorizedKeysFile ${quotePath(join(layout.dir, AUTHORIZED_KEYS))}
 
 `;
-  const command = `ForceCommand exec ${hopgate(layout)} force --socket ${spelled(socketOf(layout, account))}\n`;
+  const command = `ForceCommand exec ${hopgate(layout)} force --socket ${quotePath(socketOf(layout, account))}\n`;
   return fromTemplate(layout, 'config/sshd_config', [
     [/^[^]*?^Match User agent\n/m, head],
     [/ForceCommand exec .*\n.*\n *#ForceCommand .*\n/, command],
@@ -62,10 +62,10 @@ function unit({ layout, account, port }: Deployment): string {
   const capability = port > 0 && port < 1024 ? 'CAP_NET_BIND_SERVICE' : '';
   return fromTemplate(layout, 'systemd/hopgate.service', [
     [/^#.*\n/, '# For /etc/systemd/system/hopgate.service.\n'],
-    [/^#.*\nExecStart=.*/m, `ExecStart=${hopgate(layout)} serve --config ${spelled(layout.policy)}`],
+    [/^#.*\nExecStart=.*/m, `ExecStart=${hopgate(layout)} serve --config ${quotePath(layout.policy)}`],
     [
       /^# It can write to [^]*?^StateDirectoryMode=.*/m,
-      `# It can write only to these, which tmpfiles.d makes.\nReadWritePaths=${writable.map(spelled).join(' ')}`,
+      `# It can write only to these, which tmpfiles.d makes.\nReadWritePaths=${writable.map(quotePath).join(' ')}`,
     ],
     [
       /^CapabilityBoundingSet=\nAmbientCapabilities=$/m,
@@ -77,24 +77,24 @@ function unit({ layout, account, port }: Deployment): string {
 function tmpfiles({ layout, account }: Deployment): string[] {
   return [
     '# For /etc/tmpfiles.d/hopgate.conf.',
-    `d ${spelled(layout.logDir)} 0750 ${SERVICE_ACCOUNT} ${SERVICE_ACCOUNT} -`,
-    `d ${spelled(layout.stateDir)} 0700 ${SERVICE_ACCOUNT} ${SERVICE_ACCOUNT} -`,
+    `d ${quotePath(layout.logDir)} 0750 ${SERVICE_ACCOUNT} ${SERVICE_ACCOUNT} -`,
+    `d ${quotePath(layout.stateDir)} 0700 ${SERVICE_ACCOUNT} ${SERVICE_ACCOUNT} -`,
     ...(account === undefined
       ? []
       : [
           '# The setgid bit hands the group down to the socket, so only that account and the service can connect.',
-          `d ${spelled(layout.runDir)} 0755 root root -`,
-          `d ${spelled(dirname(socketOf(layout, account)))} 2750 ${SERVICE_ACCOUNT} ${account} -`,
+          `d ${quotePath(layout.runDir)} 0755 root root -`,
+          `d ${quotePath(dirname(socketOf(layout, account)))} 2750 ${SERVICE_ACCOUNT} ${account} -`,
         ]),
   ];
 }
 
-/** What root runs to put a set-up to work. Running them again does no harm. sshd comes last, once the rest is ready. */
+/** The commands with which root installs a set-up. They are safe to repeat. sshd comes last, once the rest is ready. */
 export function installCommands({ kind, layout, account }: Deployment): string[] {
   const secrets = ['policy.yaml', HOST_KEY, ...(kind === 'host' ? [] : [TARGET_KEY])].join(' ');
   const unlessPresent = (name: string, command: string): string => `getent passwd ${name} >/dev/null || ${command}`;
   const accounts = [
-    `cd ${spelled(layout.dir)}`,
+    `cd ${quotePath(layout.dir)}`,
     unlessPresent(SERVICE_ACCOUNT, `useradd -r -U -M -d /nonexistent -s /usr/sbin/nologin ${SERVICE_ACCOUNT}`),
     `chown root:${SERVICE_ACCOUNT} ${secrets}`,
     `chmod 640 ${secrets}`,

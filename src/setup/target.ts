@@ -3,52 +3,51 @@ import { EXIT } from '../model/exit.ts';
 import { addToPolicy } from './edit-policy.ts';
 import { loadPolicy } from '../config/load.ts';
 import { readTrustedFile } from '../config/trusted-file.ts';
-import { readHost, readTargetName, readUser } from '../config/values.ts';
 import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { readPrivateKey } from '../transport/private-key.ts';
-import { required } from '../model/arguments.ts';
 import { extendPolicy } from './files.ts';
-import { checked, portFrom, readOptions, say } from './options.ts';
-import { pinFor } from './pin.ts';
-import { inheritedRules, starterRule, TARGET_KEY } from './starter.ts';
+import { printLines } from './output.ts';
+import { pinFor, type PinOptions } from './pin-host-key.ts';
+import { inheritedRules, starterRule, TARGET_KEY, type RuleChoice } from './starter.ts';
 
-const OPTIONS = {
-  config: 'string',
-  host: 'string',
-  port: 'string',
-  user: 'string',
-  identity: 'string',
-  fingerprint: 'string',
-  'host-key': 'string',
-  'known-hosts': 'string',
-  agents: 'string',
-  'no-rule': 'boolean',
-} as const;
+export interface NewTarget {
+  readonly name: string;
+  readonly config: string;
+  readonly host: string;
+  readonly user: string;
+  readonly port: number;
+  /** The gateway's private key for it. Without it, the key beside the policy. */
+  readonly keyFile?: string;
+  readonly hostKey: PinOptions;
+  readonly agents: RuleChoice;
+}
 
-export async function addTarget(word: string, args: readonly string[]): Promise<number> {
-  const name = checked(word, 'NAME', readTargetName);
-  const options = readOptions(args, OPTIONS);
-  const config = required(options.config, '--config');
-  const host = checked(options.host, '--host', readHost);
-  const user = checked(options.user, '--user', readUser);
-  const port = portFrom(options.port ?? '22');
-
+export async function addTarget({
+  name,
+  config,
+  host,
+  user,
+  port,
+  keyFile,
+  hostKey,
+  agents,
+}: NewTarget): Promise<number> {
   const policy = loadPolicy(config);
-  const identityFile = options.identity === undefined ? TARGET_KEY : resolve(options.identity);
+  const identityFile = keyFile === undefined ? TARGET_KEY : resolve(keyFile);
   const identity = readPrivateKey(resolve(dirname(policy.file), identityFile));
-  const rule = starterRule(policy, name, 'agents', { named: options.agents, none: options['no-rule'] });
+  const rule = starterRule(policy, name, 'agents', agents);
   const target = { section: 'targets', name, value: { host, ...(port !== 22 && { port }), user } } as const;
-  // A name that will not do is refused before anybody is asked to compare fingerprints.
+  // A bad or duplicate name is refused before anybody is asked to compare fingerprints.
   addToPolicy(readTrustedFile(policy.file), config, [target]);
 
-  const pin = await pinFor(host, port, options);
+  const pin = await pinFor(host, port, hostKey);
   if ('refused' in pin) {
     process.stderr.write(`hopgate: ${pin.refused}\nhopgate: the policy is unchanged\n`);
     return EXIT.denied;
   }
   extendPolicy(config, [{ ...target, value: { ...target.value, identityFile, ...pin.fields } }, ...rule.additions]);
 
-  say(
+  printLines(
     `Added the target ${name}, pinned to ${pin.description}.`,
     rule.report,
     ...inheritedRules(policy, loadPolicy(config), 'targets', name),

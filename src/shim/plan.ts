@@ -7,7 +7,7 @@ import type { Invocation, Remote } from '../ssh/argv/invocation.ts';
 import { findOption, settingOf } from '../ssh/argv/options.ts';
 import { wordsOfOptions } from '../ssh/argv/refuse-options.ts';
 
-/** As it was typed: the host may be an alias in ssh_config, where case matters. */
+/** The host keeps its case, since it may be an alias in ssh_config, where case matters. */
 export interface Bastion {
   readonly host: string;
   readonly user?: string;
@@ -23,16 +23,16 @@ export type ShimPlan =
   | { readonly kind: 'relayed'; readonly options: readonly string[]; readonly command?: string };
 
 /** Settings that describe the session on the target, and would be wrong for the login to the bastion. */
-const OF_TARGET = ['user', 'port', 'requesttty', 'sessiontype'];
+const TARGET_SETTINGS = ['user', 'port', 'requesttty', 'sessiontype'];
 
 /** Settings that both hops need. */
-const OF_BOTH = ['stdinnull', 'forkafterauthentication'];
+const SHARED_SETTINGS = ['stdinnull', 'forkafterauthentication'];
 
-/** Settings that redirect or forward, though the option table files them under another risk. */
-const ALSO_UNCARRIED = ['proxycommand', 'forwardagent', 'gssapidelegatecredentials', '-K'];
+/** Settings that redirect or forward, although the option table lists them under another risk. */
+const ALSO_UNSUPPORTED = ['proxycommand', 'forwardagent', 'gssapidelegatecredentials', '-K'];
 
-/** Settings filed as redirecting or forwarding that concern only the caller's own machine. */
-const ALSO_CARRIED = ['bindaddress', 'bindinterface', 'escapechar'];
+/** Settings that the table lists as redirecting or forwarding, but that affect only the caller's machine. */
+const LOCAL_SETTINGS = ['bindaddress', 'bindinterface', 'escapechar'];
 
 const ADVICE = "leave it out; what the login to the bastion needs goes in the bastion's Host block in ssh_config";
 
@@ -45,16 +45,18 @@ export function readBastion(text: string): Bastion | undefined {
   return port === 0 || (port ?? 0) > 65535 ? undefined : { host: address ?? name, user, port };
 }
 
-/** An option that is unknown, or spelled in a way that hides its key, counts as uncarried. */
-function legOf({ name, value }: Option): 'target' | 'both' | 'bastion' | 'uncarried' {
+/** The hop that an option belongs to. An unknown option, or one whose key cannot be read, is unsupported. */
+function hopOf({ name, value }: Option): 'target' | 'both' | 'bastion' | 'unsupported' {
   const spelling = name === '-o' ? /^[ \t]*([A-Za-z0-9]+)(?:[ \t=]|$)/.exec(valueOf(value) ?? '')?.[1] : name;
   const row = findOption(spelling ?? '');
-  if (!row) return 'uncarried';
+  if (!row) return 'unsupported';
   const { key } = settingOf({ name: row.name });
-  if (OF_TARGET.includes(key)) return 'target';
-  if (OF_BOTH.includes(key)) return 'both';
-  if (ALSO_CARRIED.includes(key)) return 'bastion';
-  return row.risk === 'redirects' || row.risk === 'forwards' || ALSO_UNCARRIED.includes(key) ? 'uncarried' : 'bastion';
+  if (TARGET_SETTINGS.includes(key)) return 'target';
+  if (SHARED_SETTINGS.includes(key)) return 'both';
+  if (LOCAL_SETTINGS.includes(key)) return 'bastion';
+  return row.risk === 'redirects' || row.risk === 'forwards' || ALSO_UNSUPPORTED.includes(key)
+    ? 'unsupported'
+    : 'bastion';
 }
 
 /** Reads the arguments of ssh, and divides them between the login to the bastion and the command that it is sent. */
@@ -78,25 +80,32 @@ function plan(args: readonly Word[]): ShimPlan {
   }
   if (!destination || hasOption(options, '-G', '-Q', '-V')) return { kind: 'local' };
 
-  // The guard refuses the uncarried options, except with a value that turns them off, as scp gives them.
-  const onward = (some: readonly Option[]): Word[] => wordsOfOptions(some.filter((each) => legOf(each) !== 'bastion'));
-  const words = [...onward(first.options), destination, ...onward(second.options), known('--'), ...second.operands];
+  // The guard refuses the unsupported options, except with a value that turns them off, as scp gives them.
+  const forTarget = (some: readonly Option[]): Word[] =>
+    wordsOfOptions(some.filter((each) => hopOf(each) !== 'bastion'));
+  const words = [
+    ...forTarget(first.options),
+    destination,
+    ...forTarget(second.options),
+    known('--'),
+    ...second.operands,
+  ];
   const { invocations, refusals } = readSsh(words, { allow: [], deny: [] });
   const [invocation] = invocations;
-  if (!invocation || refusals.length > 0) return { kind: 'refused', reasons: refusals.map(advised) };
+  if (!invocation || refusals.length > 0) return { kind: 'refused', reasons: refusals.map(withAdvice) };
 
-  const kept = wordsOfOptions(options.filter((each) => legOf(each) !== 'target')).map(textOf);
+  const kept = wordsOfOptions(options.filter((each) => hopOf(each) !== 'target')).map(textOf);
   const [remote] = invocation.remotes;
   if (!remote || hasOption(options, '-O')) return { kind: 'relayed', options: [...kept, '-N'] };
   const tty = ttyFlag(invocation, remote);
   return { kind: 'relayed', options: [...kept, tty], command: commandOf(invocation, remote, tty) };
 }
 
-function advised({ code, message }: Reason): Reason {
+function withAdvice({ code, message }: Reason): Reason {
   return { code, message: `not possible through a bastion: ${message}`, try: ADVICE };
 }
 
-/** Always stated, since the first hop has a command even where the second has none. */
+/** The flag is always given, since the first hop has a command even when the second has none. */
 function ttyFlag({ tty }: Invocation, remote: Remote): string {
   if (tty === 'force') return '-tt';
   return tty === 'yes' || (tty === 'auto' && remote.kind === 'login') ? '-t' : '-T';

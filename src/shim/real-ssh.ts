@@ -8,12 +8,21 @@ import { formatReasons } from '../model/report.ts';
 import { messageOf } from '../model/text.ts';
 
 /** Counts the `hopgate ssh` processes above this one. */
-const DEPTH = 'HOPGATE_SSH_DEPTH';
-const MOST_DEPTH = 8;
+const DEPTH_VARIABLE = 'HOPGATE_SSH_DEPTH';
+const MAX_DEPTH = 8;
 
-const PASSED_ON = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGWINCH'] as const;
+const FORWARDED_SIGNALS = [
+  'SIGHUP',
+  'SIGINT',
+  'SIGQUIT',
+  'SIGTERM',
+  'SIGUSR1',
+  'SIGUSR2',
+  'SIGALRM',
+  'SIGWINCH',
+] as const;
 
-const depth = (): number => Number(/^\d+$/.exec(process.env[DEPTH] ?? '')?.[0] ?? 0);
+const depth = (): number => Number(/^\d+$/.exec(process.env[DEPTH_VARIABLE] ?? '')?.[0] ?? 0);
 
 /**
  * Whether our own first hop has led back to us, through a script named ssh or a ProxyCommand that runs one. The
@@ -42,15 +51,15 @@ function isRealSsh(file: string): boolean {
 }
 
 function findSsh(): string {
-  if (depth() >= MOST_DEPTH) throw new Error('the ssh on PATH keeps starting hopgate ssh');
+  if (depth() >= MAX_DEPTH) throw new Error('the ssh on PATH keeps starting hopgate ssh');
   const folders = (process.env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== '');
   const found = folders.map((folder) => resolve(folder, 'ssh')).find(isRealSsh);
   if (found === undefined) throw new Error("OpenSSH's client is not on PATH");
   return found;
 }
 
-/** SIGKILL cannot be passed on, but it closes the pipe that this shell waits on. Returns how to call it off. */
-function endWithUs(pid: number): () => void {
+/** Kills ssh if this process gets SIGKILL, which closes the pipe that a shell waits on. The result cancels that. */
+function killOnOurDeath(pid: number): () => void {
   const watcher = spawn('/bin/sh', ['-c', `read _ || kill ${pid}`], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
@@ -59,29 +68,32 @@ function endWithUs(pid: number): () => void {
   return () => watcher.kill('SIGKILL');
 }
 
-/** While we held a copy, the caller would not see ssh close it. Its number must not be left free. */
-function letGo(descriptor: 0 | 1): void {
+/** Closes our copy of a stream, so that the caller sees ssh close it. /dev/null takes the descriptor's number. */
+function closeStream(descriptor: 0 | 1): void {
   closeSync(descriptor);
   openSync('/dev/null', 'r+');
 }
 
 /** Runs the user's ssh on our own stdio, and ends as it ends. Node 20 has no exec. */
 export async function runRealSsh(args: readonly string[]): Promise<number> {
-  let passOn: (signal: NodeJS.Signals) => void = () => undefined;
-  // Before ssh starts, so that no signal falls in between.
-  for (const signal of PASSED_ON) {
+  let forward: (signal: NodeJS.Signals) => void = () => undefined;
+  // The handlers are set before ssh starts, so that no signal is missed.
+  for (const signal of FORWARDED_SIGNALS) {
     process.on(signal, () => {
-      passOn(signal);
+      forward(signal);
     });
   }
   try {
-    const child = spawn(findSsh(), args, { stdio: 'inherit', env: { ...process.env, [DEPTH]: `${depth() + 1}` } });
-    passOn = (signal) => child.kill(signal);
-    const callOff = child.pid === undefined ? undefined : endWithUs(child.pid);
-    letGo(0);
-    letGo(1);
+    const child = spawn(findSsh(), args, {
+      stdio: 'inherit',
+      env: { ...process.env, [DEPTH_VARIABLE]: `${depth() + 1}` },
+    });
+    forward = (signal) => child.kill(signal);
+    const cancelKill = child.pid === undefined ? undefined : killOnOurDeath(child.pid);
+    closeStream(0);
+    closeStream(1);
     const [status, signal] = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
-    callOff?.();
+    cancelKill?.();
     if (signal === null) return status;
     process.removeAllListeners(signal);
     process.kill(process.pid, signal);

@@ -49,7 +49,7 @@ export const attribution: Benchmark = {
     const [short, long] = [measure(SHORT), measure(LONG)];
     return Promise.resolve([
       short.line,
-      `${long.line} (the goal is 10000 a second or more)`,
+      long.line,
       `${LONG / SHORT}x the commits take ${(long.peak / short.peak).toFixed(2)}x the memory, git's own aside`,
     ]);
   },

@@ -2,14 +2,14 @@
 import { EXIT } from '../../src/model/exit.ts';
 import { removeFolder, tempFolder } from '../../test/support/paths.ts';
 import { attribution } from './attribution.ts';
-import { catalogue } from './catalogue.ts';
+import { logIndex } from './log-index.ts';
 import { bulk, channels, commands, latency } from './proxy.ts';
 import { scale } from './scale.ts';
 import { startup } from './startup.ts';
 import { verdicts } from './verdicts.ts';
 
 const BENCHMARKS = new Map(
-  Object.entries({ startup, verdicts, latency, bulk, channels, commands, attribution, catalogue, scale }),
+  Object.entries({ startup, verdicts, latency, bulk, channels, commands, attribution, index: logIndex, scale }),
 );
 
 const chosen = process.argv.slice(2);

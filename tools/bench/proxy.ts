@@ -3,13 +3,13 @@ import { closeSync, openSync, readFileSync, truncateSync, writeFileSync } from '
 import { join } from 'node:path';
 import type ssh2 from 'ssh2';
 import { interleaved, type Benchmark } from './measure.ts';
-import { withRig, type Route } from './proxy-rig.ts';
+import { withProxy, type Route } from './proxy-fixture.ts';
 
 const ROUTES: readonly Route[] = ['direct', 'proxyjump', 'hopgate', 'hopgate-jump'];
 const BULK_MIB = 256;
 const CHANNELS = 1000;
 const COMMANDS = 4000;
-const LANES = 32;
+const CONCURRENCY = 32;
 
 function byRoute(rounds: number, job: (route: Route) => Promise<void>): Promise<Record<Route, number>> {
   return interleaved(rounds, Object.fromEntries(ROUTES.map((route) => [route, () => job(route)])));
@@ -36,7 +36,7 @@ function peakMegabytes(pid: number): number {
 export const latency: Benchmark = {
   summary: '`ssh app true` with a new connection each time; medians of 60 interleaved runs',
   run: (folder) =>
-    withRig(folder, async ({ ssh }) => {
+    withProxy(folder, async ({ ssh }) => {
       const times = await byRoute(60, (route) => ssh(route, 'true'));
       return ROUTES.map(
         (route) => `${route}: ${times[route].toFixed(1)} ms, ${(times[route] / times.direct).toFixed(2)}x direct`,
@@ -47,7 +47,7 @@ export const latency: Benchmark = {
 export const bulk: Benchmark = {
   summary: `${BULK_MIB} MiB through cat, each side's default cipher; medians of 5 interleaved runs`,
   run: (folder) =>
-    withRig(folder, async ({ ssh }) => {
+    withProxy(folder, async ({ ssh }) => {
       const file = join(folder, 'zeros');
       writeFileSync(file, '');
       truncateSync(file, BULK_MIB * 2 ** 20);
@@ -66,7 +66,7 @@ export const bulk: Benchmark = {
 export const channels: Benchmark = {
   summary: `the proxy's peak memory with ${CHANNELS} commands running`,
   run: (folder) =>
-    withRig(folder, async ({ proxy, connect }) => {
+    withProxy(folder, async ({ proxy, connect }) => {
       const before = peakMegabytes(proxy.pid);
       const client = await connect();
       const open = await Promise.all(
@@ -84,17 +84,17 @@ export const channels: Benchmark = {
 };
 
 export const commands: Benchmark = {
-  summary: `${COMMANDS} runs of \`true\`, ${LANES} at a time; client, proxy and target share the machine`,
+  summary: `${COMMANDS} runs of \`true\`, ${CONCURRENCY} at a time; client, proxy and target share the machine`,
   run: (folder) =>
-    withRig(folder, async ({ connect }) => {
+    withProxy(folder, async ({ connect }) => {
       const client = await connect();
       const batch = (count: number): Promise<unknown> =>
         Promise.all(
-          Array.from({ length: LANES }, async () => {
-            for (let done = 0; done < count / LANES; done++) await succeeds(await exec(client, 'true'));
+          Array.from({ length: CONCURRENCY }, async () => {
+            for (let done = 0; done < count / CONCURRENCY; done++) await succeeds(await exec(client, 'true'));
           }),
         );
-      await batch(LANES * 10);
+      await batch(CONCURRENCY * 10);
       const began = performance.now();
       await batch(COMMANDS);
       const seconds = (performance.now() - began) / 1000;

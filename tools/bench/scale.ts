@@ -14,7 +14,7 @@ import { interleaved, type Benchmark } from './measure.ts';
 const FACTOR = 10;
 /** Ten times this is just under the longest command. */
 const COMMAND_BYTES = 12_800;
-const PARTIES = 100;
+const POLICY_SIZE = 100;
 const RECORDS = 10_000;
 /** One verdict is too quick for the clock. */
 const VERDICTS = 1000;
@@ -31,7 +31,7 @@ async function compare(name: string, rounds: number, jobOf: (times: number) => J
   return line(name, small, large);
 }
 
-/** A refusal could be quick for having read only the start. */
+/** Only an allow is timed, since a refusal may return after reading just the start. */
 function mustAllow(request: Request, policy: Policy): void {
   const { decision, reasons } = judge(request, policy).verdict;
   if (decision !== 'allow') throw new Error(`${decision}, not allow: ${reasons[0]?.message ?? ''}`);
@@ -93,7 +93,7 @@ function policyText(size: number, agentsOf: (number: number) => string): string 
 
 async function policies(whom: string, agentsOf: (number: number) => string): Promise<string[]> {
   const on = (work: (load: () => Policy) => Job) => (times: number) => {
-    const text = policyText(PARTIES * times, agentsOf);
+    const text = policyText(POLICY_SIZE * times, agentsOf);
     return work(() => parsePolicy(text, '/etc/hopgate/policy.yaml'));
   };
   const request = requestFor(undefined, 'ssh web-7.example systemctl restart app-7', { caller: { agent: 'agent-7' } });
@@ -101,7 +101,7 @@ async function policies(whom: string, agentsOf: (number: number) => string): Pro
     for (let count = 0; count < VERDICTS; count++) mustAllow(request, policy);
   };
   return [
-    `a policy of ${PARTIES} agents, targets and rules, each rule for ${whom}`,
+    `a policy of ${POLICY_SIZE} agents, targets and rules, each rule for ${whom}`,
     await compare(
       'load',
       5,

@@ -10,7 +10,7 @@ const ROUNDS = 61;
 
 const HOOKED = 'cd src && ssh -i ~/.ssh/bot bot@host.example true | tail -n 5';
 
-/** What any such gate asks of Node, with nothing read or judged: a hash, a line on disk, and a shell. */
+/** The least that any such gate must do in Node: compute a hash, sync a line to disk and start a shell. */
 const FLOOR = `
   const fs = require('node:fs');
   const fd = fs.openSync('floor.log', 'a');
@@ -68,11 +68,11 @@ audit: { file: audit.jsonl }
       `node -e 0      ${bare.toFixed(1)} ms`,
       `floor          ${floor.toFixed(1)} ms, ${(floor / bare).toFixed(2)}x (a script that only hashes, syncs a line and runs bash)`,
       `hopgate force  ${force.toFixed(1)} ms`,
-      `ratio          ${(force / bare).toFixed(2)}x (medians of ${ROUNDS}; the goal is 2x or less)`,
+      `ratio          ${(force / bare).toFixed(2)}x (medians of ${ROUNDS})`,
       `force --socket ${wrapper.toFixed(1)} ms`,
-      `ratio          ${(wrapper / bare).toFixed(2)}x (the goal is 1.35x or less)`,
+      `ratio          ${(wrapper / bare).toFixed(2)}x`,
       `hopgate hook   ${hook.toFixed(1)} ms`,
-      `ratio          ${(hook / bare).toFixed(2)}x (the goal is 2x or less)`,
+      `ratio          ${(hook / bare).toFixed(2)}x`,
     ];
   },
 };

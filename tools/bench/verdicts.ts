@@ -55,7 +55,7 @@ export const verdicts: Benchmark = {
     const steady = median(times.slice(WARM_UP_ROUNDS));
     return [
       `from a cold start  ${rate(warmUp)} verdicts a second (the first ${WARM_UP_ROUNDS * expected.length})`,
-      `after those        ${rate(steady)} verdicts a second (median of ${ROUNDS} rounds of ${expected.length}; the goal is 10000 or more)`,
+      `after those        ${rate(steady)} verdicts a second (median of ${ROUNDS} rounds of ${expected.length})`,
     ];
   },
 };

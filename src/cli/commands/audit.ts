@@ -1,8 +1,13 @@
+import { resolve } from 'node:path';
+import { FORMATS } from '../../audit/export/formats/format.ts';
+import type { Report } from '../../audit/verify.ts';
+import { filesOf } from '../../history/log-files.ts';
+import { searchLog } from '../../history/search.ts';
+import { verifyLog } from '../../history/verify.ts';
+import { readArguments, readWithOperands, UsageError } from '../../model/arguments.ts';
+import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { messageOf, visible } from '../../model/text.ts';
-import { UsageError } from '../../model/arguments.ts';
-import { search } from '../../history/search.ts';
-import { verify } from '../../history/verify.ts';
 import type { Usage } from '../help.ts';
 
 export const usage: Usage = {
@@ -27,6 +32,25 @@ Exit status: 0 done or whole, 1 not whole, 2 could not read everything, 78 bad p
   example: 'hopgate audit --config policy.yaml --agent build-bot --decision deny --since 2h',
 };
 
+const SEARCH_OPTIONS = {
+  config: 'string',
+  file: 'string',
+  agent: 'string',
+  target: 'string',
+  request: 'string',
+  event: 'string',
+  decision: 'string',
+  since: 'string',
+  until: 'string',
+  command: 'string',
+  format: 'string',
+  follow: 'boolean',
+  json: 'boolean',
+} as const;
+
+const VERIFY_OPTIONS = { config: 'string', key: 'string', from: 'string' } as const;
+
+const EXIT_NOT_WHOLE = 1;
 const EXIT_UNREADABLE = 2;
 
 export async function run(args: readonly string[]): Promise<number> {
@@ -37,4 +61,44 @@ export async function run(args: readonly string[]): Promise<number> {
     process.stderr.write(`hopgate: cannot read the record: ${visible(messageOf(error))}\n`);
     return EXIT_UNREADABLE;
   }
+}
+
+function search(args: readonly string[]): Promise<number> {
+  const { options, rest } = readArguments(args, SEARCH_OPTIONS);
+  if (rest !== undefined) throw new UsageError('audit takes nothing after --');
+  if (options.json && options.format !== undefined) throw new UsageError('give --json or --format, not both');
+  const format = options.json ? 'json' : FORMATS.find((name) => name === options.format);
+  if (options.format !== undefined && !format) throw new UsageError(`--format is one of ${FORMATS.join(', ')}`);
+  if ((options.config === undefined) === (options.file === undefined))
+    throw new UsageError('give either --config or --file');
+  const file = options.config === undefined ? resolve(options.file ?? '') : filesOf(options.config).file;
+  return searchLog({ file, filter: options, format, follow: options.follow ?? false });
+}
+
+async function verify(args: readonly string[]): Promise<number> {
+  const { options, operands } = readWithOperands(args, VERIFY_OPTIONS);
+  // The glob `audit.jsonl*` also matches the file that holds the HMAC key.
+  const paths = operands.filter((path) => !path.endsWith('.hmac-key'));
+  if ((options.config === undefined) === (paths.length === 0)) {
+    throw new UsageError('give either --config, or --key and the files of the log');
+  }
+  if (!/^[1-9]\d{0,14}$/.test(options.from ?? '1')) throw new UsageError("--from takes a record's number");
+  const from = options.from === undefined ? undefined : Number(options.from);
+
+  const report = await verifyLog({ config: options.config, paths, key: options.key, from });
+  process.stdout.on('error', () => undefined);
+  process.stdout.write(`${describe(report).map(visible).join('\n')}\n`);
+  return report.findings.length > 0 ? EXIT_NOT_WHOLE : EXIT.ok;
+}
+
+function describe({ findings, notes, first, last, signed }: Report): string[] {
+  const unsigned = (last?.seq ?? 0) - (signed?.seq ?? 0);
+  const reach = signed
+    ? `signed up to record ${signed.seq} at ${signed.time}${unsigned > 0 ? `; the ${unsigned} after it could be forged` : ''}`
+    : 'nothing is signed';
+  return [
+    ...findings.map(({ fault, message }) => `${fault}: ${message}`),
+    ...notes.map((note) => `note: ${note}`),
+    `${findings.length > 0 ? 'NOT WHOLE:' : `whole: records ${first} to ${last?.seq},`} ${reach}`,
+  ];
 }

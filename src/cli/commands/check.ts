@@ -2,16 +2,12 @@ import { readFileSync } from 'node:fs';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
-import { offlineRequest, type Action, type Destination } from '../../model/request.ts';
-import { decodeUtf8, messageOf, visible } from '../../model/text.ts';
-import { denial, type Decision, type Hop, type Verdict } from '../../model/verdict.ts';
-import { identifyOffline } from '../../policy/identify.ts';
-import { judge } from '../../judge/judge.ts';
+import { decodeUtf8, visible } from '../../model/text.ts';
+import { type Decision, type Hop, type Verdict } from '../../model/verdict.ts';
 import { loadPolicy } from '../../config/load.ts';
-import { LOCAL, type Policy } from '../../policy/policy.ts';
-import { holdsKeys } from '../../run/credentials.ts';
 import { readArguments, required, UsageError } from '../../model/arguments.ts';
 import { answerLines, commandIn, longestLine } from '../../doors/check/batch.ts';
+import { checker, destinationOf } from '../../doors/check/check.ts';
 import type { Usage } from '../help.ts';
 
 export const usage: Usage = {
@@ -57,27 +53,6 @@ export async function run(args: readonly string[]): Promise<number> {
   return STATUS[verdict.decision];
 }
 
-function destinationOf(on: string | undefined, policy: Policy): Destination {
-  if (on === undefined) return { kind: 'agent-machine' };
-  return on === LOCAL ? { kind: 'local', holdsKeys: holdsKeys(policy) } : { kind: 'target', name: on };
-}
-
-/** Whatever goes wrong, from reading the command to judging it, ends in a denial that says why. */
-function checker(policy: Policy, agent: string, destination: Destination): (read: () => string) => Verdict {
-  return (read) => {
-    try {
-      const caller = identifyOffline(policy, agent, new Date());
-      const command = read();
-      // As with ssh itself, no command means a login, and a login typed at a terminal has a pty.
-      const login = command === '' && destination.kind !== 'agent-machine';
-      const action: Action = login ? { kind: 'shell' } : { kind: 'exec', command };
-      return judge(offlineRequest(caller, destination, action, login), policy).verdict;
-    } catch (error) {
-      return denial(error instanceof Refusal ? error.reason : { code: 'internal-error', message: messageOf(error) });
-    }
-  };
-}
-
 /** Joins the last words of argv as ssh does. Node turns bytes that are not UTF-8 into U+FFFD; /proc still has them. */
 function textOf(words: readonly string[]): string {
   const text = words.join(' ');
@@ -91,17 +66,17 @@ function textOf(words: readonly string[]): string {
   return decodeUtf8(Buffer.from(argv.slice(-words.length).join(' '), 'latin1'), 'the command');
 }
 
-/** Whatever a terminal would obey or hide, or a reader take for the end of a line, is escaped. */
+/** Escapes all but printable ASCII, since a terminal may obey or hide other characters, or break the line at them. */
 function toJson({ decision, observed, hops, reasons }: Verdict): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return `${JSON.stringify({ decision, observed, hops, reasons }).replace(/[\x7f-\uffff]/g, escape)}\n`;
 }
 
 function explain({ decision, hops, reasons }: Verdict): string {
-  const route = hops.map((hop, index) => `  hop ${index + 1}: ${visible(spell(hop))}\n`);
+  const route = hops.map((hop, index) => `  hop ${index + 1}: ${visible(formatHop(hop))}\n`);
   return `${decision}\n${route.join('')}${formatReasons(reasons)}`;
 }
 
-function spell({ host, user, port }: Hop): string {
+function formatHop({ host, user, port }: Hop): string {
   return `${user === undefined ? '' : `${user}@`}${host}${port === undefined ? '' : `, port ${port}`}`;
 }

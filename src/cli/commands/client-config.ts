@@ -1,20 +1,13 @@
 import { EXIT } from '../../model/exit.ts';
-import { rulesForRepo } from '../../judge/git.ts';
 import { suggest } from '../../model/suggest.ts';
 import { loadPolicy } from '../../config/load.ts';
-import type { ListenSettings, Policy } from '../../policy/policy.ts';
-import { localRules } from '../../policy/accounts.ts';
+import type { ListenSettings } from '../../policy/policy.ts';
 import { readHost, readTargetName } from '../../config/values.ts';
-import { knownHostsName } from '../../ssh/keys/known-hosts.ts';
-import { publicLineOf } from '../../ssh/keys/new-key.ts';
-import { readPrivateKey } from '../../transport/private-key.ts';
 import { required, UsageError, type Arguments } from '../../model/arguments.ts';
-import { bastionEnvironment, bastionExamples } from '../../setup/bastion-client.ts';
-import { bastionFrom } from '../../setup/bastion-option.ts';
-import { gitConfig } from '../../setup/git-config.ts';
-import { checked, portFrom, readOptions } from '../../setup/options.ts';
-import { bastionSshConfig, reachableBy, sshConfig, type ClientFiles, type Gateway } from '../../setup/ssh-config.ts';
+import { bastionSettings, proxySettings, type Client } from '../../setup/client-config.ts';
+import { type Gateway } from '../../setup/ssh-config.ts';
 import type { Usage } from '../help.ts';
+import { bastionFrom, checkedValue, portFrom, readOptions } from '../options.ts';
 
 export const usage: Usage = {
   summary: "Print the settings that lead an agent's ssh through the proxy or a bastion",
@@ -71,17 +64,8 @@ export function run(args: readonly string[]): Promise<number> {
   return Promise.resolve(EXIT.ok);
 }
 
-interface Client {
-  readonly policy: Policy;
-  readonly agent: string;
-  readonly files: ClientFiles;
-}
-
-function warn(message: string): void {
-  process.stderr.write(`hopgate: warning: ${message}\n`);
-}
-
-function forBastion({ policy, agent, files }: Client, options: Options): string {
+function forBastion(client: Client, options: Options): string {
+  const { files } = client;
   const { only, bastion } = options;
   if (only !== undefined && only !== 'env' && only !== 'ssh_config') {
     throw new UsageError('for a bastion, --only takes env or ssh_config');
@@ -91,43 +75,16 @@ function forBastion({ policy, agent, files }: Client, options: Options): string 
   const needsHost = (bastion ?? files.identity ?? files.knownHosts) !== undefined;
   const host = needsHost ? bastionFrom(required(bastion, '--bastion'), '--bastion').host : undefined;
 
-  const reachable = reachableBy(policy, agent);
-  if (bastion === undefined) warn('the policy runs no proxy, so this is for a bastion; name it with --bastion');
-  if (reachable.length === 0) {
-    const guarded = localRules(policy, agent) ? '; a guarded host takes plain ssh, and needs none of this' : '';
-    warn(`${agent} has no rule for a target with an identityFile${guarded}`);
-  }
-  if ([...policy.repos.keys()].some((repo) => rulesForRepo(policy, agent, repo).length > 0)) {
-    warn('"repos" are served only by the proxy, not through a bastion');
-  }
-
-  const parts = { env: bastionEnvironment(bastion), ssh_config: host ? bastionSshConfig(host, files) : '' };
-  if (only !== undefined) return parts[only];
-  const first = parts.ssh_config && `# For the top of ~/.ssh/config:\n\n${parts.ssh_config}\n`;
-  return `${first}# For the agent's shell profile:\n\n${parts.env}\n${bastionExamples(reachable)}`;
+  return bastionSettings(client, { bastion, host, only });
 }
 
-function forProxy({ policy, agent, files }: Client, options: Options, listen: ListenSettings): string {
+function forProxy(client: Client, options: Options, listen: ListenSettings): string {
   const { only } = options;
   if (only !== undefined && only !== 'ssh_config' && only !== 'known_hosts' && only !== 'gitconfig') {
     throw new UsageError('--only takes ssh_config, known_hosts or gitconfig; with --bastion, env or ssh_config');
   }
   const gateway = gatewayFrom(options, listen);
-  const reachable = reachableBy(policy, agent);
-  if (reachable.some(({ target }) => target.name.toLowerCase() === gateway.name)) {
-    throw new UsageError(`--name: ${gateway.name} is the name of a target`);
-  }
-  const hostKey = publicLineOf(readPrivateKey(listen.hostKey).blob);
-  const gitconfig = gitConfig(policy, agent, gateway.name);
-  if (reachable.length === 0 && gitconfig === '') warn(`${agent} has no rule for a target with an identityFile`);
-
-  const parts = {
-    ssh_config: sshConfig(gateway, reachable, files),
-    known_hosts: `${gateway.name},${knownHostsName(gateway.host, gateway.port)} ${hostKey}\n`,
-    gitconfig,
-  };
-  if (only !== undefined) return parts[only];
-  return `# For the top of ~/.ssh/config:\n\n${parts.ssh_config}\n# For known_hosts:\n\n${parts.known_hosts}${gitconfig && `\n# For ~/.gitconfig:\n\n${gitconfig}`}`;
+  return proxySettings(client, listen, gateway, only);
 }
 
 function gatewayFrom(options: Options, listen: ListenSettings): Gateway {
@@ -139,9 +96,9 @@ function gatewayFrom(options: Options, listen: ListenSettings): Gateway {
   if (options.port === undefined && listen.port === 0) {
     throw new UsageError('the gateway listens on any free port; give the one it took with --port');
   }
-  const host = checked(options.host ?? listen.host, '--host', readHost);
+  const host = checkedValue(options.host ?? listen.host, '--host', readHost);
   if (host.includes('*')) throw new UsageError('--host needs one address, not a pattern');
-  const name = checked(options.name ?? 'hopgate', '--name', readTargetName).toLowerCase();
+  const name = checkedValue(options.name ?? 'hopgate', '--name', readTargetName).toLowerCase();
   return { name, host, port: options.port === undefined ? listen.port : portFrom(options.port) };
 }
 

@@ -1,16 +1,12 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { loadPolicy } from '../../config/load.ts';
-import { accountsOf } from '../../policy/policy.ts';
+import { accountsOf, type Policy } from '../../policy/policy.ts';
 import { hostMatches } from '../../policy/accounts.ts';
 import { readArguments, required, UsageError, type Arguments } from '../../model/arguments.ts';
 import { checkClient } from '../../doctor/client.ts';
-import { unchecked, type Finding } from '../../doctor/finding.ts';
-import { checkGateway } from '../../doctor/gateway.ts';
-import { checkLogin } from '../../doctor/login.ts';
-import { arrange, asJson, asText, statusOf } from '../../doctor/report.ts';
-import { checkRules } from '../../doctor/rules.ts';
-import { checkTargets } from '../../doctor/targets.ts';
+import { sortFindings, asJson, asText, statusOf } from '../../doctor/report.ts';
+import { checkServer, type ServerChecks } from '../../doctor/server.ts';
 import type { Usage } from '../help.ts';
 
 export const usage: Usage = {
@@ -67,32 +63,24 @@ export async function run(args: readonly string[]): Promise<number> {
   // The name goes into the list after sshd's -C, and into a Match line.
   else if (!/^\w[\w.@$-]*$/.test(options.user)) throw new UsageError('--user takes the name of one account');
 
-  const findings = arrange(
+  const policy = loadPolicy(config);
+  const findings = sortFindings(
     options.client
-      ? checkClient(loadPolicy(config), resolve(options.home ?? homedir()))
-      : await checkServer(config, options),
+      ? checkClient(policy, resolve(options.home ?? homedir()))
+      : await checkServer(policy, serverChecksFrom(options, policy)),
   );
   process.stdout.write(options.json ? asJson(findings) : asText(findings));
   return statusOf(findings);
 }
 
-async function checkServer(config: string, options: Options): Promise<Finding[]> {
-  const policy = loadPolicy(config);
+function serverChecksFrom(options: Options, policy: Policy): ServerChecks {
   const members = options.members?.toLowerCase().split(',') ?? [];
   const stray = members.find((member) => !accountsOf(policy).some(({ host }) => hostMatches(host, member)));
   if (stray !== undefined) throw new UsageError(`--members: "${stray}" belongs to no target in the policy`);
-
-  const findings = [...checkRules(policy), ...checkGateway(policy)];
-  if (options.user !== undefined) {
-    const sshd = {
-      program: options.sshd,
-      config: resolve(options['sshd-config'] ?? '/etc/ssh/sshd_config'),
-      pam: resolve(options['pam-config'] ?? '/etc/pam.d/sshd'),
-    };
-    findings.push(...(await checkLogin(policy, options.user, sshd)));
-  } else if (!policy.listen || policy.sockets.length > 0) {
-    const message = "this policy is for sshd's ForceCommand, and neither the account nor sshd was looked at";
-    findings.push(unchecked('account-unchecked', message, { kind: 'manual', text: 'add --user ACCOUNT' }));
-  }
-  return findings.concat(await checkTargets(policy, members, options.offline ?? false));
+  const sshd = {
+    program: options.sshd,
+    config: resolve(options['sshd-config'] ?? '/etc/ssh/sshd_config'),
+    pam: resolve(options['pam-config'] ?? '/etc/pam.d/sshd'),
+  };
+  return { user: options.user, sshd, members, offline: options.offline ?? false };
 }

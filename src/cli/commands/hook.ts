@@ -34,7 +34,7 @@ const OPTIONS = {
   'always-json': 'boolean',
 } as const;
 
-/** Without a stream, which costs milliseconds to set up. A caller may hand over a pipe that does not block. */
+/** Reads stdin directly, since a stream takes milliseconds to set up. Only a non-blocking pipe needs the stream. */
 function readEvent(): Promise<Buffer> | Buffer {
   const chunks: Buffer[] = [];
   try {
@@ -68,7 +68,7 @@ export async function run([name = '', ...args]: readonly string[]): Promise<numb
   const command = commandIn(await readEvent(), tool);
   const answer =
     command === undefined ? undefined : answerHook({ tool, agent, leaveAsks }, loadPolicy(config), command);
-  // With nothing to write, there is nothing to wait for while Node takes itself apart.
+  // There is no output to flush, so skip Node's slow shutdown.
   if (answer === undefined && !options['always-json']) process.exit(EXIT.ok);
   process.stdout.write(`${JSON.stringify(answer ?? {})}\n`);
   return EXIT.ok;

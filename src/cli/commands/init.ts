@@ -1,12 +1,22 @@
+import { hostname } from 'node:os';
+import { readAgentName, readHost, readTargetName, readUser } from '../../config/values.ts';
+import { isToolName, TOOLS } from '../../doors/hook/tools.ts';
+import { required, UsageError } from '../../model/arguments.ts';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
-import { UsageError } from '../../model/arguments.ts';
-import { addAgent } from '../../setup/agent.ts';
+import { loginAccount } from '../../setup/account.ts';
+import { addAgent, type NewAgent } from '../../setup/agent.ts';
 import { deploy } from '../../setup/deploy.ts';
-import { makeFolder } from '../../setup/folder.ts';
-import { addTarget } from '../../setup/target.ts';
+import { publicKeyFrom } from '../../setup/files.ts';
+import { makeFolder, type NewFolder } from '../../setup/folder.ts';
+import { layoutOf } from '../../setup/layout.ts';
+import type { InitSettings } from '../../setup/next-steps.ts';
+import type { DeploymentKind } from '../../setup/system-files.ts';
+import { addTarget, type NewTarget } from '../../setup/target.ts';
+import { publicLineOf } from '../../ssh/keys/new-key.ts';
 import type { Usage } from '../help.ts';
+import { checkedValue, portFrom, readOptions } from '../options.ts';
 
 export const usage: Usage = {
   summary: 'Set up a guarded host, a bastion or a proxy, or add an agent or a target to a policy',
@@ -54,17 +64,115 @@ Exit status: 0 done, 77 host key not confirmed, 69 target unreachable, 78 bad po
   example: 'hopgate init host --agent build-bot --key build-bot.pub --approver ana --approver-key ana.pub',
 };
 
+const DEPLOY_OPTIONS = {
+  dir: 'string',
+  'data-dir': 'string',
+  host: 'string',
+  listen: 'string',
+  port: 'string',
+  agent: 'string',
+  key: 'string',
+  approver: 'string',
+  'approver-key': 'string',
+  account: 'string',
+  'reuse-account': 'boolean',
+  'sshd-port': 'string',
+  hook: 'string',
+} as const;
+
+const FOLDER_OPTIONS = { dir: 'string', listen: 'string', port: 'string', 'audit-file': 'string' } as const;
+
+const AGENT_OPTIONS = {
+  config: 'string',
+  key: 'string',
+  'new-key': 'string',
+  targets: 'string',
+  'no-rule': 'boolean',
+} as const;
+
+const TARGET_OPTIONS = {
+  config: 'string',
+  host: 'string',
+  port: 'string',
+  user: 'string',
+  identity: 'string',
+  fingerprint: 'string',
+  'host-key': 'string',
+  'known-hosts': 'string',
+  agents: 'string',
+  'no-rule': 'boolean',
+} as const;
+
 export async function run(args: readonly string[]): Promise<number> {
   const [what, name, ...rest] = args;
-  if (what === 'host' || what === 'bastion' || what === 'proxy') return deploy(what, args.slice(1));
-  if (what !== 'agent' && what !== 'target') return makeFolder(args);
+  if (what === 'host' || what === 'bastion' || what === 'proxy') return deploy(settingsFrom(what, args.slice(1)));
+  if (what !== 'agent' && what !== 'target') return makeFolder(folderFrom(args));
   if (name === undefined || name.startsWith('-')) throw new UsageError(`give the ${what}'s name after "${what}"`);
-  if (what === 'agent') return addAgent(name, rest);
+  if (what === 'agent') return addAgent(agentFrom(name, rest));
   try {
-    return await addTarget(name, rest);
+    return await addTarget(targetFrom(name, rest));
   } catch (error) {
     if (!(error instanceof Refusal) || error.reason.code !== 'target-unreachable') throw error;
     process.stderr.write(formatReasons([error.reason]));
     return EXIT.unreachable;
   }
+}
+
+function settingsFrom(kind: DeploymentKind, args: readonly string[]): InitSettings {
+  const options = readOptions(args, DEPLOY_OPTIONS);
+  const misplaced = (['account', 'reuse-account', 'sshd-port'] as const).find((name) => options[name] !== undefined);
+  if (kind === 'proxy' && misplaced) throw new UsageError(`--${misplaced} is for sshd, which a proxy does not use`);
+  const host = checkedValue(options.host ?? hostname(), '--host', readHost);
+  if (host.includes('*')) throw new UsageError('--host needs one address, not a pattern');
+  const { hook = 'claude' } = options;
+  if (!isToolName(hook)) throw new UsageError(`--hook takes one of ${Object.keys(TOOLS).join(', ')}`);
+  const keyHolder = (name: 'agent' | 'approver', key: 'key' | 'approver-key'): InitSettings['agent'] => ({
+    name: checkedValue(options[name], `--${name}`, readAgentName),
+    key: publicLineOf(publicKeyFrom(required(options[key], `--${key}`), `--${key}`).blob),
+  });
+  const hasApprover = kind === 'host' || (options.approver ?? options['approver-key']) !== undefined;
+  // Agents on other machines must reach a proxy. Elsewhere the port is only for approvers, who can jump to it.
+  const isPublic = kind === 'proxy' && !/^(localhost|127\.[\d.]+|::1)$/.test(host);
+  return {
+    kind,
+    host,
+    hook,
+    layout: layoutOf(options.dir ?? '/etc/hopgate', options['data-dir']),
+    listen: options.listen ?? (isPublic ? '0.0.0.0' : '127.0.0.1'),
+    port: portFrom(options.port ?? '2222'),
+    sshdPort: portFrom(options['sshd-port'] ?? '22', 1, '--sshd-port'),
+    account: kind === 'proxy' ? undefined : loginAccount(options.account ?? 'agent', options['reuse-account'] ?? false),
+    agent: keyHolder('agent', 'key'),
+    approver: hasApprover ? keyHolder('approver', 'approver-key') : undefined,
+  };
+}
+
+function folderFrom(args: readonly string[]): NewFolder {
+  const options = readOptions(args, FOLDER_OPTIONS);
+  const { dir = 'hopgate', listen = '127.0.0.1', port = '2222' } = options;
+  return { dir, listen, port: portFrom(port, 0), auditFile: options['audit-file'] };
+}
+
+function agentFrom(word: string, args: readonly string[]): NewAgent {
+  const name = checkedValue(word, 'NAME', readAgentName);
+  const options = readOptions(args, AGENT_OPTIONS);
+  const config = required(options.config, '--config');
+  const { key: publicKey, 'new-key': keyFile } = options;
+  if ((publicKey === undefined) === (keyFile === undefined)) throw new UsageError('give either --key or --new-key');
+  return { name, config, publicKey, keyFile, targets: { named: options.targets, none: options['no-rule'] } };
+}
+
+function targetFrom(word: string, args: readonly string[]): NewTarget {
+  const name = checkedValue(word, 'NAME', readTargetName);
+  const options = readOptions(args, TARGET_OPTIONS);
+  return {
+    name,
+    config: required(options.config, '--config'),
+    host: checkedValue(options.host, '--host', readHost),
+    user: checkedValue(options.user, '--user', readUser),
+    port: portFrom(options.port ?? '22'),
+    keyFile: options.identity,
+    hostKey: { fingerprint: options.fingerprint, hostKey: options['host-key'], knownHosts: options['known-hosts'] },
+    agents: { named: options.agents, none: options['no-rule'] },
+  };
 }

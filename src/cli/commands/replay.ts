@@ -5,9 +5,10 @@ import { visible } from '../../model/text.ts';
 import { loadPolicy } from '../../config/load.ts';
 import { readArguments, required, UsageError } from '../../model/arguments.ts';
 import { EXIT_INCOMPLETE } from '../../history/log-files.ts';
-import { Replay, type Change } from '../../history/changes.ts';
-import { LOG_OPTIONS, readLog } from '../../history/read-log.ts';
+import { Replay, type Change } from '../../history/replay.ts';
+import { readLog } from '../../history/read-log.ts';
 import type { Usage } from '../help.ts';
+import { LOG_OPTIONS } from '../options.ts';
 
 export const usage: Usage = {
   summary: 'Show which past requests a changed policy would answer differently; runs nothing',

@@ -6,8 +6,8 @@ import { decodeUtf8 } from '../../model/text.ts';
 import { isNested, runRealSsh } from '../../shim/real-ssh.ts';
 import { firstHop, planShim } from '../../shim/plan.ts';
 import { readArguments } from '../../model/arguments.ts';
-import { bastionFrom } from '../../setup/bastion-option.ts';
 import type { Usage } from '../help.ts';
+import { bastionFrom } from '../options.ts';
 
 export const usage: Usage = {
   summary: 'Stand in for ssh, to reach targets through a ForceCommand bastion',
@@ -32,10 +32,10 @@ Exit status: that of ssh, so the command's own, or 77 denied, 75 waiting for app
 };
 
 export async function run(args: readonly string[]): Promise<number> {
-  const own = countOwn(args);
+  const own = countOwnArguments(args);
   const { bastion } = readArguments(args.slice(0, own), { bastion: 'string' }).options;
   const sshArgs = args.slice(own);
-  requireText(sshArgs);
+  requireUtf8(sshArgs);
   if (isNested()) return runRealSsh(sshArgs);
 
   const plan = planShim(sshArgs);
@@ -48,15 +48,15 @@ export async function run(args: readonly string[]): Promise<number> {
   return runRealSsh(firstHop(plan, login));
 }
 
-/** Our own options come first. ssh has no long ones. */
-function countOwn(args: readonly string[]): number {
+/** Counts the leading words that are hopgate's own options. They are long options, of which ssh has none. */
+function countOwnArguments(args: readonly string[]): number {
   let count = 0;
   while (/^--./.test(args[count] ?? '')) count += args[count]?.includes('=') ? 1 : 2;
   return count;
 }
 
 /** Node turns bytes that are not UTF-8 into U+FFFD, and the target would be sent another file name than was meant. */
-function requireText(args: readonly string[]): void {
+function requireUtf8(args: readonly string[]): void {
   if (!args.some((arg) => arg.includes('\ufffd'))) return;
   // Without /proc there is no telling a real U+FFFD from a replaced byte.
   decodeUtf8(process.platform === 'linux' ? readFileSync('/proc/self/cmdline') : Buffer.of(0xff), 'the command line');

@@ -4,9 +4,10 @@ import { visible } from '../../model/text.ts';
 import { loadPolicy } from '../../config/load.ts';
 import { readArguments, required, UsageError } from '../../model/arguments.ts';
 import { EXIT_INCOMPLETE } from '../../history/log-files.ts';
-import { LOG_OPTIONS, readLog } from '../../history/read-log.ts';
+import { readLog } from '../../history/read-log.ts';
 import { Proposals, type LeftOut, type Proposal, type ProposedRule } from '../../history/proposals.ts';
 import type { Usage } from '../help.ts';
+import { LOG_OPTIONS } from '../options.ts';
 
 export const usage: Usage = {
   summary: 'Propose narrow rules for past commands that no list matches; changes nothing',

@@ -5,6 +5,7 @@ import { isApproved } from '../../approvals/quorum.ts';
 import type { ApprovalRequest } from '../../approvals/store.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { DOORS } from '../../model/doors.ts';
+import { parseDuration } from '../../model/duration.ts';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
@@ -12,7 +13,8 @@ import { compilePatterns } from '../../policy/patterns.ts';
 import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 
 const FLAGS = /^--(?:targets|allow|for|reason|shell|transfers)$/;
-const UNITS = new Map(Object.entries({ s: 1, m: 60, h: 3600 }));
+/** The durations that `--for` takes: no zero, days or weeks. */
+const GRANT_DURATION = /^[1-9]\d{0,6}[smh]$/;
 
 /**
  * ssh joins its arguments and drops their quotes, so `--allow 'a b'` may arrive as `--allow a b`. A value therefore runs
@@ -31,7 +33,7 @@ function flagsIn(text: string): (readonly [string, string])[] {
 function termsIn(text: string): Terms {
   const flags = flagsIn(text);
   const all = (name: string): string[] => flags.filter(([flag]) => flag === name).map(([, value]) => value);
-  const [, amount, unit = ''] = /^([1-9]\d{0,6})([smh])$/.exec(all('--for').join()) ?? [];
+  const [duration = ''] = GRANT_DURATION.exec(all('--for').join()) ?? [];
   const terms = {
     targets: all('--targets')
       .flatMap((value) => value.split(/[\s,]+/))
@@ -39,7 +41,7 @@ function termsIn(text: string): Terms {
     allow: all('--allow'),
     shell: all('--shell').length > 0,
     transfers: all('--transfers').length > 0,
-    seconds: Number(amount) * (UNITS.get(unit) ?? NaN),
+    seconds: parseDuration(duration) ?? NaN,
     reason: all('--reason').join(' ') || undefined,
   };
   const [error] = compilePatterns(terms.allow).errors;

@@ -2,7 +2,7 @@ import { appendFileSync, copyFileSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import type { Change } from '../../../src/history/changes.ts';
+import type { Change } from '../../../src/history/replay.ts';
 import { loadPolicy } from '../../../src/config/load.ts';
 import { idOf, startAsking } from '../approvals/fixture.ts';
 import { bot, folder, other } from '../proxy/fixture.ts';

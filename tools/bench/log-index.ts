@@ -55,7 +55,7 @@ function writeLog(file: string): void {
   }
 }
 
-/** What each question would cost without an index. */
+/** What each query would cost without an index. */
 async function plainScan(file: string): Promise<number> {
   const began = performance.now();
   let records = 0;
@@ -79,7 +79,7 @@ async function heldBytes(): Promise<number> {
   return heapUsed + arrayBuffers;
 }
 
-function questions(log: LogIndex) {
+function queries(log: LogIndex) {
   const page = (what: string, expected: number, ...[filter, cursor]: Partial<Parameters<LogIndex['page']>>) =>
     log.page(filter ?? {}, cursor, 50).then(({ entries }) => {
       expectCount(what, entries.length, expected);
@@ -99,8 +99,8 @@ function questions(log: LogIndex) {
   };
 }
 
-export const catalogue: Benchmark = {
-  summary: "the console's questions about a million audit records",
+export const logIndex: Benchmark = {
+  summary: "the console's queries on a million audit records",
   async run(folder) {
     const file = join(folder, 'audit.jsonl');
     writeLog(file);
@@ -111,7 +111,7 @@ export const catalogue: Benchmark = {
     const began = performance.now();
     const log = new LogIndex(file);
     try {
-      await questions(log)['newest page']();
+      await queries(log)['newest page']();
       const first = performance.now() - began;
       while (!log.status.complete) await sleep(10);
       const index = performance.now() - began;
@@ -119,7 +119,7 @@ export const catalogue: Benchmark = {
       const times = {
         'first page after a start': first,
         'whole index': index,
-        ...(await interleaved(3, questions(log))),
+        ...(await interleaved(3, queries(log))),
       };
       delay.disable();
       const bytes = (await heldBytes()) - before;

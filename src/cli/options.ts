@@ -1,8 +1,18 @@
-import { quote } from 'shell-quote';
-import { visible } from '../model/text.ts';
 import type { Reader } from '../config/values.ts';
 import { readArguments, required, UsageError, type Arguments, type OptionKinds } from '../model/arguments.ts';
+import { readBastion, type Bastion } from '../shim/plan.ts';
 
+/** The options of `suggest` and `replay`. */
+export const LOG_OPTIONS = {
+  config: 'string',
+  file: 'string',
+  agent: 'string',
+  since: 'string',
+  until: 'string',
+  json: 'boolean',
+} as const;
+
+/** For a subcommand that takes nothing after `--`. */
 export function readOptions<const Kinds extends OptionKinds>(
   args: readonly string[],
   kinds: Kinds,
@@ -13,7 +23,7 @@ export function readOptions<const Kinds extends OptionKinds>(
 }
 
 /** A required value that must pass one of the policy's own readers. */
-export function checked(value: string | undefined, option: string, read: Reader<string>): string {
+export function checkedValue(value: string | undefined, option: string, read: Reader<string>): string {
   const result = read(required(value, option));
   if (typeof result !== 'string') throw new UsageError(`${option}: ${result.error}`);
   return result;
@@ -24,11 +34,10 @@ export function portFrom(value: string, least = 1, option = '--port'): number {
   throw new UsageError(`${option} needs a number from ${least} to 65535`);
 }
 
-/** For a command that the operator may copy. */
-export function shellWord(word: string): string {
-  return /^[\w./@-]+$/.test(word) ? word : quote([word]);
-}
-
-export function say(...lines: readonly string[]): void {
-  process.stdout.write(lines.map((line) => `${visible(line)}\n`).join(''));
+/** `source` is the option or variable that the text came from. */
+export function bastionFrom(text: string | undefined, source: string): Bastion {
+  if (!text) throw new UsageError('no bastion is named; set HOPGATE_BASTION, or give --bastion first');
+  const bastion = readBastion(text);
+  if (bastion) return bastion;
+  throw new UsageError(`${source}: "${text}" is not [USER@]HOST[:PORT]; an IPv6 address goes in brackets`);
 }

@@ -15,15 +15,15 @@ type Pin =
   | { readonly fields: Pick<TargetFile, 'hostKeys' | 'knownHostsFile'>; readonly description: string }
   | { readonly refused: string };
 
-interface PinOptions {
+export interface PinOptions {
   readonly fingerprint?: string;
-  readonly 'host-key'?: string;
-  readonly 'known-hosts'?: string;
+  readonly hostKey?: string;
+  readonly knownHosts?: string;
 }
 
-/** How a target's host key is pinned. A key seen on the network counts only once somebody has vouched for it. */
+/** Finds the host key to pin for a target. A key fetched over the network is used only after it is confirmed. */
 export async function pinFor(host: string, port: number, options: PinOptions): Promise<Pin> {
-  const { fingerprint, 'host-key': hostKey, 'known-hosts': knownHosts } = options;
+  const { fingerprint, hostKey, knownHosts } = options;
   if ([fingerprint, hostKey, knownHosts].filter((value) => value !== undefined).length > 1) {
     throw new UsageError('give only one of --fingerprint, --host-key and --known-hosts');
   }

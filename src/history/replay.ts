@@ -3,7 +3,7 @@ import type { Reason } from '../model/reasons.ts';
 import type { Decision } from '../model/verdict.ts';
 import type { Policy } from '../policy/policy.ts';
 import { pathRules, toBytes, type Access, type PathRules } from '../policy/file-scope.ts';
-import { answerOf, firstRecords, judgeAgain, type PastRecord } from './past.ts';
+import { answerOf, firstRecords, judgeAgain, type PastRecord } from './rejudge.ts';
 
 /** A past request, or one file of a past transfer, that a policy answers differently. */
 export interface Change {
@@ -33,7 +33,7 @@ function commandOf({ command, subsystem, script, updates = [] }: PastRecord): st
   return `${command ?? subsystem ?? '(a login shell)'}${refs}${script === undefined ? '' : ` <<< ${script}`}`;
 }
 
-/** Takes the records of a log in order, and puts each request to a policy. */
+/** Takes the records of a log in order, and judges each request under a policy. */
 export class Replay {
   readonly counts = { replayed: 0, changed: 0, skipped: 0 };
   readonly #policy: Policy;

@@ -9,11 +9,16 @@ import { LOCAL, type Policy } from '../policy/policy.ts';
 
 export type PastRecord = DecisionRecord & { readonly time: string };
 
-/** The policy said ask, and the record has what came of that. */
-const AFTER_ASKING: readonly ReasonCode[] = ['approval-unavailable', 'approval-denied', 'grant-required', 'input-late'];
+/** Codes that show that the policy answered ask, although the record holds the later outcome. */
+const APPROVAL_OUTCOMES: readonly ReasonCode[] = [
+  'approval-unavailable',
+  'approval-denied',
+  'grant-required',
+  'input-late',
+];
 
-/** Refusals that the record holds too little to judge again, or that no rule gave. */
-const BESIDE_THE_RULES: readonly ReasonCode[] = [
+/** Refusals that cannot be judged again: no rule gave them, or the record holds too little. */
+const NOT_REPLAYABLE: readonly ReasonCode[] = [
   'bad-encoding',
   'limit-exceeded',
   'input-incomplete',
@@ -34,12 +39,12 @@ function hasCode(reasons: readonly Reason[], codes: readonly ReasonCode[]): bool
   return reasons.some(({ code }) => codes.includes(code));
 }
 
-/** What the policy of the day answered, whatever an approver made of it. */
+/** The policy's answer at the time, before any approver's decision. */
 export function answerOf({ decision, reasons, approvalId, grantId }: PastRecord): Decision {
-  return (approvalId ?? grantId) !== undefined || hasCode(reasons, AFTER_ASKING) ? 'ask' : decision;
+  return (approvalId ?? grantId) !== undefined || hasCode(reasons, APPROVAL_OUTCOMES) ? 'ask' : decision;
 }
 
-/** A request that was held has a second record, and counts once. */
+/** Returns a test for a request's first decision record. A request that was held for approval has a second one. */
 export function firstRecords(): (record: PastRecord) => boolean {
   const held = new Set<string>();
   return ({ requestId, decision }) => {
@@ -61,14 +66,14 @@ function actionOf({ command, subsystem }: PastRecord): Action {
   return command === undefined ? { kind: 'shell' } : { kind: 'exec', command };
 }
 
-/** What a policy says of a past request. Undefined where the record cannot tell. */
+/** Judges a past request under a policy. Undefined if the record holds too little for that. */
 export function judgeAgain(
   record: PastRecord,
   policy: Policy,
 ): Pick<Judgement, 'verdict' | 'steps' | 'sites' | 'plan'> | undefined {
   const { agent, script, updates, reasons, decision, pty } = record;
   const destination = destinationOf(record);
-  if (agent === null || !destination || (decision === 'deny' && hasCode(reasons, BESIDE_THE_RULES))) return undefined;
+  if (agent === null || !destination || (decision === 'deny' && hasCode(reasons, NOT_REPLAYABLE))) return undefined;
   try {
     const request: Request = {
       id: record.requestId,

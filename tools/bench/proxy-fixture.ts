@@ -10,7 +10,7 @@ import { startSshd } from '../../test/support/sshd.ts';
 
 export type Route = 'direct' | 'proxyjump' | 'hopgate' | 'hopgate-jump';
 
-export interface Rig {
+export interface ProxyFixture {
   readonly proxy: Proxy;
   /** Runs the stock ssh over one route, with these descriptors as stdin and stdout. Throws unless it exits 0. */
   readonly ssh: (route: Route, command: string, stdin?: number) => Promise<void>;
@@ -19,7 +19,10 @@ export interface Rig {
 }
 
 /** A real sshd as the target, another as an OpenSSH jump host, and the proxy with an allowlist, a log and a sink. */
-export async function withRig<Result>(folder: string, use: (rig: Rig) => Promise<Result>): Promise<Result> {
+export async function withProxy<Result>(
+  folder: string,
+  use: (fixture: ProxyFixture) => Promise<Result>,
+): Promise<Result> {
   const [agent, upstream] = [makeKey(folder, 'agent'), makeKey(folder, 'upstream')];
   const target = await startSshd({ authorizedKeys: [agent, upstream], config: ['LogLevel INFO'] });
   const jump = await startSshd({ authorizedKeys: [agent], config: ['LogLevel INFO'] });
