@@ -12,6 +12,13 @@ export function testFiles(folder = 'test'): string[] {
     .sort();
 }
 
+/** Throws if there is none, so that a list of paths cannot go stale unnoticed. */
+export function testsStartingWith(prefix: string): string[] {
+  const files = testFiles().filter((file) => file.startsWith(prefix));
+  if (files.length === 0) throw new Error(`No test file's path starts with ${prefix}`);
+  return files;
+}
+
 /** The launcher. Throws where this test run's build failed, so that no test passes on an older build. */
 export function hopgateBin(): string {
   const failure = process.env.HOPGATE_TEST_BUILD_FAILURE;

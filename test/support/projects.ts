@@ -1,9 +1,14 @@
 // The parts that the vitest configs share.
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { ROOT, testFiles } from './paths.ts';
 
-export const RUN_OPTIONS = { globalSetup: ['test/support/setup-environment.ts'] };
+export const RUN_OPTIONS = {
+  globalSetup: ['test/support/setup-environment.ts'],
+  // More workers than cores, since many end-to-end tests wait for one of hopgate's timeouts.
+  maxWorkers: availableParallelism() + 2,
+};
 
 /** Generous, since no test measures speed and a shared machine can be slow. */
 export const TIMEOUTS = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { timeout: 20_000 } } };

@@ -1,5 +1,5 @@
 import { build, type Plugin } from 'esbuild';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type * as suite from './suite.ts';
 
@@ -7,19 +7,6 @@ export interface Bundle {
   readonly suite: typeof suite;
   readonly loadCode: () => Promise<unknown>;
   readonly testFiles: Readonly<Record<string, () => Promise<unknown>>>;
-}
-
-/** A mutant is switched on in this process only, so a test that starts hopgate or a server could never see it. */
-const LEAVES_THE_PROCESS =
-  /\b(?:runHopgate|hopgateBin|startSshd|startProxy|startPostgres|vi\.mock)\b|\/(?:site|rig|gateway)\.ts'/;
-
-/** These compare with real programs, which is far too slow to do for each mutant. */
-const COMPARES = /differential|real/;
-
-function testFiles(prefixes: readonly string[]): string[] {
-  const all = readdirSync('test', { recursive: true, encoding: 'utf8' }).map((file) => `test/${file}`);
-  const chosen = all.filter((file) => file.endsWith('.test.ts') && prefixes.some((prefix) => file.startsWith(prefix)));
-  return chosen.filter((file) => !COMPARES.test(file) && !LEAVES_THE_PROCESS.test(readFileSync(file, 'utf8'))).sort();
 }
 
 const SUITE = 'tools/mutation/suite.ts';
@@ -44,9 +31,7 @@ export async function loadBundle(code: readonly string[], tests: readonly string
   const load = (file: string): string => `import(${JSON.stringify(resolve(file))})`;
   const contents = `export * as suite from './${SUITE}';
     export const loadCode = () => Promise.all([${code.map(load).join()}]);
-    export const testFiles = { ${testFiles(tests)
-      .map((file) => `'${file}': () => ${load(file)}`)
-      .join()} };`;
+    export const testFiles = { ${tests.map((file) => `'${file}': () => ${load(file)}`).join()} };`;
   const outfile = resolve(`bundle-${process.pid}.mjs`);
   await build({
     stdin: { contents, resolveDir: process.cwd() },

@@ -3,14 +3,13 @@
 import type { MutantResult } from '@stryker-mutator/api/core';
 import { Stryker } from '@stryker-mutator/core';
 import { build } from 'esbuild';
-import { execFileSync } from 'node:child_process';
 import { chmodSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import { removeFolder, ROOT, tempFolder } from '../../test/support/paths.ts';
 import { pathWithTools, tool } from '../../test/support/tools.ts';
-import { AREAS } from './areas.ts';
+import { AREAS, filesOf, type Area } from './areas.ts';
 import { sourceLine } from './ledger.ts';
 import type { Job } from './runner.ts';
 
@@ -34,12 +33,12 @@ function describe(mutant: MutantResult): string {
   return `${relative(ROOT, fileName)}:${start.line} ${status}: ${short(original)}  =>  ${short(replacement)}`;
 }
 
-async function mutate(area: string, only: readonly string[], ledger: string): Promise<MutantResult[]> {
-  const { code: globs = [], tests = [] } = AREAS[area] ?? {};
-  const listed = execFileSync('git', ['ls-files', '-co', '--', ...globs.map((glob) => `:(glob)${glob}`)], {
-    encoding: 'utf8',
-  });
-  const code = listed.split('\n').filter((file) => file.endsWith('.ts'));
+async function mutate(
+  area: string,
+  { code, tests }: Area,
+  only: readonly string[],
+  ledger: string,
+): Promise<MutantResult[]> {
   const folder = tempFolder();
   chmodSync(folder, 0o1777);
   Object.assign(process.env, {
@@ -75,7 +74,10 @@ const {
   values,
   positionals: [chosen, ...files],
 } = parseArgs({ options: { resume: { type: 'boolean' } }, allowPositionals: true });
-if (chosen !== undefined && !(chosen in AREAS)) throw new Error(`Name one of: ${Object.keys(AREAS).join(', ')}`);
+const areas = Object.entries(AREAS)
+  .filter(([name]) => chosen === undefined || name === chosen)
+  .map(([name, area]) => [name, filesOf(area)] as const);
+if (areas.length === 0) throw new Error(`Name one of: ${Object.keys(AREAS).join(', ')}`);
 process.env.PATH = `${pathWithTools()}:${join(tool('sftp-server'), '..')}`;
 await build({
   entryPoints: [join(import.meta.dirname, 'runner.ts')],
@@ -86,11 +88,11 @@ await build({
   outfile: RUNNER,
 });
 
-for (const area of chosen === undefined ? Object.keys(AREAS) : [chosen]) {
+for (const [area, areaFiles] of areas) {
   const report = join(REPORTS, `${area}.txt`);
   const ledger = join(REPORTS, `${area}.killed`);
   if (!values.resume) writeFileSync(ledger, '');
-  const all = await mutate(area, files, ledger);
+  const all = await mutate(area, areaFiles, files, ledger);
   const tried = all.filter(({ status }) => status !== 'Ignored');
   const alive = tried.filter((mutant) => !isKilled(mutant)).map(describe);
   writeFileSync(report, alive.sort((a, b) => a.localeCompare(b, 'en', { numeric: true })).join('\n'));

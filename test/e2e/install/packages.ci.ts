@@ -9,9 +9,6 @@ import { linesUnder } from './readme.ts';
 import { KINDS, trial } from './trial.ts';
 import { walk } from './walk.ts';
 
-/** .ci/packages says whether this user can make the namespaces that the README's walks need. */
-const CAN_WALK = process.env.HOPGATE_TEST_NAMESPACES === 'yes';
-
 /** Without the checkout's tools, which `npx` puts on PATH. */
 const PATH = (process.env.PATH ?? '')
   .split(delimiter)
@@ -105,5 +102,5 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
 
   test.each(KINDS)('a %s in a scratch folder allows, asks and denies', (kind) => trial(hopgate, kind));
 
-  if (isGlobal && CAN_WALK) test.each(KINDS)("the README's walk for a %s, word for word", (kind) => walk(prefix, kind));
+  if (isGlobal) test.each(KINDS)("the README's walk for a %s, word for word", (kind) => walk(prefix, kind));
 });
