@@ -28,6 +28,7 @@ export interface Running {
   readonly child: ChildProcessWithoutNullStreams;
   /** What has arrived on stdout so far. */
   readonly stdout: () => string;
+  readonly stderr: () => string;
   readonly result: Promise<Result>;
 }
 
@@ -54,7 +55,7 @@ export function start(program: string, args: readonly string[], options: RunOpti
       resolve({ status, signal, stdoutBytes, stderrBytes, stdout: String(stdoutBytes), stderr: String(stderrBytes) });
     });
   });
-  return { child, result, stdout: () => String(Buffer.concat(out)) };
+  return { child, result, stdout: () => String(Buffer.concat(out)), stderr: () => String(Buffer.concat(err)) };
 }
 
 /** Runs a program to its end, with stdin closed after `input`. */

@@ -47,7 +47,7 @@ async function mutate(
   });
   try {
     return await new Stryker({
-      mutate: only.length > 0 ? [...only] : code,
+      mutate: [...(only.length > 0 ? only : code)],
       plugins: [RUNNER],
       testRunner: 'loaded-once',
       testRunnerNodeArgs: ['--max-old-space-size=1024'],

@@ -202,8 +202,8 @@ describe('stdin', () => {
   });
 
   test('input cut short by a killed client is never asked about', async () => {
-    const held = app.start('cat >half', { input: 'half' });
-    await sleep(1500);
+    const held = app.start('cat >half', { input: 'half', flags: ['-vv'] });
+    await waitUntil('the proxy has the request', () => held.stderr().includes('exec request accepted'));
     held.child.kill('SIGKILL');
     await waitUntil('it is refused', () => proxy.last('decision')?.reasons?.[0]?.code === 'input-incomplete');
   });

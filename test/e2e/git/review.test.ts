@@ -3,71 +3,31 @@ import { createHash } from 'node:crypto';
 import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deflateSync } from 'node:zlib';
-import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cleanEnvironment } from '../../../src/git/command.ts';
 import { review } from '../../../src/git/review.ts';
 import { containing } from '../approvals/fixture.ts';
-import { CONSOLE, signIn } from '../console/fixture.ts';
 import { bot, folder } from '../proxy/fixture.ts';
 import { makeKey } from '../../support/keys.ts';
-import { ANA, objectsIn, type Entry, type Objects } from './objects.ts';
+import { ANA, objectsIn, type Objects } from './objects.ts';
 import { commit, git, startForge } from './fixture.ts';
+import {
+  forge,
+  policy,
+  restorePolicy,
+  browser,
+  work,
+  objects,
+  requestIn,
+  newRef,
+  textOf,
+  readAndApprove,
+  expectShown,
+} from './review-fixture.ts';
 
-const forge = await startForge(CONSOLE);
-const { proxy, rule, bare, clone, at, approver } = forge;
-// The attribution scan refuses some odd objects, and the review must not depend on that.
-const policy = {
-  ...forge.policy,
-  rules: [
-    { ...rule, push: { ask: 'refs/**', force: { ask: 'refs/**' }, delete: { ask: 'refs/**' } }, attribution: false },
-  ],
-};
-const restorePolicy = async () => {
-  await proxy.reload(policy);
-};
-await restorePolicy();
-const browser = await signIn(approver);
-const work = await clone();
-const objects = objectsIn(work.dir);
+const { proxy, bare, clone, at, approver } = forge;
 
 const ZERO = '0'.repeat(40);
-const requestIn = ({ stderr }: { stderr: string }) => /waiting for approval, request (\w+)/.exec(stderr)?.[1];
-let refs = 0;
-const newRef = (kind = 'heads') => `refs/${kind}/r${refs++}`;
-const refFor = (oid: string) => newRef(git(work.dir, 'cat-file', '-t', oid) === 'commit' ? 'heads' : 'tags');
-
-const textOf = (page: string) =>
-  [...page.matchAll(/<(?:code|h4)\s*>([^<]*)</g)]
-    .map(([, text = '']) => text.replace(/&#(\d+);/g, (_, code: string) => String.fromCharCode(Number(code))))
-    .join('\n');
-
-/** Approves a request, and returns what `show` and the console showed of it. */
-async function readAndApprove(id = 'none'): Promise<string[]> {
-  const { stdout } = await approver.ssh(`show ${id}`);
-  const { body } = await browser.get(`/requests/${id}`);
-  await approver.approve(id);
-  return [stdout.replaceAll('\n  | ', '\n'), textOf(body)];
-}
-
-/** Takes a push through its approval, and expects each text in both views. */
-async function expectShown(tip: string, texts: readonly string[], ref = refFor(tip), from = work): Promise<string[]> {
-  const asked = await from.push(`+${tip}:${ref}`);
-  expect(asked.stderr).toContain('(approval-pending)');
-  const views = await readAndApprove(requestIn(asked));
-  await from.push(`+${tip}:${ref}`);
-  expect(at(ref)).toBe(tip);
-  for (const view of views) for (const text of texts) expect(view).toContain(text);
-  return views;
-}
-
-async function expectRefused(tip: string, code: string, why: string): Promise<void> {
-  const { status, stderr } = await work.push(`${tip}:${refFor(tip)}`);
-  expect(stderr).toContain(why);
-  expect(stderr).toMatch(new RegExp(`\\(${code}\\)[^]*try: `));
-  expect([status, spawnSync('git', ['-C', bare, 'cat-file', '-e', tip]).status]).toEqual([1, 1]);
-}
-
 const signature = (text: string) => `-----BEGIN PGP SIGNATURE-----\n \n ${text}\n -----END PGP SIGNATURE-----\n`;
 
 describe('an approver is shown', () => {
@@ -250,76 +210,6 @@ describe('an approver is shown', () => {
   });
 });
 
-describe('a push is refused for', () => {
-  test.each<[string, (make: Objects) => string, string]>([
-    ['a NUL in a commit', ({ commit }) => commit({ body: '\nA\0MARK\n' }), 'nulInCommit'],
-    ['a NUL in a header', ({ tag }) => tag({ headers: 'x \0MARK\n' }), 'nulInHeader'],
-    ['two authors', ({ commit }) => commit({ author: `${ANA}\nauthor ${ANA}` }), 'multipleAuthors'],
-    ['text after a date', ({ commit }) => commit({ author: `${ANA} MARK` }), 'badTimezone'],
-    [
-      'a name twice in a tree',
-      ({ holding, blob }) => holding(['100644', 'a', blob()], ['100644', 'a', blob('b')]),
-      'duplicateEntries',
-    ],
-    [
-      'a tree out of order',
-      ({ holding, blob }) => holding(['100644', 'b', blob()], ['100644', 'a', blob()]),
-      'treeNotSorted',
-    ],
-    ['digits before a mode', ({ holding, blob }) => holding(['1234567000000100644', 'a', blob()]), 'the mode 1234567'],
-    ['a mode of no type', ({ holding, main }) => holding(['644', 'a', main]), 'the mode 644'],
-    ['a tag of a blob', ({ tag, blob }) => tag({ type: 'blob', object: blob() }), 'would lead to a blob'],
-    [
-      'a tag of a tag of a tree',
-      ({ tag, empty }) => tag({ type: 'tag', object: tag({ type: 'tree', object: empty }) }),
-      'would lead to a tree',
-    ],
-  ])('%s', async (_, make, why) => {
-    await expectRefused(make(objects), 'push-invalid', why);
-  });
-
-  const nest = (depth: number, inner: string, wrap: (oid: string) => string): string =>
-    depth === 0 ? inner : nest(depth - 1, wrap(inner), wrap);
-  const folders = (count: number, oid: string) =>
-    Array.from({ length: count }, (_, n): Entry => ['40000', String(1e6 + n), oid]);
-
-  test('tags more than 32 deep', async () => {
-    const tip = nest(31, objects.tag({ name: 'INNERMOST' }), (object) => objects.tag({ type: 'tag', object }));
-    await expectShown(tip, ['INNERMOST']);
-    await expectRefused(objects.tag({ type: 'tag', object: tip }), 'limit-exceeded', 'more than 32 deep');
-  });
-
-  test('folders more than 128 deep', async () => {
-    const tree = nest(128, objects.empty, (oid) => objects.tree(['40000', 'a', oid]));
-    await expectShown(objects.commit({ tree }), [`"${'a/'.repeat(127)}a"`]);
-    await expectRefused(objects.holding(['40000', 'a', tree]), 'limit-exceeded', 'more than 128 deep');
-  });
-
-  test('a few trees that stand for a billion folders', async () => {
-    const tree = nest(3, objects.empty, (oid) => objects.tree(...folders(1000, oid)));
-    await expectRefused(objects.commit({ tree }), 'limit-exceeded', 'more than 500000 files and folders');
-  });
-
-  test('more than 256 MiB of trees', async () => {
-    const large = objects.tree(['40000', 'a'.repeat(4e6), objects.tree(['100644', 'a', objects.blob()])]);
-    await expectRefused(objects.holding(...folders(70, large)), 'limit-exceeded', 'more than 268435456 bytes of trees');
-  });
-
-  test('a commit of more than 8 MiB', async () => {
-    await expectRefused(objects.commit({ body: `\n${'a'.repeat(2 ** 23)}` }), 'push-invalid', 'larger than 8388608');
-  });
-
-  test.each<[string, (make: Objects) => string]>([
-    ['headers', ({ commit }) => commit({ headers: `x ${'a'.repeat(20_000)}\n` })],
-    ['empty folders', ({ holding, empty }) => holding(...folders(1000, empty))],
-    ['blanks, once they are spelt out', ({ holding, blob }) => holding(['100644', 'a', blob(' '.repeat(3000))])],
-  ])('%s that pass limits.inputBytes', async (_, make) => {
-    await proxy.reload({ ...policy, limits: { inputBytes: 10_000 } });
-    onTestFinished(restorePolicy);
-    await expectRefused(make(objects), 'limit-exceeded', 'the diffs to approve are longer than 10000 bytes');
-  });
-});
-
 describe('the review does not rely on git to fail', () => {
   const expectUnshown = async (tip: string, why: string, path = process.env.PATH ?? '') => {
     const repository = { dir: join(work.dir, '.git'), env: cleanEnvironment(path) };
@@ -493,104 +383,3 @@ describe('ordinary work passes, with the attribution scan on', async () => {
     expect(shown).toEqual(containing('Z)\n\n    Greet\n    \n    In full: é.\n\ndiff --git a/greeting b/greeting\n'));
   });
 });
-
-test('every marker that arrives upstream in generated objects was shown', async () => {
-  // Each % becomes a marker of its own.
-  const text = (...pieces: string[]) =>
-    fc
-      .array(fc.constantFrom('%', '%', ' ', '\t', '\r', '\xff', '"', '\\', ...pieces), { maxLength: 4 })
-      .map((parts) => `${parts.join('')}%`);
-  const key = fc.constantFrom(
-    '%',
-    'gpgsig',
-    'gpgsig-sha256',
-    'mergetag',
-    'encoding',
-    'committer',
-    'tagger',
-    'parent',
-    'tree',
-  );
-  const headers = fc
-    .array(fc.tuple(key, text('\n ')), { maxLength: 3 })
-    .map((lines) => lines.map((line) => `${line.join(' ')}\n`).join(''));
-  const body = (...pieces: string[]) =>
-    fc.oneof(
-      fc.constant(''),
-      text('\n', '\n\n', ...pieces).map((each) => `\n${each}`),
-    );
-  type Node = { mode: string; name: string; content: string | Node[] };
-  const nodes = (depth: number): fc.Arbitrary<Node[]> => {
-    const name = text('\n');
-    const file = fc.record({
-      mode: fc.constantFrom('100644', '100644', '100755', '120000', '100664'),
-      name,
-      content: text('\0', '\n'),
-    });
-    return fc.array(
-      depth === 0 ? file : fc.oneof(file, fc.record({ mode: fc.constant('40000'), name, content: nodes(depth - 1) })),
-      { maxLength: 2 },
-    );
-  };
-  const history = fc.record({
-    commits: fc.array(
-      fc.record({ root: nodes(3), parents: fc.uniqueArray(fc.nat(3), { maxLength: 3 }), headers, body: body() }),
-      { minLength: 1, maxLength: 4 },
-    ),
-    tags: fc.array(fc.record({ headers, body: body('\0') }), { maxLength: 2 }),
-  });
-
-  let [markers, arrived] = [0, 0];
-  const mark = (template: string) => template.replaceAll('%', () => `zq${markers++}qz`);
-  const treeOf = (list: Node[]): string => {
-    const entries = list.map(({ mode, name, content }): Entry => [
-      mode,
-      mark(name),
-      typeof content === 'string' ? objects.blob(mark(content)) : treeOf(content),
-    ]);
-    return objects.tree(...entries.toSorted((a, b) => (a[1] < b[1] ? -1 : 1)));
-  };
-  const seen = new Set<string>();
-  const runs = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 25) };
-  for (const { commits, tags } of fc.sample(history, runs)) {
-    const made = [objects.main];
-    for (const each of commits) {
-      const parents = each.parents.flatMap((back) => made.at(-1 - back) ?? []);
-      made.push(
-        objects.commit({
-          tree: treeOf(each.root),
-          parents,
-          author: mark('% <%> 1 +0000'),
-          headers: mark(each.headers),
-          body: mark(each.body),
-        }),
-      );
-    }
-    const tip = tags.reduce(
-      (object, each, depth) =>
-        objects.tag({
-          object,
-          type: depth === 0 ? 'commit' : 'tag',
-          name: mark('%'),
-          headers: mark(each.headers),
-          body: mark(each.body),
-        }),
-      made.at(-1) ?? '',
-    );
-    const spec = `${tip}:${refFor(tip)}`;
-    const asked = await work.push(spec);
-    expect(asked.stderr).toMatch(/\((approval-pending|push-invalid)\)/);
-    const views = requestIn(asked) ? await readAndApprove(requestIn(asked)) : [''];
-    await work.push(spec);
-    const stored = execFileSync(
-      'git',
-      ['--no-replace-objects', '-C', bare, 'cat-file', '--batch-all-objects', '--batch'],
-      { maxBuffer: 2 ** 28 },
-    );
-    const fresh = (stored.toString('latin1').match(/zq\d+qz/g) ?? []).filter((marker) => !seen.has(marker));
-    for (const view of views) expect(fresh.filter((marker) => !view.includes(marker))).toEqual([]);
-    for (const marker of fresh) seen.add(marker);
-    if (fresh.length > 0) arrived++;
-  }
-  expect(arrived).toBeGreaterThan(runs.numRuns / 2);
-}, 600_000);

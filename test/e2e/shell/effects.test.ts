@@ -27,14 +27,23 @@ function sentFor(policy: Policy, text: string): string | undefined {
   return action.kind === 'exec' ? action.command : undefined;
 }
 
-/** Judging is quick and most texts are refused, so each run tries until one is allowed. */
-function forAllowed(policy: Policy, runs: number, check: (sent: string, text: string) => void): void {
-  const { numRuns, seed } = fuzz(400);
-  const allowed = fc.oneof(hazards, hazards, scripts).filter((text) => sentFor(policy, text) !== undefined);
-  const property = fc.property(allowed, (text) => {
-    check(sentFor(policy, text) ?? '', text);
+/**
+ * Returns a function that checks `runs` texts that the policy allows. Most generated texts are refused, and each shell
+ * gets the same ones, so a text is judged only once.
+ */
+function textsAllowedBy(policy: Policy): (runs: number, check: (sent: string, text: string) => void) => void {
+  const judged = new Map<string, string | undefined>();
+  const allowed = fc.oneof(hazards, hazards, scripts).filter((text) => {
+    if (!judged.has(text)) judged.set(text, sentFor(policy, text));
+    return judged.get(text) !== undefined;
   });
-  fc.assert(property, { numRuns: Math.ceil((numRuns * runs) / 400), seed });
+  return (runs, check) => {
+    const { numRuns, seed } = fuzz(400);
+    const property = fc.property(allowed, (text) => {
+      check(judged.get(text) ?? '', text);
+    });
+    fc.assert(property, { numRuns: Math.ceil((numRuns * runs) / 400), seed });
+  };
 }
 
 describe('the oracle sees the effect of', () => {
@@ -56,6 +65,9 @@ describe('the oracle sees the effect of', () => {
 });
 
 describe('an allowed text starts no program and touches no file beyond what was judged', { timeout: 3_600_000 }, () => {
+  const forAllowed = textsAllowedBy(policyWith(ALLOWLIST));
+  const forForced = textsAllowedBy(policyWith(ALLOWLIST, { targets: { app: { ...TARGETS.app, forceCommand: true } } }));
+
   test.each<[LoginShell, boolean, number]>([
     ['bash', true, 300],
     ['dash', false, 300],
@@ -64,7 +76,7 @@ describe('an allowed text starts no program and touches no file beyond what was 
     ['tcsh', false, 100],
   ])('with the login shell %s, and bash installed: %s', (shell, hasBash, runs) => {
     let ran = 0;
-    forAllowed(policyWith(ALLOWLIST), runs, (sent) => {
+    forAllowed(runs, (sent) => {
       const effects = execute(shell, sent, { hasBash });
       ran += effects.calls.length;
       expect(beyondAllowlist(effects)).toEqual([]);
@@ -88,24 +100,25 @@ describe('an allowed text starts no program and touches no file beyond what was 
   });
 
   test.each<LoginShell>(['zsh', 'fish', 'tcsh'])('where hopgate cannot choose the shell, and it is %s', (shell) => {
-    const policy = policyWith(ALLOWLIST, { targets: { app: { ...TARGETS.app, forceCommand: true } } });
-    forAllowed(policy, 60, (sent, text) => {
+    forForced(60, (sent, text) => {
       expect(sent).toBe(text || ' ');
       expect(beyondAllowlist(execute(shell, sent))).toEqual([]);
     });
   });
 });
 
+const denylist = policyWith({ deny: ['bb **'], otherwise: 'allow' });
+const forUndenied = textsAllowedBy(denylist);
+
 test.each<[LoginShell, boolean]>([
   ['bash', true],
   ['dash', false],
 ])('a denied program does not run under otherwise: allow, in %s', { timeout: 3_600_000 }, (shell, hasBash) => {
-  const policy = policyWith({ deny: ['bb **'], otherwise: 'allow' });
   // `otherwise` decides about these by design: a value that may be an option, a script file, and a program's variables.
   const isLeftOpen = ({ message }: { message: string }) =>
     /unknown value could|could set a variable|use of (?:ba|da)?sh\b|setting [A-Z]/.test(message);
-  forAllowed(policy, 400, (sent, text) => {
-    if (judge(requestFor('app', text || ' '), policy).verdict.reasons.some(isLeftOpen) || mayRecurse(text)) return;
+  forUndenied(400, (sent, text) => {
+    if (judge(requestFor('app', text || ' '), denylist).verdict.reasons.some(isLeftOpen) || mayRecurse(text)) return;
     expect(execute(shell, sent, { hasBash }).calls.filter(([, name]) => name === 'bb')).toEqual([]);
   });
 });
