@@ -16,7 +16,7 @@ export const AREAS: Readonly<Record<string, Area>> = {
     code: ['src/shell/**'],
     tests: [
       ...unit('shell/', 'judge/judge', 'judge/shell', 'judge/login-shell', 'judge/containers'),
-      ...unit('policy/presets-matching', 'policy/presets.test'),
+      ...unit('policy/presets/matching', 'policy/presets.test'),
       'test/e2e/shell/',
     ],
   },
@@ -32,7 +32,7 @@ export const AREAS: Readonly<Record<string, Area>> = {
       ...'containers destinations files gateways git growing judge login-shell predict reasons verdict-builder'
         .split(' ')
         .flatMap((name) => unit(`judge/${name}`)),
-      ...unit('policy/file-scope', 'policy/identify', 'policy/paths', 'policy/patterns', 'policy/presets-matching'),
+      ...unit('policy/file-scope', 'policy/identify', 'policy/paths', 'policy/patterns', 'policy/presets/matching'),
     ],
   },
   presets: { code: ['src/policy/presets/**'], tests: unit('policy/presets', 'judge/containers', 'judge/login-shell') },
