@@ -1,12 +1,22 @@
 // npm runs this for `npm pack` and for an install from git. It builds dist, also in a checkout with no node_modules.
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import process from 'node:process';
 
 const root = realpathSync(join(import.meta.dirname, '..'));
 
-/** npm hands its own flags down as variables. These would send the build's tools somewhere else, or nowhere. */
+/** npm passes its flags on as variables. These would install the build's tools in another place, or not at all. */
 const NOT_FOR_THE_BUILD = /^npm_config_(global|location|prefix|dry_run)$/i;
 
 /** Output goes to stderr, since `npm pack` prints the package's name on stdout. */
@@ -19,7 +29,7 @@ function node(...args) {
 /**
  * To build a git URL, npm runs `npm install` in a temporary clone, with _PACOTE_NO_PREPARE_ set. Under --global that
  * inner install is global too: it throws away the package's folder, with the dependencies already in it, and leaves a
- * link to the clone, which is about to be deleted. This is the link, where there is one.
+ * link to the clone, which is about to be deleted. Returns that link, if there is one.
  */
 function linkToClone() {
   const { _PACOTE_NO_PREPARE_: inClone, npm_config_global_prefix: prefix } = process.env;
@@ -31,10 +41,27 @@ function linkToClone() {
 function copyDependencies(destination) {
   const { packages } = JSON.parse(readFileSync(join(root, 'package-lock.json'), 'utf8'));
   rmSync(join(destination, 'node_modules'), { recursive: true, force: true });
-  for (const [folder, { dev }] of Object.entries(packages)) {
+  for (const [folder, { dev, inBundle, optional }] of Object.entries(packages)) {
+    // The optional packages in the bundle are those of ssh2's native build.
+    if (inBundle && optional) continue;
     if (folder === '' || dev || !existsSync(join(root, folder))) continue;
     cpSync(join(root, folder), join(destination, folder), { recursive: true });
   }
+}
+
+/**
+ * ssh2 is a dependency only so that scanners see it: hopgate runs the copy in dist, which uses no native code. From the
+ * registry, ssh2 and its optional cpu-features would run node-gyp, which downloads Node's headers. So the package
+ * carries ssh2 with it (bundleDependencies), and this takes both out of that copy's package.json.
+ */
+function dropNativeBuildOfSsh2() {
+  const file = join(root, 'node_modules/ssh2/package.json');
+  const manifest = JSON.parse(readFileSync(file, 'utf8'));
+  delete manifest.scripts;
+  delete manifest.optionalDependencies;
+  // A rename changes the folder's time, which tells npm that its record of node_modules is out of date.
+  writeFileSync(`${file}.tmp`, `${JSON.stringify(manifest, undefined, 2)}\n`);
+  renameSync(`${file}.tmp`, file);
 }
 
 const installed = linkToClone();
@@ -46,4 +73,5 @@ if (installed) {
 }
 node('.ci/install.js');
 node('--import', 'tsx', 'tools/build/main.ts');
+dropNativeBuildOfSsh2();
 if (installed) copyDependencies(installed);

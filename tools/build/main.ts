@@ -2,7 +2,10 @@ import { build, transform, type BuildOptions } from 'esbuild';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { makeCodeCaches } from './code-cache.ts';
+import { noticesOf } from './notices.ts';
+import { bundledPackages, readManifest } from './packages.ts';
 import { replaceFile } from './replace-file.ts';
+import { sbomOf } from './sbom.ts';
 import { patchedSsh2 } from './ssh2-patch.ts';
 
 const ROOT = join(import.meta.dirname, '..', '..');
@@ -19,7 +22,6 @@ const ASSETS = {
   'icon.svg': 'src/console/browser/icon.svg',
   'player.css': 'node_modules/asciinema-player/dist/bundle/asciinema-player.css',
   'player.js': 'node_modules/asciinema-player/dist/bundle/asciinema-player.min.js',
-  'player.LICENSE': 'node_modules/asciinema-player/LICENSE',
 };
 
 /** Writes the output, and returns the input files that have code in it. */
@@ -67,10 +69,13 @@ async function buildConsole(): Promise<string[]> {
 }
 
 mkdirSync(join(DIST, 'console'), { recursive: true, mode: 0o755 });
-await Promise.all([
+const inputs = await Promise.all([
   buildConsole(),
   bundle('main', { entryPoints: ['src/cli/main.ts'] }),
   ...readdirSync(join(ROOT, 'src/cli/commands')).map(bundleCommand),
   emit({ ...FOR_NODE, entryPoints: ['tools/build/postinstall.ts'], outfile: join(DIST, 'postinstall.cjs') }),
 ]);
+const packages = bundledPackages(ROOT, inputs.flat());
+replaceFile(join(DIST, 'sbom.cdx.json'), sbomOf(readManifest(ROOT), packages, EXTERNAL));
+replaceFile(join(DIST, 'THIRD-PARTY-NOTICES.txt'), noticesOf(packages));
 await makeCodeCaches(ROOT);

@@ -1,8 +1,12 @@
-import { renameSync, writeFileSync } from 'node:fs';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 
 /** Writes by rename, so that a hopgate that starts at this moment reads either the old file or the new one. */
 export function replaceFile(file: string, content: Uint8Array | string): void {
   const temporary = `${file}.${process.pid}.tmp`;
-  writeFileSync(temporary, content, { mode: 0o644, flag: 'wx' });
-  renameSync(temporary, file);
+  try {
+    writeFileSync(temporary, content, { mode: 0o644, flag: 'wx' });
+    renameSync(temporary, file);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
 }

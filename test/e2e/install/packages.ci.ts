@@ -26,6 +26,7 @@ async function sh(line: string, cwd: string, prefix: string): Promise<void> {
   };
   const { status, stderr } = await run('sh', ['-ec', line], { cwd, env, timeoutMs: 600_000 });
   expect(status, `${line}\n${stderr}`).toBe(0);
+  expect(stderr).not.toContain('EBADENGINE');
 }
 
 /** The files as they are now, as a fresh clone would have them: no dist and no node_modules. */
@@ -56,7 +57,8 @@ const INSTALLS = [
   {
     name: 'a git URL, into a project',
     isGlobal: false,
-    line: (checkout: string) => `echo {} > package.json; ${fromGit(checkout).replace(' --global', '')}`,
+    line: (checkout: string) =>
+      `echo '{"name":"project","version":"1.0.0"}' > package.json; ${fromGit(checkout).replace(' --global', '')}`,
   },
 ];
 
@@ -79,10 +81,35 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
     expect(top.sort()).toEqual('CHANGELOG.md LICENSE README.md bin config dist docs package.json systemd'.split(' '));
     const dist = fs.readdirSync(join(home, 'dist'));
     expect(dist).toEqual(expect.arrayContaining([...COMMANDS.keys()].map((name) => `${name}.js`)));
-    expect(dist.filter((name) => !/\.js(\.cache|\.map)?$/.test(name))).toEqual(['console', 'postinstall.cjs']);
+    expect(dist.filter((name) => !/\.js(\.cache|\.map)?$/.test(name))).toEqual([
+      'THIRD-PARTY-NOTICES.txt',
+      'console',
+      'postinstall.cjs',
+      'sbom.cdx.json',
+    ]);
     expect(fs.readdirSync(join(home, 'dist/console'))).toContain('player.js');
     const modules = fs.readdirSync(isGlobal ? join(home, 'node_modules') : join(folder, 'node_modules'));
     expect(modules.filter((name) => name in manifest.devDependencies)).toEqual([]);
+  });
+
+  test('npm sees each bundled package at its bundled version, and none of them has an install script', async () => {
+    const query = ['query', '*', ...(isGlobal ? ['--global', '--prefix', prefix] : [])];
+    const { stdout } = await run('npm', query, { cwd: folder, env: { PATH } });
+    const installed = JSON.parse(stdout) as { name: string; version: string; scripts?: { install?: string } }[];
+    const pinned = Object.entries(manifest.dependencies).filter(([, version]) => /^\d/.test(version));
+    expect(pinned.map(([name]) => name)).toContain('ssh2');
+    expect(installed.map(({ name, version }) => [name, version])).toEqual(expect.arrayContaining(pinned));
+    expect(installed.filter(({ scripts }) => scripts?.install).map(({ name }) => name)).toEqual([]);
+  });
+
+  test.runIf(!isGlobal)('npm sbom lists the bundled packages', async () => {
+    const { stdout } = await run('npm', ['sbom', '--omit', 'dev', '--sbom-format', 'cyclonedx'], {
+      cwd: folder,
+      env: { PATH },
+    });
+    for (const name of ['ssh2', 'diff', 'asciinema-player'] as const) {
+      expect(stdout).toContain(`"pkg:npm/${name}@${manifest.dependencies[name]}"`);
+    }
   });
 
   test("the README's links lead to files in the package", () => {
