@@ -32,7 +32,7 @@ function sampler(
 }
 
 /** Returns a function that gives one agent and account for each distinct set of rules that a rule is part of. */
-function placeFinder(policy: Policy): (rule: Rule) => { agent: string; site: AccountRules }[] {
+function placeFinder(policy: Policy): (rule: Rule) => { agent: string; account: AccountRules }[] {
   const usersOf = (name: string): readonly string[] => policy.targets.get(name)?.users ?? [''];
   const [agentsOf, targetsOf] = [sampler(policy, 'agents', () => 0), sampler(policy, 'targets', usersOf)];
   return (rule) =>
@@ -42,7 +42,7 @@ function placeFinder(policy: Policy): (rule: Rule) => { agent: string; site: Acc
           const rules = policy.rules.filter(
             (each) => each.agents.has(agent) && each.targets.has(name) && coversUser(each, user),
           );
-          return rules.includes(rule) ? { agent, site: { name, targets: [name], ruleSets: [rules] } } : [];
+          return rules.includes(rule) ? { agent, account: { name, targets: [name], ruleSets: [rules] } } : [];
         }),
       ),
     );
@@ -70,13 +70,19 @@ export function checkExamples(policy: Policy, files: readonly RuleFile[], report
 
 function whyExampleFails(
   policy: Policy,
-  { agent, site }: { agent: string; site: AccountRules },
+  { agent, account }: { agent: string; account: AccountRules },
   command: string,
   wanted: string,
 ): string | undefined {
   const action = { kind: 'exec', command } as const;
-  const request = offlineRequest({ agent }, { kind: 'target', name: site.name }, action);
-  const session = { site, ...readerAt(policy, site, true), stdin: { kind: 'request' }, pty: false, hop: 0 } as const;
+  const request = offlineRequest({ agent }, { kind: 'target', name: account.name }, action);
+  const session = {
+    account,
+    ...readerAt(policy, account, true),
+    stdin: { kind: 'request' },
+    pty: false,
+    hop: 0,
+  } as const;
   const { decision, observed, reasons } = judgeFrom({ session, action, hops: [] }, request, policy, []).verdict;
   const [reason] = reasons;
   const name = `the example ${JSON.stringify(command)}`;
@@ -85,5 +91,5 @@ function whyExampleFails(
   const got = observed ?? decision;
   if (got === wanted) return undefined;
   const why = reason ? `: ${reason.message}${reason.rule === undefined ? '' : ` in rule ${reason.rule}`}` : '';
-  return `${name} must ${wanted}, but ${GETS[got]} for ${agent} on ${site.name}${why}; change the rules or the example`;
+  return `${name} must ${wanted}, but ${GETS[got]} for ${agent} on ${account.name}${why}; change the rules or the example`;
 }

@@ -35,8 +35,8 @@ export function commandsOf({ entries }: PatternList): CommandEntry[] {
 }
 
 /** An entry as a command, with `**` as any words and each starred word made by `fill`. */
-function asCommand({ elevators, tokens }: CommandEntry, fill: (wildcard: Wildcard) => Word): Command {
-  return { elevators, words: tokens.map((token) => (token === ANY ? unknown('**', true) : fill(token.wildcard))) };
+function asCommand({ sudoPrefixes, tokens }: CommandEntry, fill: (wildcard: Wildcard) => Word): Command {
+  return { sudoPrefixes, words: tokens.map((token) => (token === ANY ? unknown('**', true) : fill(token.wildcard))) };
 }
 
 /** Keeps each star as STAR, which only a star in the other entry can match. */
@@ -52,7 +52,7 @@ function shadows({ rule, list, entry: stricter }: ShadowingEntry, entry: Command
   const command = asCommand(entry, asWritten);
   if (!mayMatchElevation(stricter, command) || !coversWords(stricter, command)) return false;
   // `sudo **` also stands for every option of sudo.
-  if (entry.tokens[0] === ANY && stricter.elevators.some(({ options }) => options?.length)) return false;
+  if (entry.tokens[0] === ANY && stricter.sudoPrefixes.some(({ options }) => options?.length)) return false;
   const anyOf = asCommand(entry, asHoles);
   return !rule[list].exceptions.some((exception) => mayCover(exception, anyOf));
 }

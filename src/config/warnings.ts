@@ -18,7 +18,7 @@ function wrapperOf(entry: CommandEntry): string | undefined {
   if (bare === undefined || !isWrapperName(bare) || entry.tokens.length === 1) return undefined;
   // `command -v` looks a name up and starts nothing.
   const lookup = (flag: string): boolean =>
-    mustMatchWords({ ...entry, tokens: entry.tokens.slice(1, 2) }, { elevators: [], words: [known(flag)] });
+    mustMatchWords({ ...entry, tokens: entry.tokens.slice(1, 2) }, { sudoPrefixes: [], words: [known(flag)] });
   return bare === 'command' && (lookup('-v') || lookup('-V')) ? undefined : bare;
 }
 

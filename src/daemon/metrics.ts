@@ -38,7 +38,7 @@ function metricsOf(service: Service): string {
     ['connections', 'Connections that have logged in, through any door.', one(service.connections.size)],
     ['audit_write_failures_total', 'Failures to write or sync the local log.', one(counters.writeFailures)],
     ['database_up', 'Whether the database answers.', service.approvals ? one(service.databaseUp) : []],
-    ['sink_up', 'Whether the last delivery succeeded.', perSink(({ trouble }) => trouble === undefined)],
+    ['sink_up', 'Whether the last delivery succeeded.', perSink(({ lastError }) => lastError === undefined)],
     ['sink_lag_seconds', 'The age of the oldest record still to be sent.', perSink(({ lagSeconds }) => lagSeconds)],
     ['sink_records_total', 'Records sent, repeats included.', perSink(({ counts }) => counts.sent)],
     ['sink_errors_total', 'Failures to deliver, or to save the position.', perSink(({ counts }) => counts.errors)],

@@ -2,7 +2,7 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
-import { readBareCommand } from '../shell/bare.ts';
+import { readBareCommand } from '../shell/bare-command.ts';
 import { textOf } from '../shell/word.ts';
 import { readArguments } from '../model/arguments.ts';
 import { checkWritable, firstBlockedPath, READ, SEARCH } from './access.ts';

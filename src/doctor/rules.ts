@@ -67,8 +67,8 @@ function argumentsFor({ tokens }: CommandEntry, { samples, anywhere }: Probe): s
   });
 }
 
-function elevationOf({ elevators }: CommandEntry): string[] {
-  return elevators.flatMap(({ program, options = [] }) => [
+function elevationOf({ sudoPrefixes }: CommandEntry): string[] {
+  return sudoPrefixes.flatMap(({ program, options = [] }) => [
     program,
     ...options.flatMap(({ name, value }) => (value ? [name, textOf(value).replaceAll(STAR, 'x')] : [name])),
   ]);

@@ -55,7 +55,7 @@ async function checkHost(keyring: Keyring, target: Target, host: string): Promis
   for (const user of target.users) {
     const account = keyring.accountOf(target, host, user);
     try {
-      (await dial(account)).link.close('doctor only wanted to log in');
+      (await dial(account)).transport.close('doctor only wanted to log in');
     } catch (error) {
       const finding = await diagnose(target, account, messageOf(error));
       findings.push(finding);

@@ -4,6 +4,7 @@ import { EXIT } from '../model/exit.ts';
 import type { Outcome } from '../model/outcome.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import { exitCodeOf, type RunResult } from '../model/run-result.ts';
+import { formatStack } from '../model/stack.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
 import { recordingsFolder } from '../policy/policy.ts';
 import { assess } from './assess.ts';
@@ -36,7 +37,7 @@ export async function handleRequest(incoming: IncomingRequest, gate: GateContext
 
   const decidedAt = performance.now();
   // While the decision was on its way to the disk, the client may have left or the policy may have been reloaded.
-  const result = notStarted ?? (await runIfStillValid(permit, execute));
+  const result = notStarted ?? (await runIfStillValid(permit, execute, state, gate));
   const unrecorded = record(gate.log, endRecord(state, result, Math.floor(performance.now() - decidedAt)));
   trace(state, gate, `ended with status ${exitCodeOf(result)}`);
   return { kind: 'ended', requestId, result, unrecorded };
@@ -46,7 +47,7 @@ export async function handleRequest(incoming: IncomingRequest, gate: GateContext
 async function authorize(state: RequestState, gate: GateContext): Promise<Permit | Outcome> {
   const { requestId } = state;
   const verdict = await decide(state, gate).catch((error: unknown) => {
-    if (error instanceof Error && !(error instanceof Refusal)) trace(state, gate, `failed: ${error.stack ?? ''}`);
+    traceFault(state, gate, error);
     return denial(reasonOf(error));
   });
   trace(state, gate, `decided ${verdict.decision} (${[...new Set(verdict.reasons.map(({ code }) => code))].join()})`);
@@ -103,23 +104,34 @@ async function decide(state: RequestState, gate: GateContext): Promise<Verdict> 
   return { ...verdict, decision: 'deny', reasons: [unavailable, ...verdict.reasons] };
 }
 
-async function runIfStillValid(permit: Permit, execute: Executor): Promise<RunResult> {
+async function runIfStillValid(
+  permit: Permit,
+  execute: Executor,
+  state: RequestState,
+  gate: GateContext,
+): Promise<RunResult> {
   const reason = permit.recheck();
   if (reason) return { kind: 'failure', code: EXIT.denied, reason, started: false };
   try {
     return await execute(permit);
   } catch (error) {
+    traceFault(state, gate, error);
     return { kind: 'failure', code: EXIT.unreachable, reason: reasonOf(error), started: permit.started };
   }
 }
 
 /** Only a command is recorded: the output of a transfer or of git is no text. */
-function recordingOf({ request, policy, plan, kind, interactive, sites }: Judgement): string | undefined {
+function recordingOf({ request, policy, plan, kind, interactive, accounts }: Judgement): string | undefined {
   if (!DOORS[request.door].seesOutput || plan?.kind !== 'command' || kind === 'transfer') return undefined;
-  const wanted = interactive || sites.some(({ ruleSets }) => ruleSets.flat().some((rule) => rule.record));
+  const wanted = interactive || accounts.some(({ ruleSets }) => ruleSets.flat().some((rule) => rule.record));
   return wanted ? `${recordingsFolder(policy)}/${request.id}.cast` : undefined;
 }
 
 function trace({ requestId, incoming, caller }: RequestState, gate: GateContext, step: string): void {
   gate.debug?.(`request ${requestId} door=${incoming.door} agent=${caller?.agent ?? '-'} ${step}`);
+}
+
+function traceFault(state: RequestState, gate: GateContext, error: unknown): void {
+  if (gate.debug && !(error instanceof Refusal))
+    trace(state, gate, `had an internal error\n${formatStack(error).trimEnd()}`);
 }

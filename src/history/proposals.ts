@@ -108,14 +108,14 @@ export class Proposals {
 
   take(record: PastRecord): void {
     const isFirst = this.#isFirst(record);
-    const { verdict, steps = [], plan, sites } = judgeAgain(record, this.#policy) ?? {};
+    const { verdict, steps = [], plan, accounts } = judgeAgain(record, this.#policy) ?? {};
     // Propose nothing for a request that would still be denied for another reason.
     if (!verdict || record.agent === null) return;
     if (verdict.decision === 'deny' && verdict.reasons.some(({ code }) => !UNLISTED_CODES.includes(code))) return;
-    for (const { site, subject, reason } of steps) {
-      if (!site || !subject || reason.code !== 'command-unlisted') continue;
-      const [target = ''] = site.targets;
-      const isDialled = plan?.place.kind === 'remote' && sites?.[0] === site;
+    for (const { account, subject, reason } of steps) {
+      if (!account || !subject || reason.code !== 'command-unlisted') continue;
+      const [target = ''] = account.targets;
+      const isDialled = plan?.place.kind === 'remote' && accounts?.[0] === account;
       const user = isDialled && plan.place.target.users.length > 1 ? plan.place.user : undefined;
       const command = this.#seenCommandFor({ agent: record.agent, target, user }, subject);
       if (!command) continue;

@@ -70,7 +70,7 @@ function actionOf({ command, subsystem }: PastRecord): Action {
 export function judgeAgain(
   record: PastRecord,
   policy: Policy,
-): Pick<Judgement, 'verdict' | 'steps' | 'sites' | 'plan'> | undefined {
+): Pick<Judgement, 'verdict' | 'steps' | 'accounts' | 'plan'> | undefined {
   const { agent, script, updates, reasons, decision, pty } = record;
   const destination = destinationOf(record);
   if (agent === null || !destination || (decision === 'deny' && hasCode(reasons, NOT_REPLAYABLE))) return undefined;
@@ -90,6 +90,6 @@ export function judgeAgain(
     return judgement.needsScript ? undefined : judgement;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { verdict: denial(error.reason), steps: [], sites: [] };
+    return { verdict: denial(error.reason), steps: [], accounts: [] };
   }
 }

@@ -29,71 +29,76 @@ import type { AnswerStep } from './verdict-builder.ts';
 /** Builtins that never read stdin, and so may stand beside a shell that takes its script from there. */
 const QUIET = new Set(['cd', 'set', 'umask', 'ulimit', 'echo', 'true', ':', 'exit']);
 
-function unreadableReason(site: AccountRules, why: string, text: string): Reason {
-  return { code: 'unreadable', message: why, at: `${site.name}: ${text}`, try: 'write the command out in plain words' };
+function unreadableReason(account: AccountRules, why: string, text: string): Reason {
+  return {
+    code: 'unreadable',
+    message: why,
+    at: `${account.name}: ${text}`,
+    try: 'write the command out in plain words',
+  };
 }
 
-function unreadable(context: JudgeContext, site: AccountRules, why: string, text: string): void {
-  context.builder.consult(site, (rules) => fallBack(rules, 'unreadable', unreadableReason(site, why, text)));
+function unreadable(context: JudgeContext, account: AccountRules, why: string, text: string): void {
+  context.builder.consult(account, (rules) => fallBack(rules, 'unreadable', unreadableReason(account, why, text)));
 }
 
-export function unwrapped(context: JudgeContext, site: AccountRules, text: string): void {
+export function unwrapped(context: JudgeContext, account: AccountRules, text: string): void {
   const message = 'a command in this script could read the rest of it and so change what runs';
   const reason = {
     code: 'script-unwrapped',
     message,
-    at: `${site.name}: ${text}`,
+    at: `${account.name}: ${text}`,
     try: 'pass the script as the command, or to bash -c',
   } as const;
-  context.builder.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
+  context.builder.consult(account, (rules) => fallBack(rules, 'otherwise', reason));
 }
 
 function judgeStdinShell(
   context: JudgeContext,
   { pty }: ShellContext,
-  site: AccountRules,
+  account: AccountRules,
   step: Step & { kind: 'stdin-shell' },
 ): void {
   const { stdin, text } = step;
-  if (stdin.kind === 'text') unwrapped(context, site, text);
+  if (stdin.kind === 'text') unwrapped(context, account, text);
   if (stdin.kind === 'request' && context.canReadStdin && !pty) {
     context.stdinShared ||= step.inLoop;
-    context.scriptShells.push({ site, text });
+    context.scriptShells.push({ account, text });
   } else if (pty || stdin.kind !== 'text') {
     context.stdinShared = true;
     const message = 'what is typed into an interactive shell cannot be judged';
     const reason = {
       code: 'interactive-shell',
       message,
-      at: `${site.name}: ${text}`,
+      at: `${account.name}: ${text}`,
       try: 'give ssh the command to run',
     } as const;
-    context.builder.consult(site, (rules) => fallBack(rules, 'shell', reason));
+    context.builder.consult(account, (rules) => fallBack(rules, 'shell', reason));
   }
 }
 
-function unproven(context: JudgeContext, site: AccountRules, { construct, text, try: instead }: UnprovenStep): void {
+function unproven(context: JudgeContext, account: AccountRules, { construct, text, try: instead }: UnprovenStep): void {
   const reason = {
     code: 'unproven',
     message: `no entry can allow text with ${construct}`,
-    at: `${site.name}: ${text}`,
+    at: `${account.name}: ${text}`,
     try: instead ?? 'write the command without it',
   } as const;
-  context.builder.consult(site, (rules) => fallBack(rules, 'otherwise', reason));
+  context.builder.consult(account, (rules) => fallBack(rules, 'otherwise', reason));
 }
 
 /** Holds the words of the steps to `files.deny`, in containers too. */
-function judgeWords(context: JudgeContext, site: AccountRules, steps: readonly Step[]): void {
+function judgeWords(context: JudgeContext, account: AccountRules, steps: readonly Step[]): void {
   const folders = foldersEntered(steps);
   // A wrapper and what it starts have the same words.
   const seen = new Set<Word>();
   for (const step of steps) {
     const words = 'words' in step ? step.words : 'value' in step ? [step.value] : 'path' in step ? [step.path] : [];
-    const at = (): string => `${site.name}: ${'path' in step ? showRedirect(step) : showWords(words.slice(0, 64))}`;
+    const at = (): string => `${account.name}: ${'path' in step ? showRedirect(step) : showWords(words.slice(0, 64))}`;
     for (const word of withoutSedScripts(words)) {
       if (seen.has(word)) continue;
       seen.add(word);
-      context.builder.consult(site, (rules) => forbiddenWord(rules, word, context.isOwn, at, folders));
+      context.builder.consult(account, (rules) => forbiddenWord(rules, word, context.isOwn, at, folders));
     }
   }
 }
@@ -102,70 +107,73 @@ function judgeWords(context: JudgeContext, site: AccountRules, steps: readonly S
 function judgeCommandStep(
   context: JudgeContext,
   { isOurs }: ShellContext,
-  site: AccountRules,
+  account: AccountRules,
   step: CommandStep,
 ): void {
   const reaches = isOurs && step.inherits && !step.env.has(GIT_GUARD.name);
   const canGuard = reaches && baseName(valueOf(step.words[0]) ?? '') === 'git';
   const answer: AnswerStep = (rules) => {
-    const plain = judgeCommand(rules, step, site.name);
+    const plain = judgeCommand(rules, step, account.name);
     if (!canGuard) return plain;
-    const guarded = judgeCommand(rules, { ...step, guarded: true }, site.name);
+    const guarded = judgeCommand(rules, { ...step, guarded: true }, account.name);
     if (guarded?.reason.code !== plain?.reason.code) context.needs.guardsGit = true;
     return guarded;
   };
-  context.builder.consult(site, answer, step);
+  context.builder.consult(account, answer, step);
 }
 
 /** The far end of a transfer, where it is not the whole request and so its bytes do not pass through a filter. */
 function judgeTransferServer(
   context: JudgeContext,
-  site: AccountRules,
+  account: AccountRules,
   { words, elevation, transparent }: CommandStep,
 ): void {
   const paths = transparent ? undefined : readServerCall(words)?.paths;
   if (!paths) return;
-  const at = `${site.name}: ${showWords(elevation.concat(words.slice(0, 64)))}`;
-  context.builder.consult(site, (rules) => judgeTransfer(rules, paths, { firstHop: false, isOwn: context.isOwn, at }));
+  const at = `${account.name}: ${showWords(elevation.concat(words.slice(0, 64)))}`;
+  context.builder.consult(account, (rules) =>
+    judgeTransfer(rules, paths, { firstHop: false, isOwn: context.isOwn, at }),
+  );
 }
 
 /** The lists judge a command together with what it does in a container. This is what they do not cover there. */
-function judgeInContainer(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+function judgeInContainer(context: JudgeContext, session: ShellContext, account: AccountRules, step: Step): void {
   if (step.kind === 'unreadable') {
     // Where no rule states `unreadable`, a person who would be asked about the command is asked about this too.
-    const reason = unreadableReason(site, step.why, step.text);
-    context.builder.consult(site, (rules) => {
+    const reason = unreadableReason(account, step.why, step.text);
+    context.builder.consult(account, (rules) => {
       const [own, otherwise] = [fallBack(rules, 'unreadable', reason), fallBack(rules, 'otherwise', reason)];
       return own.reason.rule === undefined && otherwise.decision === 'ask' ? otherwise : own;
     });
-  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none') judgeStdinShell(context, session, site, step);
+  } else if (step.kind === 'stdin-shell' && step.stdin.kind !== 'none')
+    judgeStdinShell(context, session, account, step);
 }
 
-function judgeStep(context: JudgeContext, session: ShellContext, site: AccountRules, step: Step): void {
+function judgeStep(context: JudgeContext, session: ShellContext, account: AccountRules, step: Step): void {
   switch (step.kind) {
     case 'command':
-      judgeCommandStep(context, session, site, step);
-      judgeTransferServer(context, site, step);
-      for (const inner of withInner(step.inner ?? [])) judgeInContainer(context, session, site, inner);
+      judgeCommandStep(context, session, account, step);
+      judgeTransferServer(context, account, step);
+      for (const inner of withInner(step.inner ?? [])) judgeInContainer(context, session, account, inner);
       return;
     case 'words':
       return;
     case 'variable':
-      context.builder.consult(site, (rules) => judgeVariable(rules, step.name, step.value, site.name));
+      context.builder.consult(account, (rules) => judgeVariable(rules, step.name, step.value, account.name));
       return;
     case 'redirect':
       context.stdinShared ||= step.access === 'read' && valueOf(step.path) !== '/dev/null';
-      context.builder.consult(site, (rules) => judgeRedirect(rules, step, context.isOwn, site.name));
+      context.builder.consult(account, (rules) => judgeRedirect(rules, step, context.isOwn, account.name));
       return;
     case 'unproven':
-      unproven(context, site, step);
+      unproven(context, account, step);
       return;
     case 'unreadable':
       context.stdinShared = true;
-      unreadable(context, site, step.why, step.text);
+      unreadable(context, account, step.why, step.text);
       return;
     case 'stdin-shell':
-      judgeStdinShell(context, session, site, step);
+      judgeStdinShell(context, session, account, step);
       return;
     case 'needs-bash':
       context.needs.needsBash = true;
@@ -174,27 +182,27 @@ function judgeStep(context: JudgeContext, session: ShellContext, site: AccountRu
 
 function judgeRemote(
   context: JudgeContext,
-  session: ShellContext & { site: AccountRules },
+  session: ShellContext & { account: AccountRules },
   remote: Remote,
   { firstHop, at }: { firstHop: boolean; at: string },
 ): void {
   if (remote.kind === 'login') judgeAction(context, session, { kind: 'shell' });
   else if (remote.kind === 'subsystem') judgeAction(context, session, remote);
   else if (remote.kind === 'transfer') {
-    context.builder.consult(session.site, (rules) =>
+    context.builder.consult(session.account, (rules) =>
       judgeTransfer(rules, remote.paths, { firstHop, at, isOwn: context.isOwn }),
     );
   } else {
     const command = remoteText(remote.words, firstHop);
     if (command !== undefined) judgeAction(context, session, { kind: 'exec', command });
-    else unreadable(context, session.site, SPLICED.message, showWords(remote.words));
+    else unreadable(context, session.account, SPLICED.message, showWords(remote.words));
   }
 }
 
 /** Judges the connections that a command makes. Returns false if it makes none. */
 function judgeCall(context: JudgeContext, from: ShellContext, step: CommandStep): boolean {
   const { policy, builder } = context;
-  const firstHop = !from.site;
+  const firstHop = !from.account;
   const reading = firstHop ? readFirstHop(policy, context.agent, step) : readCall(step, policy.ssh);
   if (!reading) return false;
   const hop = from.hop + 1;
@@ -208,7 +216,7 @@ function judgeCall(context: JudgeContext, from: ShellContext, step: CommandStep)
     const why = 'sftp would take commands that cannot be seen, and some of its commands start a shell';
     const refusal = script === undefined ? undefined : checkSftpScript(script);
     if (refusal) deny(refusal);
-    if (script === undefined && from.site) unreadable(context, from.site, why, showWords(step.words));
+    if (script === undefined && from.account) unreadable(context, from.account, why, showWords(step.words));
     else if (script === undefined) deny({ code: 'unreadable', message: why, try: 'give them in a here-document' });
   }
   for (const invocation of reading.invocations) {
@@ -239,8 +247,8 @@ function judgeCall(context: JudgeContext, from: ShellContext, step: CommandStep)
     else if ('code' in found) deny((firstHop ? wrongPort(policy, invocation) : undefined) ?? found);
     else {
       const session = {
-        site: found.site,
-        ...readerAt(policy, found.site, false),
+        account: found.account,
+        ...readerAt(policy, found.account, false),
         stdin,
         pty: from.pty || invocation.tty === 'force',
         hop,
@@ -259,13 +267,13 @@ function passesStdin(step: CommandStep, connects: boolean): boolean {
 
 /** Judges what a session is asked to do, and every session that it would open in turn. */
 export function judgeAction(context: JudgeContext, session: ShellContext, action: Action): void {
-  const { site, dialect, stdin, pty } = session;
+  const { account, dialect, stdin, pty } = session;
   if (action.kind === 'subsystem') {
-    const at = `${site?.name ?? ''}: the subsystem ${action.name}`;
+    const at = `${account?.name ?? ''}: the subsystem ${action.name}`;
     if (action.name !== 'sftp')
       context.builder.deny({ code: 'subsystem-denied', message: 'the only subsystem is sftp', at });
-    else if (site)
-      context.builder.consult(site, (rules) =>
+    else if (account)
+      context.builder.consult(account, (rules) =>
         judgeTransfer(rules, undefined, { firstHop: false, isOwn: context.isOwn, at }),
       );
     return;
@@ -283,19 +291,21 @@ export function judgeAction(context: JudgeContext, session: ShellContext, action
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { reason } = error;
-    context.builder.deny(site && reason.at !== undefined ? { ...reason, at: `${site.name}: ${reason.at}` } : reason);
+    context.builder.deny(
+      account && reason.at !== undefined ? { ...reason, at: `${account.name}: ${reason.at}` } : reason,
+    );
     return;
   }
   const all = withInner(steps);
-  if (site) {
+  if (account) {
     // Code that cannot be seen may do all that an unproven construct may, so `unreadable` alone answers for both.
     const isUnreadable = steps.some(({ kind }) => kind === 'unreadable');
-    for (const step of steps) if (!isUnreadable || step.kind !== 'unproven') judgeStep(context, session, site, step);
-    judgeWords(context, site, all);
+    for (const step of steps) if (!isUnreadable || step.kind !== 'unproven') judgeStep(context, session, account, step);
+    judgeWords(context, account, all);
   }
   let connections = 0;
   for (const step of all) {
-    if (!site && step.kind === 'unreadable' && mentionsSsh(step)) {
+    if (!account && step.kind === 'unreadable' && mentionsSsh(step)) {
       const message = `${step.why}, in a pipeline that names ssh or a program that uses it`;
       context.builder.deny({
         code: 'unreadable',

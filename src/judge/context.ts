@@ -22,14 +22,14 @@ export interface JudgeContext {
   /** What the verdict relies on from the executor. */
   readonly needs: { needsBash?: boolean; guardsGit?: boolean };
   /** The shells that would take their commands from that stdin. */
-  readonly scriptShells: { readonly site: AccountRules; readonly text: string }[];
+  readonly scriptShells: { readonly account: AccountRules; readonly text: string }[];
   /** Something besides one shell might take bytes from it. */
   stdinShared: boolean;
 }
 
-/** Where a shell runs. Without a site it is on the agent's own machine, where only ssh is judged. */
+/** Where a shell runs. Without an account it is on the agent's own machine, where only ssh is judged. */
 export interface ShellContext extends Reader {
-  readonly site?: AccountRules;
+  readonly account?: AccountRules;
   readonly stdin: Input;
   readonly pty: boolean;
   /** How many ssh invocations lead here. */

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { BASH_SOCKETS, mayStartWith } from '../policy/dev-tcp.ts';
 import { mayContinue, pathMatches, pathMayMatch, pathsIn, type PathPattern } from '../policy/paths.ts';
 import type { Rule } from '../policy/policy.ts';
-import { sedObjection } from '../shell/sed.ts';
+import { unprovenSedPart } from '../shell/sed.ts';
 import type { RedirectStep, Step } from '../shell/step.ts';
 import { literalStart, piecesOf, textOf, valueOf, wordOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/argv/invocation.ts';
@@ -45,7 +45,7 @@ function isNamedFrom(folders: readonly Word[], entry: PathPattern, path: Word): 
 export function withoutSedScripts(words: readonly Word[]): readonly Word[] {
   if (valueOf(words[0]) !== 'sed') return words;
   return words.filter(
-    (word) => word.kind !== 'known' || !word.value.includes('/') || sedObjection(word.value) !== undefined,
+    (word) => word.kind !== 'known' || !word.value.includes('/') || unprovenSedPart(word.value) !== undefined,
   );
 }
 
@@ -115,11 +115,11 @@ export function judgeRedirect(
   rules: readonly Rule[],
   step: RedirectStep,
   isOwn: OwnFileCheck,
-  site: string,
+  account: string,
 ): StepResult | undefined {
   const { access, path, elevation } = step;
   if (valueOf(path) === '/dev/null') return undefined;
-  const at = `${site}: ${showRedirect(step)}`;
+  const at = `${account}: ${showRedirect(step)}`;
   const start = literalStart(path);
   if (BASH_SOCKETS.some((prefix) => posix.normalize(start).startsWith(prefix) || start.startsWith(prefix))) {
     return {

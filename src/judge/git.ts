@@ -70,13 +70,13 @@ function judgeCredits(rules: readonly Rule[], { credits }: Push): StepResult[] {
   );
 }
 
-function judgePush(builder: VerdictBuilder, site: AccountRules, push: Push): void {
+function judgePush(builder: VerdictBuilder, account: AccountRules, push: Push): void {
   for (const update of push.updates) {
-    builder.consult(site, (rules) => judgeRef(rules, 'refs', update));
+    builder.consult(account, (rules) => judgeRef(rules, 'refs', update));
     const { change } = update;
-    if (change === 'force' || change === 'delete') builder.consult(site, (rules) => judgeRef(rules, change, update));
+    if (change === 'force' || change === 'delete') builder.consult(account, (rules) => judgeRef(rules, change, update));
   }
-  builder.consult(site, (rules) => judgeCredits(rules, push));
+  builder.consult(account, (rules) => judgeCredits(rules, push));
 }
 
 function repoNamed(policy: Policy, agent: string, text: string): Repo | undefined {
@@ -118,14 +118,14 @@ export function judgeGit(request: Request, policy: Policy): Judgement {
 
   const { name, target, path } = repo;
   const rules = rulesForRepo(policy, agent, name);
-  const site = { name, targets: [`the repo ${name}`], ruleSets: [rules] };
+  const account = { name, targets: [`the repo ${name}`], ruleSets: [rules] };
   const permitting = rules.find((rule) => kind === 'exec' || rule.push);
   if (!permitting) builder.deny({ code: 'push-denied', message: `no rule lets ${agent} push to ${name}` });
-  else if (push) judgePush(builder, site, push);
+  else if (push) judgePush(builder, account, push);
   else {
     const message =
       kind === 'push' ? `commits for ${name} may be received, and are then judged` : `${name} may be fetched`;
-    builder.consult(site, () => ({
+    builder.consult(account, () => ({
       decision: 'allow',
       reason: { code: 'repo-allowed', message, rule: permitting.id },
     }));

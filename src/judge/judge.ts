@@ -27,7 +27,7 @@ export function judge(request: Request, policy: Policy, ownFiles: readonly strin
     verdict: { decision: 'deny', hops: [], reasons: start },
     steps: [],
     approvalNeeds: [],
-    sites: [],
+    accounts: [],
     kind: KINDS[request.action.kind],
     needsScript: false,
   };
@@ -38,16 +38,16 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
   const { place, action, session } = start;
   const copy = place && transferRequest(action);
   const conclude = ({ builder }: JudgeContext, plan: Plan | undefined, needsScript = false): Judgement => {
-    const { verdict, steps, approvalNeeds, interactive, sites } = builder.result;
+    const { verdict, steps, approvalNeeds, interactive, accounts } = builder.result;
     const kind = copy ? 'transfer' : KINDS[action.kind];
-    return { request, policy, verdict, steps, approvalNeeds, interactive, sites, kind, plan, needsScript };
+    return { request, policy, verdict, steps, approvalNeeds, interactive, accounts, kind, plan, needsScript };
   };
   const commandPlan = ({ needs }: JudgeContext, script?: string): Plan | undefined =>
     place && { kind: 'command', place, action, script, ...needs };
 
-  if (copy && session.site) {
+  if (copy && session.account) {
     const context = newContext(request, policy, ownFiles, start);
-    const plan = judgeFilteredTransfer(context, session.site, { place, action }, copy, ownFiles);
+    const plan = judgeFilteredTransfer(context, session.account, { place, action }, copy, ownFiles);
     if (plan) return conclude(context, plan);
   }
 
@@ -61,7 +61,7 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
   const script = request.stdin.text;
   const whole = judgeSteps(request, policy, ownFiles, start, script);
   if (!outer.stdinShared && outer.scriptShells.length === 1) return conclude(whole, commandPlan(whole, wrap(script)));
-  for (const { site, text } of outer.scriptShells) unwrapped(whole, site, text);
+  for (const { account, text } of outer.scriptShells) unwrapped(whole, account, text);
   return conclude(whole, commandPlan(whole, script));
 }
 

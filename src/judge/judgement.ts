@@ -13,7 +13,7 @@ export interface StepResult {
   /** What the decision would be if no rule observed. */
   readonly observed?: Decision;
   /** Where the step would run. Absent for a refusal that no rule gave. */
-  readonly site?: AccountRules;
+  readonly account?: AccountRules;
   /** Present where the step is a command. */
   readonly subject?: Subject;
 }
@@ -41,7 +41,7 @@ export interface Judgement {
   /** Whether the request opens a shell whose input is not judged. */
   readonly interactive?: boolean;
   /** The accounts that the request would reach. */
-  readonly sites: readonly AccountRules[];
+  readonly accounts: readonly AccountRules[];
   readonly kind: 'exec' | 'shell' | 'transfer' | 'push';
   /** Absent on the agent's own machine, and where a denied request names no target. */
   readonly plan?: Plan;
@@ -50,7 +50,7 @@ export interface Judgement {
 }
 
 /** The content of every rule that was consulted, in an order that does not depend on the file's. */
-export function rulesText({ sites }: Judgement): string {
-  const sources = sites.flatMap(({ ruleSets }) => ruleSets.flat().map(({ source }) => source));
+export function rulesText({ accounts }: Judgement): string {
+  const sources = accounts.flatMap(({ ruleSets }) => ruleSets.flat().map(({ source }) => source));
   return [...new Set(sources)].sort().join('\n');
 }

@@ -3,7 +3,7 @@ import { Refusal } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
 import type { AccountRules } from '../policy/accounts.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
-import { whyNotAlike } from '../shell/alike.ts';
+import { whyNotPortable } from '../shell/portable.ts';
 import { LOGIN_SCRIPT, seal } from '../shell/envelope.ts';
 import { GIT_GUARD } from '../shell/environment.ts';
 import type { Dialect } from '../shell/step.ts';
@@ -16,11 +16,11 @@ export interface Reader {
   readonly isOurs: boolean;
 }
 
-/** `dialled` says that hopgate makes the connection to the site. */
-export function readerAt(policy: Policy, site: AccountRules, dialled: boolean): Reader {
-  if (site.targets[0] === LOCAL)
+/** `dialled` says that hopgate makes the connection to the account. */
+export function readerAt(policy: Policy, account: AccountRules, dialled: boolean): Reader {
+  if (account.targets[0] === LOCAL)
     return { dialect: baseName(policy.local.shell) === 'bash' ? 'bash' : 'sh', isOurs: true };
-  const targets = site.targets.map((name) => policy.targets.get(name));
+  const targets = account.targets.map((name) => policy.targets.get(name));
   if (dialled && !targets.some((target) => target?.forceCommand)) return { dialect: 'chosen', isOurs: true };
   const stated = targets.map((target) => target?.loginShell);
   return { dialect: stated.includes(undefined) ? 'unknown' : stated.includes('sh') ? 'sh' : 'bash', isOurs: false };
@@ -38,7 +38,7 @@ export function actionToSend(plan: Plan, action: Action): Action {
   if (action.kind === 'subsystem' || place.kind !== 'remote' || place.target.forceCommand || 'repo' in plan)
     return action;
   const { script, needsBash = false, guardsGit }: Partial<CommandPlan> = plan.kind === 'command' ? plan : {};
-  if (action.kind === 'shell' ? !script : !guardsGit && whyNotAlike(action.command) === undefined) return action;
+  if (action.kind === 'shell' ? !script : !guardsGit && whyNotPortable(action.command) === undefined) return action;
   const guard = guardsGit ? `export ${GIT_GUARD.name}="${GIT_GUARD.value}"; ` : '';
   const command = seal(guard + (action.kind === 'exec' ? action.command : LOGIN_SCRIPT), needsBash);
   if (Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES) return { kind: 'exec', command };

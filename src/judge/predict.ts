@@ -36,10 +36,15 @@ function queryIn(words: readonly Word[], { forced }: Route, { kind }: Destinatio
 }
 
 /** `scp f up` writes either `up` or `up/f`, and only the target knows which. */
-function judgePaths(context: JudgeContext, { sites, plan }: Judgement, paths: readonly RemotePath[], at: string): void {
+function judgePaths(
+  context: JudgeContext,
+  { accounts, plan }: Judgement,
+  paths: readonly RemotePath[],
+  at: string,
+): void {
   const { builder, isOwn } = context;
-  for (const site of sites)
-    builder.consult(site, (rules) => paths.flatMap(({ path }) => forbiddenPath(rules, path, isOwn, at) ?? []));
+  for (const account of accounts)
+    builder.consult(account, (rules) => paths.flatMap(({ path }) => forbiddenPath(rules, path, isOwn, at) ?? []));
   if (plan?.kind !== 'transfer') return;
   const rules = pathRules(plan.scope);
   const mayWrite = paths.some((path) => path.access === 'write' && !plainlyOutside(rules, path));
@@ -84,8 +89,8 @@ function predictRemote(
 
   // Any command at all finds the account whose rules decide. In the bastion form, that is in doubt too.
   const probe = answer({ kind: 'exec', command: 'true' });
-  const [site] = probe.sites;
-  if (site) builder.consult(site, (rules) => fallBack(rules, 'unreadable', { ...SPLICED, at }));
+  const [account] = probe.accounts;
+  if (account) builder.consult(account, (rules) => fallBack(rules, 'unreadable', { ...SPLICED, at }));
   else builder.deny({ ...SPLICED, at });
   return probe;
 }

@@ -105,11 +105,11 @@ export function routeOf(
   const stray = jumps.find((jump) => !mayBeProxy(gatewayNamed(policy, jump)));
   if (stray !== undefined) return noGateway(policy, `the jump host ${stray}`);
 
-  const standIn = options.find(({ name }) => name === SHIM);
+  const shim = options.find(({ name }) => name === SHIM);
   const variable = env.get('HOPGATE_BASTION');
-  const bastion = standIn && (standIn.value ?? (variable && textOf(variable)));
+  const bastion = shim && (shim.value ?? (variable && textOf(variable)));
   if (bastion !== undefined && !gatewayNamed(policy, bastion)) return noGateway(policy, `the bastion ${bastion}`);
-  if (standIn ?? jumps.length > 0) return { destinations: targetsIn(invocation) };
+  if (shim ?? jumps.length > 0) return { destinations: targetsIn(invocation) };
 
   const gateway = gatewayAt(policy, invocation);
   if (gateway) return toGateway(policy, agent, gateway, users);
@@ -129,7 +129,7 @@ export function wrongPort({ gateways }: Policy, { host, ports }: Address): Reaso
 /** Reads a command on the agent's own machine. It gets the wider allowlist only if every connection goes to a gateway. */
 export function readFirstHop(policy: Policy, agent: string, call: Call): CallReading | undefined {
   const { allow, deny } = policy.ssh;
-  const plain: OptionPolicy = { allow, deny, standIn: true };
+  const plain: OptionPolicy = { allow, deny, shim: true };
   const reading = readCall(call, plain);
   if (!reading || reading.refusals.length === 0) return reading;
   const wide = readCall(call, { ...plain, allow: allow.concat(TO_GATEWAYS) });

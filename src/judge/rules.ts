@@ -8,7 +8,7 @@ import {
   type Subject,
 } from '../policy/patterns.ts';
 import type { Rule } from '../policy/policy.ts';
-import type { Miss } from '../policy/presets/miss.ts';
+import type { Mismatch } from '../policy/presets/mismatch.ts';
 import { mustBeInPreset, whyNotReadOnly } from '../policy/presets/presets.ts';
 import { baseName, showWords, textOf, type Word } from '../shell/word.ts';
 import { fallBack } from './fallback.ts';
@@ -44,24 +44,24 @@ function strictestMatch(
 }
 
 /** Why `@read-only` does not allow the command, where a rule has it and the program is one of its own. */
-function presetMiss(rules: readonly Rule[], subject: Subject): Miss | undefined {
+function presetMismatch(rules: readonly Rule[], subject: Subject): Mismatch | undefined {
   const isReadOnly = (entry: Entry): boolean => entry.kind === 'preset' && entry.preset === '@read-only';
   if (!rules.some(({ allow }) => allow.entries.some(isReadOnly))) return undefined;
   const { elevation } = subject;
-  const miss = whyNotReadOnly(subject);
-  if (miss || elevation.length === 0 || !mustBeInPreset('@read-only', subject)) return miss;
+  const mismatch = whyNotReadOnly(subject);
+  if (mismatch || elevation.length === 0 || !mustBeInPreset('@read-only', subject)) return mismatch;
   return { why: `the command is, but not under ${showWords(elevation)}`, try: `leave out ${showWords(elevation)}` };
 }
 
 function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: string): StepResult {
-  const miss = presetMiss(rules, subject);
+  const mismatch = presetMismatch(rules, subject);
   const unknown = subject.words.find((word) => word.kind === 'unknown');
   const hint = unknown && `write out ${textOf(unknown)}: a value that is not known satisfies only ** in an entry`;
   return fallBack(rules, 'otherwise', {
     code: 'command-unlisted',
-    message: `no entry covers this use of ${what}${miss ? ` (not @read-only: ${miss.why})` : ''}`,
+    message: `no entry covers this use of ${what}${mismatch ? ` (not @read-only: ${mismatch.why})` : ''}`,
     at,
-    try: miss ? miss.try : hint,
+    try: mismatch ? mismatch.try : hint,
   });
 }
 
@@ -69,10 +69,10 @@ function unlisted(rules: readonly Rule[], subject: Subject, what: string, at: st
 export function judgeCommand(
   rules: readonly Rule[],
   step: Subject & { readonly transparent?: boolean },
-  site: string,
+  account: string,
 ): StepResult | undefined {
   const { elevation, words } = step;
-  const at = `${site}: ${showWords(elevation.concat(words))}`;
+  const at = `${account}: ${showWords(elevation.concat(words))}`;
   const what = elevation.slice(0, 1).concat(words.slice(0, 1)).map(textOf).join(' ');
   if (step.transparent) {
     // It is seen through, unless an entry is about this very program.
@@ -100,8 +100,8 @@ export function judgeCommand(
   );
 }
 
-export function judgeVariable(rules: readonly Rule[], name: string, value: Word, site: string): StepResult {
-  const at = `${site}: ${name}=${showWords([value])}`;
+export function judgeVariable(rules: readonly Rule[], name: string, value: Word, account: string): StepResult {
+  const at = `${account}: ${name}=${showWords([value])}`;
   const message = `setting ${name} can change what programs do`;
   return (
     strictestMatch(

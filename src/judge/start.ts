@@ -4,7 +4,7 @@ import type { Action, Request } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
 import { addressOf, localRules, resolve } from '../policy/accounts.ts';
 import type { Policy, Target } from '../policy/policy.ts';
-import { readBareCommand } from '../shell/bare.ts';
+import { readBareCommand } from '../shell/bare-command.ts';
 import { baseName, hasHole, isSystemProgram, known, showWords, textOf, valueOf, type Word } from '../shell/word.ts';
 import { readCall } from '../ssh/argv/call.ts';
 import type { Invocation } from '../ssh/argv/invocation.ts';
@@ -67,12 +67,12 @@ function startAtBastion(request: Request, policy: Policy, words: readonly Word[]
   if (!via || !action) return [{ code: 'bastion-form', message: 'this ssh command opens no session on a target', at }];
   const found = resolve(policy, request.caller.agent, via, 'dialled');
   if ('code' in found) return [{ ...found, at }];
-  const { site, target, host, user } = found;
+  const { account, target, host, user } = found;
   if (target.identityFile === undefined) return [{ ...notDialable(target), at }];
   const pty = request.pty || via.tty === 'force';
   const session = {
-    site,
-    ...readerAt(policy, site, true),
+    account,
+    ...readerAt(policy, account, true),
     stdin: { kind: via.stdin === 'none' ? 'none' : 'request' },
     pty,
     hop: 1,
@@ -94,20 +94,20 @@ export function startOf(request: Request, policy: Policy): Start | readonly Reas
     const found = resolve(policy, caller.agent, addressOf(destination.name, destination.port), 'dialled');
     if ('code' in found) return [found];
     if (request.door !== 'check' && found.target.identityFile === undefined) return [notDialable(found.target)];
-    const { site, ...place } = found;
+    const { account, ...place } = found;
     return {
-      session: { ...common, site, ...readerAt(policy, site, true) },
+      session: { ...common, account, ...readerAt(policy, account, true) },
       action,
       place: { kind: 'remote', ...place },
       hops: [],
     };
   }
 
-  const site = destination.kind === 'local' ? localRules(policy, caller.agent) : undefined;
+  const account = destination.kind === 'local' ? localRules(policy, caller.agent) : undefined;
   const holdsKeys = destination.kind !== 'local' || destination.holdsKeys;
-  if (site && !holdsKeys) {
+  if (account && !holdsKeys) {
     return {
-      session: { ...common, site, ...readerAt(policy, site, true) },
+      session: { ...common, account, ...readerAt(policy, account, true) },
       action,
       place: { kind: 'local' },
       hops: [],
@@ -119,7 +119,7 @@ export function startOf(request: Request, policy: Policy): Start | readonly Reas
     if (/^\s*ssh\s/.test(action.command)) return [misquoted(policy, action.command)];
   }
   const instead = { try: 'ssh BASTION ssh TARGET COMMAND' };
-  if (site)
+  if (account)
     return [
       {
         code: 'local-with-credentials',

@@ -3,7 +3,7 @@ import type { Reason } from '../model/reasons.ts';
 import type { Action } from '../model/request.ts';
 import type { AccountRules } from '../policy/accounts.ts';
 import { fileScope, pathRules, toBytes, type PathRules } from '../policy/file-scope.ts';
-import { readBareCommand } from '../shell/bare.ts';
+import { readBareCommand } from '../shell/bare-command.ts';
 import { isSystemProgram, literalStart, showWords, valueOf, type Word } from '../shell/word.ts';
 import type { RemotePath } from '../ssh/argv/invocation.ts';
 import { readServerCall, type ServerReading } from '../ssh/argv/server-call.ts';
@@ -46,13 +46,13 @@ export function plainlyOutside(rules: PathRules, { access, path }: RemotePath): 
  */
 export function judgeFilteredTransfer(
   { policy, builder, isOwn }: JudgeContext,
-  site: AccountRules,
+  account: AccountRules,
   { place, action }: Pick<Plan, 'place' | 'action'>,
   { call, paths, words }: TransferRequest,
   ownFiles: readonly string[],
 ): Plan | undefined {
-  const scope = fileScope(site.ruleSets, policy.ownFiles.concat(ownFiles));
-  const at = `${site.name}: ${words.length > 0 ? showWords(words.slice(0, 64)) : 'the subsystem sftp'}`;
+  const scope = fileScope(account.ruleSets, policy.ownFiles.concat(ownFiles));
+  const at = `${account.name}: ${words.length > 0 ? showWords(words.slice(0, 64)) : 'the subsystem sftp'}`;
   if (typeof call === 'string') {
     if (scope.within.length === 0) return undefined;
     const message = `${call}, so this transfer cannot be held to "files"`;
@@ -63,9 +63,9 @@ export function judgeFilteredTransfer(
 
   const step = { words, elevation: [] };
   builder.consult(
-    site,
+    account,
     (rules) => {
-      const listed = words.length > 0 ? judgeCommand(rules, step, site.name) : undefined;
+      const listed = words.length > 0 ? judgeCommand(rules, step, account.name) : undefined;
       const stating = rules.find(({ files }) => files);
       const held = { code: 'file-allowed', message: 'each file of this transfer is held to "files"', at } as const;
       const free = { code: 'transfer-unfiltered', message: 'no rule states "files" for this transfer', at } as const;

@@ -40,12 +40,12 @@ export class VerdictBuilder {
   readonly #observed: Reason[] = [];
   #wouldBe: Decision = 'allow';
   #interactive = false;
-  readonly #sites = new Set<AccountRules>();
+  readonly #accounts = new Set<AccountRules>();
 
-  /** Puts one step to each set of rules that the site might be under. */
-  consult(site: AccountRules, answer: AnswerStep, subject?: Subject): void {
-    this.#sites.add(site);
-    for (const rules of site.ruleSets) {
+  /** Puts one step to each set of rules that the account might be under. */
+  consult(account: AccountRules, answer: AnswerStep, subject?: Subject): void {
+    this.#accounts.add(account);
+    for (const rules of account.ruleSets) {
       const answers = answer(rules);
       for (const step of Array.isArray(answers) ? answers : answers ? [answers] : []) {
         this.#add(step);
@@ -54,7 +54,7 @@ export class VerdictBuilder {
           decision: step.decision,
           reason: step.reason,
           observed: step.observed,
-          site,
+          account,
           subject,
         });
         if (step.decision !== 'ask' || this.decision !== 'ask') continue;
@@ -63,7 +63,7 @@ export class VerdictBuilder {
         const asks = (rule: Rule): boolean =>
           rule.id === first ||
           [answer([rule]) ?? []].flat().some((own) => own.decision === 'ask' && own.reason.code === code);
-        this.#approvalNeeds.push({ targets: site.targets, code, subject, rules: rules.filter(asks) });
+        this.#approvalNeeds.push({ targets: account.targets, code, subject, rules: rules.filter(asks) });
       }
     }
   }
@@ -100,7 +100,7 @@ export class VerdictBuilder {
     this.#steps.push(step);
   }
 
-  get result(): Pick<Judgement, 'verdict' | 'approvalNeeds' | 'steps' | 'interactive' | 'sites'> {
+  get result(): Pick<Judgement, 'verdict' | 'approvalNeeds' | 'steps' | 'interactive' | 'accounts'> {
     const { decision, hops } = this;
     const observed = stricter(decision, this.#wouldBe) === decision ? undefined : this.#wouldBe;
     const reasons = [...(observed ? this.#observed : []), ...this.#reasons.values()];
@@ -109,7 +109,7 @@ export class VerdictBuilder {
       approvalNeeds: this.#approvalNeeds,
       steps: this.#steps,
       interactive: this.#interactive,
-      sites: [...this.#sites],
+      accounts: [...this.#accounts],
     };
   }
 }

@@ -88,7 +88,11 @@ export class Refusal extends Error {
   readonly reason: Reason;
 
   constructor(code: ReasonCode, message: string, detail: Pick<Reason, 'at' | 'try'> = {}) {
+    // A refusal is an ordinary answer. Its stack is never shown, and capturing one would be most of its cost.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     super(message);
+    Error.stackTraceLimit = stackTraceLimit;
     this.reason = { code, message, ...detail };
   }
 }

@@ -29,7 +29,7 @@ export interface Address {
 export type ConnectionOrigin = 'dialled' | 'first' | 'nested';
 
 export interface Resolution {
-  readonly site: AccountRules;
+  readonly account: AccountRules;
   readonly target: Target;
   readonly host: string;
   readonly user: string;
@@ -150,7 +150,11 @@ export function resolve(
   const typed = target.host.includes('*') || (origin !== 'dialled' && byHost(target));
   const host = typed ? address.host : target.host;
   return {
-    site: { name: target.host.includes('*') ? host : target.name, targets: matches.map(({ name }) => name), ruleSets },
+    account: {
+      name: target.host.includes('*') ? host : target.name,
+      targets: matches.map(({ name }) => name),
+      ruleSets,
+    },
     target,
     host,
     user: accountsOf(target)[0] ?? target.users[0],

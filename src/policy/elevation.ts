@@ -14,15 +14,15 @@ export interface SudoPrefix {
  * Splits the sudo and doas prefixes off a command, and normalises them in the same way for policy entries and for
  * requests.
  */
-export function readElevation(words: readonly Word[]): { elevators: SudoPrefix[]; rest: readonly Word[] } {
-  const elevators: SudoPrefix[] = [];
+export function readElevation(words: readonly Word[]): { sudoPrefixes: SudoPrefix[]; rest: readonly Word[] } {
+  const sudoPrefixes: SudoPrefix[] = [];
   let rest = words;
   for (;;) {
     const program = valueOf(rest[0]) ?? '';
-    if (!isSudoOrDoas(program)) return { elevators, rest };
+    if (!isSudoOrDoas(program)) return { sudoPrefixes, rest };
     const reading = readSudoArguments(program, rest.slice(1));
-    if (reading.kind === 'failed') return { elevators: [...elevators, { program }], rest: rest.slice(1) };
-    elevators.push({ program, options: reading.options });
+    if (reading.kind === 'failed') return { sudoPrefixes: [...sudoPrefixes, { program }], rest: rest.slice(1) };
+    sudoPrefixes.push({ program, options: reading.options });
     rest = [...reading.settings.map(([name, value]) => wordOf([`${name}=`, ...piecesOf(value)])), ...reading.command];
   }
 }

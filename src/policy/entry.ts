@@ -13,14 +13,14 @@ export type Preset = (typeof PRESETS)[number];
 export interface PresetEntry {
   readonly kind: 'preset';
   readonly text: string;
-  readonly elevators: readonly SudoPrefix[];
+  readonly sudoPrefixes: readonly SudoPrefix[];
   readonly preset: Preset;
 }
 
 export interface CommandEntry {
   readonly kind: 'command';
   readonly text: string;
-  readonly elevators: readonly SudoPrefix[];
+  readonly sudoPrefixes: readonly SudoPrefix[];
   readonly tokens: readonly (Token | typeof ANY)[];
 }
 
@@ -95,13 +95,13 @@ function tokenOf(word: string, at: number): Token | typeof ANY {
 
 function readPreset(
   words: readonly string[],
-  elevators: readonly SudoPrefix[],
+  sudoPrefixes: readonly SudoPrefix[],
   text: string,
 ): Entry | { error: string } {
   const [name = ''] = words;
   const preset = PRESETS.find((other) => other === name);
   if (!preset) return { error: `names an unknown preset; ${suggest(name, PRESETS)}` };
-  if (words.length === 1) return { kind: 'preset', text, elevators, preset };
+  if (words.length === 1) return { kind: 'preset', text, sudoPrefixes, preset };
   return {
     error: `has words after ${preset}, which stands for whole commands; narrow it with an entry that starts with !`,
   };
@@ -113,18 +113,18 @@ export function readEntry(body: string, text: string): Entry | { error: string }
   const all = splitWords(body.trim());
   if ('error' in all) return all;
   if (all.length === 0) return { error: 'is empty; write a command, or remove it' };
-  const { elevators, rest } = readElevation(all.map(known));
-  const unread = elevators.find(({ options }) => options === undefined);
+  const { sudoPrefixes, rest } = readElevation(all.map(known));
+  const unread = sudoPrefixes.find(({ options }) => options === undefined);
   if (unread)
     return { error: `has an option that ${unread.program} does not know, or one without its value; correct it` };
   const words = rest.map(textOf);
   const program = words[0] ?? '';
-  if (program.startsWith('@')) return readPreset(words, elevators, text);
+  if (program.startsWith('@')) return readPreset(words, sudoPrefixes, text);
   if (program.startsWith('!')) return { error: 'has a ! in place of a program; an exception starts with a single !' };
   if (program.startsWith('-'))
     return { error: 'starts with a dash; name a program first, and put a blank after the dash of a list item' };
   const assigned = ASSIGNMENT.exec(program)?.[0];
-  if (assigned === undefined) return { kind: 'command', text, elevators, tokens: words.map(tokenOf) };
+  if (assigned === undefined) return { kind: 'command', text, sudoPrefixes, tokens: words.map(tokenOf) };
   if (all.length > 1) {
     return { error: 'sets a variable for a command, but the two are judged apart; give each its own entry' };
   }

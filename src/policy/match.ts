@@ -18,7 +18,7 @@ import {
 
 /** A command, with its sudo and doas prefixes parsed. */
 export interface Command extends CommandContext {
-  readonly elevators: readonly SudoPrefix[];
+  readonly sudoPrefixes: readonly SudoPrefix[];
 }
 
 function parentSegments(text: string): number {
@@ -127,16 +127,16 @@ function mayMatchPrefix(wanted: SudoPrefix, { program, options }: SudoPrefix): b
 
 /** Whether the entry names exactly the command's use of sudo or doas, or neither has any. */
 export function mustMatchElevation(entry: CommandEntry | PresetEntry, command: Command): boolean {
-  const { elevators } = entry;
+  const { sudoPrefixes } = entry;
   const tokens = entry.kind === 'command' ? entry.tokens : [];
-  const [first] = elevators;
+  const [first] = sudoPrefixes;
   // `sudo **` already allows everything as root, so it covers every option of sudo too.
-  if (first?.options?.length === 0 && elevators.length === 1 && tokens.length === 1 && tokens[0] === ANY) {
-    return mustMatchProgram(first, command.elevators[0]);
+  if (first?.options?.length === 0 && sudoPrefixes.length === 1 && tokens.length === 1 && tokens[0] === ANY) {
+    return mustMatchProgram(first, command.sudoPrefixes[0]);
   }
   return (
-    elevators.length === command.elevators.length &&
-    elevators.every((wanted, at) => mustMatchPrefix(wanted, command.elevators[at]))
+    sudoPrefixes.length === command.sudoPrefixes.length &&
+    sudoPrefixes.every((wanted, at) => mustMatchPrefix(wanted, command.sudoPrefixes[at]))
   );
 }
 
@@ -145,7 +145,7 @@ export function mustMatchWords(entry: CommandEntry, command: Command): boolean {
 }
 
 export function mayMatchElevation(entry: CommandEntry | PresetEntry, command: Command): boolean {
-  return entry.elevators.every((wanted) => command.elevators.some((given) => mayMatchPrefix(wanted, given)));
+  return entry.sudoPrefixes.every((wanted) => command.sudoPrefixes.some((given) => mayMatchPrefix(wanted, given)));
 }
 
 export function mayMatchEntry(entry: CommandEntry, command: Command): boolean {

@@ -47,15 +47,15 @@ export function compilePatterns(texts: readonly string[]): PatternList {
 function sudoPrefixesOf(elevation: readonly Word[]): readonly SudoPrefix[] {
   const [first] = elevation;
   if (!first) return [];
-  const { elevators, rest } = readElevation(elevation);
-  if (rest.length === 0) return elevators;
+  const { sudoPrefixes, rest } = readElevation(elevation);
+  if (rest.length === 0) return sudoPrefixes;
   // Words that are left over may be any option of any of the prefixes, so no option is certain.
-  const programs = elevators.length > 0 ? elevators.map(({ program }) => program) : [textOf(first)];
+  const programs = sudoPrefixes.length > 0 ? sudoPrefixes.map(({ program }) => program) : [textOf(first)];
   return programs.map((program) => ({ program }));
 }
 
 function commandOf({ elevation, words, pty, inner, moved, guarded }: Subject): Command {
-  return { elevators: sudoPrefixesOf(elevation), words, pty, inner, moved, guarded };
+  return { sudoPrefixes: sudoPrefixesOf(elevation), words, pty, inner, moved, guarded };
 }
 
 function firstMatch(
@@ -104,7 +104,7 @@ export function mustMatch(list: PatternList, subject: Subject): string | undefin
 /** An exception without sudo also applies under sudo, as the ask or deny entry that it narrows does. */
 function mustExcept(entry: Entry, command: Command): boolean {
   if (entry.kind === 'variable') return false;
-  return (entry.elevators.length === 0 || mustMatchElevation(entry, command)) && mustMatchCommand(entry, command);
+  return (entry.sudoPrefixes.length === 0 || mustMatchElevation(entry, command)) && mustMatchCommand(entry, command);
 }
 
 /** For `ask` and `deny`: returns an entry that might match, unless an exception is certain to match. */

@@ -48,15 +48,15 @@ export class Pool {
       clearTimeout(pooled.idleTimer);
       pooled.load++;
       const connection = await pooled.connection;
-      const channel = await inTime(connection.link, connection.openSession());
+      const channel = await inTime(connection.transport, connection.openSession());
       if (typeof channel !== 'string') return this.#leaseOf(key, pooled, channel);
 
-      if (!connection.link.open) {
+      if (!connection.transport.open) {
         // Whatever killed it has probably killed its idle siblings.
         for (const other of this.#connections.get(key) ?? []) if (other.load === 0) this.#drop(key, other);
       }
       // The target's MaxSessions is lower than usual.
-      pooled.capacity = connection.link.open ? connection.size : 0;
+      pooled.capacity = connection.transport.open ? connection.size : 0;
       this.#release(key, pooled);
       if (!pooled.proven || tries === MAX_TRIES) throw unreachable(account, channel);
     }
@@ -105,7 +105,7 @@ export class Pool {
     const forget = (): void => {
       this.#forget(key, pooled);
     };
-    pooled.connection.then(({ link }) => link.closed).then(forget, forget);
+    pooled.connection.then(({ transport }) => transport.closed).then(forget, forget);
     return pooled;
   }
 
@@ -145,8 +145,8 @@ export class Pool {
 
   #drop(key: string, pooled: PooledConnection): void {
     this.#forget(key, pooled);
-    void pooled.connection.then(({ link }) => {
-      link.close('this connection is no longer needed');
+    void pooled.connection.then(({ transport }) => {
+      transport.close('this connection is no longer needed');
     });
   }
 }

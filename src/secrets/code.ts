@@ -1,6 +1,6 @@
 /** Finds the commands that are given program text, in which something that looks like a secret may be code. */
-import { awkObjection } from '../shell/awk.ts';
-import { sedObjection } from '../shell/sed.ts';
+import { unprovenAwkPart } from '../shell/awk.ts';
+import { unprovenSedPart } from '../shell/sed.ts';
 import { readOptions } from '../shell/getopt.ts';
 import { SHELLS } from '../shell/launchers.ts';
 import type { CommandStep } from '../shell/step.ts';
@@ -44,14 +44,14 @@ function sedOnlyEdits(args: readonly Word[]): boolean {
   if (reading.kind === 'failed') return false;
   const given = reading.options.flatMap(({ name, value }) => (/^-(?:e|-expression)$/.test(name) && value) || []);
   return (given.length > 0 ? given : reading.operands.slice(0, 1)).every((script) => {
-    const rest = sedObjection(valueOf(script) ?? 'e');
+    const rest = unprovenSedPart(valueOf(script) ?? 'e');
     return rest === undefined || SED_TEXT.test(rest);
   });
 }
 
 function awkOnlyPrints(args: readonly Word[]): boolean {
   const reading = readOptions(args, { short: 'F:v:' });
-  return reading.kind === 'read' && awkObjection(valueOf(reading.operands[0]) ?? 'system') === undefined;
+  return reading.kind === 'read' && unprovenAwkPart(valueOf(reading.operands[0]) ?? 'system') === undefined;
 }
 
 function nameOf(word: Word | undefined): string {

@@ -20,7 +20,7 @@ export function planFeeds(policy: Policy): FeedPlan[] {
       throw new Refusal('policy-invalid', `the file of the sink ${name} would be taken for a rotated log; rename it`);
   }
   const folder = feedsFolder(log, policy.state);
-  return policy.sinks.map((sink) => ({ sink: readSink(sink), log, bookmarkFile: `${folder}/${sink.name}.json` }));
+  return policy.sinks.map((sink) => ({ sink: readSink(sink), log, cursorFile: `${folder}/${sink.name}.json` }));
 }
 
 /** The running feeds. No request ever waits for them. */

@@ -27,7 +27,7 @@ function slashAfter(token: string): Slash {
 }
 
 /** Returns the program from the first token outside the print-only subset, or undefined if all of it is inside. */
-export function awkObjection(program: string): string | undefined {
+export function unprovenAwkPart(program: string): string | undefined {
   /** For each open parenthesis, whether it holds the condition of a statement. */
   const open: boolean[] = [];
   /** How many parentheses were open when the current print statement began. */

@@ -19,7 +19,7 @@ const DELIMITER = /[/|#,:@!%~_]/y;
 const BRACKETS = /\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|\\[a-z./\\\-"' ]|[^[\]\\\n])*\]/y;
 
 /** Returns the script from the first command outside the print-only subset, or undefined if all of it is inside. */
-export function sedObjection(script: string): string | undefined {
+export function unprovenSedPart(script: string): string | undefined {
   let at = 0;
   /** To BSD's sed a label runs to the end of its line, so the next line is a command even after a backslash. */
   let hasLabel = false;

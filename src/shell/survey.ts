@@ -1,7 +1,7 @@
 /* The survey: walks the whole syntax tree, and lists every simple command in it as one that may run. */
 import type { ArithmeticFor, CommandNode, For, Function as FunctionNode, ParsedScript, PipelineNode } from 'unbash';
 import type { Select, Statement, TestExpression, Word as WordNode } from 'unbash';
-import { whyNotAlike, withKnownShell } from './alike.ts';
+import { whyNotPortable, withKnownShell } from './portable.ts';
 import { cannotFail, readArithmetic } from './arithmetic.ts';
 import { reportValue } from './assign.ts';
 import { NUMBER_RANGE } from './braces.ts';
@@ -71,9 +71,9 @@ export function readProgram(shell: Frame, text: string): void {
   const frame = changed(shell, { source: text, reprinted: 'nothing' });
   const { names } = frame;
   const statements = parsed(frame);
-  const unlike = frame.dialect === 'unknown' ? whyNotAlike(text) : undefined;
-  if (unlike !== undefined) {
-    unproven(frame, `${unlike} in a shell that may be zsh, fish or tcsh`, text, withKnownShell(text));
+  const notPortable = frame.dialect === 'unknown' ? whyNotPortable(text) : undefined;
+  if (notPortable !== undefined) {
+    unproven(frame, `${notPortable} in a shell that may be zsh, fish or tcsh`, text, withKnownShell(text));
   }
   let [leadsLine, untilEndOfLine] = [true, [] as string[]];
   for (const [index, { command, background, pos }] of statements.entries()) {

@@ -21,7 +21,7 @@ export interface ConnectionEvents {
 
 /** Manages the channels of a transport after login (RFC 4254), on the client or the server side. */
 export class Connection implements ChannelSink {
-  readonly link: Transport;
+  readonly transport: Transport;
   /** Called when a channel has been closed by both sides. */
   onRelease: () => void = () => undefined;
   readonly #events: ConnectionEvents;
@@ -30,13 +30,13 @@ export class Connection implements ChannelSink {
   #waiting = new Set<Channel>();
   #nextId = 0;
 
-  constructor(link: Transport, events: ConnectionEvents) {
-    this.link = link;
+  constructor(transport: Transport, events: ConnectionEvents) {
+    this.transport = transport;
     this.#events = events;
-    link.onMessage = (type, body) => {
+    transport.onMessage = (type, body) => {
       this.#receive(type, body);
     };
-    link.onRoom = () => {
+    transport.onRoom = () => {
       const waiting = this.#waiting;
       this.#waiting = new Set();
       for (const channel of waiting) channel.flush();
@@ -45,7 +45,7 @@ export class Connection implements ChannelSink {
       if (first && this.#waiting.delete(first)) this.#waiting.add(first);
     };
     const keepalive = this.#keepAlive();
-    void link.closed.then((why) => {
+    void transport.closed.then((why) => {
       clearInterval(keepalive);
       for (const answer of this.#opening.values()) answer(why);
       this.#opening.clear();
@@ -59,11 +59,11 @@ export class Connection implements ChannelSink {
   }
 
   get congested(): boolean {
-    return this.link.congested;
+    return this.transport.congested;
   }
 
   send(head: Buffer, body?: Buffer): void {
-    this.link.send(head, body);
+    this.transport.send(head, body);
   }
 
   awaitRoom(channel: Channel): void {
@@ -72,7 +72,7 @@ export class Connection implements ChannelSink {
 
   /** Resolves with the channel, or with the reason why it could not be opened. */
   openSession(): Promise<Channel | string> {
-    if (!this.link.open) return this.link.closed;
+    if (!this.transport.open) return this.transport.closed;
     const id = this.#newId();
     this.send(message(MSG.open, 'session', id, FIRST_WINDOW, MAX_DATA));
     return new Promise((resolve) => this.#opening.set(id, resolve));
@@ -81,9 +81,9 @@ export class Connection implements ChannelSink {
   #keepAlive(): NodeJS.Timeout {
     let missed = 0;
     return setInterval(() => {
-      missed = this.link.receivedData ? 0 : missed + 1;
-      this.link.receivedData = false;
-      if (missed > KEEPALIVES_MISSED) this.link.close('the other side has stopped answering');
+      missed = this.transport.receivedData ? 0 : missed + 1;
+      this.transport.receivedData = false;
+      if (missed > KEEPALIVES_MISSED) this.transport.close('the other side has stopped answering');
       else if (missed > 0) this.send(message(MSG.globalRequest, 'keepalive@openssh.com', true));
     }, KEEPALIVE_MS).unref();
   }

@@ -70,7 +70,7 @@ describe('the stand-in', () => {
       fc.tuple(pick('hopgate-ssh /usr/bin/hopgate,ssh'), awkwardText, fc.boolean(), args),
       ([program, value, joined, rest]) => {
         const words = [...program.split(','), ...(joined ? [`${SHIM}=${value}`] : [SHIM, value]), ...rest];
-        expect(readShim(words.map(known), { ...NO_POLICY, standIn: true })).toEqual({
+        expect(readShim(words.map(known), { ...NO_POLICY, shim: true })).toEqual({
           option: { name: SHIM, value },
           args: rest.map(known),
         });

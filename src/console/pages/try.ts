@@ -36,10 +36,10 @@ function item(decision: Decision, { message, code, rule, at, try: instead }: Rea
  * account.
  */
 function hopByHop(steps: readonly StepResult[]): Markup[] {
-  const places = groupBy(steps.slice(0, MAX_STEPS), ({ site }) => [site]);
+  const places = groupBy(steps.slice(0, MAX_STEPS), ({ account }) => [account]);
   return [...places.values()].map((own) => {
     const decision = own.map((step) => step.decision).reduce(stricter);
-    const name = own[0]?.site?.name;
+    const name = own[0]?.account?.name;
     return html`<li>
       <h3>${name === undefined ? 'Before it reaches a target' : `On ${name}`} ${badge(decision)}</h3>
       <ul class="why">

@@ -36,7 +36,9 @@ function nameOf(who: AuthenticatedPeer['who']): string {
 
 /** Logs a connection in, and then serves it until it closes. */
 export function handleConnection(service: Service, stream: Duplex, origin: Origin): Transport {
-  return logIn(service, stream, origin, (link, peer) => service.connections.add(new Client(service, link, peer)));
+  return logIn(service, stream, origin, (transport, peer) =>
+    service.connections.add(new Client(service, transport, peer)),
+  );
 }
 
 /** One connection that has logged in. */
@@ -47,10 +49,10 @@ export class Client implements ClientConnection, SessionOwner {
   readonly #connection: Connection;
   #idleSince = performance.now();
 
-  constructor(service: Service, link: Transport, peer: AuthenticatedPeer) {
+  constructor(service: Service, transport: Transport, peer: AuthenticatedPeer) {
     this.service = service;
     this.peer = peer;
-    this.#connection = new Connection(link, {
+    this.#connection = new Connection(transport, {
       open: (type, body) => this.#open(type, body),
       refused: (name) => {
         const what = FORWARDS.get(name);
@@ -58,7 +60,7 @@ export class Client implements ClientConnection, SessionOwner {
       },
     });
     this.#connection.onRelease = () => (this.#idleSince = performance.now());
-    void link.closed.then(() => {
+    void transport.closed.then(() => {
       service.connections.delete(this);
       for (const session of this.#sessions) session.clientLeft();
     });
@@ -106,7 +108,7 @@ export class Client implements ClientConnection, SessionOwner {
 
   close(why: string): void {
     setTimeout(() => {
-      this.#connection.link.close(why);
+      this.#connection.transport.close(why);
     }, CLOSE_GRACE_MS);
   }
 
@@ -114,14 +116,14 @@ export class Client implements ClientConnection, SessionOwner {
     const { limits } = this.service.policy;
     if (this.#connection.size > 0) return;
     if (now - this.#idleSince > limits.idleSeconds * 1000) {
-      this.#connection.link.close(`no session for ${limits.idleSeconds} seconds (limits.idleSeconds)`);
+      this.#connection.transport.close(`no session for ${limits.idleSeconds} seconds (limits.idleSeconds)`);
     }
   }
 
   /** While the service stops: hangs up unless something is running. A client that is done hangs up by itself first. */
   closeIfIdle(now: number): void {
     if (this.#connection.size === 0 && now - this.#idleSince > 250)
-      this.#connection.link.close('the gateway is stopping');
+      this.#connection.transport.close('the gateway is stopping');
   }
 
   #open(type: string, body: WireReader): OpenAnswer {
@@ -172,11 +174,11 @@ export class Client implements ClientConnection, SessionOwner {
       );
     }
     return (channel) => {
-      const link = handleConnection(service, streamOf(channel), {
+      const transport = handleConnection(service, streamOf(channel), {
         source: peer.source,
         jump: { host, port, caller },
       });
-      void this.#count(channel, link.closed);
+      void this.#count(channel, transport.closed);
     };
   }
 }

@@ -52,7 +52,7 @@ export function logIn(
   service: Service,
   stream: Duplex,
   origin: Origin,
-  admitted: (link: Transport, peer: AuthenticatedPeer) => void,
+  admitted: (transport: Transport, peer: AuthenticatedPeer) => void,
 ): Transport {
   const { hostKey, policy } = service.settings;
   if (!hostKey) throw new Error('there is no host key to listen with');
@@ -81,11 +81,11 @@ export function logIn(
   let failures: { readonly login: Login; readonly reason: Reason }[] = [];
   const check = (login: Login): Caller | Approver | Reason => lookUpKey(service, login.key, origin);
   const timer = setTimeout(() => {
-    link.close(`no login in ${loginSeconds} seconds (limits.loginSeconds)`);
+    transport.close(`no login in ${loginSeconds} seconds (limits.loginSeconds)`);
   }, loginSeconds * 1000);
 
   let who: AuthenticatedPeer['who'] | undefined;
-  const link = accept(stream, hostKey, {
+  const transport = accept(stream, hostKey, {
     maxAttempts: loginAttempts,
     // The holder of a key that is known but refused gets to sign, and so to learn why.
     knows(login) {
@@ -114,13 +114,13 @@ export function logIn(
       clearTimeout(timer);
       failures = [];
       recordLogin('login', login, { agent: null, ...who });
-      admitted(link, { ...origin, ...login, who });
+      admitted(transport, { ...origin, ...login, who });
     },
   });
-  void link.closed.then(() => {
+  void transport.closed.then(() => {
     service.debug?.(`connection from ${source} closed${who ? '' : ' without a login'}`);
     clearTimeout(timer);
     for (const { login, reason } of failures) recordLogin('login-failed', login, { agent: null, reasons: [reason] });
   });
-  return link;
+  return transport;
 }

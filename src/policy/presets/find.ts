@@ -1,5 +1,5 @@
 import { isSingle, literalStart, mayBeOption, textOf, valueOf, type Word } from '../../shell/word.ts';
-import { unknownWord, type Miss } from './miss.ts';
+import { unknownWord, type Mismatch } from './mismatch.ts';
 import { byName } from './usage.ts';
 
 /**
@@ -15,7 +15,7 @@ export const PRIMARIES: Readonly<Record<string, number>> = {
 };
 
 /** Returns the index of the word that ends an -exec, or the reason why the end is not certain. */
-function endOfCommand(args: readonly Word[], start: number): number | Miss {
+function endOfCommand(args: readonly Word[], start: number): number | Mismatch {
   let doubtful: Word | undefined;
   for (let at = start; at < args.length; at++) {
     const word = args[at];
@@ -33,7 +33,7 @@ function endOfCommand(args: readonly Word[], start: number): number | Miss {
 }
 
 /** Checks the arguments of find. The commands of -exec are judged separately. */
-export function findMismatch(args: readonly Word[]): Miss | undefined {
+export function findMismatch(args: readonly Word[]): Mismatch | undefined {
   for (let at = 0; at < args.length; at++) {
     const word = args[at];
     if (!word || !mayBeOption(word)) continue;

@@ -5,7 +5,7 @@
  */
 import { readOptions } from '../../shell/getopt.ts';
 import { baseName, known, valueOf, type Word } from '../../shell/word.ts';
-import type { Miss } from './miss.ts';
+import type { Mismatch } from './mismatch.ts';
 
 const SETTING = 'safe.bareRepository=explicit';
 const OPTIONS = { short: 'PC:c:', long: 'help version no-pager no-optional-locks git-dir: work-tree:' };
@@ -13,7 +13,7 @@ const OPTIONS = { short: 'PC:c:', long: 'help version no-pager no-optional-locks
 /**
  * Checks that git cannot use the config of such a folder. Returns undefined if it cannot, and for any other program.
  */
-export function repositoryMismatch([program, ...args]: readonly Word[], guarded: boolean): Miss | undefined {
+export function repositoryMismatch([program, ...args]: readonly Word[], guarded: boolean): Mismatch | undefined {
   if (!program || baseName(valueOf(program) ?? '') !== 'git') return undefined;
   const reading = readOptions(args, OPTIONS);
   const { options = [], operands = args } = reading.kind === 'read' ? reading : {};

@@ -5,7 +5,7 @@ import type { Preset } from '../entry.ts';
 import type { CommandContext } from '../command-context.ts';
 import { mayDestroy } from './destructive.ts';
 import { repositoryMismatch } from './git-repository.ts';
-import type { Miss } from './miss.ts';
+import type { Mismatch } from './mismatch.ts';
 import { readOnlyMismatch } from './prove.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { byName } from './usage.ts';
@@ -15,7 +15,7 @@ export function hasReadOnlyEntry(program: string): boolean {
   return byName(READ_ONLY).has(baseName(program));
 }
 
-function stepMismatch(step: Step): string | Miss | undefined {
+function stepMismatch(step: Step): string | Mismatch | undefined {
   switch (step.kind) {
     case 'command':
       if (step.elevation.length > 0) return 'sudo';
@@ -36,7 +36,7 @@ function stepMismatch(step: Step): string | Miss | undefined {
 }
 
 /** All that runs in a container must itself be in the preset. */
-function containerMismatch({ words: [program, ...args], inner = [] }: CommandContext): Miss | undefined {
+function containerMismatch({ words: [program, ...args], inner = [] }: CommandContext): Mismatch | undefined {
   if (!containedBy(baseName(valueOf(program) ?? ''), args)) return undefined;
   const commands = inner.filter((step) => step.kind === 'command');
   if (commands.length === 0) return { why: 'it is not clear what runs in the container' };
@@ -49,13 +49,13 @@ function containerMismatch({ words: [program, ...args], inner = [] }: CommandCon
   return undefined;
 }
 
-function folderMismatch({ words, moved }: CommandContext): Miss | undefined {
+function folderMismatch({ words, moved }: CommandContext): Mismatch | undefined {
   const forms = moved ? byName(READ_ONLY).get(baseName(valueOf(words[0]) ?? '')) : undefined;
   if (![forms ?? []].flat().some(({ loadsFromCwd }) => loadsFromCwd)) return undefined;
   return { why: 'it loads code from the current folder', try: 'run it in a command that has no cd' };
 }
 
-function mismatchOf(command: CommandContext): Miss | undefined {
+function mismatchOf(command: CommandContext): Mismatch | undefined {
   return (
     readOnlyMismatch(command.words, command.pty === true) ??
     containerMismatch(command) ??
@@ -65,7 +65,7 @@ function mismatchOf(command: CommandContext): Miss | undefined {
 }
 
 /** Explains why a command is outside `@read-only`, if other uses of its program are inside. */
-export function whyNotReadOnly(command: CommandContext): Miss | undefined {
+export function whyNotReadOnly(command: CommandContext): Mismatch | undefined {
   return hasReadOnlyEntry(valueOf(command.words[0]) ?? '') ? mismatchOf(command) : undefined;
 }
 

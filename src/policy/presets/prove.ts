@@ -12,7 +12,7 @@ import {
   type Word,
 } from '../../shell/word.ts';
 import { findMismatch } from './find.ts';
-import { sentWord, unknownWord, type Miss } from './miss.ts';
+import { sentWord, unknownWord, type Mismatch } from './mismatch.ts';
 import { READ_ONLY } from './read-only/table.ts';
 import { awkMismatch, sedMismatch } from './sed-awk.ts';
 import { byName, type Shape, type Table, type Usage } from './usage.ts';
@@ -52,7 +52,7 @@ function isMatch(word: Word, shape: Shape): boolean {
 function readingMismatch(
   { why, text }: OptionReading & { kind: 'failed' },
   { short = '', dashes, sends }: Usage,
-): Miss {
+): Mismatch {
   if (why === 'unknown-word') return sends ? sentWord(text) : unknownWord(text, dashes);
   if (why === 'no-value') return { why: `the option ${text} has no value` };
   const letter =
@@ -66,7 +66,7 @@ function readingMismatch(
   return { why: `the option ${name} is not on its list`, try: 'leave that option out, and write long options in full' };
 }
 
-function optionsMismatch(usage: Usage, options: readonly Option[], args: readonly Word[]): Miss | undefined {
+function optionsMismatch(usage: Usage, options: readonly Option[], args: readonly Word[]): Mismatch | undefined {
   let whole: Set<Word> | undefined;
   for (const { name, value } of options) {
     if (!value) continue;
@@ -89,7 +89,7 @@ function optionsMismatch(usage: Usage, options: readonly Option[], args: readonl
  * Checks that a program which uses the network gets only known words. The words after a subcommand are checked by that
  * subcommand's usage.
  */
-function sentMismatch(usage: Usage, options: readonly Option[], operands: readonly Word[]): Miss | undefined {
+function sentMismatch(usage: Usage, options: readonly Option[], operands: readonly Word[]): Mismatch | undefined {
   if (!usage.sends) return undefined;
   const unsent = usage.unsent?.split(' ') ?? [];
   const values = options.flatMap(({ name, value }) => (value && !unsent.includes(name) ? value : []));
@@ -97,7 +97,7 @@ function sentMismatch(usage: Usage, options: readonly Option[], operands: readon
   return word && sentWord(word);
 }
 
-function operandsMismatch(usage: Usage, operands: readonly Word[]): Miss | undefined {
+function operandsMismatch(usage: Usage, operands: readonly Word[]): Mismatch | undefined {
   if (usage.needsOperand && operands.length === 0) return { why: 'without an operand it does more than print' };
   const { dashes, maxOperands = Infinity, operands: shape } = usage;
   for (const [at, word] of operands.entries()) {
@@ -115,7 +115,7 @@ function operandsMismatch(usage: Usage, operands: readonly Word[]): Miss | undef
   return undefined;
 }
 
-function pagerMismatch({ pager }: Usage, options: readonly Option[], { pty }: Call): Miss | undefined {
+function pagerMismatch({ pager }: Usage, options: readonly Option[], { pty }: Call): Mismatch | undefined {
   if (!pty || pager === undefined || has(options, pager)) return undefined;
   const off = pager === '' ? '' : `, or put ${pager.replace(/.* /, '')} right after the program's name`;
   return { why: 'on a terminal it starts a pager, from which a shell can be started', try: `run ssh without -t${off}` };
@@ -128,7 +128,7 @@ function pagerMismatch({ pager }: Usage, options: readonly Option[], { pty }: Ca
 function containerMismatch(
   [container, ...inner]: readonly Word[],
   { words: [program, ...args] }: Call,
-): Miss | undefined {
+): Mismatch | undefined {
   const seen = containedBy(baseName(valueOf(program) ?? ''), args);
   if (container && isSingle(container) && seen && 'words' in seen && seen.words.length === inner.length)
     return undefined;
@@ -143,14 +143,14 @@ function subcommandMismatch(
   [verb, ...rest]: readonly Word[],
   call: Call,
   shared = false,
-): Miss | undefined {
+): Mismatch | undefined {
   const forms = byName(commands).get(valueOf(verb) ?? '');
   if (forms) return formsMismatch(forms, shared ? [known('--'), ...rest] : rest, call);
   const hint = `one of ${[...byName(commands).keys()].join(', ')}`;
   return { why: verb ? `the subcommand ${textOf(verb)} is not on its list` : 'it has no subcommand', try: hint };
 }
 
-function usageMismatch(usage: Usage, args: readonly Word[], call: Call): Miss | undefined {
+function usageMismatch(usage: Usage, args: readonly Word[], call: Call): Mismatch | undefined {
   if (usage.anything) return undefined;
   if (usage.reader === 'find') return findMismatch(args);
   const reading = readOptions(args, specOf(usage));
@@ -179,7 +179,7 @@ function usageMismatch(usage: Usage, args: readonly Word[], call: Call): Miss | 
   }
 }
 
-function formsMismatch(forms: Table[string], args: readonly Word[], call: Call): Miss | undefined {
+function formsMismatch(forms: Table[string], args: readonly Word[], call: Call): Mismatch | undefined {
   const mismatches = [forms].flat().map((usage) => usageMismatch(usage, args, call));
   if (mismatches.includes(undefined)) return undefined;
   // If a form would match without the terminal, report that form's mismatch, since the caller probably meant that form.
@@ -192,7 +192,7 @@ function formsMismatch(forms: Table[string], args: readonly Word[], call: Call):
 /**
  * Checks a command against `@read-only`. Returns undefined if it only reads, whatever its unknown words turn out to be.
  */
-export function readOnlyMismatch(words: readonly Word[], pty: boolean, table = READ_ONLY): Miss | undefined {
+export function readOnlyMismatch(words: readonly Word[], pty: boolean, table = READ_ONLY): Mismatch | undefined {
   const program = valueOf(words[0]) ?? '';
   const forms = byName(table).get(baseName(program));
   if (!forms) return { why: 'the program is not on the list' };

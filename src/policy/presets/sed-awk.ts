@@ -1,9 +1,9 @@
 import type { Option } from '../../shell/getopt.ts';
 import { isSingle, literalStart, piecesOf, textOf, type Word } from '../../shell/word.ts';
 import { GAWK_SOCKETS, mayStartWith } from '../dev-tcp.ts';
-import { awkObjection } from '../../shell/awk.ts';
-import { unknownWord, type Miss } from './miss.ts';
-import { sedObjection } from '../../shell/sed.ts';
+import { unprovenAwkPart } from '../../shell/awk.ts';
+import { unknownWord, type Mismatch } from './mismatch.ts';
+import { unprovenSedPart } from '../../shell/sed.ts';
 
 interface Language {
   readonly unprovenPart: (script: string) => string | undefined;
@@ -13,19 +13,19 @@ interface Language {
 }
 
 const SED: Language = {
-  unprovenPart: sedObjection,
+  unprovenPart: unprovenSedPart,
   number: '1',
   hint: 'keep to addresses, p, d, q and s without its flags w and e',
 };
 
 const AWK: Language = {
-  unprovenPart: awkObjection,
+  unprovenPart: unprovenAwkPart,
   // A sign ends the name before it: `print$n > "f"` compares if n is 1, and writes if it is -1.
   number: '-1',
   hint: 'leave out system, getline, | and > after print; put a comparison in parentheses, and / outside brackets',
 };
 
-function scriptMismatch(script: Word | undefined, { unprovenPart, number, hint }: Language): Miss | undefined {
+function scriptMismatch(script: Word | undefined, { unprovenPart, number, hint }: Language): Mismatch | undefined {
   if (!script) return { why: 'it has no script' };
   const pieces = piecesOf(script);
   if (!isSingle(script) || pieces.some((piece) => typeof piece !== 'string' && piece.fill !== 'number')) {
@@ -40,7 +40,7 @@ export function sedMismatch(
   options: readonly Option[],
   operands: readonly Word[],
   args: readonly Word[],
-): Miss | undefined {
+): Mismatch | undefined {
   const given = options.flatMap(({ value }) => value ?? []);
   for (const script of given.length > 0 ? given : [operands[0]]) {
     const mismatch = scriptMismatch(script, SED);
@@ -54,7 +54,7 @@ export function sedMismatch(
   return undefined;
 }
 
-export function awkMismatch([program, ...files]: readonly Word[]): Miss | undefined {
+export function awkMismatch([program, ...files]: readonly Word[]): Mismatch | undefined {
   const socket = files.find((file) => mayStartWith(file, GAWK_SOCKETS));
   if (socket) return socket.kind === 'known' ? { why: `${socket.value} is a socket` } : unknownWord(socket);
   return scriptMismatch(program, AWK);

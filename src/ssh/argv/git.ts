@@ -1,5 +1,5 @@
 import { Refusal } from '../../model/reasons.ts';
-import { readBareCommand } from '../../shell/bare.ts';
+import { readBareCommand } from '../../shell/bare-command.ts';
 import type { Option } from '../../shell/getopt.ts';
 import { isSingle, known, valueOf, type Word } from '../../shell/word.ts';
 import { readArguments, requireKnown, valuesOf } from './arguments.ts';

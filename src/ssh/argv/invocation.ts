@@ -12,7 +12,7 @@ export interface OptionPolicy {
   readonly allow: readonly SshOption[];
   readonly deny: readonly SshOption[];
   /** Read `hopgate ssh` as ssh. Set only on the agent's own machine, where the shim runs. */
-  readonly standIn?: boolean;
+  readonly shim?: boolean;
 }
 
 export interface RemotePath {

@@ -14,9 +14,9 @@ export const SHIM = '--bastion';
  */
 export function readShim(
   words: readonly Word[],
-  { standIn }: OptionPolicy,
+  { shim }: OptionPolicy,
 ): { readonly option: SshOption; readonly args: readonly Word[] } | undefined {
-  const name = standIn ? baseName(valueOf(words[0]) ?? '') : '';
+  const name = shim ? baseName(valueOf(words[0]) ?? '') : '';
   const skipped = name === 'hopgate-ssh' ? 1 : name === 'hopgate' && valueOf(words[1]) === 'ssh' ? 2 : 0;
   if (skipped === 0) return undefined;
   const args = words.slice(skipped);

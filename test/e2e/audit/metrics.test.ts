@@ -9,7 +9,7 @@ import { ROOT, tempFolder } from '../../support/paths.ts';
 import { waitUntil } from '../../support/process.ts';
 import { startProxy, targetFor, type Entry, type Proxy } from '../../support/proxy.ts';
 import { startSshd, type Sshd } from '../../support/sshd.ts';
-import { linesIn, listen } from '../../unit/audit/sinks-fixture.ts';
+import { linesIn, listen } from '../../unit/audit/export/sinks-fixture.ts';
 
 interface SigmaRule {
   readonly name?: string;

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
 import { fieldsOf, type Fields } from '../../../src/audit/export/formats/facts.ts';
 import { waitUntil } from '../../support/process.ts';
-import { certificateFor, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
+import { certificateFor, listen, SinkFixture, upTo } from '../../unit/audit/export/sinks-fixture.ts';
 
 type Reply = readonly [status: number, body: unknown, headers?: Record<string, string>];
 
@@ -116,7 +116,7 @@ it.each<[number, unknown, Record<string, string>]>([
   fixture.write(5);
   const feed = fixture.feed({ type: 'splunk', destination, token });
   await waitUntil('it has failed twice', () => feed.counts.errors >= 2);
-  expect(feed.trouble).toContain(`HTTP ${status}`);
+  expect(feed.lastError).toContain(`HTTP ${status}`);
   mended = true;
   await waitUntil('all are sent', () => feed.counts.sent === 5);
   expect(stored).toEqual(ids(5));

@@ -7,7 +7,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../support/ports.ts';
 import { start, waitUntil, type Running } from '../../support/process.ts';
 import { tool } from '../../support/tools.ts';
-import { certificateFor, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/sinks-fixture.ts';
+import { certificateFor, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/export/sinks-fixture.ts';
 
 const RSYSLOGD = tool('rsyslogd');
 
@@ -48,7 +48,7 @@ it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen 
   daemon.child.kill('SIGTERM');
   fixture.write(3000);
   await daemon.result;
-  await waitUntil('the feed is behind', () => feed.trouble !== undefined && feed.lagSeconds > 0);
+  await waitUntil('the feed is behind', () => feed.lastError !== undefined && feed.lagSeconds > 0);
   daemon = rsyslog.start();
   await has(7000);
 
@@ -99,7 +99,7 @@ it.each([
   ['a trusted certificate', 'IP:127.0.0.1', true, undefined],
   ['an unknown authority', 'IP:127.0.0.1', false, /self.signed/],
   ["another host's certificate", 'DNS:other.example', true, /does not match/],
-])('meets %s over TLS', async (_, name, trusted, trouble) => {
+])('meets %s over TLS', async (_, name, trusted, lastError) => {
   const [fixture, identity] = [new SinkFixture(), certificateFor(name)];
   let received = '';
   const port = await listen(
@@ -110,9 +110,9 @@ it.each([
   const feed = fixture.feed({ type: 'syslog', destination: `tls://127.0.0.1:${port}`, ca }, 100);
   await waitUntil(
     'it is settled',
-    () => feed.trouble !== undefined || linesIn(fixture.log).every((line) => received.includes(line)),
+    () => feed.lastError !== undefined || linesIn(fixture.log).every((line) => received.includes(line)),
   );
   await feed.stop(5000);
-  expect(fixture.said).toEqual(trouble ? [expect.stringMatching(trouble)] : []);
-  expect(received).toMatch(trouble ? /^$/ : /^\d+ <86>1 .*"id-1"}$/);
+  expect(fixture.said).toEqual(lastError ? [expect.stringMatching(lastError)] : []);
+  expect(received).toMatch(lastError ? /^$/ : /^\d+ <86>1 .*"id-1"}$/);
 });

@@ -4,10 +4,10 @@ import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { awkObjection } from '../../../src/shell/awk.ts';
+import { unprovenAwkPart } from '../../../src/shell/awk.ts';
 import { readOnlyMismatch } from '../../../src/policy/presets/prove.ts';
 import { READ_ONLY } from '../../../src/policy/presets/read-only/table.ts';
-import { sedObjection } from '../../../src/shell/sed.ts';
+import { unprovenSedPart } from '../../../src/shell/sed.ts';
 import { byName } from '../../../src/policy/presets/usage.ts';
 import { known, unknown } from '../../../src/shell/word.ts';
 import { scriptsOf } from '../../unit/policy/preset-cases.ts';
@@ -60,7 +60,7 @@ describe('sed', () => {
   }, 300_000);
 
   it('finds no w or e in a script that the reader passes', () => {
-    const passed = all.filter((script) => sedObjection(script) === undefined).slice(0, RUNS);
+    const passed = all.filter((script) => unprovenSedPart(script) === undefined).slice(0, RUNS);
     expect(passed.length).toBeGreaterThan(50);
     expect(passed.filter(refusedBySed)).toEqual([]);
     expect(all.slice(0, 100).some(refusedBySed)).toBe(true);
@@ -82,7 +82,7 @@ describe.each(installed('awk gawk mawk original-awk'))('%s', (awk) => {
   }, 300_000);
 
   it('writes nothing with a program that the reader passes', () => {
-    const passed = all.filter((program) => awkObjection(program) === undefined).slice(0, RUNS);
+    const passed = all.filter((program) => unprovenAwkPart(program) === undefined).slice(0, RUNS);
     expect(passed.length).toBeGreaterThan(50);
     expect(passed.filter(writes)).toEqual([]);
     expect(all.slice(0, 200).some(writes)).toBe(true);

@@ -98,6 +98,6 @@ describe('debug lines', () => {
       throw new TypeError('broken');
     };
     expect(await fixture.outcome('echo hi', { credentials })).toBe('77 internal-error');
-    expect(lines[1]).toMatch(/failed: TypeError: broken\n +at .*\n +at callerOf /);
+    expect(lines[1]).toMatch(/had an internal error\n +at .*\n +at callerOf /);
   });
 });

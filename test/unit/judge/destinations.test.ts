@@ -25,7 +25,7 @@ describe('a destination', () => {
     const [user, host] = account.split('@');
     expect(judge(requestFor(on, 'id'), open())).toMatchObject({
       verdict: { decision: 'allow', hops: [] },
-      sites: [{ name }],
+      accounts: [{ name }],
       plan: { place: { kind: 'remote', user, host } },
     });
   });
@@ -86,7 +86,7 @@ describe('a destination', () => {
     });
     expect(outcome(policy, 'a', 'id')).toBe('allow');
     expect(outcome(policy, undefined, 'ssh a id')).toBe('deny command-denied');
-    expect(judge(requestFor(undefined, 'ssh a w'), policy).sites).toMatchObject([{ targets: ['a', 'b'] }]);
+    expect(judge(requestFor(undefined, 'ssh a w'), policy).accounts).toMatchObject([{ targets: ['a', 'b'] }]);
   });
 
   it("is not opened by another agent's rule", () => {
@@ -187,7 +187,7 @@ describe('on a guarded host', () => {
   it('a command runs there, if a rule names local', () => {
     expect(judge(requestFor('local', 'id'), open({ targets: 'local' }))).toMatchObject({
       verdict: { decision: 'allow', hops: [] },
-      sites: [{ name: 'local', targets: ['local'] }],
+      accounts: [{ name: 'local', targets: ['local'] }],
       plan: { place: { kind: 'local' } },
     });
     expect(said(open(), 'local', 'id')).toBe('deny no-rule: no rule lets bot run anything on this machine');

@@ -46,7 +46,7 @@ describe('the login name git', () => {
     expect(judged([{ push: {} }], `git-${service} 'app'`)).toMatchObject({
       kind,
       needsScript: false,
-      sites: [{ name: 'app.git', targets: ['the repo app.git'] }],
+      accounts: [{ name: 'app.git', targets: ['the repo app.git'] }],
       plan: {
         place: { kind: 'remote', host: 'forge.example', user: 'git', target: { port: 2200 } },
         action: { kind: 'exec', command: `git-${service} '/team/app.git'` },

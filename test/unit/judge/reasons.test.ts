@@ -169,7 +169,7 @@ describe('a request that starts nowhere', () => {
     const [request, policy] = [requestFor('none', '', { action }), policyWith({})];
     const { verdict, ...rest } = judge(request, policy);
     expect(verdict).toMatchObject({ decision: 'deny', hops: [], reasons: [{ code: 'host-denied' }] });
-    expect(rest).toEqual({ request, policy, approvalNeeds: [], steps: [], sites: [], kind, needsScript: false });
+    expect(rest).toEqual({ request, policy, approvalNeeds: [], steps: [], accounts: [], kind, needsScript: false });
   });
 });
 

@@ -84,7 +84,7 @@ describe('a judgement', () => {
 
   it('has a result for each answer, deciding or not', () => {
     const { steps, interactive } = judged([{ allow: ['id', 'ssh **'] }], 'id >/dev/null; ssh other id');
-    expect(steps.map(({ site, decision, reason }) => [site?.name, decision, reason.code])).toEqual([
+    expect(steps.map(({ account, decision, reason }) => [account?.name, decision, reason.code])).toEqual([
       ['app', 'allow', 'command-allowed'],
       ['app', 'allow', 'command-allowed'],
       [undefined, 'deny', 'host-denied'],

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readBareCommand } from '../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../src/shell/bare-command.ts';
 import { budgetFor, spend } from '../../../src/shell/budget.ts';
 import { commandIn, drawStep, drawWords, expectMalformed, expectReadable, expectSteps } from './reading.ts';
 import { expectUnreadable, refusalOf, stepsOf } from './reading.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readBareCommand } from '../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../src/shell/bare-command.ts';
 import { known } from '../../../src/shell/word.ts';
 import { readSsh } from '../../../src/ssh/argv/ssh.ts';
 import { firstHop, planShim, readBastion } from '../../../src/shim/plan.ts';

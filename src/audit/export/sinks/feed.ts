@@ -18,7 +18,7 @@ const SETTLE_MS = 5000;
 export interface FeedOptions {
   readonly sink: Sink;
   readonly log: string;
-  readonly bookmarkFile: string;
+  readonly cursorFile: string;
   readonly say: (text: string) => void;
   readonly settleMs?: number;
 }
@@ -30,7 +30,7 @@ export class Feed {
   readonly counts = { sent: 0, errors: 0, rejected: 0, gaps: 0 };
   readonly options: FeedOptions;
   /** Why the last try failed. */
-  trouble: string | undefined;
+  lastError: string | undefined;
   readonly #transport: SinkTransport;
   readonly #finished: Promise<void>;
   readonly #stopping = new AbortController();
@@ -65,8 +65,8 @@ export class Feed {
   }
 
   async #run(): Promise<void> {
-    const saved = await loadCursor(this.options.bookmarkFile).catch((error: unknown) => {
-      this.#say(`starts from the oldest record, as ${this.options.bookmarkFile} is unusable: ${messageOf(error)}`);
+    const saved = await loadCursor(this.options.cursorFile).catch((error: unknown) => {
+      this.#say(`starts from the oldest record, as ${this.options.cursorFile} is unusable: ${messageOf(error)}`);
     });
     if (saved) this.#sent = this.#read = this.#stored = saved;
     for (let retryMs = FIRST_RETRY_MS; !this.#abandoned;) {
@@ -95,8 +95,8 @@ export class Feed {
     this.#waitingSince = entries[0] && (Date.parse(entries[0].entry.time) || Date.now());
     if (entries.length > 0 && !(await this.#send(entries))) return true;
     if (await this.#settle(flushing && entries.length === 0)) {
-      if (this.trouble !== undefined) this.#say('takes records again');
-      this.trouble = undefined;
+      if (this.lastError !== undefined) this.#say('takes records again');
+      this.lastError = undefined;
     }
     if (entries.length > 0) return flushing || entries.length === batch;
     if (log === this.options.log || this.#stored !== this.#sent) return false;
@@ -169,7 +169,7 @@ export class Feed {
   /** A full disk must not stop delivery. */
   async #save(): Promise<void> {
     try {
-      await saveCursor(this.options.bookmarkFile, this.#stored);
+      await saveCursor(this.options.cursorFile, this.#stored);
       this.#unsaved = false;
     } catch (error) {
       this.counts.errors++;
@@ -184,9 +184,9 @@ export class Feed {
     if (this.#abandoned) return;
     this.counts.errors++;
     // Node's error for a name with several addresses has a code and no message.
-    const trouble = messageOf(error) || String(fieldsOf(error).code);
-    if (trouble !== this.trouble) this.#say(`failed, and its records wait in the log: ${trouble}`);
-    this.trouble = trouble;
+    const lastError = messageOf(error) || String(fieldsOf(error).code);
+    if (lastError !== this.lastError) this.#say(`failed, and its records wait in the log: ${lastError}`);
+    this.lastError = lastError;
   }
 
   async #pause(milliseconds: number): Promise<void> {

@@ -7,7 +7,7 @@ import { planFeeds } from '../../../../src/service/feeds.ts';
 import { parsePolicy } from '../../../../src/config/load.ts';
 import { ROOT } from '../../../support/paths.ts';
 import { waitUntil } from '../../../support/process.ts';
-import { linesIn, listen, SinkFixture, upTo } from '../sinks-fixture.ts';
+import { linesIn, listen, SinkFixture, upTo } from './sinks-fixture.ts';
 
 describe('a feed', () => {
   function toFile(fixture: SinkFixture, name = 'copy') {
@@ -36,7 +36,7 @@ describe('a feed', () => {
     const { sink, numbers } = toFile(fixture);
     fixture.write(2);
     await fixture.feed(sink).stop(20_000);
-    writeFileSync(fixture.bookmarkFile, '{"log":1}');
+    writeFileSync(fixture.cursorFile, '{"log":1}');
     await fixture.feed(sink).stop(20_000);
     expect(numbers()).toEqual([1, 2, 1, 2]);
     expect(fixture.said).toEqual([expect.stringContaining('starts from the oldest record')]);
@@ -47,9 +47,9 @@ describe('a feed', () => {
     const { sink, numbers } = toFile(fixture, 'later/copy');
     fixture.write(2);
     const feed = fixture.feed(sink);
-    await waitUntil('it fails', () => feed.trouble !== undefined);
+    await waitUntil('it fails', () => feed.lastError !== undefined);
     mkdirSync(join(fixture.folder, 'later'));
-    await waitUntil('it recovers', () => feed.trouble === undefined);
+    await waitUntil('it recovers', () => feed.lastError === undefined);
     await expect.poll(numbers).toEqual([1, 2]);
   });
 

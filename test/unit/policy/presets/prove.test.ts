@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { Miss } from '../../../../src/policy/presets/miss.ts';
+import type { Mismatch } from '../../../../src/policy/presets/mismatch.ts';
 import { readOnlyMismatch } from '../../../../src/policy/presets/prove.ts';
 import type { Table, Usage } from '../../../../src/policy/presets/usage.ts';
 import { known, wordOf } from '../../../../src/shell/word.ts';
@@ -8,34 +8,35 @@ import { subject } from '../words.ts';
 /* What each field of a usage means, shown on a made-up program. The words are written as words.ts says. */
 
 /** With a copy of the usage, since what is compiled from one is kept. */
-function prove(forms: Table[string], args: string, pty = false): Miss | undefined {
+function prove(forms: Table[string], args: string, pty = false): Mismatch | undefined {
   return readOnlyMismatch(subject(`prog ${args}`.trim()).words, pty, { 'other prog': structuredClone(forms) });
 }
 
-const mismatchOf = (command: string, pty = false): Miss | undefined => readOnlyMismatch(subject(command).words, pty);
+const mismatchOf = (command: string, pty = false): Mismatch | undefined =>
+  readOnlyMismatch(subject(command).words, pty);
 
-const unlisted = (option: string): Miss => ({
+const unlisted = (option: string): Mismatch => ({
   why: `the option ${option} is not on its list`,
   try: 'leave that option out, and write long options in full',
 });
-const notKnown = (text: string, file = 'pipe a file in with cat'): Miss => ({
+const notKnown = (text: string, file = 'pipe a file in with cat'): Mismatch => ({
   why: `the value of ${text} is not known, and could be an option or operand that writes or runs something`,
   try: `write out ${text}, or quote it if it is an option's value; ${file}`,
 });
-const sent = (text: string): Miss => ({
+const sent = (text: string): Mismatch => ({
   why: `the value of ${text} is not known, and could carry data over the network`,
   try: `write out ${text}`,
 });
-const late = (text: string): Miss => ({
+const late = (text: string): Mismatch => ({
   why: `the operand ${text} looks like an option`,
   try: 'put the options first',
 });
-const wrongShape = (text: string): Miss => ({ why: `with the operand ${text} it may do more than read` });
-const doubtful = (text: string): Miss => ({
+const wrongShape = (text: string): Mismatch => ({ why: `with the operand ${text} it may do more than read` });
+const doubtful = (text: string): Mismatch => ({
   why: `the value of -k, ${text}, could be an option`,
   try: 'attach it to its option',
 });
-const paged = (advice = ''): Miss => ({
+const paged = (advice = ''): Mismatch => ({
   why: 'on a terminal it starts a pager, from which a shell can be started',
   try: `run ssh without -t${advice}`,
 });
@@ -44,7 +45,7 @@ const OPTIONS: Usage = { short: 'ak:', long: 'all key:', words: '-one' };
 const VERBS: Usage = { short: 'a', commands: { 'list show': { short: 'l' }, count: { maxOperands: 0 } } };
 
 describe('a usage', () => {
-  it.each<[Table[string], string, Miss?]>([
+  it.each<[Table[string], string, Mismatch?]>([
     [{ anything: true }, '-o $@'],
     [{}, 'f - ./$x ~ a*'],
     [{}, '-a', unlisted('-a')],
@@ -141,7 +142,7 @@ describe('a usage', () => {
   const PAGED: Usage = { short: 'P', long: 'no-pager', pager: '-P --no-pager' };
   const turnOff = paged(", or put --no-pager right after the program's name");
 
-  it.each<[Table[string], string, Miss?]>([
+  it.each<[Table[string], string, Mismatch?]>([
     [{}, 'f'],
     [{}, '--version'],
     // `git --help` and `systemctl --help` start a pager.
@@ -166,7 +167,7 @@ describe('a usage', () => {
 });
 
 describe('the program', () => {
-  it.each<[string, Miss?]>([
+  it.each<[string, Mismatch?]>([
     ['/usr/local/bin/ls'],
     ['./ls', { why: 'it is not in a system bin folder', try: 'plain ls' }],
     ['/tmp/ls --version', { why: 'it is not in a system bin folder', try: 'plain ls' }],
@@ -178,12 +179,12 @@ describe('the program', () => {
 });
 
 describe('a command in a container', () => {
-  const unclear: Miss = {
+  const unclear: Mismatch = {
     why: 'it is not clear what runs in the container',
     try: 'name one container, then (for kubectl, after --) the command',
   };
 
-  it.each<[string, Miss?]>([
+  it.each<[string, Mismatch?]>([
     ['docker exec -u $x c ls $@'],
     ['kubectl --context=$x exec p -c c -- ls -l'],
     ['docker exec', unclear],

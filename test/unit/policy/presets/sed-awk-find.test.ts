@@ -1,23 +1,23 @@
 import { describe, expect, it } from 'vitest';
-import { awkObjection } from '../../../../src/shell/awk.ts';
+import { unprovenAwkPart } from '../../../../src/shell/awk.ts';
 import { findMismatch } from '../../../../src/policy/presets/find.ts';
-import type { Miss } from '../../../../src/policy/presets/miss.ts';
+import type { Mismatch } from '../../../../src/policy/presets/mismatch.ts';
 import { readOnlyMismatch } from '../../../../src/policy/presets/prove.ts';
 import { awkMismatch } from '../../../../src/policy/presets/sed-awk.ts';
-import { sedObjection } from '../../../../src/shell/sed.ts';
+import { unprovenSedPart } from '../../../../src/shell/sed.ts';
 import { known, wordOf } from '../../../../src/shell/word.ts';
 import { scriptsOf } from '../preset-cases.ts';
 import { subject, word } from '../words.ts';
 
 /* The readers of sed, awk and find. presets-real.test.ts gives the scripts that pass here to the real programs. */
 
-const mismatchOf = (command: string): Miss | undefined => readOnlyMismatch(subject(command).words, false);
+const mismatchOf = (command: string): Mismatch | undefined => readOnlyMismatch(subject(command).words, false);
 const notKnown = (text: string): string =>
   `the value of ${text} is not known, and could be an option or operand that writes or runs something`;
 
 describe.each([
-  ['sed', sedObjection],
-  ['awk', awkObjection],
+  ['sed', unprovenSedPart],
+  ['awk', unprovenAwkPart],
 ] as const)('the reader of %s', (language, unprovenPart) => {
   it.each(scriptsOf(language).map(({ script, rest }) => [script, rest] as const))(
     'in %j stops at %j',
@@ -103,7 +103,7 @@ describe('a file for awk, which gawk may take for a socket', () => {
 });
 
 describe('the reader of find', () => {
-  const read = (args: string): Miss | undefined => findMismatch(subject(args).words);
+  const read = (args: string): Mismatch | undefined => findMismatch(subject(args).words);
 
   it.each([
     '-L . ./$x ~ /a/* ! ( -empty -o -name a ) -print0',
@@ -159,6 +159,6 @@ describe('the reader of find', () => {
 });
 
 it("no line goes on after a label, which to BSD's sed ends the line", () => {
-  expect(sedObjection('s|x|\\\nw m|;:a')).toBeUndefined();
-  for (const label of [':a', 'ba', 'ta']) expect(sedObjection(`${label};s|x|\\\nw m|`)).toBe('s|x|\\\nw m|');
+  expect(unprovenSedPart('s|x|\\\nw m|;:a')).toBeUndefined();
+  for (const label of [':a', 'ba', 'ta']) expect(unprovenSedPart(`${label};s|x|\\\nw m|`)).toBe('s|x|\\\nw m|');
 });

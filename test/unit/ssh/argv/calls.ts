@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { readBareCommand } from '../../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../../src/shell/bare-command.ts';
 import { known, textOf, type Word } from '../../../../src/shell/word.ts';
 import { readCall } from '../../../../src/ssh/argv/call.ts';
 import type { CallReading, OptionPolicy, Remote, SshOption } from '../../../../src/ssh/argv/invocation.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readBareCommand } from '../../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../../src/shell/bare-command.ts';
 import { known, textOf, wordOf } from '../../../../src/shell/word.ts';
 import { readServerCall, type ServerReading } from '../../../../src/ssh/argv/server-call.ts';
 import { rows } from './calls.ts';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { readBareCommand } from '../../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../../src/shell/bare-command.ts';
 import { readCall } from '../../../../src/ssh/argv/call.ts';
 import { NO_POLICY, read, rows, summary } from './calls.ts';
 
-const OWN_MACHINE = { ...NO_POLICY, standIn: true };
+const OWN_MACHINE = { ...NO_POLICY, shim: true };
 
 test.each([
   ['hopgate ssh h id', undefined],

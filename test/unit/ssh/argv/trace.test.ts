@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readBareCommand } from '../../../../src/shell/bare.ts';
+import { readBareCommand } from '../../../../src/shell/bare-command.ts';
 import { wordOf } from '../../../../src/shell/word.ts';
 import { remoteText } from '../../../../src/ssh/argv/remote-text.ts';
 import { traceOf } from '../../../../src/ssh/argv/trace.ts';

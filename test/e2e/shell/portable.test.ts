@@ -3,7 +3,7 @@ import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { whyNotAlike, withKnownShell } from '../../../src/shell/alike.ts';
+import { whyNotPortable, withKnownShell } from '../../../src/shell/portable.ts';
 import { seal, unseal } from '../../../src/shell/envelope.ts';
 import { fuzz } from '../../fuzz/runs.ts';
 import { r } from '../../unit/shell/reading.ts';
@@ -33,7 +33,7 @@ describe('all shells read alike', () => {
     ...[r`find . -exec a {} \;`, 'cd /srv && echo ok', 'test -f a || exit 1', 'which a', 'true'],
     ...[r`rsync --server --sender -logDtpre.iLsfxCIvu . a\ b/*.log`, 'scp -r -f a/[bc]?'],
   ])('%j', (text) => {
-    expect(whyNotAlike(text)).toBeUndefined();
+    expect(whyNotPortable(text)).toBeUndefined();
   });
 });
 
@@ -76,7 +76,7 @@ describe('they may differ on', () => {
       'this order of operators',
     ]),
   ])('%j', (text, why) => {
-    expect(whyNotAlike(text)).toBe(why);
+    expect(whyNotPortable(text)).toBe(why);
   });
 });
 
@@ -110,7 +110,7 @@ describe('each name that a shell takes for its own is refused, unless it is know
   ])('%s', (_, list) => {
     const names = list().trim().split(/\s+/);
     expect(names).toContain('eval');
-    const passed = names.filter((name) => whyNotAlike(`${name} a`) === undefined);
+    const passed = names.filter((name) => whyNotPortable(`${name} a`) === undefined);
     expect(passed.filter((name) => !HARMLESS.includes(name) && !SAME.includes(name))).toEqual([]);
   });
 });
@@ -147,7 +147,7 @@ test('the real shells make the same commands of a text that is alike', { timeout
     // No other program runs, and no file is opened.
     .filter(
       (text) =>
-        whyNotAlike(text) === undefined &&
+        whyNotPortable(text) === undefined &&
         !/[;|\n](?![| ]*(?:cc |$))|\s[<>]/.test(text.replace(/\\.|'[^']*'|"[^"]*"/gs, 'k')),
     );
   const { numRuns, seed } = fuzz(400);
@@ -196,6 +196,6 @@ test('a newline and a percent sign take two bytes in the envelope', () => {
 
 test('what a refusal says to send is alike, and runs the text', () => {
   const sent = withKnownShell(r`aa 'b!c' \\ 2>&1`).replace('send this as the command: ', '');
-  expect(whyNotAlike(sent)).toBeUndefined();
+  expect(whyNotPortable(sent)).toBeUndefined();
   expect(argvs('tcsh', sent)).toEqual([['aa', 'b!c', '\\']]);
 });

@@ -76,7 +76,7 @@ function wordAt(text: string, at: number): string {
 }
 
 /** The first construct that those shells may read differently. Undefined if there is none. */
-export function whyNotAlike(text: string): string | undefined {
+export function whyNotPortable(text: string): string | undefined {
   const pattern = /^(?:[\w./-]*\/)?(?:rsync --server|scp(?: -[dpqrv])* -[dpqrv]*[ft]) [^;&|\n]*$/.test(text)
     ? TRANSFER_TOKEN
     : TOKEN;

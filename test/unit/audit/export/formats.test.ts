@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { fieldsOf } from '../../../src/audit/export/formats/facts.ts';
-import { FORMATS, type Format } from '../../../src/audit/export/formats/format.ts';
-import { DIALECTS } from '../../../src/audit/export/sinks/dialects.ts';
-import { itemOf, linesOf, render } from '../../../src/audit/export/sinks/truncate.ts';
-import { framed, messagesOf } from '../../../src/audit/export/sinks/rfc5424.ts';
+import { fieldsOf } from '../../../../src/audit/export/formats/facts.ts';
+import { FORMATS, type Format } from '../../../../src/audit/export/formats/format.ts';
+import { DIALECTS } from '../../../../src/audit/export/sinks/dialects.ts';
+import { itemOf, linesOf, render } from '../../../../src/audit/export/sinks/truncate.ts';
+import { framed, messagesOf } from '../../../../src/audit/export/sinks/rfc5424.ts';
 import { entryOf, FUZZ } from './sinks-fixture.ts';
 
 const TIME = '2030-01-31T12:00:00.250Z';

@@ -1,17 +1,17 @@
 import { textOf, type Word } from '../../shell/word.ts';
 
 /** Why a command is outside `@read-only`, worded for the agent that reads the refusal. */
-export interface Miss {
+export interface Mismatch {
   readonly why: string;
   readonly try?: string;
 }
 
-export function sentWord(word: Word | string): Miss {
+export function sentWord(word: Word | string): Mismatch {
   const text = typeof word === 'string' ? word : textOf(word);
   return { why: `the value of ${text} is not known, and could carry data over the network`, try: `write out ${text}` };
 }
 
-export function unknownWord(word: Word | string, dashes = false): Miss {
+export function unknownWord(word: Word | string, dashes = false): Mismatch {
   const text = typeof word === 'string' ? word : textOf(word);
   return {
     why: `the value of ${text} is not known, and could be an option or operand that writes or runs something`,

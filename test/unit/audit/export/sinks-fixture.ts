@@ -4,11 +4,11 @@ import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import type { AddressInfo, Server } from 'node:net';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { itemOf } from '../../../src/audit/export/sinks/truncate.ts';
-import { Feed } from '../../../src/audit/export/sinks/feed.ts';
-import type { Sink } from '../../../src/audit/export/sinks/transport.ts';
-import { tempFolder } from '../../support/paths.ts';
-import { decision } from './records.ts';
+import { itemOf } from '../../../../src/audit/export/sinks/truncate.ts';
+import { Feed } from '../../../../src/audit/export/sinks/feed.ts';
+import type { Sink } from '../../../../src/audit/export/sinks/transport.ts';
+import { tempFolder } from '../../../support/paths.ts';
+import { decision } from '../records.ts';
 
 export const FUZZ = { numRuns: Number(process.env.FUZZ_RUNS ?? 200), seed: Number(process.env.FUZZ_SEED ?? 1) };
 
@@ -42,7 +42,7 @@ export function certificateFor(name: string): { key: string; cert: string } {
 /** A log, and feeds from it that share one cursor file. */
 export class SinkFixture {
   readonly folder = tempFolder();
-  readonly bookmarkFile = join(this.folder, 'sinks', 'test.json');
+  readonly cursorFile = join(this.folder, 'sinks', 'test.json');
   readonly said: string[] = [];
   log = join(this.folder, 'audit.jsonl');
   #seq = 0;
@@ -56,7 +56,7 @@ export class SinkFixture {
     const feed = new Feed({
       sink: { name: 'test', format: 'json', facility: 'authpriv', ...sink },
       log: this.log,
-      bookmarkFile: this.bookmarkFile,
+      cursorFile: this.cursorFile,
       say: (text) => this.said.push(text),
       settleMs,
     });
