@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { makeClient } from '../support/client.ts';
 import { makeCertificate, makeKey } from '../support/keys.ts';
 import { tempFolder } from '../support/paths.ts';
+import { freePort } from '../support/ports.ts';
 import { run } from '../support/process.ts';
 import { startSshd, type Sshd } from '../support/sshd.ts';
 
@@ -52,4 +53,10 @@ test('it stops, and starts again on the same port', async () => {
 
 test('a bad config is reported in the words of sshd', async () => {
   await expect(startSshd({ config: ['NoSuchKeyword yes'] })).rejects.toThrow('NoSuchKeyword');
+});
+
+test('no port is handed out twice in a run', async () => {
+  const ports = new Set<number>();
+  for (let count = 0; count < 600; count++) ports.add(await freePort());
+  expect(ports.size).toBe(600);
 });

@@ -112,7 +112,14 @@ function writeLauncher(tree: string, program: string): void {
     const present = folders.filter((folder) => existsSync(join(tree, folder)));
     return present.length > 0 ? [`export ${name}="${present.map((folder) => `$tree/${folder}`).join(':')}"`] : [];
   });
-  const script = ['#!/bin/sh', 'tree=${0%/launch/*}', ...variables, `exec ${commandFor(tree, program)} "$@"`];
+  // An unpacked package has no bytecode. Python must be allowed to store it, or it compiles ansible at every start.
+  const script = [
+    '#!/bin/sh',
+    'tree=${0%/launch/*}',
+    'unset PYTHONDONTWRITEBYTECODE',
+    ...variables,
+    `exec ${commandFor(tree, program)} "$@"`,
+  ];
   mkdirSync(join(tree, 'launch'));
   writeFileSync(join(tree, 'launch', basename(program)), `${script.join('\n')}\n`, { mode: 0o755 });
 }
