@@ -16,7 +16,7 @@ export const AREAS: Readonly<Record<string, Area>> = {
     code: ['src/shell/**'],
     tests: [
       ...unit('shell/', 'judge/judge', 'judge/shell', 'judge/login-shell', 'judge/containers'),
-      ...unit('policy/presets/matching', 'policy/presets.test'),
+      ...unit('policy/presets/matching', 'policy/presets/presets.test'),
       'test/e2e/shell/',
     ],
   },
