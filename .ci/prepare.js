@@ -54,7 +54,10 @@ function copyDependencies(destination) {
  * registry, ssh2 and its optional cpu-features would run node-gyp, which downloads Node's headers. So the package
  * carries ssh2 with it (bundleDependencies), and this takes both out of that copy's package.json.
  */
-function dropNativeBuildOfSsh2() {
+function trimSsh2() {
+  // Secret scanners would flag the private keys in these.
+  for (const folder of ['test', 'examples'])
+    rmSync(join(root, 'node_modules/ssh2', folder), { recursive: true, force: true });
   const file = join(root, 'node_modules/ssh2/package.json');
   const manifest = JSON.parse(readFileSync(file, 'utf8'));
   delete manifest.scripts;
@@ -73,5 +76,5 @@ if (installed) {
 }
 node('.ci/install.js');
 node('--import', 'tsx', 'tools/build/main.ts');
-dropNativeBuildOfSsh2();
+trimSsh2();
 if (installed) copyDependencies(installed);

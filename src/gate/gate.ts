@@ -22,7 +22,7 @@ export type Executor = (permit: Permit) => Promise<RunResult>;
 
 /**
  * The life of a request, behind every door: identify, judge, hold, record the decision, check again, run, and record
- * the end. Only `execute` ever sees a permit.
+ * the end. The permit goes to `execute`, and is never returned.
  */
 export async function handleRequest(incoming: IncomingRequest, gate: GateContext, execute: Executor): Promise<Outcome> {
   const requestId = newRequestId(new Date());

@@ -73,6 +73,7 @@ export class PermitCopy extends PermitTerms {
     this.policy = policy;
     this.approvedStdin = input;
     this.#record = record;
+    this.freeze();
   }
 
   recordFileOperation(operation: FileOperation): Reason | undefined {

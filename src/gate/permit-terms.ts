@@ -5,6 +5,12 @@ import type { Request } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { ApprovedStdin } from './request-state.ts';
 
+/** A Buffer cannot be frozen. */
+function freezeDeeply(value: unknown): void {
+  if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return;
+  Object.values(Object.freeze(value)).forEach(freezeDeeply);
+}
+
 /** All that an executor reads. The private field keeps an object of the same shape from passing for a permit. */
 export abstract class PermitTerms {
   abstract readonly request: Pick<Request, 'id' | 'pty' | 'env'> & Partial<Pick<Request, 'caller'>>;
@@ -22,6 +28,12 @@ export abstract class PermitTerms {
   start(): void {
     if (this.#started) throw new Error('this permit has already been used');
     this.#started = true;
+  }
+
+  /** The last step of a constructor. From then on no code can change what runs, or replace a method. */
+  protected freeze(): void {
+    for (const part of [this.request, this.plan, this.approvedStdin]) freezeDeeply(part);
+    Object.freeze(this);
   }
 
   /** Records one operation of a transfer. Returns the reason if it could not, and then the operation must not go on. */

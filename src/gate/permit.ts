@@ -44,6 +44,7 @@ export class Permit extends PermitTerms {
     this.#state = state;
     this.#judgement = judgement;
     this.#gate = gate;
+    this.freeze();
   }
 
   get incoming(): IncomingRequest {

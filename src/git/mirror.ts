@@ -11,12 +11,14 @@ import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
 export interface Scratch extends Repository {
   /** A private folder beside it. */
   readonly folder: string;
-  /** The same repository, with the gateway's credential in reach. Never for anything that reads what an agent sent. */
-  readonly connected: Repository;
-  readonly url: string;
   readonly refs: ReadonlyMap<string, string>;
   /** Upstream refs that stand for other refs, HEAD among them. */
   readonly symbolic: ReadonlyMap<string, string>;
+}
+
+/** The scratch repository with the gateway's credential in reach. Only `publish` is given it. */
+export interface ConnectedScratch extends Repository {
+  readonly url: string;
 }
 
 export interface Access {
@@ -63,7 +65,10 @@ export class Mirrors {
   }
 
   /** Brings the mirror up to date, and lends a frozen view of it for as long as `use` runs. */
-  async withScratch<Result>(access: Access, use: (scratch: Scratch) => Promise<Result>): Promise<Result> {
+  async withScratch<Result>(
+    access: Access,
+    use: (scratch: Scratch, connected: ConnectedScratch) => Promise<Result>,
+  ): Promise<Result> {
     const { url, objectFormat } = access.repo;
     const dir = join(
       this.#folder,
@@ -80,10 +85,10 @@ export class Mirrors {
     const folder = await mkdtemp(join(this.#folder, 'push-'));
     mirror.users++;
     try {
-      return await use(await inTurn(() => snapshot(access, dir, folder)));
+      return await use(...(await inTurn(() => snapshot(access, dir, folder))));
     } finally {
       await rm(folder, { recursive: true, force: true, maxRetries: 3 });
-      // Collecting garbage could take objects from under a scratch repository. A later borrower waits for its turn.
+      // Collecting garbage could take objects from under a scratch repository. A later push waits for its turn.
       const repository = { dir, env: cleanEnvironment(access.path) };
       if (--mirror.users === 0)
         void inTurn(() =>
@@ -105,7 +110,7 @@ export class Mirrors {
   }
 }
 
-async function snapshot(access: Access, mirrorDir: string, folder: string): Promise<Scratch> {
+async function snapshot(access: Access, mirrorDir: string, folder: string): Promise<[Scratch, ConnectedScratch]> {
   const { repo, signal } = access;
   const [env, connectedEnv] = [cleanEnvironment(access.path), await connectedEnvironment(access, folder)];
   const [dir, mirror] = [join(folder, 'scratch.git'), { dir: mirrorDir, env: connectedEnv }];
@@ -128,5 +133,8 @@ async function snapshot(access: Access, mirrorDir: string, folder: string): Prom
   await writeFile(join(dir, 'objects/info/alternates'), `${join(mirrorDir, 'objects')}\n`);
   await writeFile(join(dir, 'packed-refs'), lines.map((line) => `${line}\n`).join(''));
   const [refs, symbolic] = [pairs(lines, /^(\S+) (.+)$/), pairs(await listing, /^ref: (.+)\t(.+)$/)];
-  return { dir, env, folder, connected: { dir, env: connectedEnv }, url: repo.url, refs, symbolic };
+  return [
+    { dir, env, folder, refs, symbolic },
+    { dir, env: connectedEnv, url: repo.url },
+  ];
 }

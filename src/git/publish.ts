@@ -3,7 +3,7 @@ import type { Permit } from '../gate/gate.ts';
 import type { RefUpdate } from '../model/request.ts';
 import { errorMessageOf, tryGit, type Output } from './command.ts';
 import { isAbsent } from './inspect.ts';
-import type { Scratch } from './mirror.ts';
+import type { ConnectedScratch } from './mirror.ts';
 
 export interface PublishResult {
   readonly results: readonly (RefUpdate & Pick<PushRecord, 'result' | 'detail'>)[];
@@ -25,8 +25,8 @@ function statusesIn({ stdout }: Output): Map<string, readonly [string, string]> 
 }
 
 /** After a lost connection only the upstream knows what happened. */
-async function reconcile(scratch: Scratch, { ref, old, new: tip }: RefUpdate): Promise<PushRecord['result']> {
-  const { status, stdout } = await tryGit(scratch.connected, ['ls-remote', '--', scratch.url, ref]);
+async function reconcile(scratch: ConnectedScratch, { ref, old, new: tip }: RefUpdate): Promise<PushRecord['result']> {
+  const { status, stdout } = await tryGit(scratch, ['ls-remote', '--', scratch.url, ref]);
   const now = stdout
     .toString()
     .split('\n')
@@ -40,7 +40,7 @@ async function reconcile(scratch: Scratch, { ref, old, new: tip }: RefUpdate): P
  * Sends exactly the permitted updates upstream, each only if the ref is still where it was. git packs what the refs
  * reach, so no other object that the agent sent goes along.
  */
-export async function publish(permit: Permit, scratch: Scratch): Promise<PublishResult> {
+export async function publish(permit: Permit, scratch: ConnectedScratch): Promise<PublishResult> {
   permit.start();
   const { plan } = permit;
   if (plan.kind !== 'publish' || plan.updates.length === 0) throw new Error('this permit is not for publishing');
@@ -56,7 +56,7 @@ export async function publish(permit: Permit, scratch: Scratch): Promise<Publish
     '--recurse-submodules=no',
     ...(updates.length > 1 ? ['--atomic'] : []),
   ];
-  const output = await tryGit(scratch.connected, ['push', ...flags, ...leases, '--', scratch.url, ...specs]);
+  const output = await tryGit(scratch, ['push', ...flags, ...leases, '--', scratch.url, ...specs]);
 
   const statuses = statusesIn(output);
   const results = [];

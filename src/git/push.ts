@@ -12,7 +12,7 @@ import { visible } from '../model/text.ts';
 import type { Upstream } from '../run/upstream.ts';
 import { inspect } from './inspect.ts';
 import { Mirrors, type Scratch } from './mirror.ts';
-import { publish } from './publish.ts';
+import { publish, type PublishResult } from './publish.ts';
 import { receive, type Rejections, type RequestedUpdate } from './receive.ts';
 import { repack } from './repack.ts';
 import { review } from './review.ts';
@@ -25,7 +25,7 @@ export interface PushContext {
 
 /** A push that has been received into a scratch repository. */
 interface ReceivedPush extends PushContext {
-  /** How the push arrived. It goes through the gate a second time, now that it is known what it would do. */
+  /** The first request, which goes through the gate again. Its `stopped` keeps a stopped push from being published. */
   readonly incoming: IncomingRequest;
   readonly agent: string;
   readonly repo: string;
@@ -72,7 +72,7 @@ export class PushGate {
         path: policy.local.path,
         signal,
       };
-      const status = await this.#mirrors.withScratch(access, (scratch) =>
+      const status = await this.#mirrors.withScratch(access, (scratch, connected) =>
         receive(scratch, {
           client,
           signal,
@@ -87,7 +87,8 @@ export class PushGate {
               requested,
               complete,
             };
-            const answer = await judgeAndPublish(push);
+            const publishWith = (second: Permit): Promise<PublishResult> => publish(second, connected);
+            const answer = await judgeAndPublish(push, publishWith);
             exitCode = answer.exitCode;
             return answer.rejections;
           },
@@ -102,12 +103,15 @@ export class PushGate {
   }
 }
 
-async function judgeAndPublish(push: ReceivedPush): Promise<{ rejections: Rejections; exitCode: number }> {
+async function judgeAndPublish(
+  push: ReceivedPush,
+  publishWith: (permit: Permit) => Promise<PublishResult>,
+): Promise<{ rejections: Rejections; exitCode: number }> {
   const rejectAll = (why: string): Rejections => new Map(push.requested.map(({ ref }) => [ref, `hopgate: ${why}`]));
   let rejections = rejectAll('not published');
   // Once publishing has begun it is never stopped, since its outcome would then be unknown.
   const outcome = await handleRequest(await secondRequest(push), push.gate, async (permit) => {
-    rejections = await publishAndRecord(permit, push);
+    rejections = reportPublished(permit, await publishWith(permit), push);
     return { kind: 'exit', code: rejections.size > 0 ? 1 : EXIT.ok };
   });
   const { result, stderr } = replyTo(outcome);
@@ -142,8 +146,12 @@ async function secondRequest(push: ReceivedPush): Promise<IncomingRequest> {
   }
 }
 
-async function publishAndRecord(permit: Permit, { gate, client, scratch, repo }: ReceivedPush): Promise<Rejections> {
-  const { results, messages } = await publish(permit, scratch);
+/** Records what became of each ref, and passes on what the upstream said. */
+function reportPublished(
+  permit: Permit,
+  { results, messages }: PublishResult,
+  { gate, client, repo }: ReceivedPush,
+): Rejections {
   const { id: requestId, caller } = permit.request;
   const about = { event: 'push', requestId, agent: caller.agent, instance: caller.instance, target: repo } as const;
   const unrecorded = results.flatMap((result) => record(gate.log, { ...about, ...result }) ?? []);

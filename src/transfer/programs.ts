@@ -22,7 +22,11 @@ export type StartProgram = (choice: ProgramChoice) => Promise<Program>;
 
 /** Throws if the plan does not cover the choice. */
 export function actionFor(plan: Plan, choice: ProgramChoice): Action {
-  if (choice.kind === 'planned') return plan.action;
+  if (choice.kind === 'planned') {
+    if (plan.kind === 'transfer' && plan.scope.within.length > 0)
+      throw new Error('a transfer under "files" must be filtered');
+    return plan.action;
+  }
   if (plan.kind !== 'transfer') throw new Error('the plan is not a transfer');
   if (choice.kind === 'sftp') return { kind: 'subsystem', name: 'sftp' };
 

@@ -67,11 +67,7 @@ describe.each<[string, Tool]>(Object.entries(TOOLS))("the event of %s's hook", (
 
   test('passes unjudged only if it names another tool', () =>
     forAllBothWays(nearJson(awkwardText.map(eventOf)), async (event) => {
-      const read = await attempt(
-        () => commandIn(event, tool),
-        refusal('bad-encoding'),
-        saying(/^the (hook's input|command) /),
-      );
+      const read = await attempt(() => commandIn(event, tool), refusal('bad-encoding'), refusal('internal-error'));
       if ('refused' in read) return false;
       if (read.value === undefined) expect(JSON.parse(event.toString())).not.toMatchObject({ tool_name: tool.shell });
       else expect(Buffer.from(read.value).toString()).toBe(read.value);

@@ -76,6 +76,7 @@ const inputs = await Promise.all([
   emit({ ...FOR_NODE, entryPoints: ['tools/build/postinstall.ts'], outfile: join(DIST, 'postinstall.cjs') }),
 ]);
 const packages = bundledPackages(ROOT, inputs.flat());
-replaceFile(join(DIST, 'sbom.cdx.json'), sbomOf(readManifest(ROOT), packages, EXTERNAL));
+const external = EXTERNAL.map((name) => readManifest(join(ROOT, 'node_modules', name)));
+replaceFile(join(DIST, 'sbom.cdx.json'), sbomOf(readManifest(ROOT), packages, external));
 replaceFile(join(DIST, 'THIRD-PARTY-NOTICES.txt'), noticesOf(packages));
 await makeCodeCaches(ROOT);

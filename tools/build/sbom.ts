@@ -13,19 +13,19 @@ function componentOf({ name, version, license }: { name: string; version?: strin
 }
 
 /**
- * A CycloneDX 1.6 bill of materials. `external` names the dependencies that npm installs and hopgate loads from there,
- * whose versions the build cannot know. There is no time or serial number, so the same source gives the same file.
+ * A CycloneDX 1.6 bill of materials. `external` holds the dependencies that npm installs and hopgate loads from there.
+ * There is no time or serial number, so the same source gives the same file.
  */
-export function sbomOf(manifest: Manifest, packages: readonly BundledPackage[], external: readonly string[]): string {
+export function sbomOf(manifest: Manifest, packages: readonly BundledPackage[], external: readonly Manifest[]): string {
   const refs = new Map(packages.map(({ name, version }) => [name, purlOf(name, version)]));
   const bundled = packages.map((each) => ({
     ...componentOf(each),
     pedigree: PATCHED.has(each.name) ? { notes: PATCHED.get(each.name) } : undefined,
     components: each.embedded.length > 0 ? each.embedded.map(componentOf) : undefined,
   }));
-  const installed = external.map((name) => ({
-    ...componentOf({ name }),
-    description: 'Not bundled. `npm sbom --omit dev` lists the installed version and its dependencies.',
+  const installed = external.map((each) => ({
+    ...componentOf(each),
+    description: 'Not bundled. npm installs it, and chooses the versions of its own dependencies.',
   }));
   const bom = {
     bomFormat: 'CycloneDX',
@@ -36,7 +36,7 @@ export function sbomOf(manifest: Manifest, packages: readonly BundledPackage[], 
     dependencies: [
       {
         ref: purlOf(manifest.name, manifest.version),
-        dependsOn: [...refs.values(), ...external.map((name) => purlOf(name))],
+        dependsOn: [...refs.values(), ...external.map(({ name, version }) => purlOf(name, version))],
       },
       ...packages.map(({ name, version, dependencies }) => ({
         ref: purlOf(name, version),

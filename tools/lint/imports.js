@@ -59,9 +59,8 @@ function fileProblem(file, target, typesOnly) {
 export const imports = {
   create(context) {
     const file = relative(SOURCE, context.filename);
-    const check = (node) => {
-      if (!node.source) return;
-      const specifier = node.source.value;
+    const check = (node, source) => {
+      const specifier = source?.value;
       const typesOnly = (node.importKind ?? node.exportKind) === 'type' || node.type === 'TSImportType';
       let message;
       if (typeof specifier !== 'string') message = 'Name the module with a plain string, so that it can be checked.';
@@ -73,7 +72,12 @@ export const imports = {
       Program(node) {
         if (layerOf(file) < 0) context.report({ node, message: 'Give this folder its place in LAYERS.' });
       },
-      'ImportDeclaration, ImportExpression, TSImportType, ExportNamedDeclaration, ExportAllDeclaration': check,
+      'ImportDeclaration, ImportExpression, TSImportType, ExportNamedDeclaration, ExportAllDeclaration'(node) {
+        if (node.source) check(node, node.source);
+      },
+      'CallExpression:matches([callee.name="require"], [callee.property.name="getBuiltinModule"])'(node) {
+        check(node, node.arguments[0]);
+      },
     };
   },
 };

@@ -41,6 +41,8 @@ export const LIBRARIES = {
   pg: ['approvals/'],
   diff: ['console/'],
   'node:fs': LAYERS.map((folder) => `${folder}/`).filter((folder) => !PURE.includes(folder)),
+  // It has createRequire, which would load a module unseen.
+  'node:module': ['cli/source-map.ts'],
   'node:child_process': ['run/', 'git/', 'shim/', 'doctor/', 'setup/', 'audit/head.ts', 'audit/syslog.ts'],
 };
 

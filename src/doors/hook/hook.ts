@@ -1,4 +1,5 @@
 import { judgeInTime } from '../../gate/time-limit.ts';
+import { Refusal } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import { offlineRequest } from '../../model/request.ts';
 import { decodeUtf8 } from '../../model/text.ts';
@@ -24,15 +25,17 @@ export function commandIn(event: Uint8Array, { shell }: Tool): string | undefine
   try {
     data = JSON.parse(text);
   } catch {
-    throw new Error("the hook's input is not JSON");
+    throw new Refusal('internal-error', "the hook's input is not JSON");
   }
   const name = member(data, 'tool_name');
   const command = member(shell === undefined ? data : member(data, 'tool_input'), 'command');
-  if (shell !== undefined && typeof name !== 'string') throw new Error("the hook's input has no tool_name");
+  if (shell !== undefined && typeof name !== 'string')
+    throw new Refusal('internal-error', "the hook's input has no tool_name");
   // A tool that we do not know by name may run commands too. Codex puts a patch in that member.
   if (name !== shell && shell !== undefined && (command === undefined || name === 'apply_patch')) return undefined;
-  if (typeof command !== 'string') throw new Error("the hook's input has no command as text");
-  if (/\p{Cs}/u.test(command)) throw new Error('the command has half of a surrogate pair, and so no certain bytes');
+  if (typeof command !== 'string') throw new Refusal('internal-error', "the hook's input has no command as text");
+  if (/\p{Cs}/u.test(command))
+    throw new Refusal('internal-error', 'the command has half of a surrogate pair, and so no certain bytes');
   return command;
 }
 

@@ -118,7 +118,8 @@ export function logIn(
     },
   });
   void transport.closed.then(() => {
-    service.debug?.(`connection from ${source} closed${who ? '' : ' without a login'}`);
+    const refused = [...new Set(failures.map(({ reason }) => ` (${reason.code})`))].join('');
+    service.debug?.(`connection from ${source} closed${who ? '' : ` without a login${refused}`}`);
     clearTimeout(timer);
     for (const { login, reason } of failures) recordLogin('login-failed', login, { agent: null, reasons: [reason] });
   });

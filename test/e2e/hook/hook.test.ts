@@ -98,7 +98,9 @@ describe('every error blocks', () => {
     [eventOf('claude', 'ls \ud800'), 'surrogate'],
     [Buffer.from([0x22, 0xff, 0x22]), 'bad-encoding'],
   ])('in the event %s', (input, part) => {
-    expect(hook('claude', input)).toEqual(blocked(part));
+    const result = hook('claude', input);
+    expect(result).toEqual(blocked(part));
+    expect(result.stderr).not.toContain('    at ');
   });
 
   it.each([

@@ -102,6 +102,11 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
     expect(installed.filter(({ scripts }) => scripts?.install).map(({ name }) => name)).toEqual([]);
   });
 
+  test("the package has ssh2's code, and not the private keys of its tests", () => {
+    const files = fs.readdirSync(join(home, 'node_modules/ssh2'));
+    expect(['lib', 'test', 'examples'].filter((name) => files.includes(name))).toEqual(['lib']);
+  });
+
   test.runIf(!isGlobal)('npm sbom lists the bundled packages', async () => {
     const { stdout } = await run('npm', ['sbom', '--omit', 'dev', '--sbom-format', 'cyclonedx'], {
       cwd: folder,

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { hopgateBin } from '../../support/paths.ts';
 import { start } from '../../support/process.ts';
-import { bot, startProxyFixture } from './fixture.ts';
+import { bot, startProxyFixture, upstream } from './fixture.ts';
 
 test('serve follows each request on its stderr, but only with --debug', async () => {
   const { proxy, app } = await startProxyFixture();
@@ -26,4 +26,7 @@ test('serve follows each request on its stderr, but only with --debug', async ()
     'connection from 127.0.0.1 closed',
   ]);
   expect(log).not.toContain('hunter2');
+
+  await proxy.client(upstream, 'app').ssh('true');
+  await expect.poll(() => log).toContain('closed without a login (agent-unknown)');
 });

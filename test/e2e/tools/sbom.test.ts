@@ -20,9 +20,9 @@ test("the SBOM passes CycloneDX's own schema", async () => {
   expect(await validator.validate(read('sbom.cdx.json').replace('"library"', '"libary"'))).not.toBeNull();
 });
 
-test('the SBOM lists the dependencies of package.json, and each bundled one at its pinned version', () => {
+test('the SBOM lists the dependencies of package.json, each at its pinned version', () => {
   const listed = Object.fromEntries(components().map(({ name, version }) => [name, version]));
-  expect(listed).toStrictEqual({ ...manifest.dependencies, libsql: undefined, pg: undefined });
+  expect(listed).toStrictEqual(manifest.dependencies);
   expect(components().map(({ purl }) => purl)).toContain(`pkg:npm/%40noble/hashes@${listed['@noble/hashes'] ?? ''}`);
 });
 

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import type { Permit } from '../../../src/gate/gate.ts';
 import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
 import { setDate } from './clock.ts';
 import { LOCALLY, GateFixture, SFTP } from './fixture.ts';
@@ -69,4 +70,15 @@ test('without a reload nothing is judged again', async () => {
   const permit = await fixture.permit('echo hi');
   setDate(Date.parse('2101-01-01'));
   expect(permit.recheck()).toBeUndefined();
+});
+
+test.each<[string, (permit: Permit) => object, object]>([
+  ['its plan', (permit) => permit.plan, { action: { kind: 'shell' } }],
+  ['its command', (permit) => permit.plan.action, { command: 'rm x' }],
+  ['its host', (permit) => permit.plan.place, { host: 'other.example' }],
+  ['its variables', (permit) => permit.request.env, { BASH_ENV: 'x' }],
+  ['its methods', (permit) => permit, { start: () => undefined }],
+])('nothing can change %s', async (_, partOf, change) => {
+  const permit = await new GateFixture().permit('echo hi');
+  expect(() => Object.assign(partOf(permit), change)).toThrow(TypeError);
 });

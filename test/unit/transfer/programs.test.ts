@@ -3,8 +3,8 @@ import { judge } from '../../../src/judge/judge.ts';
 import { actionFor, type ProgramChoice } from '../../../src/transfer/programs.ts';
 import { policyWith, requestFor } from '../../support/verdicts.ts';
 
-function actionOf(command: string, choice: ProgramChoice) {
-  const { plan } = judge(requestFor('app', command), policyWith({ otherwise: 'allow' }));
+function actionOf(command: string, choice: ProgramChoice, rule: object = { otherwise: 'allow' }) {
+  const { plan } = judge(requestFor('app', command), policyWith(rule));
   if (!plan) throw new Error('There is no plan');
   return actionFor(plan, choice);
 }
@@ -23,4 +23,9 @@ test.each<[string, ProgramChoice, string]>([
   ['/usr/lib/openssh/sftp-server', { kind: 'copy', paths: ['/a'] }, 'an SFTP transfer has no command'],
 ])('a plan for %s does not cover %j', (command, choice, message) => {
   expect(() => actionOf(command, choice)).toThrow(message);
+});
+
+test("the agent's own scp command runs only where no rule states files", () => {
+  expect(actionOf('scp -t up', { kind: 'planned' })).toEqual({ kind: 'exec', command: 'scp -t up' });
+  expect(() => actionOf('scp -t up', { kind: 'planned' }, { files: { write: '/srv/**' } })).toThrow('must be filtered');
 });
