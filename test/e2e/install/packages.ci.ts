@@ -78,7 +78,9 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
 
   test('the package holds the product and nothing else', () => {
     const top = fs.readdirSync(home).filter((name) => name !== 'node_modules');
-    expect(top.sort()).toEqual('CHANGELOG.md LICENSE README.md bin config dist docs package.json systemd'.split(' '));
+    expect(top.sort()).toEqual(
+      'CHANGELOG.md CONTRIBUTING.md LICENSE README.md SECURITY.md bin config dist docs package.json systemd'.split(' '),
+    );
     const dist = fs.readdirSync(join(home, 'dist'));
     expect(dist).toEqual(expect.arrayContaining([...COMMANDS.keys()].map((name) => `${name}.js`)));
     expect(dist.filter((name) => !/\.js(\.cache|\.map)?$/.test(name))).toEqual([
