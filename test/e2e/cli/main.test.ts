@@ -90,12 +90,15 @@ describe("a crash's stack", () => {
     expect(frames.join()).not.toContain('forged');
   });
 
-  test('is not shown for a refusal, which does not read the map either', async () => {
+  test('is not shown for a refusal, and the map is read only for a crash', async () => {
     const spy = `const read = fs.readFileSync;
       fs.readFileSync = (file, ...rest) => (/\\.map$/.test(file) && fs.writeSync(1, 'read the map'), read(file, ...rest))`;
     const refused = await runWithFault(spy, ['force', '--config', join(tempFolder(), 'missing.yaml')]);
     expect(refused).toMatchObject({ status: 78, stdout: '' });
     expect(refused.stderr).toMatch(/^hopgate: .*\(policy-invalid\)\n$/);
+    // Node does this for many of its own errors.
+    const readsStack = 'process.stdout.write = () => new Error().stack';
+    expect(await runWithFault(`${spy}; ${readsStack}`, ['force', '--help'])).toMatchObject({ status: 0, stdout: '' });
     expect((await runWithFault(`${spy}; ${BROKEN_STDOUT}`, ['force', '--help'])).stdout).toBe('read the map');
   });
 });
