@@ -88,13 +88,14 @@ describe.each([true, false])('ansible with pipelining %s', (pipelining) => {
   const home = tempFolder();
   const { configFile } = proxy.client(key, 'unused');
 
-  function ansible(login: string, module: string, args = '') {
+  function ansible(login: string, module: string, args = '', retries = 0) {
     const env = {
       HOME: home,
       LC_ALL: 'C.UTF-8',
       ANSIBLE_PIPELINING: String(pipelining),
       ANSIBLE_SSH_ARGS: `-C -F ${configFile} -o ControlMaster=auto -o ControlPersist=2s`,
       ANSIBLE_SSH_CONTROL_PATH: join(home, '%%r'),
+      ANSIBLE_SSH_RETRIES: String(retries),
     };
     const host = ['all', '-i', 'server,', '-u', login, '-e', `ansible_python_interpreter=${python}`];
     return run(ansibleProgram, [...host, '-m', module, '-a', args], { env, cwd: home });
@@ -121,7 +122,9 @@ describe.each([true, false])('ansible with pipelining %s', (pipelining) => {
   });
 
   test('shows a refusal', async () => {
-    const { status, stdout } = await ansible('app', 'command', 'touch made');
+    // When a command ends without reading the pipelined module, ansible gives ssh 1 ms to exit, and then reports a
+    // broken pipe. That happens now and then with a plain sshd too.
+    const { status, stdout } = await ansible('app', 'command', 'touch made', 4);
     // Without pipelining ansible first makes a folder, and calls any failure of that step unreachable.
     const expected = pipelining ? { status: 2, outcome: 'FAILED' } : { status: 4, outcome: 'UNREACHABLE' };
     expect({ status, outcome: /\| ([A-Z]+)/.exec(stdout)?.[1] }).toEqual(expected);
