@@ -16,7 +16,8 @@ test('what it prints leads ssh and rsync through the bastion', async () => {
   const flags = [...LOGIN, '--identity', agentKey.file, '--known-hosts', knownHosts];
   const [block, env] = [await print(...flags, '--only', 'ssh_config'), await print(...flags, '--only', 'env')];
   writeFileSync(knownHosts, knownHostsLine(bastion));
-  writeFileSync(config, `${block.stdout}BatchMode yes\nIdentityAgent none\nUpdateHostKeys no\n`);
+  // OpenSSH 10 would warn that the tests' sshd offers no post-quantum key exchange.
+  writeFileSync(config, `${block.stdout}BatchMode yes\nIdentityAgent none\nUpdateHostKeys no\nLogLevel ERROR\n`);
   writeFileSync(profile, env.stdout);
   const script = `. ./profile && hopgate ssh -F printed app echo hi && RSYNC_RSH="$RSYNC_RSH -F printed" rsync profile app:${uploads}/`;
   const result = await client('sh', ['-c', script], { env: { HOPGATE_BASTION: undefined } });
