@@ -6,6 +6,7 @@ import { forget, forgetExpired, hasExpired, type MaskDetail } from './forget.ts'
 import { checkVersion, migrate } from './migrations.ts';
 import { postgresDriver } from './postgres.ts';
 import * as queries from './queries.ts';
+import * as revocationQueries from './revocation-queries.ts';
 import { sqliteDriver } from './sqlite.ts';
 import { withAnyText } from './text.ts';
 
@@ -93,9 +94,9 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail): 
     list: reading(queries.list),
     vote: writing(queries.vote),
     change: closing(queries.change),
-    revoke: closing(queries.revoke),
-    lift: writing(queries.lift),
-    revocations: reading(queries.revocations),
+    revoke: closing(revocationQueries.revoke),
+    lift: writing(revocationQueries.lift),
+    revocations: reading(revocationQueries.revocations),
     tidy,
     close: () =>
       (closed ??= Promise.allSettled(running).then(async () => {

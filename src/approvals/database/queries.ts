@@ -1,10 +1,8 @@
-import type { ApprovalRequest, Change, Draft, Revocation, Scope, State, Store } from '../store.ts';
+import type { ApprovalRequest, Change, Draft, Scope, State, Store } from '../store.ts';
 import type { Query, Row, Value } from './driver.ts';
+import { UNREVOKED } from './revocation-queries.ts';
 
 /* The statements of the store's methods. Those that write run alone (`Driver.write`), so what they read stays true. */
-
-const UNREVOKED = `NOT EXISTS (SELECT 1 FROM hopgate_revocations r
-  WHERE r.agent = hopgate_requests.agent AND (r.instance IS NULL OR r.instance = hopgate_requests.instance))`;
 
 function optional<Key extends string>(key: Key, value: Value | undefined): Partial<Record<Key, string>> {
   return typeof value === 'string' ? ({ [key]: value } as Record<Key, string>) : {};
@@ -93,31 +91,4 @@ export async function change(query: Query, id: string, wanted: Change, now: numb
     [id, from, now, to, expiresAt, closedBy, reason],
   );
   return changed.length > 0;
-}
-
-export async function revoke(query: Query, revocation: Revocation): Promise<void> {
-  const { agent, instance = null, by, at } = revocation;
-  await lift(query, revocation);
-  await query('INSERT INTO hopgate_revocations (agent, instance, revoked_by, revoked_at) VALUES ($1, $2, $3, $4)', [
-    agent,
-    instance,
-    by,
-    at,
-  ]);
-  // Expired ones too: by another gateway's clock they may have time left.
-  await query(
-    `UPDATE hopgate_requests SET state = 'void', closed_by = $3, reason = 'revoked'
-      WHERE state IN ('open', 'granted') AND agent = $1 AND (CAST($2 AS TEXT) IS NULL OR instance = $2)`,
-    [agent, instance, by],
-  );
-}
-
-export async function lift(query: Query, { agent, instance }: Scope): Promise<boolean> {
-  const sql = 'DELETE FROM hopgate_revocations WHERE agent = $1 AND instance IS NOT DISTINCT FROM $2 RETURNING agent';
-  return (await query(sql, [agent, instance ?? null])).length > 0;
-}
-
-export async function revocations(query: Query): Promise<Revocation[]> {
-  const rows = await query('SELECT * FROM hopgate_revocations ORDER BY revoked_at');
-  return rows.map((row) => ({ ...toScope(row), by: String(row.revoked_by), at: Number(row.revoked_at) }));
 }
