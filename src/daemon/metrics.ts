@@ -7,11 +7,10 @@ import { messageOf } from '../model/text.ts';
 import { DECISIONS } from '../model/verdict.ts';
 import type { MetricsSettings } from '../policy/policy.ts';
 import type { Service } from '../service/service.ts';
+import { healthProblems } from './health.ts';
 
 const MAX_CONNECTIONS = 32;
 const TIMEOUT_MS = 10_000;
-/** How long a failed record makes the gateway unhealthy. Without traffic, no later record could show its recovery. */
-const UNHEALTHY_MS = 30_000;
 
 /** Label values are names from the policy, which has none that needs escaping. */
 type Sample = readonly [labels: string, value: number | boolean];
@@ -31,8 +30,13 @@ function metricsOf(service: Service): string {
       return [`{agent="${agent}",decision="${decision}"}`, counters.decisions.get(agent)?.of(decision) ?? 0];
     }),
   );
+  const shed = service.shed.counts.map(({ limit, agent, count }): Sample => [
+    `{limit="${limit}",agent="${agent}"}`,
+    count,
+  ]);
   const families: [name: string, help: string, samples: Sample[]][] = [
     ['decisions_total', 'Decisions recorded. The agent is empty for a caller who was not identified.', decisions],
+    ['shed_total', 'Requests and connections that were refused, stopped or dropped for a limit.', shed],
     ['failed_logins_total', 'Keys tried by connections that never logged in.', one(counters.failedLogins)],
     ['sessions', 'Requests that are held or running.', one(service.requests.length)],
     ['connections', 'Connections that have logged in, through any door.', one(service.connections.size)],
@@ -48,18 +52,12 @@ function metricsOf(service: Service): string {
   return families.map((row) => family(...row)).join('');
 }
 
-/** A sink or a shared database that is down is no reason to take this gateway out of service. */
-function healthProblem({ stopping, counters }: Service): string | undefined {
-  if (stopping) return 'stopping';
-  return performance.now() - counters.failedAt > UNHEALTHY_MS ? undefined : 'the audit log cannot be written';
-}
-
 function answer(service: Service, method: string | undefined, path: string | undefined): [number, string] {
   if (method !== 'GET' && method !== 'HEAD') return [405, 'use GET\n'];
   if (path === '/metrics') return [200, metricsOf(service)];
   if (path !== '/healthz') return [404, 'try /metrics or /healthz\n'];
-  const ailment = healthProblem(service);
-  return [ailment === undefined ? 200 : 503, `${ailment ?? 'ok'}\n`];
+  const problems = healthProblems(service);
+  return problems.length === 0 ? [200, 'ok\n'] : [503, `${problems.join('\n')}\n`];
 }
 
 /** Returns its URL. It stays open while the service drains. Rejects with a Refusal. */

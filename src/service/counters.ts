@@ -1,5 +1,6 @@
 import type { AuditLog } from '../audit/log.ts';
 import { Tally } from '../model/tally.ts';
+import type { Shed } from './shed.ts';
 
 /** What went through the audit log since the start, for the metrics. */
 export class Counters {
@@ -10,10 +11,11 @@ export class Counters {
   /** When the log last failed, unless a record has been written since. */
   failedAt = -Infinity;
 
-  watching(log: AuditLog): AuditLog {
+  watching(log: AuditLog, shed: Shed): AuditLog {
     return {
       ...log,
       write: (record) => {
+        shed.countRecord(record);
         try {
           log.write(record);
         } catch (error) {

@@ -21,6 +21,7 @@ import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
 import { RecentRefusals } from './refusals.ts';
 import { withdrawnPin } from './reload.ts';
 import { loadSettings, type Settings } from './settings.ts';
+import { Shed } from './shed.ts';
 
 /** Writes a line to the service's stderr. */
 export function say(text: string): void {
@@ -39,6 +40,7 @@ export class Service implements GateContext {
   readonly sessions = new Tally();
   readonly pushGate = new PushGate();
   readonly counters = new Counters();
+  readonly shed = new Shed(say);
   readonly feeds = new Feeds(say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
@@ -187,7 +189,7 @@ export class Service implements GateContext {
 
   #load(before?: Settings): Service['settings'] {
     const next = loadSettings(this.#file, this.refusals, before);
-    const log = next.log === before?.log ? next.log : this.counters.watching(next.log);
+    const log = next.log === before?.log ? next.log : this.counters.watching(next.log, this.shed);
     return { ...next, log, feeds: planFeeds(next.policy) };
   }
 

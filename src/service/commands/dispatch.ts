@@ -55,6 +55,7 @@ async function dispatch<Who extends Caller | Approver>(
     if (error instanceof QueryUsageError)
       return { status: EXIT.usage, stderr: `hopgate: ${visible(error.message)}\nusage: ${name} ${command.usage}\n` };
     const reason = reasonOf(error);
+    query.service.shed.countReason(reason, 'agent' in query.who ? query.who.agent : '');
     return { status: exitFor(reason), stderr: formatReasons([reason]) };
   }
 }
