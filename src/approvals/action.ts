@@ -40,6 +40,8 @@ export type PinsOf = (target: Target, host: string) => readonly Buffer[];
 interface Facts {
   readonly judgement: Judgement;
   readonly stdin: Buffer;
+  /** Given where stdin may be too long to hash at once. */
+  readonly stdinSha256?: string;
   readonly account?: string;
   readonly pinsOf: PinsOf;
 }
@@ -57,7 +59,7 @@ function pushText({ updates }: Push): string {
 }
 
 /** Two requests have the same digest only if approving one is approving the other. */
-export function describeAction({ judgement, stdin, account, pinsOf }: Facts): {
+export function describeAction({ judgement, stdin, stdinSha256 = sha256(stdin), account, pinsOf }: Facts): {
   digest: string;
   detail: ActionDetail;
 } {
@@ -76,7 +78,7 @@ export function describeAction({ judgement, stdin, account, pinsOf }: Facts): {
     pty: request.pty || remote?.via?.tty === 'force',
     env: Object.fromEntries(Object.entries(request.env).sort(([a], [b]) => (a < b ? -1 : 1))),
     stdinBytes: stdin.length,
-    stdinSha256: sha256(stdin),
+    stdinSha256,
   };
   const terminal = request.pty ? (remote?.via?.tty ?? 'yes') : undefined;
   const digest = sha256(JSON.stringify(['action', agent, instance, action, terminal, exact, rulesText(judgement)]));

@@ -30,8 +30,13 @@ export function ensureDigestKey(auditFile: string): void {
  * there is no key.
  */
 export function keyedDigest(auditFile: string, text: string | Buffer): string | undefined {
+  return keyedHash(auditFile)?.update(text).digest('hex');
+}
+
+/** Like `keyedDigest`, for data that comes in parts. */
+export function keyedHash(auditFile: string): ReturnType<typeof createHmac> | undefined {
   const key = readKey(auditFile);
-  return key && createHmac('sha256', key).update(text).digest('hex');
+  return key && createHmac('sha256', key);
 }
 
 /** Returns a key for another purpose, which tells its holder nothing of the key beside the log. */

@@ -1,4 +1,4 @@
-import { DEFAULT_LIMITS } from '../model/limits.ts';
+import { withDefaults } from '../model/limits.ts';
 import { hasControl } from '../model/text.ts';
 import { parseOptionEntry } from '../ssh/argv/options.ts';
 import type { Report } from './errors.ts';
@@ -64,6 +64,6 @@ export function readSettings(
     local: readLocal(data.local, report),
     audit: data.audit && readAudit(data.audit, folder, report),
     listen: data.listen && readListen(data.listen, folder, report),
-    limits: { ...DEFAULT_LIMITS, ...data.limits },
+    limits: withDefaults(data.limits),
   };
 }

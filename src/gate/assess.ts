@@ -2,9 +2,9 @@ import type { Judgement } from '../judge/judgement.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import { decodeUtf8 } from '../model/text.ts';
-import type { Policy } from '../policy/policy.ts';
 import { callerOf } from './caller.ts';
 import type { GateContext } from './context.ts';
+import { readWhole } from './held-input.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 import type { RequestState } from './request-state.ts';
 import { judgeInTime } from './time-limit.ts';
@@ -35,7 +35,7 @@ export async function assess(state: RequestState, gate: GateContext): Promise<Ju
   const judgement = (state.judgement = judgeInTime(request, policy, ownFiles));
   if (!judgement.needsScript) return judgement;
   // The caller chooses how long its script takes to arrive, so everything is looked at again afterwards.
-  state.script = await readWhole(incoming, policy, 'scriptBytes');
+  state.script = await readWhole(state, policy, 'scriptBytes');
   return assess(state, gate);
 }
 
@@ -44,15 +44,4 @@ function decodeAction(action: IncomingRequest['action']): Action {
     throw new Refusal('forwarding-denied', `${action.what} is refused: what passes through it could not be judged`);
   }
   return action.kind === 'exec' ? { kind: 'exec', command: decodeUtf8(action.command, 'the command') } : action;
-}
-
-export async function readWhole(
-  incoming: IncomingRequest,
-  { limits }: Policy,
-  key: 'scriptBytes' | 'inputBytes',
-): Promise<Buffer> {
-  const bytes = await incoming.readInput(limits[key]);
-  if (bytes.length <= limits[key]) return bytes;
-  const what = key === 'scriptBytes' ? 'script' : 'input to approve';
-  throw new Refusal('limit-exceeded', `the ${what} on stdin is longer than ${limits[key]} bytes (limits.${key})`);
 }

@@ -9,6 +9,7 @@ import { denial, type Verdict } from '../model/verdict.ts';
 import { recordingsFolder } from '../policy/policy.ts';
 import { assess } from './assess.ts';
 import { exitFor, reasonOf, record, type GateContext } from './context.ts';
+import { releaseInput } from './held-input.ts';
 import { unsealed, type IncomingRequest } from './incoming-request.ts';
 import { Permit } from './permit.ts';
 import { decisionRecord, endRecord } from './records.ts';
@@ -27,6 +28,15 @@ export type Executor = (permit: Permit) => Promise<RunResult>;
 export async function handleRequest(incoming: IncomingRequest, gate: GateContext, execute: Executor): Promise<Outcome> {
   const requestId = newRequestId(new Date());
   const state: RequestState = { requestId, incoming: unsealed(incoming), policyVersion: gate.policy.version };
+  try {
+    return await carryOut(state, gate, execute);
+  } finally {
+    releaseInput(state);
+  }
+}
+
+async function carryOut(state: RequestState, gate: GateContext, execute: Executor): Promise<Outcome> {
+  const { requestId, incoming } = state;
   trace(state, gate, 'received');
   const permit = await authorize(state, gate);
   const stopped = incoming.stopped?.();

@@ -8,10 +8,10 @@ import type { Judgement } from '../judge/judgement.ts';
 import { DOORS } from '../model/doors.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';
-import { markerIn, markerReason } from '../secrets/marker.ts';
-import { assess, readWhole } from './assess.ts';
+import { assess } from './assess.ts';
 import { callerOf } from './caller.ts';
 import type { GateContext } from './context.ts';
+import { digestsOf, readWhole, refuseMarkers } from './held-input.ts';
 import { LATE_INPUT, type Waiting } from './incoming-request.ts';
 import { decisionRecord } from './records.ts';
 import { newRequestId } from './request-id.ts';
@@ -78,20 +78,20 @@ async function bindInput({ state, waiting }: Hold, { policy, plan }: Judgement):
   for (let waited = 0; waited < INPUT_WAIT_MS && waiting.input() === 'silent'; waited += INPUT_POLL_MS)
     await sleep(INPUT_POLL_MS);
   const open = waiting.input() === 'silent';
-  state.approvedStdin = { open, bytes: open ? Buffer.alloc(0) : await readWhole(state.incoming, policy, 'inputBytes') };
-  const marker = markerIn(state.approvedStdin.bytes);
-  if (marker === undefined) return;
-  const { code, message, ...detail } = markerReason('the input on stdin', marker);
-  throw new Refusal(code, message, detail);
+  state.approvedStdin = { open, bytes: open ? Buffer.alloc(0) : await readWhole(state, policy, 'inputBytes') };
+  state.stdinDigests = await digestsOf(state.approvedStdin.bytes, policy);
+  await refuseMarkers(state.approvedStdin.bytes);
 }
 
 /** Finds the request for this action, or makes one. */
 async function open({ state, approvals }: Hold, judgement: Judgement): Promise<[ApprovalRequest, ActionDetail]> {
   const { request, policy } = judgement;
   const stdin = state.script ?? state.approvedStdin?.bytes ?? Buffer.alloc(0);
+  state.stdinDigests ??= await digestsOf(stdin, policy);
   const { digest, detail } = describeAction({
     judgement,
     stdin,
+    stdinSha256: state.stdinDigests.plain,
     account: state.incoming.account,
     pinsOf: approvals.pinsOf,
   });

@@ -33,8 +33,11 @@ export interface IncomingRequest extends Pick<Request, 'door' | 'destination' | 
   readonly stopped?: () => Failure | undefined;
   /** May throw a Refusal. */
   credentials(): Credentials;
-  /** Reads stdin to its end, or until it has more than `limit` bytes. Called only where they are judged or approved. */
-  readInput(limit: number): Promise<Buffer>;
+  /**
+   * Reads stdin to its end, or until it has more than `limit` bytes. Called only where they are judged or approved.
+   * `onLength` is told how many have arrived, and ends the reading if it throws.
+   */
+  readInput(limit: number, onLength: (length: number) => void): Promise<Buffer>;
 }
 
 /** A caller who is kept waiting. */

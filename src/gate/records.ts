@@ -19,7 +19,6 @@ export function decisionRecord(state: RequestState, verdict: Verdict, policy: Po
 
 function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): DecisionRecord {
   const { incoming, caller, key, script, judgement } = state;
-  const stdin = script ?? state.approvedStdin?.bytes;
   return {
     event: 'decision',
     requestId: state.requestId,
@@ -36,7 +35,7 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     updates: incoming.push?.updates,
     pty: incoming.pty,
     script: script?.toString(),
-    stdinSha256: stdin?.length ? digestOf(stdin, policy) : undefined,
+    stdinSha256: script?.length ? digestOf(script, policy) : state.stdinDigests?.keyed,
     hops: verdict.hops,
     decision: verdict.decision,
     observed: verdict.decision === 'deny' ? undefined : judgement?.verdict.observed,

@@ -9,6 +9,13 @@ export interface ApprovedStdin {
   readonly open: boolean;
 }
 
+export interface StdinDigests {
+  /** SHA-256, for the approval. */
+  readonly plain: string;
+  /** For the record. Absent if stdin is empty, or the log has no key. */
+  readonly keyed?: string;
+}
+
 /** The approval or grant that a request waits for, or runs under. These are fields of the record. */
 export interface ApprovalRef {
   readonly approvalId?: string;
@@ -26,6 +33,10 @@ export interface RequestState {
   script?: Buffer;
   judgement?: Judgement;
   approvedStdin?: ApprovedStdin;
+  /** Of the script or the input, once the request is held. */
+  stdinDigests?: StdinDigests;
+  /** What the script or the input takes of its agent's budget. */
+  held?: { readonly agent: string; bytes: number };
   approvalRef?: ApprovalRef;
   grantEnds?: number;
   /** The file in which the session is to be recorded. */

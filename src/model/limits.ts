@@ -15,6 +15,9 @@ export const DEFAULT_LIMITS = {
   sessionSeconds: 86_400,
   drainSeconds: 30,
   inputBytes: 16 * 1024 * 1024,
+  heldBytesPerAgent: 32 * 1024 * 1024,
+  heldBytes: 96 * 1024 * 1024,
+  waitingBytesPerAgent: 32 * 1024 * 1024,
   pendingPerAgent: 20,
   holdsPerAgent: 64,
   grantSeconds: 8 * 3600,
@@ -25,3 +28,17 @@ export const DEFAULT_LIMITS = {
 };
 
 export type Limits = Readonly<typeof DEFAULT_LIMITS>;
+
+/** The budgets of input that the policy leaves out grow with the longest input, so that one of those always fits. */
+export function withDefaults(given: Partial<Limits> = {}): Limits {
+  const { inputBytes, scriptBytes } = { ...DEFAULT_LIMITS, ...given };
+  const twoInputs = 2 * Math.max(inputBytes, scriptBytes);
+  const heldBytesPerAgent = given.heldBytesPerAgent ?? Math.max(DEFAULT_LIMITS.heldBytesPerAgent, twoInputs);
+  return {
+    ...DEFAULT_LIMITS,
+    heldBytesPerAgent,
+    heldBytes: Math.max(DEFAULT_LIMITS.heldBytes, 3 * heldBytesPerAgent),
+    waitingBytesPerAgent: Math.max(DEFAULT_LIMITS.waitingBytesPerAgent, twoInputs),
+    ...given,
+  };
+}

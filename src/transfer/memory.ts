@@ -1,3 +1,4 @@
+import { MemoryUsage } from '../model/memory-usage.ts';
 import { Refusal } from '../model/reasons.ts';
 
 /** The memory that lists of names may take, for one agent and for the whole process. Held uploads get as much again. */
@@ -7,12 +8,6 @@ const MIB = 1024 * 1024;
 
 /** What an entry takes besides its name, with the record that is made of it. */
 const ENTRY_BYTES = 400;
-
-/** How much of that memory is taken. */
-export class MemoryUsage {
-  readonly byAgent = new Map<string, number>();
-  total = 0;
-}
 
 const OF_PROCESS = new MemoryUsage();
 /** For uploads and stdin that are held back. Apart from the memory for lists, which they would otherwise use up. */
@@ -36,17 +31,13 @@ export class MemoryReservation {
   }
 
   hasRoom(bytes: number): boolean {
-    const { byAgent, total } = this.#usage;
-    return (byAgent.get(this.#agent) ?? 0) + bytes <= AGENT_MIB * MIB && total + bytes <= PROCESS_MIB * MIB;
+    return this.#usage.of(this.#agent) + bytes <= AGENT_MIB * MIB && this.#usage.total + bytes <= PROCESS_MIB * MIB;
   }
 
   add(bytes: number): void {
-    const { byAgent, total } = this.#usage;
-    const share = (byAgent.get(this.#agent) ?? 0) + bytes;
-    if (share > AGENT_MIB * MIB) throw exhausted('this agent', AGENT_MIB);
-    if (total + bytes > PROCESS_MIB * MIB) throw exhausted('all agents', PROCESS_MIB);
-    byAgent.set(this.#agent, share);
-    this.#usage.total += bytes;
+    if (this.#usage.of(this.#agent) + bytes > AGENT_MIB * MIB) throw exhausted('this agent', AGENT_MIB);
+    if (this.#usage.total + bytes > PROCESS_MIB * MIB) throw exhausted('all agents', PROCESS_MIB);
+    this.#usage.add(this.#agent, bytes);
     this.#bytes += bytes;
   }
 
@@ -55,11 +46,7 @@ export class MemoryReservation {
   }
 
   release(): void {
-    const { byAgent } = this.#usage;
-    const share = (byAgent.get(this.#agent) ?? 0) - this.#bytes;
-    if (share > 0) byAgent.set(this.#agent, share);
-    else byAgent.delete(this.#agent);
-    this.#usage.total -= this.#bytes;
+    this.#usage.add(this.#agent, -this.#bytes);
     this.#bytes = 0;
   }
 }

@@ -3,7 +3,7 @@ import type { IncomingRequest, Waiting } from '../../gate/incoming-request.ts';
 import type { Reply } from '../../model/outcome.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { exitCodeOf, type ByteCounts } from '../../model/run-result.ts';
-import { flushed, GrowingBuffer } from '../../model/streams.ts';
+import { flushed, InputBuffer } from '../../model/streams.ts';
 import type { ProxyClient, Terminal } from '../../run/proxy-client.ts';
 import { isClientVariable, isHarmlessVariable } from '../../shell/environment.ts';
 import type { WireReader } from '../../ssh/keys/wire.ts';
@@ -101,14 +101,14 @@ export class SessionChannel implements ProxyClient, Waiting {
   }
 
   /** Stdin to its end, or until there is more than `limit`. */
-  async readInput(limit: number): Promise<Buffer> {
-    const input = new GrowingBuffer();
+  async readInput(limit: number, onLength: (length: number) => void): Promise<Buffer> {
+    const input = new InputBuffer(onLength);
     for await (const chunk of this.stdin as AsyncIterable<Buffer>) {
       input.append(chunk);
-      if (input.length > limit) return input.bytes;
+      if (input.length > limit) return input.take();
     }
     await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
-    if (this.stdinIsWhole()) return input.bytes;
+    if (this.stdinIsWhole()) return input.take();
     throw new Refusal('input-incomplete', 'the session ended while its input was arriving, so that may be cut short');
   }
 

@@ -75,7 +75,7 @@ export class Session {
       pty: channel.terminal !== undefined,
       env: channel.env,
       waiting: channel,
-      readInput: (limit) => channel.readInput(limit),
+      readInput: (limit, onLength) => channel.readInput(limit, onLength),
     };
     let recording: Recording | undefined;
     const outcome = await this.request.handle(incoming, service, async (permit) => {

@@ -1,6 +1,6 @@
 import type { Waiting } from '../../gate/incoming-request.ts';
 import { Refusal } from '../../model/reasons.ts';
-import { GrowingBuffer } from '../../model/streams.ts';
+import { InputBuffer } from '../../model/streams.ts';
 import type { FromService, FromWrapper } from './messages.ts';
 
 /** The wrapper's stdin as the service knows it. The wrapper touches it only once the gate has asked. */
@@ -11,7 +11,9 @@ export class RemoteStdin {
   #begun = false;
   #ended = false;
   #limit = -1;
-  readonly #input = new GrowingBuffer();
+  #received = 0;
+  /** Present while a read takes what comes. */
+  #take: ((chunk: Buffer) => void) | undefined;
   #wake: () => void = () => undefined;
 
   constructor(send: (message: FromService) => void, cancelled: AbortSignal) {
@@ -29,13 +31,20 @@ export class RemoteStdin {
   }
 
   /** To its end, or until there is more than `limit`. */
-  async read(limit: number): Promise<Buffer> {
+  async read(limit: number, onLength: (length: number) => void): Promise<Buffer> {
+    const [input, arrived] = [new InputBuffer(onLength), [] as Buffer[]];
     this.#asked = true;
     this.#limit = limit;
+    this.#take = (chunk) => arrived.push(chunk);
     if (!this.#ended) this.#send({ type: 'read', limit });
-    while (!this.#cancelled.aborted) {
-      if (this.#ended || this.#input.length > limit) return this.#input.bytes;
-      await new Promise<void>((resolve) => (this.#wake = resolve));
+    try {
+      while (!this.#cancelled.aborted) {
+        for (const chunk of arrived.splice(0)) input.append(chunk);
+        if (this.#ended || input.length > limit) return await input.take();
+        await new Promise<void>((resolve) => (this.#wake = resolve));
+      }
+    } finally {
+      this.#take = undefined;
     }
     throw new Refusal('input-incomplete', 'the session ended while its input was arriving, so that may be cut short');
   }
@@ -50,7 +59,8 @@ export class RemoteStdin {
   }
 
   #append(chunk: Buffer): void {
-    if (this.#input.length > this.#limit) throw new Error('more input came than was asked for');
-    this.#input.append(chunk);
+    if (this.#received > this.#limit) throw new Error('more input came than was asked for');
+    this.#received += chunk.length;
+    this.#take?.(chunk);
   }
 }

@@ -164,7 +164,7 @@ export class SocketSession implements ClientConnection {
     };
     const incoming = (this.#incoming = incomingRequestOf(message, this.#path, service, {
       waiting: { cancelled, say, input: () => this.#stdin.state() },
-      readInput: (limit) => this.#stdin.read(limit),
+      readInput: (limit, onLength) => this.#stdin.read(limit, onLength),
     }));
     const refusal = this.#countSession(incoming);
     const query = incoming.action.kind === 'exec' ? queryAfterOwnName(incoming.action.command.toString()) : undefined;

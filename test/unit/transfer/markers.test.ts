@@ -2,7 +2,7 @@ import { constants, deflateRawSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { markerFor, markerIn } from '../../../src/secrets/marker.ts';
-import { MemoryUsage } from '../../../src/transfer/memory.ts';
+import { MemoryUsage } from '../../../src/model/memory-usage.ts';
 import { OPEN, STATUS, TYPE } from '../../../src/transfer/sftp-wire.ts';
 import { HeldUpload, MAX_HELD_BYTES } from '../../../src/transfer/upload.ts';
 import { WrittenRanges } from '../../../src/transfer/written-ranges.ts';
