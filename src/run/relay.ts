@@ -5,7 +5,7 @@ import { EXIT } from '../model/exit.ts';
 import type { Failure, RunResult } from '../model/run-result.ts';
 import { CheckedInput } from './checked-input.ts';
 import { paced } from './paced.ts';
-import type { Lease } from './pool.ts';
+import type { Lease } from './pooled-connection.ts';
 import type { ProxyClient, Terminal } from './proxy-client.ts';
 import { RedactedOutput } from './redacted-output.ts';
 import { startRemote, type RemoteProgram } from './remote-program.ts';

@@ -8,7 +8,7 @@ import type { Action } from '../model/request.ts';
 import type { RunResult } from '../model/run-result.ts';
 import { actionFor, PLANNED, type ProgramChoice } from '../transfer/programs.ts';
 import type { Channel } from '../transport/channel.ts';
-import type { Lease } from './pool.ts';
+import type { Lease } from './pooled-connection.ts';
 import type { Terminal } from './proxy-client.ts';
 
 export interface RemoteProgram extends Program {

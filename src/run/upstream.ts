@@ -6,7 +6,8 @@ import type { RunResult } from '../model/run-result.ts';
 import type { Policy, Target } from '../policy/policy.ts';
 import { runTransfer } from '../transfer/transfer.ts';
 import { readKeyring, type Keyring } from './keyring.ts';
-import { Pool, type Lease } from './pool.ts';
+import { Pool } from './pool.ts';
+import type { Lease } from './pooled-connection.ts';
 import type { ProxyClient } from './proxy-client.ts';
 import { relay } from './relay.ts';
 import { startRemote } from './remote-program.ts';
@@ -14,11 +15,12 @@ import { startRemote } from './remote-program.ts';
 /** The proxy's way to its targets. The keys and the pool are private, so only a permit can open a session. */
 export class Upstream {
   readonly #keyring: Keyring;
-  readonly #pool = new Pool();
+  readonly #pool: Pool;
 
   /** Throws a `policy-invalid` refusal if a key cannot be read. A reload makes a new one. */
   constructor(policy: Policy) {
     this.#keyring = readKeyring(policy);
+    this.#pool = new Pool(policy.limits);
   }
 
   get warnings(): readonly string[] {
@@ -34,7 +36,11 @@ export class Upstream {
     permit.start();
     const leaseSession = (): Promise<Lease> => {
       const { target, host, user } = remoteLocationOf(permit.plan);
-      return this.#pool.lease(permit.request.caller.agent, this.#keyring.accountOf(target, host, user));
+      return this.#pool.lease(
+        permit.request.caller.agent,
+        this.#keyring.accountOf(target, host, user),
+        client.cancelled,
+      );
     };
     try {
       switch (permit.plan.kind) {
