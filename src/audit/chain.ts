@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { mkdirSync, writeSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
 import { LogFile } from './file.ts';
-import { endsTorn, findEnd, formatHead, openLocked, readHead } from './head.ts';
+import { endsTorn, findEnd, readHead } from './head.ts';
 import { fingerprintOf, ORIGIN, seal, signedBytes, TORN_MARK, type Head } from './chain-record.ts';
+import { Ownership } from './ownership.ts';
+import type { LogEnd } from './turn.ts';
 
 export interface SigningKey {
   /** The public key as it travels on the wire. */
@@ -18,26 +18,59 @@ export interface ChainOptions {
   readonly key: () => SigningKey;
 }
 
-/** The only writer of a numbered, hash-chained log. It opens no file until the first record. */
+/** The writer of a numbered, hash-chained log. It opens no file until `open` or the first record. */
 export class Chain {
   /** Records since the last checkpoint. */
   unsigned = 0;
+  /** Writes a checkpoint if a record is unsigned. The log sets it, since a checkpoint also goes to syslog. */
+  signNow: (() => void) | undefined;
   readonly #options: ChainOptions;
   readonly #log: LogFile;
   /** Part of every record's id, since a number is used again if a power cut lost the record that had it. */
   readonly #run = randomBytes(8).toString('hex');
   readonly #torn = new Set<string>();
-  #locked = false;
-  #headFd: number | undefined;
+  #ownership: Ownership | undefined;
   #key: SigningKey | undefined;
   #head: Head | undefined;
-  #savedSeq = -1;
+  /** This process's own last record. */
+  #written: Head | undefined;
   /** False at first and after a failed write, when the file may end in a torn line. */
   #endsCleanly = false;
 
   constructor(options: ChainOptions) {
     this.#options = options;
     this.#log = new LogFile(options.file, 'in-background');
+  }
+
+  /** Whether this process is stopping, and a successor may take the log. */
+  get shared(): boolean {
+    return this.#ownership?.shared ?? false;
+  }
+
+  get hasSuccessor(): boolean {
+    return this.#ownership?.hasSuccessor ?? false;
+  }
+
+  get predecessorsEnded(): Promise<void> | undefined {
+    return this.#ownership?.predecessorsEnded;
+  }
+
+  /** Takes the log. Throws a LockedError if a service that is not stopping has it. */
+  open(): SigningKey {
+    if (this.#key) return this.#key;
+    const { file, headFile, key } = this.#options;
+    if (!this.#ownership) {
+      this.#ownership = new Ownership(file, headFile, this.#run);
+      if (this.#ownership.turn) void this.#writeAloneAfter(this.#ownership);
+    }
+    this.#head = readHead(headFile);
+    return (this.#key = key());
+  }
+
+  /** Lets a successor take the log. Records still go into the one chain. */
+  share(): void {
+    this.signNow?.();
+    this.#ownership?.share(this.#end);
   }
 
   /** Appends a JSON object to the chain, and returns the line that was written. */
@@ -68,25 +101,50 @@ export class Chain {
    * like a removal of records.
    */
   async sync(): Promise<void> {
-    const head = this.#head;
+    const head = this.#written;
     await this.#log.sync();
-    if (!head || this.#headFd === undefined || head.seq <= this.#savedSeq) return;
+    if (head) this.#ownership?.saveHead(head);
+  }
+
+  get #end(): LogEnd {
+    return { head: this.#head ?? ORIGIN, clean: this.#endsCleanly };
+  }
+
+  #inTurn<Result>(work: () => Result): Result {
+    const turn = this.#ownership?.turn;
+    if (!turn) return work();
+    ({ head: this.#head, clean: this.#endsCleanly } = turn.take());
     try {
-      writeSync(this.#headFd, formatHead(head), 0);
-      this.#savedSeq = head.seq;
-    } catch {
-      // The records are safe, and the chain can go on from an older head. The next sync tries again.
+      return work();
+    } finally {
+      turn.release(this.#end);
     }
   }
 
+  async #writeAloneAfter(ownership: Ownership): Promise<void> {
+    await ownership.predecessorsEnded;
+    try {
+      // A last turn says where the predecessors left the log.
+      this.#inTurn(() => undefined);
+    } catch {
+      // Only a successor can hang in its turn now. Otherwise the turn's file is unusable, and the log must say.
+      if (!ownership.shared) this.#endsCleanly = false;
+    }
+    ownership.writeAlone();
+  }
+
   #extend(bodyOf: (place: string, key: SigningKey) => string): string {
-    const key = (this.#key ??= this.#open());
+    const key = this.open();
+    return this.#inTurn(() => this.#write((place) => bodyOf(place, key)));
+  }
+
+  #write(bodyOf: (place: string) => string): string {
     if (!this.#endsCleanly) this.#repairEnd();
     const last = this.#head ?? ORIGIN;
     const seq = last.seq + 1;
     const torn = this.#torn.size > 0 ? [...this.#torn] : undefined;
     const place = JSON.stringify({ torn, seq, id: `${this.#run}-${seq}`, prev: last.hash }).slice(1, -1);
-    const { line, hash } = seal(bodyOf(place, key));
+    const { line, hash } = seal(bodyOf(place));
     this.#head = last;
     try {
       this.#log.append(line);
@@ -96,25 +154,9 @@ export class Chain {
       this.#locateEnd();
       throw error;
     }
-    this.#head = { seq, hash };
+    this.#head = this.#written = { seq, hash };
     this.#torn.clear();
     return line;
-  }
-
-  #open(): SigningKey {
-    const { file, headFile, key } = this.#options;
-    try {
-      if (!this.#locked) openLocked(join(dirname(file), `.${basename(file)}.lock`));
-      this.#locked = true;
-    } catch (error) {
-      // The log may have been created for this account in a folder that it cannot write. Then the head file's lock is
-      // the only lock.
-      if (!['EACCES', 'EROFS'].includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
-    }
-    mkdirSync(dirname(headFile), { recursive: true, mode: 0o700 });
-    this.#headFd ??= openLocked(headFile);
-    this.#head = readHead(headFile);
-    return key();
   }
 
   #locateEnd(): void {

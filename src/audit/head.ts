@@ -1,33 +1,19 @@
-import { spawnSync } from 'node:child_process';
 import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { linesBackwards, type Line } from './lines.ts';
 import { linkOf, tornDigest, type Head, type ChainRecord } from './chain-record.ts';
 import { isRotated } from './rotation.ts';
 
-const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
-
-/**
- * Node cannot call flock(2), so flock(1) locks an inherited descriptor. The lock stays with that descriptor, and ends
- * with this process.
- */
-const FLOCKS = ['/usr/bin/flock', '/bin/flock'];
-
-/** Returns the descriptor, which holds the lock until it is closed. */
-export function openLocked(file: string): number {
-  const flock = FLOCKS.find((path) => existsSync(path));
-  if (flock === undefined) throw new Error(`${FLOCKS.join(' and ')} are missing; install util-linux`);
-  const fd = openSync(file, O_RDWR | O_CREAT | O_NOFOLLOW, 0o600);
-  const { status, stderr } = spawnSync(flock, ['-n', '3'], { stdio: ['ignore', 'ignore', 'pipe', fd], env: {} });
-  if (status === 0) return fd;
-  closeSync(fd);
-  if (status === 1 && stderr.length === 0) throw new Error('another hopgate serve writes it; give each its own file');
-  throw new Error(`cannot lock ${file}: ${String(stderr).trim()}`);
-}
+const { O_NONBLOCK, O_RDONLY } = constants;
 
 /** The text has a fixed length, so that it can be overwritten in place, even on a full disk. */
 export function formatHead({ seq, hash }: Head): string {
   return `${String(seq).padStart(16, '0')} ${hash}\n`;
+}
+
+export function parseHead(text: string): Head | undefined {
+  const [, seq, hash] = /^(\d{16}) ([\da-f]{64})\n$/.exec(text) ?? [];
+  return hash === undefined ? undefined : { seq: Number(seq), hash };
 }
 
 /** The last record that `serve` knew to be on disk. Undefined for a file that is absent or empty. */
@@ -35,9 +21,9 @@ export function readHead(file: string): Head | undefined {
   const text = existsSync(file) ? readFileSync(file, 'latin1') : '';
   // A power cut can leave a new file full of zero bytes.
   if (text.replaceAll('\0', '') === '') return undefined;
-  const [, seq, hash] = /^(\d{16}) ([\da-f]{64})\n$/.exec(text) ?? [];
-  if (hash === undefined) throw new Error(`${file} is damaged; remove it to go on from the log's last record`);
-  return { seq: Number(seq), hash };
+  const head = parseHead(text);
+  if (!head) throw new Error(`${file} is damaged; remove it to go on from the log's last record`);
+  return head;
 }
 
 function* backwards(path: string): Generator<Line> {

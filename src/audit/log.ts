@@ -40,7 +40,8 @@ export function openAuditLog(settings: AuditSettings, waiting: Waiting = 'in-bac
       } catch (error) {
         failures.push(`syslog at ${syslog?.socket}: ${messageOf(error)}`);
       }
-      sign?.(SIGNED_AT_ONCE.includes(record.event));
+      // A successor's `start` after an unsigned record would read as a crash.
+      sign?.(SIGNED_AT_ONCE.includes(record.event) || chain?.shared === true);
       if (failures.length > 0) throw failure(`cannot write the ${record.event} record to ${failures.join('; or to ')}`);
     },
     async sync() {
@@ -75,6 +76,9 @@ function signer(chain: Chain, { syslog }: AuditSettings): (atOnce: boolean) => v
       timer = undefined;
       sign(true);
     }, CHECKPOINT_MS).unref();
+  };
+  chain.signNow = () => {
+    sign(true);
   };
   return sign;
 }

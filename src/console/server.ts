@@ -8,6 +8,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import type { ConsoleSettings } from '../policy/policy.ts';
+import type { Listener } from '../service/connection.ts';
 import { say, type Service } from '../service/service.ts';
 import type { Reply } from './exchange.ts';
 import { HEADERS } from './guard.ts';
@@ -34,8 +35,8 @@ async function send(response: ServerResponse, { status = 200, headers, body = []
   await pipeline(paced('source' in body ? [body.source] : body), response);
 }
 
-/** Serves the console until the process ends, and returns its origin. Rejects with a Refusal. */
-export async function openConsole(service: Service, { host, port, origin, tls }: ConsoleSettings): Promise<string> {
+/** Starts serving the console. The address is its origin. Rejects with a Refusal. */
+export async function openConsole(service: Service, { host, port, origin, tls }: ConsoleSettings): Promise<Listener> {
   try {
     const options = { requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS };
     const server = tls ? createSecureServer({ ...options, ...readTls(tls) }) : createServer(options);
@@ -64,7 +65,12 @@ export async function openConsole(service: Service, { host, port, origin, tls }:
         }
       },
     };
-    return app.origin;
+    return {
+      address: app.origin,
+      close: () => {
+        server.close().closeAllConnections();
+      },
+    };
   } catch (error) {
     throw new Refusal('policy-invalid', `cannot serve the console on ${host} port ${port}: ${messageOf(error)}`);
   }

@@ -6,6 +6,7 @@ import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import { DECISIONS } from '../model/verdict.ts';
 import type { MetricsSettings } from '../policy/policy.ts';
+import type { Listener } from '../service/connection.ts';
 import type { Service } from '../service/service.ts';
 import { healthProblems } from './health.ts';
 
@@ -60,8 +61,8 @@ function answer(service: Service, method: string | undefined, path: string | und
   return problems.length === 0 ? [200, 'ok\n'] : [503, `${problems.join('\n')}\n`];
 }
 
-/** Returns its URL. It stays open while the service drains. Rejects with a Refusal. */
-export async function openMetrics(service: Service, { host, port }: MetricsSettings): Promise<string> {
+/** The address is its URL. Rejects with a Refusal. */
+export async function openMetrics(service: Service, { host, port }: MetricsSettings): Promise<Listener> {
   const server: Server = createServer({ requestTimeout: TIMEOUT_MS }, (request, response) => {
     const [status, body] = answer(service, request.method, request.url?.split('?')[0]);
     response.writeHead(status, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(body);
@@ -71,5 +72,10 @@ export async function openMetrics(service: Service, { host, port }: MetricsSetti
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new Refusal('policy-invalid', `cannot serve metrics on ${host} port ${port}: ${messageOf(error)}`);
   });
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/metrics`;
+  return {
+    address: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/metrics`,
+    close: () => {
+      server.close().closeAllConnections();
+    },
+  };
 }

@@ -5,9 +5,13 @@ import { reasonOf } from '../gate/context.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
+import { visible } from '../model/text.ts';
 import type { Listener } from '../service/connection.ts';
 import { say, Service } from '../service/service.ts';
+import { Handover } from './handover.ts';
 import { openMetrics } from './metrics.ts';
+import { publishOutcome } from './reload-outcome.ts';
+import { listenForOrders } from './orders.ts';
 
 /** A revocation at another gateway takes effect here within this time, plus that of one database query. */
 const ENFORCE_MS = 400;
@@ -21,10 +25,10 @@ function report(reason: Reason): void {
 }
 
 /** Rejects with a Refusal if one cannot be opened. */
-function openListeners(service: Service): Promise<Listener[]> {
+function openListeners(service: Service, handover: Handover): Promise<Listener[]> {
   const { listen, sockets } = service.policy;
-  const proxy = listen ? [openProxy(service, listen)] : [];
-  return Promise.all([...proxy, ...sockets.map(({ path }) => openSocket(service, path))]);
+  const proxy = listen ? [handover.open(() => openProxy(service, listen))] : [];
+  return Promise.all([...proxy, ...sockets.map(({ path }) => handover.open(() => openSocket(service, path)))]);
 }
 
 async function watchDatabase(service: Service): Promise<void> {
@@ -36,15 +40,21 @@ async function watchDatabase(service: Service): Promise<void> {
   }
 }
 
-function reload(service: Service): void {
+function lineOf(text: string): string {
+  return `hopgate: ${visible(text)}\n`;
+}
+
+function reload(service: Service, outcomeFd: number | undefined): void {
+  const began = process.hrtime.bigint();
   const failure = service.reload();
-  if (failure) report(failure);
-  else for (const warning of service.settings.warnings) say(`warning: ${warning}`);
-  say(
-    failure
-      ? 'not reloaded; the old policy stays in force'
-      : `reloaded policy ${service.settings.policy.version.slice(0, 12)}`,
-  );
+  const { warnings, policy } = service.settings;
+  const text = failure
+    ? `${formatReasons([failure])}${lineOf('not reloaded; the old policy stays in force')}`
+    : [...warnings.map((warning) => `warning: ${warning}`), `reloaded policy ${policy.version.slice(0, 12)}`]
+        .map(lineOf)
+        .join('');
+  process.stderr.write(text);
+  if (outcomeFd !== undefined) publishOutcome(outcomeFd, { began, reloaded: !failure, text });
 }
 
 async function closeIdleConnections(service: Service, milliseconds: number): Promise<void> {
@@ -76,34 +86,39 @@ async function drain(service: Service): Promise<void> {
 
 /** Runs the service until SIGTERM. It ends the process itself, since sockets and timers would keep that alive. */
 export async function serve(file: string, { debug }: { readonly debug: boolean }): Promise<never> {
+  const orders = listenForOrders();
   const service = new Service(file, { debug });
-  const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
-  process.on('SIGHUP', () => {
-    reload(service);
-  });
-  // Without a listener, Node would open its debugger. And a log reader that goes away must not stop the service.
-  process.on('SIGUSR1', () => undefined);
-  process.stderr.on('error', () => undefined);
+  const handover = new Handover(service);
 
   const giveUp = (reason: Reason, status: number): never => {
     report(reason);
     return process.exit(status);
   };
+  await handover.takeLog();
   // Revocations are read before anybody can connect.
   await service.enforce();
   const unreachable = (error: unknown): never => giveUp(reasonOf(error), EXIT.unreachable);
   const { metrics, console: web } = service.policy;
   // Nothing of the console is loaded unless it is wanted.
-  const consoleUrl = web && (await (await import('../console/server.ts')).openConsole(service, web).catch(unreachable));
-  const listeners = await openListeners(service).catch(unreachable);
-  const metricsUrl = metrics && (await openMetrics(service, metrics).catch(unreachable));
+  const consoleServer =
+    web &&
+    (await handover
+      .open(async () => (await import('../console/server.ts')).openConsole(service, web))
+      .catch(unreachable));
+  const metricsServer = metrics && (await handover.open(() => openMetrics(service, metrics)).catch(unreachable));
+  const listeners = await openListeners(service, handover).catch(unreachable);
   const unrecorded = service.recordEvent('start');
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
   for (const warning of service.settings.warnings) say(`warning: ${warning}`);
-  await service.feeds.follow(service.settings.feeds);
-  if (metricsUrl) say(`metrics at ${metricsUrl}`);
-  if (consoleUrl) say(`console at ${consoleUrl}`);
+  void service.feeds.follow(service.settings.feeds);
+  if (metricsServer) say(`metrics at ${metricsServer.address}`);
+  if (consoleServer) say(`console at ${consoleServer.address}`);
   for (const { address } of listeners) say(`listening on ${address}`);
+  orders.onReload(() => {
+    reload(service, orders.outcomeFd);
+    // The new policy may name another log.
+    if (service.stopping) handover.shareLog();
+  });
 
   void watchDatabase(service);
   setInterval(() => {
@@ -113,9 +128,9 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
     service.log.sync().catch(() => undefined);
   }, TIMEOUT_CHECK_MS);
 
-  await stopped;
-  for (const listener of listeners) listener.close();
+  await orders.stopped;
+  handover.letGo(listeners, [consoleServer ?? [], metricsServer ?? []].flat());
   await drain(service);
-  await service.feeds.follow([]);
+  await service.feeds.close();
   return process.exit(EXIT.ok);
 }

@@ -1,4 +1,5 @@
 import { basename, dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Feed, type FeedOptions } from '../audit/export/sinks/feed.ts';
 import { readSink } from '../audit/export/sinks/open.ts';
 import { isRotated } from '../audit/rotation.ts';
@@ -36,6 +37,19 @@ export class Feeds {
 
   get all(): Feed[] {
     return [...this.#running.values()];
+  }
+
+  /** Starts no feed before then. A predecessor that drains still has the cursors, and also sends this process's records. */
+  waitFor(predecessorsEnded: Promise<unknown>): void {
+    this.#changing = this.#changing.then(async () => {
+      await predecessorsEnded;
+    });
+  }
+
+  /** Sends what is left, for a bounded time. Feeds that a predecessor still holds up are left to that process. */
+  async close(): Promise<void> {
+    const ready = await Promise.race([this.#changing.then(() => true), sleep(FLUSH_MS + 500, false)]);
+    if (ready) await this.follow([]);
   }
 
   /** Resolves once exactly these feeds run. Changes are made in turn, since two feeds must not share a cursor. */

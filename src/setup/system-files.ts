@@ -62,7 +62,9 @@ function unit({ layout, account, port }: Deployment): string {
   const capability = port > 0 && port < 1024 ? 'CAP_NET_BIND_SERVICE' : '';
   return fromTemplate(layout, 'systemd/hopgate.service', [
     [/^#.*\n/, '# For /etc/systemd/system/hopgate.service.\n'],
-    [/^#.*\nExecStart=.*/m, `ExecStart=${hopgate(layout)} serve --config ${quotePath(layout.policy)}`],
+    [/^#.*\nExecStart=.*? --config \S+/m, `ExecStart=${hopgate(layout)} serve --config ${quotePath(layout.policy)}`],
+    [/^ExecReload=\S+ hopgate/m, `ExecReload=${hopgate(layout)}`],
+    [/^ExecStopPost=\S+ hopgate/m, `ExecStopPost=${hopgate(layout)}`],
     [
       /^# It can write to [^]*?^StateDirectoryMode=.*/m,
       `# It can write only to these, which tmpfiles.d makes.\nReadWritePaths=${writable.map(quotePath).join(' ')}`,

@@ -43,7 +43,16 @@ export const LIBRARIES = {
   'node:fs': LAYERS.map((folder) => `${folder}/`).filter((folder) => !PURE.includes(folder)),
   // It has createRequire, which would load a module unseen.
   'node:module': ['cli/source-map.ts'],
-  'node:child_process': ['run/', 'git/', 'shim/', 'doctor/', 'setup/', 'audit/head.ts', 'audit/syslog.ts'],
+  'node:child_process': [
+    'run/',
+    'git/',
+    'shim/',
+    'doctor/',
+    'setup/',
+    'audit/lock.ts',
+    'audit/syslog.ts',
+    'daemon/supervisor.ts',
+  ],
 };
 
 /**
@@ -61,6 +70,7 @@ export const PRIVATE = {
   // These start nothing.
   'run/credentials.ts': [''],
   'run/redacted-output.ts': [''],
+  'run/scratch.ts': [''],
   'run/stdio-client.ts': [''],
   'run/streams.ts': [''],
   'run/terminal.ts': [''],

@@ -1,16 +1,19 @@
 import { setFlagsFromString } from 'node:v8';
 import { serve } from '../../daemon/serve.ts';
+import { supervise } from '../../daemon/supervisor.ts';
 import { readArguments, required, UsageError } from '../../model/arguments.ts';
 import type { Usage } from '../help.ts';
 
 export const usage: Usage = {
   summary: 'Run the jump proxy',
-  usage: ['hopgate serve --config FILE [--debug]'],
+  usage: ['hopgate serve --config FILE [--debug] [--systemd]'],
   details: `Options:
   --config FILE  The policy, with \`listen\` and \`audit\`
   --debug        Also log details for troubleshooting to stderr
+  --systemd      Be the main process of the shipped unit, with the service as its child
 
-SIGHUP reloads the policy; a bad file leaves the old one in force. SIGTERM lets running sessions finish.
+SIGHUP reloads the policy; a bad file leaves the old one in force. SIGTERM lets running sessions finish,
+and a successor can start at once.
 
 Exit status: 0 after SIGTERM, 69 cannot listen, 74 cannot record, 78 bad policy or key, 64 usage.`,
   example: 'hopgate serve --config /etc/hopgate/policy.yaml',
@@ -23,8 +26,10 @@ Exit status: 0 after SIGTERM, 69 cannot listen, 74 cannot record, 78 bad policy 
 const HEAP_GROWTH_PERCENT = 400;
 
 export async function run(args: readonly string[]): Promise<number> {
-  const { options, rest } = readArguments(args, { config: 'string', debug: 'boolean' });
+  const { options, rest } = readArguments(args, { config: 'string', debug: 'boolean', systemd: 'boolean' });
   if (rest !== undefined) throw new UsageError('serve takes no command');
+  const config = required(options.config, '--config');
+  if (options.systemd) return supervise(['serve', `--config=${config}`, ...(options.debug ? ['--debug'] : [])]);
   setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
-  return serve(required(options.config, '--config'), { debug: options.debug ?? false });
+  return serve(config, { debug: options.debug ?? false });
 }

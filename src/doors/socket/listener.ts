@@ -35,8 +35,10 @@ async function removeStale(path: string): Promise<void> {
     (error: unknown) => error as NodeJS.ErrnoException,
   );
   probe.destroy();
+  const now = lstatSync(path, { throwIfNoEntry: false });
+  // A service that is stopping has just removed it.
+  if (!now) return;
   if (failure && failure.code !== 'ECONNREFUSED') throw failure;
-  const now = lstatSync(path);
   if (!failure || now.ino !== found.ino || now.ctimeMs !== found.ctimeMs)
     throw new Error('another service listens there');
   unlinkSync(path);
@@ -75,7 +77,8 @@ export async function openSocket(service: Service, path: string): Promise<Listen
   server.on('error', (error) => {
     say(`cannot take a connection: ${error.message}`);
   });
-  // Closing removes the file, also where the service gives up before it has started.
+  // Closing removes the file, also where the service gives up before it has started. A second close does nothing, so
+  // the exit leaves a successor's socket alone.
   const close = (): unknown => server.close();
   process.once('exit', close);
   return { address: path, close };

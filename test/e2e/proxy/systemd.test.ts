@@ -33,6 +33,24 @@ test('it leaves Node what it needs, and time to drain', () => {
   expect(Number(setting('LimitNOFILE'))).toBeGreaterThan(2 * DEFAULT_LIMITS.connections);
 });
 
+test.each(['hopgate', 'hopgate-sockets'])('%s.service restarts, reloads and stops through hopgate', (name) => {
+  const lines = readFileSync(join(ROOT, `systemd/${name}.service`), 'utf8').split('\n');
+  expect(lines).toEqual(
+    expect.arrayContaining([
+      'ExecStart=/usr/bin/env hopgate serve --config /etc/hopgate/policy.yaml --systemd',
+      'ExecReload=/usr/bin/env hopgate reload --pid $MAINPID',
+      'ExecStopPost=/usr/bin/env hopgate sweep --unit %n',
+      'KillMode=process',
+      'RestartKillSignal=SIGUSR2',
+      'SuccessExitStatus=SIGUSR2',
+      'Restart=on-failure',
+      'RestartForceExitStatus=SIGHUP SIGUSR2',
+      'MemoryMax=1G',
+      'OOMPolicy=continue',
+    ]),
+  );
+});
+
 test('the example policy loads without a warning, and logs where the unit can write', () => {
   expect(example.warnings).toEqual([]);
   expect(example.listen?.hostKey).toBe('/etc/hopgate/keys/host');
