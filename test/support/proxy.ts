@@ -55,12 +55,11 @@ export class Proxy {
     writeFileSync(this.policyFile, JSON.stringify(whole, null, 1), { mode: 0o600 });
   }
 
-  /** Also after `stop`, on another port. */
-  async start(): Promise<void> {
+  /** Also after `stop`, on another port. `prefix` has words to put before the service, which must exec it. */
+  async start(prefix: readonly string[] = []): Promise<void> {
     this.stderr = '';
-    this.process = start(process.execPath, [hopgateBin(), 'serve', '--config', this.policyFile], {
-      timeoutMs: 3_600_000,
-    });
+    const [program, ...args] = [...prefix, process.execPath, hopgateBin(), 'serve', '--config', this.policyFile];
+    this.process = start(program, args, { timeoutMs: 3_600_000 });
     const { child } = this.process;
     child.stderr.on('data', (chunk: Buffer) => (this.stderr += String(chunk)));
     const kill = (): boolean => child.kill('SIGKILL');

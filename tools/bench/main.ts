@@ -1,7 +1,9 @@
-// `npm run bench` runs every benchmark, and `npm run bench -- NAME...` the named ones.
+// `npm run bench` runs every benchmark, and `npm run bench -- NAME...` the named ones. `fairness` names each
+// `fairness:LOAD`.
 import { EXIT } from '../../src/model/exit.ts';
 import { removeFolder, tempFolder } from '../../test/support/paths.ts';
 import { attribution } from './attribution.ts';
+import { fairness } from './fairness/fairness.ts';
 import { logIndex } from './log-index.ts';
 import { bulk, channels, commands, latency } from './proxy.ts';
 import { redaction } from './redaction.ts';
@@ -21,18 +23,23 @@ const BENCHMARKS = new Map(
     index: logIndex,
     redaction,
     scale,
+    ...fairness,
   }),
 );
 
 const chosen = process.argv.slice(2);
-const unknown = chosen.find((name) => !BENCHMARKS.has(name));
+const fits = (word: string, name: string): boolean => name === word || name.startsWith(`${word}:`);
+const unknown = chosen.find((word) => ![...BENCHMARKS.keys()].some((name) => fits(word, name)));
 if (unknown !== undefined) {
   console.error(`There is no benchmark ${unknown}. Choose from: ${[...BENCHMARKS.keys()].join(', ')}`);
   process.exit(EXIT.usage);
 }
 
+// Without a listener, a signal would skip the 'exit' handlers that end what a benchmark has started.
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
 for (const [name, { summary, run }] of BENCHMARKS) {
-  if (chosen.length > 0 && !chosen.includes(name)) continue;
+  if (chosen.length > 0 && !chosen.some((word) => fits(word, name))) continue;
   console.log(`${name}: ${summary}`);
   const folder = tempFolder();
   try {
