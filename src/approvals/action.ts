@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
-import { rulesText, type Judgement } from '../judge/judgement.ts';
 import { accountName } from '../judge/plan.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Push } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
@@ -38,7 +38,7 @@ export interface ActionDetail extends Detail {
 export type PinsOf = (target: Target, host: string) => readonly Buffer[];
 
 interface Facts {
-  readonly judgement: Judgement;
+  readonly ruling: Ruling;
   readonly stdin: Buffer;
   /** Given where stdin may be too long to hash at once. */
   readonly stdinSha256?: string;
@@ -59,11 +59,11 @@ function pushText({ updates }: Push): string {
 }
 
 /** Two requests have the same digest only if approving one is approving the other. */
-export function describeAction({ judgement, stdin, stdinSha256 = sha256(stdin), account, pinsOf }: Facts): {
+export function describeAction({ ruling, stdin, stdinSha256 = sha256(stdin), account, pinsOf }: Facts): {
   digest: string;
   detail: ActionDetail;
 } {
-  const { request, plan, verdict, approvalNeeds } = judgement;
+  const { request, plan, verdict, asking, rulesText } = ruling;
   if (!plan) throw new Error('a request needs approval, and has no plan');
   const { place, action } = plan;
   const { agent, instance, operator, source } = request.caller;
@@ -81,8 +81,8 @@ export function describeAction({ judgement, stdin, stdinSha256 = sha256(stdin), 
     stdinSha256,
   };
   const terminal = request.pty ? (remote?.via?.tty ?? 'yes') : undefined;
-  const digest = sha256(JSON.stringify(['action', agent, instance, action, terminal, exact, rulesText(judgement)]));
-  const requirements = requirementsOf(approvalNeeds.flatMap(({ rules }) => rules));
+  const digest = sha256(JSON.stringify(['action', agent, instance, action, terminal, exact, rulesText]));
+  const requirements = requirementsOf(asking.rules);
   return {
     digest,
     detail: { kind: 'action', ...exact, operator, source, hops: verdict.hops, reasons: verdict.reasons, requirements },

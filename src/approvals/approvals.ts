@@ -1,4 +1,5 @@
-import type { Judgement } from '../judge/judgement.ts';
+import type { Ruling } from '../judge/ruling.ts';
+import type { RunTask } from '../judge/task.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { Tally } from '../model/tally.ts';
@@ -6,8 +7,8 @@ import { stateFile, type Policy, type StateSettings } from '../policy/policy.ts'
 import { hideSecrets } from '../secrets/hide.ts';
 import type { ActionDetail, PinsOf } from './action.ts';
 import { openStore } from './database/open.ts';
-import { covers, type GrantDetail } from './grants.ts';
-import { maskedDetail } from './masked-detail.ts';
+import { COVERS, type GrantDetail } from './grants.ts';
+import { MASK_DETAIL, maskedDetail } from './masked-detail.ts';
 import { isApproved, requirementsOf } from './quorum.ts';
 import { Revocations } from './revocations.ts';
 import type { ApprovalRequest, Store } from './store.ts';
@@ -31,6 +32,7 @@ function maskStored(detail: string): string {
 /** What the approvals need from the service. */
 export interface ApprovalHooks {
   readonly pinsOf: PinsOf;
+  readonly runTask: RunTask;
   /** Tells the approvers of a new request. */
   announce(request: ApprovalRequest, script?: string): void;
 }
@@ -78,11 +80,10 @@ export class Approvals {
   }
 
   /** The request that is identical to this one, or else a new one. */
-  async ask(
-    { id, digest, caller, detail, stdin, script }: NewRequest,
-    { approvals, limits }: Policy,
-  ): Promise<ApprovalRequest> {
+  async ask({ id, digest, caller, detail, stdin, script }: NewRequest, policy: Policy): Promise<ApprovalRequest> {
+    const { approvals, limits } = policy;
     const { agent, instance } = caller;
+    const masked = JSON.stringify(await this.#hooks.runTask(MASK_DETAIL, { detail, script }, { name: agent, policy }));
     const createdAt = Date.now();
     const expiresAt = createdAt + approvals.expireSeconds * 1000;
     const draft = {
@@ -95,7 +96,6 @@ export class Approvals {
       createdAt,
       expiresAt,
     };
-    const masked = JSON.stringify(maskedDetail(detail, script));
     const result = await this.store.ask(draft, stdin ?? Buffer.alloc(0), limits.pendingPerAgent, masked);
     if (result === 'full') {
       throw new Refusal(
@@ -111,19 +111,18 @@ export class Approvals {
   }
 
   /** A grant counts only if those who approved it could also approve this request today. */
-  async grantFor(judgement: Judgement): Promise<ApprovalRequest | undefined> {
-    const { policy } = judgement;
-    const { agent, instance } = judgement.request.caller;
-    const grants = await this.store.list('granted', Date.now(), agent);
-    const requirements = requirementsOf(judgement.approvalNeeds.flatMap(({ rules }) => rules));
-    return grants.findLast((grant) => {
-      const detail = detailOf(grant);
-      return (
-        grant.instance === instance &&
-        detail.kind === 'grant' &&
-        covers(detail, judgement) &&
-        isApproved(grant, requirements, policy)
-      );
-    });
+  async grantFor(
+    { request, policy, asking }: Ruling,
+    ownFiles: readonly string[],
+  ): Promise<ApprovalRequest | undefined> {
+    const { agent, instance } = request.caller;
+    const requirements = requirementsOf(asking.rules);
+    const inForce = await this.store.list('granted', Date.now(), agent);
+    const own = inForce.filter(
+      (grant) => grant.kind === 'grant' && grant.instance === instance && isApproved(grant, requirements, policy),
+    );
+    if (own.length === 0) return undefined;
+    const grants = own.map((grant) => detailOf(grant) as GrantDetail);
+    return own[await this.#hooks.runTask(COVERS, { request, ownFiles, grants }, { name: agent, policy })];
   }
 }

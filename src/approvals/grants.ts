@@ -1,4 +1,7 @@
+import { judge, sizeOf } from '../judge/judge.ts';
 import type { ApprovalNeed, Judgement } from '../judge/judgement.ts';
+import type { Question, Ruling } from '../judge/ruling.ts';
+import { lengthOf, type Task } from '../judge/task.ts';
 import { DOORS, type Door } from '../model/doors.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
@@ -29,8 +32,8 @@ export interface GrantDetail extends Detail, Omit<Terms, 'targets'> {
 }
 
 /** Whether the request is a transfer or a shell, whose input depends on replies, so that no approval can name it. */
-export function needsGrantOnly({ kind, approvalNeeds }: Judgement): boolean {
-  return kind === 'transfer' || approvalNeeds.some(({ code }) => code === 'interactive-shell');
+export function needsGrantOnly({ kind, asking }: Ruling): boolean {
+  return kind === 'transfer' || asking.interactive;
 }
 
 function accountsOf(policy: Policy, name: string): string {
@@ -104,3 +107,13 @@ export function covers(grant: GrantDetail, { policy, plan, approvalNeeds }: Judg
     (need) => need.targets.every((name) => places.get(name) === accountsOf(policy, name)) && answers(need),
   );
 }
+
+/** Gives the index of the last grant that covers the request, or -1. That takes the steps, which no ruling keeps. */
+export const COVERS: Task<Question & { readonly grants: readonly GrantDetail[] }, number> = {
+  name: 'covers',
+  sizeOf: ({ request, grants }) => sizeOf(request) + lengthOf(...grants.map(({ allow }) => allow.join())),
+  run({ request, ownFiles, grants }, policy) {
+    const judgement = judge(request, policy, ownFiles);
+    return judgement.verdict.decision === 'ask' ? grants.findLastIndex((grant) => covers(grant, judgement)) : -1;
+  },
+};

@@ -1,18 +1,19 @@
-import { hideInReasons, hideSecrets, hidingSecretsOf, MASK, type Hide } from '../secrets/hide.ts';
+import type { Task } from '../judge/task.ts';
+import { hideInReasons, hideSecrets, hidingSecretsOf, MASK } from '../secrets/hide.ts';
 import type { ActionDetail } from './action.ts';
 import { summaryOf, type GrantDetail } from './grants.ts';
 
 type AnyDetail = ActionDetail | GrantDetail;
 
 /** The reasons of a request quote its script, so they may hold secrets that its command does not. */
-export function hidingSecretsIn(detail: AnyDetail, script = ''): Hide {
-  if (detail.kind === 'grant') return hidingSecretsOf(...detail.allow, detail.reason ?? '');
+export function secretSourcesOf(detail: AnyDetail, script = ''): string[] {
+  if (detail.kind === 'grant') return [...detail.allow, detail.reason ?? ''];
   const settings = Object.entries(detail.env).map(([name, value]) => `${name}=${value}`);
-  return hidingSecretsOf(`${detail.command}\n${script}`, ...settings);
+  return [`${detail.command}\n${script}`, ...settings];
 }
 
 export function maskedGrant(detail: GrantDetail): GrantDetail {
-  const hide = hidingSecretsIn(detail);
+  const hide = hidingSecretsOf(...secretSourcesOf(detail));
   // Each pattern by itself, or the reason `token=shred` would hide the pattern `shred **`.
   const allow = detail.allow.map(hideSecrets);
   return { ...detail, allow, command: summaryOf({ ...detail, allow }), reason: detail.reason && hide(detail.reason) };
@@ -24,7 +25,7 @@ export function maskedGrant(detail: GrantDetail): GrantDetail {
  */
 export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
   if (detail.kind === 'grant') return maskedGrant(detail);
-  const hide = hidingSecretsIn(detail, script);
+  const hide = hidingSecretsOf(...secretSourcesOf(detail, script));
   const env = Object.entries(detail.env).map(([name, value]): [string, string] => [
     name,
     hideSecrets(`${name}=${value}`) === `${name}=${value}` ? hide(value) : MASK,
@@ -37,3 +38,10 @@ export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
     reasons: hideInReasons(detail.reasons, hide),
   };
 }
+
+export const MASK_DETAIL: Task<{ readonly detail: AnyDetail; readonly script?: string }, AnyDetail> = {
+  name: 'mask detail',
+  isOwed: true,
+  sizeOf: ({ detail, script = '' }) => JSON.stringify(detail).length / 2 + script.length,
+  run: ({ detail, script }) => maskedDetail(detail, script),
+};

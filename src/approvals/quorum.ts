@@ -1,4 +1,4 @@
-import type { Policy, Rule } from '../policy/policy.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { ApprovalRequest } from './store.ts';
 
 /** What one rule demands. Every requirement of a request must be met. */
@@ -8,7 +8,7 @@ export interface Requirement {
   readonly quorum: number;
 }
 
-export function requirementsOf(rules: Iterable<Rule>): Requirement[] {
+export function requirementsOf(rules: Iterable<Requirement>): Requirement[] {
   const distinct = new Map<string, Requirement>();
   for (const { approvers, quorum } of rules) distinct.set(JSON.stringify([quorum, approvers]), { approvers, quorum });
   // With no requirement at all, no vote would be needed.

@@ -36,6 +36,8 @@ export interface DecisionRecord extends RequestEvent {
   readonly updates?: readonly RefUpdate[];
   readonly pty: boolean;
   readonly script?: string;
+  /** Present where `script` is only the start of a denied script: the length of the whole. */
+  readonly scriptBytes?: number;
   /** A keyed digest, despite its name: a plain one would let a reader test guesses at a secret in the input. */
   readonly stdinSha256?: string;
   readonly hops: readonly Hop[];

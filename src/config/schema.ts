@@ -10,6 +10,8 @@ const LIMITS: Record<keyof Limits, string> = {
   hops: 'How deep ssh may be nested.',
   nesting: 'How deep shell constructs may be nested.',
   judgeSeconds: 'How long force and serve may take to judge one request.',
+  judgeBytes: 'How much memory serve may take to judge one request, in bytes.',
+  cpuSecondsPerMinute: 'The seconds of judging and masking that one agent gets in a minute.',
   proxyCommandBytes: 'The longest command through the proxy, in bytes.',
   loginSeconds: 'How long a client of the proxy has to log in.',
   loginAttempts: 'How many keys it may try.',

@@ -1,4 +1,4 @@
-import type { Judgement } from '../judge/judgement.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import { decodeUtf8 } from '../model/text.ts';
@@ -7,12 +7,12 @@ import type { GateContext } from './context.ts';
 import { readWhole } from './held-input.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 import type { RequestState } from './request-state.ts';
-import { judgeInTime } from './time-limit.ts';
+import { ruleOn } from './rule-on.ts';
 
 /** Identifies and judges under the policy now in force, reading stdin if a shell would run it. */
-export async function assess(state: RequestState, gate: GateContext): Promise<Judgement> {
+export async function assess(state: RequestState, gate: GateContext): Promise<Ruling> {
   const { incoming, requestId: id, script } = state;
-  const { door, destination, pty, env, push, ownFiles, refusal } = incoming;
+  const { door, destination, pty, env, push, refusal } = incoming;
   const { policy } = gate;
   state.policyVersion = policy.version;
   const caller = callerOf(incoming, gate, state);
@@ -32,8 +32,13 @@ export async function assess(state: RequestState, gate: GateContext): Promise<Ju
     stdin,
     push,
   };
-  const judgement = (state.judgement = judgeInTime(request, policy, ownFiles));
-  if (!judgement.needsScript) return judgement;
+  const ruling = (state.ruling = await ruleOn(
+    request,
+    state,
+    gate,
+    state.ruling?.needsScript ? undefined : state.ruling,
+  ));
+  if (!ruling.needsScript) return ruling;
   // The caller chooses how long its script takes to arrive, so everything is looked at again afterwards.
   state.script = await readWhole(state, policy, 'scriptBytes');
   return assess(state, gate);

@@ -1,6 +1,7 @@
 import type { Approvals } from '../approvals/approvals.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { AuditRecord } from '../audit/record.ts';
+import type { RunTask } from '../judge/task.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal, type Reason, type ReasonCode } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
@@ -10,6 +11,8 @@ import type { Policy } from '../policy/policy.ts';
 export interface GateContext {
   readonly policy: Policy;
   readonly log: AuditLog;
+  /** Judges and masks. */
+  readonly runTask: RunTask;
   /** Absent where there are no approvals. */
   readonly approvals?: Approvals;
   /** Takes a line for the operator about each step of a request. */

@@ -1,18 +1,19 @@
-import type { Judgement } from '../judge/judgement.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import { DOORS } from '../model/doors.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Outcome } from '../model/outcome.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
-import { exitCodeOf, type RunResult } from '../model/run-result.ts';
+import { exitCodeOf, type Failure, type RunResult } from '../model/run-result.ts';
 import { formatStack } from '../model/stack.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
 import { recordingsFolder } from '../policy/policy.ts';
 import { assess } from './assess.ts';
+import { callerOf } from './caller.ts';
 import { exitFor, reasonOf, record, type GateContext } from './context.ts';
 import { releaseInput } from './held-input.ts';
 import { unsealed, type IncomingRequest } from './incoming-request.ts';
 import { Permit } from './permit.ts';
-import { decisionRecord, endRecord } from './records.ts';
+import { endRecord, recordDecision } from './records.ts';
 import { newRequestId } from './request-id.ts';
 import type { RequestState } from './request-state.ts';
 
@@ -39,16 +40,15 @@ async function carryOut(state: RequestState, gate: GateContext, execute: Executo
   const { requestId, incoming } = state;
   trace(state, gate, 'received');
   const permit = await authorize(state, gate);
-  const stopped = incoming.stopped?.();
-  const notStarted = stopped && { ...stopped, started: false };
   if (!(permit instanceof Permit)) {
-    return notStarted ? { kind: 'ended', requestId: permit.requestId, result: notStarted } : permit;
+    const result = stoppedBeforeStart(state);
+    return result ? { kind: 'ended', requestId: permit.requestId, result } : permit;
   }
 
   const decidedAt = performance.now();
-  // While the decision was on its way to the disk, the client may have left or the policy may have been reloaded.
-  const result = notStarted ?? (await runIfStillValid(permit, execute, state, gate));
-  const unrecorded = record(gate.log, endRecord(state, result, Math.floor(performance.now() - decidedAt)));
+  const result = await runIfStillValid(permit, execute, state, gate);
+  const end = await endRecord(state, gate, result, Math.floor(performance.now() - decidedAt));
+  const unrecorded = record(gate.log, end);
   trace(state, gate, `ended with status ${exitCodeOf(result)}`);
   return { kind: 'ended', requestId, result, unrecorded };
 }
@@ -66,20 +66,22 @@ async function authorize(state: RequestState, gate: GateContext): Promise<Permit
     return { kind: 'refused', requestId: state.approvalRef?.approvalId ?? requestId, verdict, exitCode: EXIT.waiting };
   }
 
-  const allowed = verdict.decision === 'allow' ? state.judgement : undefined;
+  const allowed = verdict.decision === 'allow' ? state.ruling : undefined;
   state.recording = allowed && recordingOf(allowed);
   const permit = allowed?.plan && new Permit(allowed, allowed.plan, state, gate);
-  const { log } = gate;
-  const unrecorded =
-    record(log, decisionRecord(state, verdict, gate.policy)) ?? (await log.sync().then(() => undefined, reasonOf));
+  const unrecorded = await recordDecision(state, gate, verdict)
+    .then((log) => log.sync())
+    .then(() => undefined, reasonOf);
   if (permit && !unrecorded) return permit;
 
-  // A sink may hold the decision to allow all the same, so try to record that nothing ran.
-  if (permit && unrecorded)
-    record(
-      gate.log,
-      endRecord(state, { kind: 'failure', code: EXIT.unrecorded, reason: unrecorded, started: false }, 0),
-    );
+  if (permit && unrecorded?.code === 'audit-failed') {
+    // A sink may hold the decision to allow all the same, so try to record that nothing ran.
+    const failure = { kind: 'failure', code: EXIT.unrecorded, reason: unrecorded, started: false } as const;
+    record(gate.log, await endRecord(state, gate, failure, 0));
+  } else if (permit && unrecorded) {
+    // The text could not be masked, so the decision was never written.
+    await recordDecision(state, gate, denial(unrecorded)).catch(() => undefined);
+  }
   const reasons = [...(unrecorded ? [unrecorded] : []), ...(permit ? [] : verdict.reasons)];
   return {
     kind: 'refused',
@@ -89,19 +91,17 @@ async function authorize(state: RequestState, gate: GateContext): Promise<Permit
   };
 }
 
-/** Returns the final verdict. `state.judgement` is then the judgement that it rests on. */
+/** Returns the final verdict. `state.ruling` is then the ruling that it rests on. */
 async function decide(state: RequestState, gate: GateContext): Promise<Verdict> {
-  const judgement = await assess(state, gate);
-  const { verdict } = judgement;
+  const ruling = await assess(state, gate);
+  const { verdict } = ruling;
   if (verdict.decision !== 'ask') return verdict;
 
   const { approvals, policy } = gate;
   const { waiting } = state.incoming;
   if (approvals && waiting && policy.approvers.size > 0) {
     const { hold } = await import('./hold.ts');
-    return approvals.holding(judgement.request.caller, policy, () =>
-      hold({ state, gate, approvals, waiting }, judgement),
-    );
+    return approvals.holding(ruling.request.caller, policy, () => hold({ state, gate, approvals, waiting }, ruling));
   }
   const why = waiting
     ? 'the policy names no approver'
@@ -114,13 +114,33 @@ async function decide(state: RequestState, gate: GateContext): Promise<Verdict> 
   return { ...verdict, decision: 'deny', reasons: [unavailable, ...verdict.reasons] };
 }
 
+function stoppedBeforeStart({ incoming }: RequestState): Failure | undefined {
+  const stopped = incoming.stopped?.();
+  return stopped && { ...stopped, started: false };
+}
+
+function lapsed(state: RequestState, gate: GateContext): Reason | undefined {
+  try {
+    callerOf(state.incoming, gate, state);
+    return undefined;
+  } catch (error) {
+    return reasonOf(error);
+  }
+}
+
+/**
+ * While the request waited to be judged and recorded, its client may have left, its agent may have expired, or the policy
+ * may have been reloaded.
+ */
 async function runIfStillValid(
   permit: Permit,
   execute: Executor,
   state: RequestState,
   gate: GateContext,
 ): Promise<RunResult> {
-  const reason = permit.recheck();
+  const reason = (await permit.recheck()) ?? lapsed(state, gate);
+  const stopped = stoppedBeforeStart(state);
+  if (stopped) return stopped;
   if (reason) return { kind: 'failure', code: EXIT.denied, reason, started: false };
   try {
     return await execute(permit);
@@ -131,10 +151,9 @@ async function runIfStillValid(
 }
 
 /** Only a command is recorded: the output of a transfer or of git is no text. */
-function recordingOf({ request, policy, plan, kind, interactive, accounts }: Judgement): string | undefined {
+function recordingOf({ request, policy, plan, kind, running }: Ruling): string | undefined {
   if (!DOORS[request.door].seesOutput || plan?.kind !== 'command' || kind === 'transfer') return undefined;
-  const wanted = interactive || accounts.some(({ ruleSets }) => ruleSets.flat().some((rule) => rule.record));
-  return wanted ? `${recordingsFolder(policy)}/${request.id}.cast` : undefined;
+  return running?.wantsRecording ? `${recordingsFolder(policy)}/${request.id}.cast` : undefined;
 }
 
 function trace({ requestId, incoming, caller }: RequestState, gate: GateContext, step: string): void {

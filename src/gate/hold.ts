@@ -4,7 +4,7 @@ import { POLL_MS, type Approvals } from '../approvals/approvals.ts';
 import { needsGrantOnly } from '../approvals/grants.ts';
 import { countedVotes, isApproved } from '../approvals/quorum.ts';
 import type { ApprovalRequest } from '../approvals/store.ts';
-import type { Judgement } from '../judge/judgement.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import { DOORS } from '../model/doors.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';
@@ -13,7 +13,7 @@ import { callerOf } from './caller.ts';
 import type { GateContext } from './context.ts';
 import { digestsOf, readWhole, refuseMarkers } from './held-input.ts';
 import { LATE_INPUT, type Waiting } from './incoming-request.ts';
-import { decisionRecord } from './records.ts';
+import { recordDecision } from './records.ts';
 import { newRequestId } from './request-id.ts';
 import type { RequestState } from './request-state.ts';
 
@@ -28,43 +28,43 @@ interface Hold {
   readonly waiting: Waiting;
 }
 
-function verdictOf({ verdict }: Judgement, decision: Decision, reason: Reason): Verdict {
+function verdictOf({ verdict }: Ruling, decision: Decision, reason: Reason): Verdict {
   return { ...verdict, decision, reasons: [reason, ...verdict.reasons] };
 }
 
 /** Takes a request whose verdict is ask to its end: run under a grant or an approval, denied, or left waiting. */
-export async function hold(context: Hold, first: Judgement): Promise<Verdict> {
+export async function hold(context: Hold, first: Ruling): Promise<Verdict> {
   const { state, gate } = context;
   let deadline: number | undefined;
   // Each turn is for one policy. A reload starts another, so whatever runs was judged by the policy then in force.
-  for (let judgement = first; ; judgement = await assess(state, gate)) {
-    const { verdict } = judgement;
+  for (let ruling = first; ; ruling = await assess(state, gate)) {
+    const { verdict } = ruling;
     state.approvalRef = undefined;
     if (verdict.decision !== 'ask') return verdict;
-    const granted = await underGrant(context, judgement);
+    const granted = await underGrant(context, ruling);
     if (granted) return granted;
-    if (needsGrantOnly(judgement)) return needsGrant(judgement);
+    if (needsGrantOnly(ruling)) return needsGrant(ruling);
 
-    await bindInput(context, judgement);
-    deadline ??= performance.now() + judgement.policy.approvals.waitSeconds * 1000;
-    const answer = gate.policy === judgement.policy ? await awaitApproval(context, judgement, deadline) : undefined;
+    await bindInput(context, ruling);
+    deadline ??= performance.now() + ruling.policy.approvals.waitSeconds * 1000;
+    const answer = gate.policy === ruling.policy ? await awaitApproval(context, ruling, deadline) : undefined;
     if (answer) return answer;
   }
 }
 
-async function underGrant({ state, approvals }: Hold, judgement: Judgement): Promise<Verdict | undefined> {
-  const grant = await approvals.grantFor(judgement);
+async function underGrant({ state, approvals }: Hold, ruling: Ruling): Promise<Verdict | undefined> {
+  const grant = await approvals.grantFor(ruling, state.incoming.ownFiles);
   if (!grant) return undefined;
   state.grantEnds = grant.expiresAt;
-  state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, judgement.policy) };
-  return verdictOf(judgement, 'allow', { code: 'approved', message: `the grant ${grant.id} covers this` });
+  state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, ruling.policy) };
+  return verdictOf(ruling, 'allow', { code: 'approved', message: `the grant ${grant.id} covers this` });
 }
 
-function needsGrant(judgement: Judgement): Verdict {
-  const { request, kind, plan, approvalNeeds } = judgement;
-  const targets = [...new Set(approvalNeeds.flatMap((need) => need.targets))].join(',');
+function needsGrant(ruling: Ruling): Verdict {
+  const { request, kind, plan, asking } = ruling;
+  const targets = asking.targets.join(',');
   const terms = plan?.kind === 'transfer' ? '--transfers' : kind === 'shell' ? '--shell' : "--allow '**'";
-  return verdictOf(judgement, 'deny', {
+  return verdictOf(ruling, 'deny', {
     code: 'grant-required',
     message: 'this needs approval, and an approval cannot be bound to a conversation that has not happened yet',
     try: `${DOORS[request.door].queryPrefix} request --targets ${targets} ${terms} --for 30m`,
@@ -72,7 +72,7 @@ function needsGrant(judgement: Judgement): Verdict {
 }
 
 /** Stdin is part of the action. If any arrives, all of it is read before anybody is asked. */
-async function bindInput({ state, waiting }: Hold, { policy, plan }: Judgement): Promise<void> {
+async function bindInput({ state, waiting }: Hold, { policy, plan }: Ruling): Promise<void> {
   const { place } = plan ?? {};
   if (state.approvedStdin ?? state.script ?? (place?.kind === 'remote' && place.via?.stdin === 'none')) return;
   for (let waited = 0; waited < INPUT_WAIT_MS && waiting.input() === 'silent'; waited += INPUT_POLL_MS)
@@ -84,12 +84,12 @@ async function bindInput({ state, waiting }: Hold, { policy, plan }: Judgement):
 }
 
 /** Finds the request for this action, or makes one. */
-async function open({ state, approvals }: Hold, judgement: Judgement): Promise<[ApprovalRequest, ActionDetail]> {
-  const { request, policy } = judgement;
+async function open({ state, approvals }: Hold, ruling: Ruling): Promise<[ApprovalRequest, ActionDetail]> {
+  const { request, policy } = ruling;
   const stdin = state.script ?? state.approvedStdin?.bytes ?? Buffer.alloc(0);
   state.stdinDigests ??= await digestsOf(stdin, policy);
   const { digest, detail } = describeAction({
-    judgement,
+    ruling,
     stdin,
     stdinSha256: state.stdinDigests.plain,
     account: state.incoming.account,
@@ -104,26 +104,26 @@ async function open({ state, approvals }: Hold, judgement: Judgement): Promise<[
 }
 
 /** Records that the request waits, and tells the caller. */
-function beginWait({ state, gate, waiting }: Hold, { policy, verdict }: Judgement, id: string): void {
-  gate.log.write(decisionRecord(state, verdict, policy));
+async function beginWait({ state, gate, waiting }: Hold, { policy, verdict }: Ruling, id: string): Promise<void> {
+  await recordDecision(state, gate, verdict);
   const { waitSeconds } = policy.approvals;
   if (waitSeconds > 0)
     waiting.say(`hopgate: this needs approval; waiting up to ${waitSeconds} seconds (request ${id})\n`);
 }
 
-function stillWaiting(judgement: Judgement, id: string, message: string, instead: string): Verdict {
-  return verdictOf(judgement, 'ask', { code: 'approval-pending', message: `request ${id} ${message}`, try: instead });
+function stillWaiting(ruling: Ruling, id: string, message: string, instead: string): Verdict {
+  return verdictOf(ruling, 'ask', { code: 'approval-pending', message: `request ${id} ${message}`, try: instead });
 }
 
 /** Waits for an answer, and spends the approval if one is given. Undefined if the policy has changed meanwhile. */
-async function awaitApproval(context: Hold, judgement: Judgement, deadline: number): Promise<Verdict | undefined> {
+async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): Promise<Verdict | undefined> {
   const { state, gate, approvals } = context;
-  const { policy } = judgement;
+  const { policy } = ruling;
   checkCaller(context);
-  const [opened, { requirements }] = await open(context, judgement);
+  const [opened, { requirements }] = await open(context, ruling);
   const { id } = opened;
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
-  if (!answered) beginWait(context, judgement, id);
+  if (!answered) await beginWait(context, ruling, id);
   for (let stored = opened; ; stored = (await approvals.store.get(id)) ?? { ...stored, state: 'void' }) {
     // The request lacks the input that has now arrived, so it must not stay open for approval.
     if (hasLateInput(context))
@@ -134,13 +134,13 @@ async function awaitApproval(context: Hold, judgement: Judgement, deadline: numb
     const { closedBy, reason, expiresAt } = stored;
     if (stored.state === 'denied') {
       const message = `${closedBy ?? 'an approver'} denied request ${id}${reason ? `: ${reason}` : ''}`;
-      return verdictOf(judgement, 'deny', { code: 'approval-denied', message });
+      return verdictOf(ruling, 'deny', { code: 'approval-denied', message });
     }
     if (stored.state !== 'open' || expiresAt <= Date.now()) {
       const why = stored.state === 'spent' ? 'was approved once, and an identical request has used that' : 'has lapsed';
-      const lost = stillWaiting(judgement, id, why, 'the same command again, to ask anew');
+      const lost = stillWaiting(ruling, id, why, 'the same command again, to ask anew');
       // A session whose request was already answered has never waited, so it has no record yet.
-      if (answered) gate.log.write(decisionRecord(state, lost, policy));
+      if (answered) await recordDecision(state, gate, lost);
       return lost;
     }
     if (isApproved(stored, requirements, policy)) {
@@ -152,14 +152,14 @@ async function awaitApproval(context: Hold, judgement: Judgement, deadline: numb
       checkCaller(context);
       const approvers = countedVotes(stored, policy);
       state.approvalRef = { approvalId: id, approvers };
-      return verdictOf(judgement, 'allow', {
+      return verdictOf(ruling, 'allow', {
         code: 'approved',
         message: `${approvers.join(' and ')} approved request ${id}`,
       });
     }
     if (performance.now() >= deadline) {
       return stillWaiting(
-        judgement,
+        ruling,
         id,
         'has no answer yet',
         `${DOORS[state.incoming.door].queryPrefix} wait ${id}, then the same command again`,

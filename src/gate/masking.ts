@@ -1,20 +1,57 @@
+/* Takes the secrets out of what is recorded. The work is done as tasks, since the agent chooses how long it takes. */
 import { ensureDigestKey, keyedDigest } from '../audit/digest.ts';
 import type { DecisionRecord } from '../audit/record.ts';
+import { lengthOf, type RunTask, type Task, type TaskOwner } from '../judge/task.ts';
+import type { Reason } from '../model/reasons.ts';
 import type { Policy } from '../policy/policy.ts';
-import { hideSecrets } from '../secrets/hide.ts';
-import { maskSecrets, maskUnread, type Masked, type Texts } from '../secrets/mask.ts';
-import { WATCHED_FROM, within } from './time-limit.ts';
+import { hideInReasons, hideSecrets, hidingSecretsOf } from '../secrets/hide.ts';
+import { maskSecrets, maskUnread, type Texts } from '../secrets/mask.ts';
 
-/** Text that takes too long to read is masked like text that cannot be read, which takes linear time. */
-export function maskInTime(texts: Texts, { ssh, limits }: Policy): Masked | undefined {
-  const work = (): Masked | undefined => maskSecrets(texts, ssh);
-  try {
-    return (texts.command?.length ?? 0) + (texts.script?.length ?? 0) < WATCHED_FROM
-      ? work()
-      : within(limits.judgeSeconds, work);
-  } catch {
-    return maskUnread(texts);
-  }
+type Quoting = Pick<DecisionRecord, 'command' | 'commandBase64' | 'script' | 'reasons'>;
+
+function lengthOfReasons(reasons: readonly Reason[]): number {
+  return lengthOf(...reasons.flatMap((reason) => [reason.message, reason.at, reason.try]));
+}
+
+/** Its output is undefined if there is nothing to mask. With `isUnread` it takes linear time. */
+export const MASK: Task<Quoting & Texts & { readonly isUnread: boolean }, Quoting | undefined> = {
+  name: 'mask',
+  isOwed: true,
+  // The reasons are searched only if the texts have a secret.
+  sizeOf: ({ command, script, reasons }) => lengthOf(command, script) + lengthOfReasons(reasons) / 8,
+  run(input, { ssh }) {
+    const masked = input.isUnread ? maskUnread(input) : maskSecrets(input, ssh);
+    if (!masked) return undefined;
+    const { commandBase64: bytes, reasons } = input;
+    const commandBase64 = bytes && btoa(hideSecrets(atob(bytes)));
+    return { command: masked.command, commandBase64, script: masked.script, reasons: masked.reasons(reasons) };
+  },
+};
+
+/** Hides, in a text that nothing runs, its own secrets and those of the sources. */
+export const HIDE: Task<{ readonly text: string; readonly sources: readonly string[] }, string> = {
+  name: 'hide',
+  isOwed: true,
+  sizeOf: ({ text, sources }) => lengthOf(text, ...sources),
+  run: ({ text, sources }) => hidingSecretsOf(...sources)(text),
+};
+
+export const HIDE_IN_REASONS: Task<{ readonly reasons: readonly Reason[]; readonly source: string }, Reason[]> = {
+  name: 'hide in reasons',
+  isOwed: true,
+  sizeOf: ({ reasons, source }) => source.length + lengthOfReasons(reasons),
+  run: ({ reasons, source }) => hideInReasons(reasons, hidingSecretsOf(source)),
+};
+
+/** Text that takes too much time or memory to read is masked like text that cannot be read. */
+export async function mask(
+  run: RunTask,
+  texts: Quoting & Texts,
+  owner: TaskOwner,
+  isUnread = false,
+): Promise<Quoting | undefined> {
+  const unread = (): Promise<Quoting | undefined> => run(MASK, { ...texts, isUnread: true }, owner);
+  return isUnread ? unread() : run(MASK, { ...texts, isUnread }, owner).catch(unread);
 }
 
 /** Undefined where there is no key. */
@@ -24,20 +61,20 @@ export function digestOf(data: string | Buffer, { audit }: Policy): string | und
   return keyedDigest(audit.file, data);
 }
 
-export function withoutSecrets(record: DecisionRecord, policy: Policy): DecisionRecord {
-  const { command, script, commandBase64 } = record;
-  const texts = { command, script, denied: record.decision === 'deny' };
-  // Judging did not read these texts, and masking must not spend more on them than judging would.
-  const isUnread = record.reasons.some(({ code }) => code === 'bad-encoding' || code === 'limit-exceeded');
-  const bytes = commandBase64 === undefined ? undefined : Buffer.from(commandBase64, 'base64');
-  const masked = bytes || (isUnread && texts.denied) ? maskUnread(texts) : maskInTime(texts, policy);
+/** `wasRead` is false if judging did not read the texts. Masking must not spend more on them than judging did. */
+export async function withoutSecrets(
+  run: RunTask,
+  record: DecisionRecord,
+  owner: TaskOwner,
+  wasRead: boolean,
+): Promise<DecisionRecord> {
+  const { command, script, commandBase64, reasons, decision } = record;
+  const texts = { command, commandBase64, script, reasons, denied: decision === 'deny' };
+  const masked = await mask(run, texts, owner, !wasRead);
   if (!masked) return record;
-  return {
-    ...record,
-    command: masked.command,
-    commandBase64: bytes && Buffer.from(hideSecrets(bytes.toString('latin1')), 'latin1').toString('base64'),
-    script: masked.script,
-    reasons: masked.reasons(record.reasons),
-    commandHmac: digestOf(bytes ?? [command, script].filter((text) => text !== undefined).join('\n'), policy),
-  };
+  const exact =
+    commandBase64 === undefined
+      ? [command, script].filter((text) => text !== undefined).join('\n')
+      : Buffer.from(commandBase64, 'base64');
+  return { ...record, ...masked, commandHmac: digestOf(exact, owner.policy) };
 }

@@ -1,26 +1,25 @@
 import type { FileOperation } from '../audit/record.ts';
-import { inputWaitMsOf } from '../judge/input-wait.ts';
-import { rulesText, type Judgement } from '../judge/judgement.ts';
 import { accountName, type Plan } from '../judge/plan.ts';
-import { redactionOf } from '../judge/redaction.ts';
+import { onceApproved, type RedactionCause } from '../judge/redaction.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Request } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import { callerOf } from './caller.ts';
-import { record, type GateContext } from './context.ts';
+import { reasonOf, record, type GateContext } from './context.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 import { PermitTerms } from './permit-terms.ts';
 import { redactionFor, type Redaction } from './redaction.ts';
 import type { ApprovedStdin, RequestState } from './request-state.ts';
-import { judgeInTime } from './time-limit.ts';
+import { ruleOn } from './rule-on.ts';
 
 /** A plan without the parts of its target that do not bear on where it runs. */
 function outline({ place, ...rest }: Plan): string {
   return JSON.stringify([place.kind === 'remote' && accountName(place), rest]);
 }
 
-function isApproved({ approvalRef }: RequestState): boolean {
-  return approvalRef?.approvalId !== undefined;
+function redactionOf({ running }: Ruling, { approvalRef }: RequestState): RedactionCause | undefined {
+  return approvalRef?.approvalId === undefined ? running?.redaction : onceApproved(running?.redaction);
 }
 
 function canAsk({ waiting }: IncomingRequest, { approvals, policy }: GateContext): boolean {
@@ -42,23 +41,24 @@ export class Permit extends PermitTerms {
   /** The file in which the output must be recorded. */
   readonly recording: string | undefined;
   readonly #state: RequestState;
-  readonly #judgement: Judgement;
+  /** The latest ruling under which the permit was found to hold. */
+  #ruling: Ruling;
   readonly #gate: GateContext;
 
-  constructor(judgement: Judgement, plan: Plan, state: RequestState, gate: GateContext) {
+  constructor(ruling: Ruling, plan: Plan, state: RequestState, gate: GateContext) {
     super();
-    this.request = judgement.request;
+    this.request = ruling.request;
     this.plan = plan;
-    this.policy = judgement.policy;
+    this.policy = ruling.policy;
     this.approvedStdin = state.approvedStdin;
-    const cause = redactionOf(judgement, isApproved(state));
-    this.redaction = cause && redactionFor(judgement, cause, canAsk(state.incoming, gate));
-    this.inputWaitMs = inputWaitMsOf(judgement);
+    const cause = redactionOf(ruling, state);
+    this.redaction = cause && redactionFor(ruling, cause, canAsk(state.incoming, gate));
+    this.inputWaitMs = ruling.running?.inputWaitMs ?? 0;
     this.grantId = state.approvalRef?.grantId;
     this.grantEnds = state.grantEnds;
     this.recording = state.recording;
     this.#state = state;
-    this.#judgement = judgement;
+    this.#ruling = ruling;
     this.#gate = gate;
     this.freeze();
   }
@@ -73,23 +73,29 @@ export class Permit extends PermitTerms {
     return record(this.#gate.log, { event: 'file', requestId: id, agent, instance, ...operation });
   }
 
-  /** Returns the reason to stop, if the policy now in force would not give this permit. */
-  recheck(): Reason | undefined {
-    if (this.#gate.policy === this.policy || this.#stillHolds()) return undefined;
-    return { code: 'session-ended', message: 'the policy was reloaded, and no longer permits this as it was started' };
+  /** Resolves to the reason to stop, if the policy now in force would not give this permit. */
+  async recheck(): Promise<Reason | undefined> {
+    const ended = (why: string): Reason => ({ code: 'session-ended', message: `the policy was reloaded, and ${why}` });
+    const withdrawn = ended('no longer permits this as it was started');
+    try {
+      // Judging takes time, in which the policy may be reloaded again.
+      while (this.#gate.policy !== this.#ruling.policy) {
+        callerOf(this.incoming, this.#gate, this.#state);
+        const now = await ruleOn(this.request, this.#state, this.#gate, this.#ruling);
+        if (!this.#holdsUnder(now)) return withdrawn;
+        this.#ruling = now;
+      }
+      return undefined;
+    } catch (error) {
+      const { code, message } = reasonOf(error);
+      return code === 'limit-exceeded' ? ended(`this could not be judged again: ${message}`) : withdrawn;
+    }
   }
 
-  #stillHolds(): boolean {
-    const { incoming } = this;
-    try {
-      callerOf(incoming, this.#gate, this.#state);
-      const now = judgeInTime(this.request, this.#gate.policy, incoming.ownFiles);
-      if (!now.plan || outline(now.plan) !== outline(this.plan)) return false;
-      if (!this.redaction && redactionOf(now, isApproved(this.#state))) return false;
-      const { decision } = now.verdict;
-      return decision === 'allow' || (decision === 'ask' && rulesText(now) === rulesText(this.#judgement));
-    } catch {
-      return false;
-    }
+  #holdsUnder(now: Ruling): boolean {
+    if (!now.plan || outline(now.plan) !== outline(this.plan)) return false;
+    if (!this.redaction && redactionOf(now, this.#state)) return false;
+    const { decision } = now.verdict;
+    return decision === 'allow' || (decision === 'ask' && now.rulesText === this.#state.ruling?.rulesText);
   }
 }

@@ -1,24 +1,77 @@
 import { isUtf8 } from 'node:buffer';
 import { hostname, userInfo } from 'node:os';
+import type { AuditLog } from '../audit/log.ts';
 import type { DecisionRecord, EndRecord } from '../audit/record.ts';
 import type { RunLocation } from '../judge/plan.ts';
+import { shorten, shortenReason, type Reason } from '../model/reasons.ts';
 import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import type { Verdict } from '../model/verdict.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
-import { hideInReasons, hidingSecretsOf } from '../secrets/hide.ts';
+import { MASK } from '../secrets/hide.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
+import type { GateContext } from './context.ts';
 import type { IncomingRequest } from './incoming-request.ts';
-import { digestOf, withoutSecrets } from './masking.ts';
+import { digestOf, HIDE_IN_REASONS, withoutSecrets } from './masking.ts';
 import type { RequestState } from './request-state.ts';
+import { ownerOf } from './rule-on.ts';
 
 const KINDS = { exec: 'exec', shell: 'shell', subsystem: 'transfer', forward: 'forward' } as const;
 
-export function decisionRecord(state: RequestState, verdict: Verdict, policy: Policy): DecisionRecord {
-  return withoutSecrets(plainRecord(state, verdict, policy), policy);
+/** A denied script that is longer is recorded by its digest, its start and the reasons. */
+export const DENIED_SCRIPT_KEPT = 4096;
+/** Of each field of such a script's reasons, and of their number. */
+const REASON_KEPT = 256;
+const REASONS_KEPT = 8;
+
+/** Resolves to the log that took the record. Rejects if that failed, or if a request that may run could not be masked. */
+export async function recordDecision(state: RequestState, gate: GateContext, verdict: Verdict): Promise<AuditLog> {
+  const record = await decisionRecord(state, gate, verdict);
+  const { log } = gate;
+  log.write(record);
+  return log;
+}
+
+async function decisionRecord(state: RequestState, gate: GateContext, verdict: Verdict): Promise<DecisionRecord> {
+  const { policy } = gate;
+  const plain = plainRecord(state, verdict, policy);
+  const masked = (wasRead: boolean): Promise<DecisionRecord> =>
+    withoutSecrets(gate.runTask, plain, ownerOf(state, policy), wasRead);
+  if (verdict.decision !== 'deny') return masked(true);
+
+  const isLong = (plain.script?.length ?? 0) > DENIED_SCRIPT_KEPT;
+  const wasRead = state.ruling !== undefined && !verdict.reasons.some(({ code }) => code === 'limit-exceeded');
+  // The text is cut last, since half a secret may not look like one.
+  const record = await masked(wasRead && !isLong).catch(() => withoutTexts(plain));
+  return isLong ? shortened(record, state.script?.length) : record;
+}
+
+function withoutQuotes(reasons: readonly Reason[]): Reason[] {
+  return reasons.map(({ code, rule }) => ({ code, rule, message: MASK }));
+}
+
+/** For texts that could not be searched for secrets. */
+function withoutTexts(record: DecisionRecord): DecisionRecord {
+  const { command, script, reasons } = record;
+  const texts = { command: command && MASK, commandBase64: undefined, script: script && MASK };
+  return { ...record, ...texts, reasons: withoutQuotes(reasons) };
+}
+
+function shortened(record: DecisionRecord, scriptBytes: number | undefined): DecisionRecord {
+  return {
+    ...record,
+    script: record.script && shorten(record.script, DENIED_SCRIPT_KEPT),
+    scriptBytes,
+    hops: record.hops.slice(0, REASONS_KEPT).map((hop) => ({
+      ...hop,
+      host: shorten(hop.host, REASON_KEPT),
+      user: hop.user && shorten(hop.user, REASON_KEPT),
+    })),
+    reasons: record.reasons.slice(0, REASONS_KEPT).map((reason) => shortenReason(reason, REASON_KEPT)),
+  };
 }
 
 function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): DecisionRecord {
-  const { incoming, caller, key, script, judgement } = state;
+  const { incoming, caller, key, script, ruling } = state;
   return {
     event: 'decision',
     requestId: state.requestId,
@@ -28,9 +81,9 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     keyFingerprint: caller?.keyFingerprint ?? (key && fingerprintOf(key)),
     source: incoming.source,
     door: incoming.door,
-    kind: judgement?.kind ?? KINDS[incoming.action.kind],
+    kind: ruling?.kind ?? KINDS[incoming.action.kind],
     addressed: incoming.destination,
-    ...(judgement?.plan && placeFields(judgement.plan.place, incoming)),
+    ...(ruling?.plan && placeFields(ruling.plan.place, incoming)),
     ...actionFields(incoming.action),
     updates: incoming.push?.updates,
     pty: incoming.pty,
@@ -38,7 +91,7 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     stdinSha256: script?.length ? digestOf(script, policy) : state.stdinDigests?.keyed,
     hops: verdict.hops,
     decision: verdict.decision,
-    observed: verdict.decision === 'deny' ? undefined : judgement?.verdict.observed,
+    observed: verdict.decision === 'deny' ? undefined : ruling?.verdict.observed,
     reasons: verdict.reasons,
     ...state.approvalRef,
     recording: state.recording,
@@ -46,7 +99,12 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
   };
 }
 
-export function endRecord(state: RequestState, result: RunResult, durationMs: number): EndRecord {
+export async function endRecord(
+  state: RequestState,
+  gate: GateContext,
+  result: RunResult,
+  durationMs: number,
+): Promise<EndRecord> {
   const { requestId, caller } = state;
   return {
     event: 'end',
@@ -59,13 +117,17 @@ export function endRecord(state: RequestState, result: RunResult, durationMs: nu
     ...result.bytes,
     redactions: result.redactions,
     clientGone: result.clientGone ? true : undefined,
-    reasons: result.kind === 'failure' ? hideInReasons([result.reason], hidingSecretsOf(textOf(state))) : undefined,
+    reasons: result.kind === 'failure' ? await maskedReasons([result.reason], state, gate) : undefined,
   };
 }
 
 /** A failure's reason may quote the command or the script. */
-function textOf({ incoming: { action }, script }: RequestState): string {
-  return `${action.kind === 'exec' ? action.command.toString() : ''}\n${script?.toString() ?? ''}`;
+function maskedReasons(reasons: readonly Reason[], state: RequestState, gate: GateContext): Promise<Reason[]> {
+  const { action } = state.incoming;
+  const source = `${action.kind === 'exec' ? action.command.toString() : ''}\n${state.script?.toString() ?? ''}`;
+  return gate
+    .runTask(HIDE_IN_REASONS, { reasons, source }, ownerOf(state, gate.policy))
+    .catch(() => withoutQuotes(reasons));
 }
 
 function placeFields(

@@ -1,12 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { derivedKey } from '../audit/digest.ts';
-import type { Judgement } from '../judge/judgement.ts';
 import type { RedactionCause } from '../judge/redaction.ts';
-import { judgeVariable, REDACTION_OFF } from '../judge/rules.ts';
+import { REDACTION_OFF } from '../judge/rules.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import { visible } from '../model/text.ts';
-import { stricter } from '../model/verdict.ts';
 import type { Policy } from '../policy/policy.ts';
-import { known } from '../shell/word.ts';
 
 /** What an executor needs in order to redact a command's output. */
 export interface Redaction {
@@ -24,13 +22,11 @@ export function markerKeyOf({ audit }: Policy): Buffer {
   return derived ?? (keyOfProcess ??= randomBytes(32));
 }
 
-function wayToOriginal({ accounts }: Judgement, cause: RedactionCause, canAsk: boolean): string {
+function wayToOriginal({ running }: Ruling, cause: RedactionCause, canAsk: boolean): string {
   if (cause.kind === 'rule')
     return `ask this gateway's operator, since the rule ${visible(cause.rule)} has redact: true`;
   const { name, value } = REDACTION_OFF;
-  const decision = accounts
-    .flatMap(({ ruleSets }) => ruleSets.map((rules) => judgeVariable(rules, name, known(value), '').decision))
-    .reduce(stricter, 'allow');
+  const decision = running?.redactionOff;
   const prefix = `start the remote command with "export ${name}=${value};"`;
   if (decision === 'allow') return prefix;
   if (decision === 'ask' && canAsk) return `${prefix}, which asks for approval`;
@@ -38,10 +34,10 @@ function wayToOriginal({ accounts }: Judgement, cause: RedactionCause, canAsk: b
 }
 
 /** `canAsk` says whether this door could put a request to an approver. */
-export function redactionFor(judgement: Judgement, cause: RedactionCause, canAsk: boolean): Redaction {
+export function redactionFor(ruling: Ruling, cause: RedactionCause, canAsk: boolean): Redaction {
   const notice =
     'hopgate: secrets in this output are redacted. A %REDACTED:xxxxxxxx% marker is not the real value, which is ' +
-    `unchanged on the target: never use a marker or write it back. To get the original, ${wayToOriginal(judgement, cause, canAsk)}` +
-    ` (request ${judgement.request.id})\n`;
-  return { key: markerKeyOf(judgement.policy), notice };
+    `unchanged on the target: never use a marker or write it back. To get the original, ${wayToOriginal(ruling, cause, canAsk)}` +
+    ` (request ${ruling.request.id})\n`;
+  return { key: markerKeyOf(ruling.policy), notice };
 }

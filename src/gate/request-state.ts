@@ -1,4 +1,4 @@
-import type { Judgement } from '../judge/judgement.ts';
+import type { Ruling } from '../judge/ruling.ts';
 import type { Caller } from '../model/request.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 
@@ -31,7 +31,7 @@ export interface RequestState {
   key?: Buffer;
   caller?: Caller;
   script?: Buffer;
-  judgement?: Judgement;
+  ruling?: Ruling;
   approvedStdin?: ApprovedStdin;
   /** Of the script or the input, once the request is held. */
   stdinDigests?: StdinDigests;

@@ -1,5 +1,5 @@
 import type { DecisionRecord } from '../audit/record.ts';
-import { judgeInTime } from '../gate/time-limit.ts';
+import { judgeInTime } from '../judge/time-limit.ts';
 import { Refusal, type Reason, type ReasonCode } from '../model/reasons.ts';
 import type { Action, Destination, Request } from '../model/request.ts';
 import { denial, type Decision } from '../model/verdict.ts';
@@ -74,6 +74,7 @@ export function judgeAgain(
   const { agent, script, updates, reasons, decision, pty } = record;
   const destination = destinationOf(record);
   if (agent === null || !destination || (decision === 'deny' && hasCode(reasons, NOT_REPLAYABLE))) return undefined;
+  if (record.scriptBytes !== undefined) return undefined;
   try {
     const request: Request = {
       id: record.requestId,
@@ -86,7 +87,7 @@ export function judgeAgain(
       push: updates && { updates, credits: [] },
       env: {},
     };
-    const judgement = judgeInTime(request, policy, []);
+    const judgement = judgeInTime(request, policy);
     return judgement.needsScript ? undefined : judgement;
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -114,7 +114,7 @@ function permitted(
 }
 
 export function deniesStores({ files }: Rule): boolean {
-  return files?.deny.includes(SECRETS) === true;
+  return files?.deny.some(({ text }) => text === SECRETS.text) === true;
 }
 
 /** Denies a file that `@secrets` covers, where no single word names it, as in `git -C ~/.aws diff credentials`. */

@@ -78,6 +78,12 @@ function textsOf({ action, stdin }: Request): { command: string; script: string 
   return { command: action.kind === 'exec' ? action.command : '', script: stdin.kind === 'script' ? stdin.text : '' };
 }
 
+/** The characters of its command and its script. */
+export function sizeOf(request: Request): number {
+  const { command, script } = textsOf(request);
+  return command.length + script.length;
+}
+
 function checkSizes(request: Request, { limits }: Policy): Reason[] | undefined {
   const { command, script } = textsOf(request);
   const tooLong = (what: string, text: string, key: keyof Limits): Reason[] | undefined =>

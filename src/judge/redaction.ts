@@ -63,11 +63,8 @@ function causeFor(step: JudgedStep): RedactionCause | undefined {
   return stating.length === 0 && (readsStoreUnasked || restsOnPreset(step)) ? { kind: 'preset' } : undefined;
 }
 
-/**
- * The commands of a request share its output, so one that calls for redaction decides for all. `approved` says that a
- * person approved this exact action. A grant counts as an entry: nobody saw what runs beside the commands that it covers.
- */
-export function redactionOf({ plan, kind, steps }: Judgement, approved: boolean): RedactionCause | undefined {
+/** The commands of a request share its output, so one that calls for redaction decides for all. */
+export function redactionOf({ plan, kind, steps }: Judgement): RedactionCause | undefined {
   if (plan?.kind !== 'command' || kind === 'transfer') return undefined;
   const commands = steps.filter(
     ({ subject, reason }) =>
@@ -78,6 +75,14 @@ export function redactionOf({ plan, kind, steps }: Judgement, approved: boolean)
   const causes = (printing.length > 0 ? printing : commands).flatMap((step) =>
     speaksProtocol(step) ? [] : (causeFor(step) ?? []),
   );
-  const wantsOriginal = approved || steps.some(({ turnsRedactionOff }) => turnsRedactionOff);
+  const wantsOriginal = steps.some(({ turnsRedactionOff }) => turnsRedactionOff);
   return causes.find((cause) => cause.kind === 'rule') ?? (wantsOriginal ? undefined : causes[0]);
+}
+
+/**
+ * What is left of the cause if a person approved this exact action. A grant counts as an entry instead: nobody saw what
+ * runs beside the commands that it covers.
+ */
+export function onceApproved(cause: RedactionCause | undefined): RedactionCause | undefined {
+  return cause?.kind === 'rule' ? cause : undefined;
 }

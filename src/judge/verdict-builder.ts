@@ -1,4 +1,4 @@
-import type { Reason } from '../model/reasons.ts';
+import { shortenReason, type Reason } from '../model/reasons.ts';
 import { stricter, type Decision, type Hop } from '../model/verdict.ts';
 import type { AccountRules } from '../policy/accounts.ts';
 import type { Subject } from '../policy/patterns.ts';
@@ -12,23 +12,6 @@ const MAX_REASONS = 32;
 const UNLISTED = 'more needs approval than can be listed, so read all of it';
 const MAX_WARNINGS = 8;
 const MAX_FIELD = 2048;
-
-function shorten(text: string): string {
-  return text.length <= MAX_FIELD
-    ? text
-    : `${text.slice(0, MAX_FIELD).replace(/[\ud800-\udbff]$/, '')}[... ${text.length} characters in all]`;
-}
-
-function shortened(reason: Reason): Reason {
-  const { message, at, try: instead } = reason;
-  if (Math.max(message.length, at?.length ?? 0, instead?.length ?? 0) <= MAX_FIELD) return reason;
-  return {
-    ...reason,
-    message: shorten(message),
-    ...(at !== undefined && { at: shorten(at) }),
-    ...(instead !== undefined && { try: shorten(instead) }),
-  };
-}
 
 /** Collects the answers to a request's steps. The strictest wins, and only its reasons are kept. */
 export class VerdictBuilder {
@@ -84,7 +67,7 @@ export class VerdictBuilder {
     if (observed) {
       this.#wouldBe = stricter(this.#wouldBe, observed);
       // Apart, so that reasons to allow cannot crowd them out.
-      if (this.#observed.length < MAX_REASONS) this.#observed.push(shortened(reason));
+      if (this.#observed.length < MAX_REASONS) this.#observed.push(shortenReason(reason, MAX_FIELD));
       return;
     }
     if (stricter(this.decision, decision) !== decision) return;
@@ -93,7 +76,9 @@ export class VerdictBuilder {
     if (this.#reasons.size >= MAX_REASONS) return;
     // An approver must not take the list for the whole.
     const isLast = decision === 'ask' && this.#reasons.size === MAX_REASONS - 1;
-    const kept = isLast ? { code: reason.code, message: UNLISTED, rule: reason.rule } : shortened(reason);
+    const kept = isLast
+      ? { code: reason.code, message: UNLISTED, rule: reason.rule }
+      : shortenReason(reason, MAX_FIELD);
     const { code, rule, message, at } = kept;
     this.#reasons.set(`${code} ${rule ?? ''} ${message} ${at ?? ''}`, kept);
   }
@@ -101,7 +86,7 @@ export class VerdictBuilder {
   /** Adds a reason that decides nothing, and that is given only if the request asks. One place gets one warning. */
   warn(reason: Reason | undefined): void {
     if (!reason || this.#warnings.size >= MAX_WARNINGS) return;
-    const kept = shortened(reason);
+    const kept = shortenReason(reason, MAX_FIELD);
     this.#warnings.set(kept.at, kept);
   }
 

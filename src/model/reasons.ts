@@ -86,6 +86,24 @@ export interface Reason {
   readonly try?: string;
 }
 
+export function shorten(text: string, length: number): string {
+  return text.length <= length
+    ? text
+    : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}[... ${text.length} characters in all]`;
+}
+
+/** Shortens each of its texts to this length. */
+export function shortenReason(reason: Reason, length: number): Reason {
+  const { message, at, try: instead } = reason;
+  if (Math.max(message.length, at?.length ?? 0, instead?.length ?? 0) <= length) return reason;
+  return {
+    ...reason,
+    message: shorten(message, length),
+    ...(at !== undefined && { at: shorten(at, length) }),
+    ...(instead !== undefined && { try: shorten(instead, length) }),
+  };
+}
+
 /** Thrown where a request cannot go on. The door that took the request reports it. */
 export class Refusal extends Error {
   readonly reason: Reason;

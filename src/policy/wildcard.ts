@@ -27,8 +27,8 @@ export function matchesText(wildcard: Wildcard, text: string): boolean {
   return wildcard.length === 1 ? text === wildcard[0] : starTexts(wildcard, text) !== undefined;
 }
 
-/** In a sequence of tokens: zero or more items, whatever they are. */
-export const ANY = Symbol('any');
+/** In a sequence of tokens: zero or more items, whatever they are. No symbol, since a policy is copied to other threads. */
+export const ANY = -1;
 
 export const NO = 0;
 export const POSSIBLE = 1;

@@ -1,13 +1,14 @@
 import { detailOf } from '../approvals/approvals.ts';
-import { hidingSecretsIn } from '../approvals/masked-detail.ts';
+import { secretSourcesOf } from '../approvals/masked-detail.ts';
 import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
 import type { ApprovalRequest, Scope } from '../approvals/store.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
+import { HIDE } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
 import { hideSecrets } from '../secrets/hide.ts';
-import type { Approver } from './approver.ts';
+import { APPROVERS, type Approver } from './approver.ts';
 import { approvalsOf, QueryUsageError, type Answer, type Query } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
 import type { Service } from './service.ts';
@@ -38,7 +39,9 @@ export function nameOfScope({ agent, instance }: Scope): string {
 async function withoutSecrets(service: Service, reason: string, about: Scope | ApprovalRequest): Promise<string> {
   if (!('id' in about)) return hideSecrets(reason);
   const stdin = await approvalsOf(service).store.stdinOf(about.id);
-  return hidingSecretsIn(detailOf(about), stdin?.toString('utf8', 0, service.policy.limits.scriptBytes))(reason);
+  const { policy } = service;
+  const sources = secretSourcesOf(detailOf(about), stdin?.toString('utf8', 0, policy.limits.scriptBytes));
+  return service.runTask(HIDE, { text: reason, sources }, { name: APPROVERS, policy });
 }
 
 /** The record comes first: an answer that cannot be recorded is not given. */

@@ -4,3 +4,6 @@ export interface Approver {
   readonly keyFingerprint: string;
   readonly source?: string;
 }
+
+/** The name under which approvers take their turn at judging and masking. An agent's name has no blank. */
+export const APPROVERS = 'the approvers';

@@ -5,7 +5,7 @@ import { notify } from '../approvals/webhook.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { ServiceRecord } from '../audit/record.ts';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
-import { maskInTime } from '../gate/masking.ts';
+import { mask } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { PushGate } from '../git/push.ts';
 import { EXIT } from '../model/exit.ts';
@@ -13,15 +13,18 @@ import type { Reason } from '../model/reasons.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
+import { MASK } from '../secrets/hide.ts';
 import type { ActiveRequest } from './active-request.ts';
 import type { Approver } from './approver.ts';
 import type { ClientConnection } from './connection.ts';
 import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
 import { RecentRefusals } from './refusals.ts';
-import { withdrawnPin } from './reload.ts';
+import { recheckRequests } from './reload.ts';
 import { loadSettings, type Settings } from './settings.ts';
 import { Shed } from './shed.ts';
+import { Scheduler } from './tasks/scheduler.ts';
+import { judgingThreads } from './tasks/thread.ts';
 
 /** Writes a line to the service's stderr. */
 export function say(text: string): void {
@@ -41,6 +44,8 @@ export class Service implements GateContext {
   readonly pushGate = new PushGate();
   readonly counters = new Counters();
   readonly shed = new Shed(say);
+  readonly tasks = new Scheduler(judgingThreads(), () => this.policy.limits);
+  readonly runTask = this.tasks.run;
   readonly feeds = new Feeds(say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
@@ -113,11 +118,7 @@ export class Service implements GateContext {
     this.console?.review();
     before.upstream.retire();
     void this.feeds.follow(this.settings.feeds);
-    for (const request of this.requests) {
-      const { permit } = request;
-      const reason = permit && (permit.recheck() ?? withdrawnPin(permit, before, this.settings));
-      if (reason) request.stop(reason, EXIT.denied);
-    }
+    void recheckRequests(this.requests, before, this.settings);
     for (const connection of this.connections) connection.onReload();
     return undefined;
   }
@@ -168,6 +169,7 @@ export class Service implements GateContext {
       state &&
       new Approvals(state, {
         pinsOf: (target, host) => this.settings.upstream.hostKeysOf(target, host),
+        runTask: this.runTask,
         announce: (request, script) => void this.#notify(request, script),
       })
     );
@@ -179,10 +181,14 @@ export class Service implements GateContext {
     const { id, kind, agent, instance, expiresAt } = request;
     const detail = detailOf(request);
     // A chat channel is no place for a secret. `show` gives an approver the text as it is.
-    const command =
+    const owner = { name: agent, policy: this.policy };
+    const masked =
       detail.kind === 'grant'
-        ? maskedGrant(detail).command
-        : (maskInTime({ command: detail.command, script }, this.policy)?.command ?? detail.command);
+        ? maskedGrant(detail)
+        : await mask(this.runTask, { command: detail.command, script, reasons: [] }, owner).catch(() => ({
+            command: MASK,
+          }));
+    const command = masked?.command ?? detail.command;
     const failure = await notify(webhook, { id, kind, agent, instance, target: detail.target, command, expiresAt });
     if (failure) say(`the webhook was not told of request ${id}: ${failure}`);
   }

@@ -34,7 +34,6 @@ function wordsOf(text: string): readonly Word[] | undefined {
     maxDepth: DEFAULT_LIMITS.nesting,
     nested: NESTED_READERS,
     facts: new Facts(),
-    parsed: new Map(),
   };
   const frame = { ...topFrame(reading, { dialect: 'sh', stdin: { kind: 'none' } }), source: text };
   const words = [command.name, ...nodes].flatMap((node) => expandWord(frame, node));

@@ -17,9 +17,27 @@ export function budgetFor(length: number): Budget {
   return { work: 2_000_000 + 24 * length, unrolling: 100_000 };
 }
 
+/** What is left, for all budgets together, within `ifCheap`. */
+let allowance = Infinity;
+
+/** Gives up, and returns undefined, once `run` has caused more than this work. */
+export function ifCheap<Result>(work: number, run: () => Result): { readonly result: Result } | undefined {
+  allowance = work;
+  try {
+    const result = run();
+    return allowance < 0 ? undefined : { result };
+  } catch (error) {
+    if (allowance < 0) return undefined;
+    throw error;
+  } finally {
+    allowance = Infinity;
+  }
+}
+
 export function spend(budget: Budget, work: number): void {
   budget.work -= work;
-  if (budget.work < 0) {
+  allowance -= work;
+  if (budget.work < 0 || allowance < 0) {
     throw new Refusal('limit-exceeded', 'the text expands to many times its own size (expansion limit)', {
       try: 'split it into smaller commands',
     });

@@ -22,9 +22,8 @@ export interface Reading {
   readonly budget: Budget;
   readonly maxDepth: number;
   readonly nested: NestedReaders;
-  /** `facts` and `parsed` are kept between passes. */
+  /** Kept between passes. */
   readonly facts: Facts;
-  readonly parsed: Map<string, ParsedScript>;
 }
 
 /** The context of the piece of syntax that is being read. */

@@ -43,10 +43,9 @@ export function topFrame(reading: Reading, setting: Pick<ShellSetting, 'dialect'
  */
 export function readShellText(text: string | undefined, setting: ShellSetting): readonly Step[] {
   const facts = new Facts();
-  const parsed: Reading['parsed'] = new Map();
   for (let pass = 1; ; pass++) {
     const budget = { ...setting.budget };
-    const frame = topFrame({ budget, maxDepth: setting.maxDepth, nested: NESTED_READERS, facts, parsed }, setting);
+    const frame = topFrame({ budget, maxDepth: setting.maxDepth, nested: NESTED_READERS, facts }, setting);
     if (text === undefined) readStdinScript(frame, setting.dialect, 'a login shell');
     else readProgram(frame, text);
     if (!facts.mustReadAgain()) {

@@ -102,7 +102,8 @@ export function readSimpleCommand(frame: Frame, node: Command, topLevel: boolean
   if (isFunction) facts.noteLiterals('@', words.slice(1));
   if (isFunction && stdin?.kind === 'text') facts.noteLiterals('<', [stdin.text]);
   const own = changed(frame, { stdin, topLevel: topLevel && plain && node.prefix.length === 0 });
-  runCommand(withVariables(own, settings), words, 'builtins');
+  // The step keeps a copy, since V8 leaves room for 16 more words in an array that was pushed to.
+  runCommand(withVariables(own, settings), words.slice(), 'builtins');
   // If the last step is exec itself, exec started no command, so its redirections stay in force.
   const last = frame.steps.at(-1);
   if (stdin && last?.kind === 'command' && valueOf(last.words[0]) === 'exec') {

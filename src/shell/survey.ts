@@ -39,9 +39,7 @@ function parsed(frame: Frame): readonly Statement[] {
   let backslashes = 0;
   while (text.at(-1 - backslashes) === '\\') backslashes++;
   if (backslashes % 2 === 1) throw malformed('it ends in a backslash', text);
-  const script = reading.parsed.get(text) ?? parseInLinearTime(text, reading.maxDepth);
-  reading.parsed.set(text, script);
-  return checked(frame, script);
+  return checked(frame, parseInLinearTime(text, reading.maxDepth));
 }
 
 /**
@@ -70,15 +68,17 @@ function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string
 export function readProgram(shell: Frame, text: string): void {
   const frame = changed(shell, { source: text, reprinted: 'nothing' });
   const { names } = frame;
-  const statements = parsed(frame);
+  // Last first: each statement is dropped once it is read, so a long script's tree and steps are never both in memory.
+  const statements = parsed(frame).toReversed();
   const notPortable = frame.dialect === 'unknown' ? whyNotPortable(text) : undefined;
   if (notPortable !== undefined) {
     unproven(frame, `${notPortable} in a shell that may be zsh, fish or tcsh`, text, withKnownShell(text));
   }
   let [leadsLine, untilEndOfLine] = [true, [] as string[]];
-  for (const [index, { command, background, pos }] of statements.entries()) {
+  for (let next = statements.pop(), end = 0; next; end = next.end, next = statements.pop()) {
+    const { command, background, pos } = next;
     // A backslash does not continue a comment.
-    if (/#|(?<!\\)\n/.test(text.slice(statements[index - 1]?.end ?? 0, pos))) {
+    if (/#|(?<!\\)\n/.test(text.slice(end, pos))) {
       names.forget(untilEndOfLine);
       [leadsLine, untilEndOfLine] = [true, []];
     }

@@ -1,5 +1,7 @@
 import type { Request } from '../../src/model/request.ts';
 import { judge } from '../../src/judge/judge.ts';
+import type { Judgement } from '../../src/judge/judgement.ts';
+import { findingsOf, rulingOf, type Ruling } from '../../src/judge/ruling.ts';
 import { parsePolicy } from '../../src/config/load.ts';
 import type { Policy } from '../../src/policy/policy.ts';
 
@@ -39,4 +41,8 @@ export function requestFor(on: string | undefined, command: string, rest: Partia
 export function outcome(policy: Policy, on: string | undefined, command: string, rest: Partial<Request> = {}): string {
   const { decision, reasons } = judge(requestFor(on, command, rest), policy).verdict;
   return decision === 'allow' ? decision : [decision, ...new Set(reasons.map(({ code }) => code).sort())].join(' ');
+}
+
+export function rulingFrom(judgement: Judgement): Ruling {
+  return rulingOf(findingsOf(judgement), judgement.request, judgement.policy);
 }

@@ -73,6 +73,12 @@ const inputs = await Promise.all([
   buildConsole(),
   bundle('main', { entryPoints: ['src/cli/main.ts'] }),
   ...readdirSync(join(ROOT, 'src/cli/commands')).map(bundleCommand),
+  emit({
+    ...FOR_NODE,
+    entryPoints: ['src/daemon/judging-thread.ts'],
+    outfile: join(DIST, 'judging-thread.cjs'),
+    minify: true,
+  }),
   emit({ ...FOR_NODE, entryPoints: ['tools/build/postinstall.ts'], outfile: join(DIST, 'postinstall.cjs') }),
 ]);
 const packages = bundledPackages(ROOT, inputs.flat());

@@ -1,19 +1,22 @@
 import { reasonOf } from '../../gate/context.ts';
-import { judgeInTime } from '../../gate/time-limit.ts';
-import { groupBy } from '../../model/group.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { offlineRequest, type Destination } from '../../model/request.ts';
 import { stricter, type Decision } from '../../model/verdict.ts';
 import { identifyOffline } from '../../policy/identify.ts';
-import type { JudgedStep, Judgement } from '../../judge/judgement.ts';
-import { LOCAL, type Policy } from '../../policy/policy.ts';
+import { LOCAL } from '../../policy/policy.ts';
+import { APPROVERS } from '../../service/approver.ts';
+import type { Service } from '../../service/service.ts';
 import type { Exchange, Reply } from '../exchange.ts';
+import { EXPLAIN, MAX_STEPS, type Explanation } from '../explain.ts';
 import { html, preformatted, type Markup } from '../html.ts';
 import { badge, form, page, select } from './frame.ts';
 
-const MAX_STEPS = 200;
-
-function judged(policy: Policy, agent: string, on: string | undefined, command: string): Judgement {
+function judged(
+  { policy, runTask }: Service,
+  agent: string,
+  on: string | undefined,
+  command: string,
+): Promise<Explanation> {
   const destination: Destination =
     on === undefined
       ? { kind: 'agent-machine' }
@@ -21,7 +24,7 @@ function judged(policy: Policy, agent: string, on: string | undefined, command: 
         ? { kind: 'local', holdsKeys: false }
         : { kind: 'target', name: on };
   const caller = identifyOffline(policy, agent, new Date());
-  return judgeInTime(offlineRequest(caller, destination, { kind: 'exec', command }), policy, []);
+  return runTask(EXPLAIN, offlineRequest(caller, destination, { kind: 'exec', command }), { name: APPROVERS, policy });
 }
 
 function item(decision: Decision, { message, code, rule, at, try: instead }: Reason): Markup {
@@ -31,15 +34,9 @@ function item(decision: Decision, { message, code, rule, at, try: instead }: Rea
   </li>`;
 }
 
-/**
- * Groups the steps by account, in the order in which the judge reached each. A refusal by the ssh guard belongs to no
- * account.
- */
-function hopByHop(steps: readonly JudgedStep[]): Markup[] {
-  const places = groupBy(steps.slice(0, MAX_STEPS), ({ account }) => [account]);
-  return [...places.values()].map((own) => {
+function hopByHop(places: Explanation['places']): Markup[] {
+  return places.map(({ account: name, steps: own }) => {
     const decision = own.map((step) => step.decision).reduce(stricter);
-    const name = own[0]?.account?.name;
     return html`<li>
       <h3>${name === undefined ? 'Before it reaches a target' : `On ${name}`} ${badge(decision)}</h3>
       <ul class="why">
@@ -49,10 +46,10 @@ function hopByHop(steps: readonly JudgedStep[]): Markup[] {
   });
 }
 
-function explain({ verdict: { decision, observed, hops, reasons }, steps }: Judgement): Markup {
+function explain({ verdict: { decision, observed, hops, reasons }, places, stepCount }: Explanation): Markup {
   const route = hops.map(({ user, host, port }) => html`<li>${user && `${user}@`}${host}${port && `:${port}`}</li>`);
   // If the steps are too many to show, the deciding reasons are listed separately, so that they are not lost.
-  const isWhole = steps.length > 0 && steps.length <= MAX_STEPS;
+  const isWhole = stepCount > 0 && stepCount <= MAX_STEPS;
   return html`<h2>
       Verdict ${badge(decision)} ${observed && html`<span class="quiet">${observed}, if no rule observed</span>`}
     </h2>
@@ -69,19 +66,19 @@ function explain({ verdict: { decision, observed, hops, reasons }, steps }: Judg
       </ul>`
     }
     <ol class="hops">
-      ${hopByHop(steps)}
+      ${hopByHop(places)}
     </ol>
-    ${steps.length > MAX_STEPS && html`<p class="quiet">And ${steps.length - MAX_STEPS} more steps.</p>`}`;
+    ${stepCount > MAX_STEPS && html`<p class="quiet">And ${stepCount - MAX_STEPS} more steps.</p>`}`;
 }
 
-export function tryPage(exchange: Exchange): Reply {
+export async function tryPage(exchange: Exchange): Promise<Reply> {
   const { service, session, field } = exchange;
   const { policy } = service;
   // A browser sends each line break of a textarea as CR LF.
   const [agent, on, command] = [field('agent'), field('on')?.trim(), field('command')?.replaceAll('\r\n', '\n')];
   let result: Markup | undefined;
   try {
-    if (agent !== undefined && command !== undefined) result = explain(judged(policy, agent, on, command));
+    if (agent !== undefined && command !== undefined) result = explain(await judged(service, agent, on, command));
   } catch (error) {
     result = html`<ul class="why">
       ${item('deny', reasonOf(error))}

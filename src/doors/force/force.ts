@@ -1,6 +1,7 @@
 import { openAuditLog } from '../../audit/log.ts';
 import { handleRequest } from '../../gate/gate.ts';
 import type { IncomingRequest } from '../../gate/incoming-request.ts';
+import { runInThisThread } from '../../judge/time-limit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Policy } from '../../policy/policy.ts';
 import { holdsKeys } from '../../run/credentials.ts';
@@ -20,7 +21,7 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
     });
   }
   const client: Client & HangupWatch = { hasTerminal: stdinIsTerminal(), ...watchClient() };
-  const gate = { policy, log: openAuditLog(policy.audit, 'blocking') };
+  const gate = { policy, log: openAuditLog(policy.audit, 'blocking'), runTask: runInThisThread };
   const incoming = incomingRequestOf(policy, agentName, client);
   return conclude(await handleRequest(incoming, gate, (permit) => execute(permit, client)));
 }

@@ -1,4 +1,4 @@
-import { judgeInTime } from '../../gate/time-limit.ts';
+import { judgeInTime } from '../../judge/time-limit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import { offlineRequest } from '../../model/request.ts';
@@ -43,7 +43,7 @@ export function commandIn(event: Uint8Array, { shell }: Tool): string | undefine
 export function answerHook({ tool, agent, leaveAsks }: Hook, policy: Policy, command: string): object | undefined {
   const caller = identifyOffline(policy, agent, new Date());
   const request = offlineRequest(caller, { kind: 'agent-machine' }, { kind: 'exec', command });
-  const { verdict, approvalNeeds } = judgeInTime(request, policy, []);
+  const { verdict, approvalNeeds } = judgeInTime(request, policy);
   if (verdict.decision === 'allow') return undefined;
   const reasons = formatReasons(verdict.reasons);
   if (verdict.decision === 'deny') return tool.answer('deny', `${reasons}hopgate: denied, nothing ran`);

@@ -1,5 +1,7 @@
 import { exitFor, reasonOf, record } from '../../gate/context.ts';
+import { HIDE } from '../../gate/masking.ts';
 import { newRequestId } from '../../gate/request-id.ts';
+import type { RunTask, TaskOwner } from '../../judge/task.ts';
 import { DOORS, type Door } from '../../model/doors.ts';
 import { EXIT } from '../../model/exit.ts';
 import { splitQuery } from '../../model/queries.ts';
@@ -7,8 +9,8 @@ import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
-import { hideSecrets, hidingSecretsOf } from '../../secrets/hide.ts';
-import type { Approver } from '../approver.ts';
+import { MASK } from '../../secrets/hide.ts';
+import { APPROVERS, type Approver } from '../approver.ts';
 import { AGENT_COMMANDS } from './agent.ts';
 import { APPROVER_COMMANDS } from './approver.ts';
 import { QueryUsageError, type Answer, type Command, type Query } from './command.ts';
@@ -41,6 +43,9 @@ function helpFor<Who extends Caller | Approver>(commands: ReadonlyMap<string, Co
   return `After ${DOORS[door].queryPrefix}:\n${rows.join('')}`;
 }
 
+/** A command's words are read on the event loop. */
+const MAX_TEXT = 8192;
+
 async function dispatch<Who extends Caller | Approver>(
   commands: ReadonlyMap<string, Command<Who>>,
   name: string,
@@ -49,6 +54,7 @@ async function dispatch<Who extends Caller | Approver>(
   const command = commands.get(name);
   if (!command) return { stdout: helpFor(commands, query.door), status: name === 'help' ? EXIT.ok : EXIT.usage };
   try {
+    if (query.text.length > MAX_TEXT) throw new QueryUsageError(`more than ${MAX_TEXT} characters follow ${name}`);
     if (query.args.length > command.maxArgs) throw new QueryUsageError(`too many words after ${name}`);
     return await command.answer(query);
   } catch (error) {
@@ -66,10 +72,12 @@ const MAX_RECORDED = 1024;
  * An approver's reason may quote a secret of the request, which nothing here could recognise. So it is left to the
  * `approval` record. The text is cut last, since half a secret may not look like one.
  */
-function recorded(command: string, name: string, text: string): string {
-  if (name === 'approve' || name === 'deny')
-    return hideSecrets(`${name} ${text.split(/\s/, 1).join()}`.trim()).slice(0, MAX_RECORDED);
-  return hidingSecretsOf(command, ...(name === 'request' ? valuesIn(text) : []))(command).slice(0, MAX_RECORDED);
+async function recorded(run: RunTask, command: string, owner: TaskOwner): Promise<string> {
+  const { name, text } = splitQuery(command);
+  const kept = name === 'approve' || name === 'deny' ? `${name} ${text.split(/\s/, 1).join()}`.trim() : command;
+  const sources = [kept, ...(name === 'request' ? valuesIn(text.slice(0, MAX_TEXT)) : [])];
+  const masked = await run(HIDE, { text: kept, sources }, owner).catch(() => MASK);
+  return masked.slice(0, MAX_RECORDED);
 }
 
 /** Records and answers a command for the gateway itself. It never rejects. */
@@ -84,6 +92,8 @@ export async function answerQuery(
   const reasons: Reason[] | undefined = forbidden
     ? [{ code: 'not-approver', message: `${name} is for approvers, and this key is an agent's` }]
     : undefined;
+  const owner = { name: 'agent' in who ? who.agent : APPROVERS, policy: service.policy };
+  const masked = await recorded(service.runTask, command, owner);
   const by = 'agent' in who ? { agent: who.agent, instance: who.instance } : { agent: null, approver: who.approver };
   // `why` and `revoke` have to work when the log does not.
   record(service.log, {
@@ -91,7 +101,7 @@ export async function answerQuery(
     requestId: newRequestId(new Date()),
     ...by,
     source: who.source,
-    command: recorded(command, name, text),
+    command: masked,
     reasons,
   });
   if (reasons) return { status: EXIT.denied, stderr: formatReasons(reasons) };

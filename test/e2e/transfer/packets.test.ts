@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from '
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { runInThisThread } from '../../../src/judge/time-limit.ts';
 import type { AuditRecord } from '../../../src/audit/record.ts';
 import { Refusal } from '../../../src/model/reasons.ts';
 import { loadPolicy } from '../../../src/config/load.ts';
@@ -74,7 +75,7 @@ async function connect(command: string, files: object = filesUnder(root), hasSft
       credentials: () => ({ keys: [], name: 'bot' }),
       readInput: () => Promise.resolve(Buffer.alloc(0)),
     },
-    { policy: loadPolicy(fixture.policyFile), log },
+    { policy: loadPolicy(fixture.policyFile), log, runTask: runInThisThread },
   );
   const [stdin, stdout, stderr] = [new PassThrough(), new PassThrough(), new PassThrough().resume()];
   const ending = runTransfer(permit, { stdin, stdout, stderr }, (choice) => {

@@ -5,7 +5,7 @@ import type { Request } from '../../../src/model/request.ts';
 import { judge } from '../../../src/judge/judge.ts';
 import { fingerprintOf } from '../../../src/ssh/keys/public-key.ts';
 import { APP, DB, KEYS, policyOf, REPOS } from '../gate/policies.ts';
-import { requestFor } from '../../support/verdicts.ts';
+import { requestFor, rulingFrom } from '../../support/verdicts.ts';
 
 /** How a case departs from `bot` running `touch x` on `app`. */
 interface Case extends Partial<Request> {
@@ -21,7 +21,7 @@ interface Case extends Partial<Request> {
 function described({ on = 'app', command = 'touch x', input = '', account, pins = [], rules, app, ...rest }: Case) {
   const request = requestFor(on, command, { stdin: { kind: 'stream' }, ...rest });
   const judgement = judge(request, policyOf(rules, { targets: { app: { ...APP, ...app }, db: DB }, repos: REPOS }));
-  return describeAction({ judgement, stdin: Buffer.from(input), account, pinsOf: () => pins });
+  return describeAction({ ruling: rulingFrom(judgement), stdin: Buffer.from(input), account, pinsOf: () => pins });
 }
 
 const [ONE, TWO] = [KEYS.host.blob, KEYS.stranger.blob];

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { runInThisThread } from '../../../src/judge/time-limit.ts';
 import { Approvals, detailOf } from '../../../src/approvals/approvals.ts';
 import { setDate } from '../gate/clock.ts';
 import { GateFixture, reasonThrown, withKeys } from '../gate/fixture.ts';
@@ -9,7 +10,10 @@ import { tempFolder } from '../../support/paths.ts';
 import { NOW, unavailable } from '../../support/databases.ts';
 
 function deskIn(folder: string, database?: string): Approvals {
-  const approvals = new Approvals({ folder, database }, { pinsOf: () => [], announce: () => undefined });
+  const approvals = new Approvals(
+    { folder, database },
+    { pinsOf: () => [], announce: () => undefined, runTask: runInThisThread },
+  );
   onTestFinished(() => approvals.store.close());
   return approvals;
 }

@@ -4,7 +4,7 @@ import type { Caller, Request } from '../../../src/model/request.ts';
 import { judge } from '../../../src/judge/judge.ts';
 import { reasonThrown, SFTP, SHELL, TERMS } from '../gate/fixture.ts';
 import { APP, DB, policyOf, REPOS } from '../gate/policies.ts';
-import { requestFor } from '../../support/verdicts.ts';
+import { requestFor, rulingFrom } from '../../support/verdicts.ts';
 
 const BOT = { agent: 'bot' };
 
@@ -153,6 +153,6 @@ describe('what a grant covers', () => {
 
   test('a conversation is a transfer, or has a shell anywhere', () => {
     const requests = [SFTP, SHELL, 'id; ssh -t db.example', 'id', PUSH];
-    expect(requests.map((what) => needsGrantOnly(asked(what)))).toEqual([true, true, true, false, false]);
+    expect(requests.map((what) => needsGrantOnly(rulingFrom(asked(what))))).toEqual([true, true, true, false, false]);
   });
 });

@@ -8,6 +8,7 @@ import type { IncomingRequest, Waiting } from '../../../src/gate/incoming-reques
 import type { GateContext } from '../../../src/gate/context.ts';
 import type { Permit } from '../../../src/gate/gate.ts';
 import { newRequestId } from '../../../src/gate/request-id.ts';
+import { runInThisThread } from '../../../src/judge/time-limit.ts';
 import type { Outcome } from '../../../src/model/outcome.ts';
 import { Refusal, type Reason } from '../../../src/model/reasons.ts';
 import type { Caller } from '../../../src/model/request.ts';
@@ -32,6 +33,7 @@ export const withKeys = (...keys: { blob: Buffer }[]): Partial<IncomingRequest> 
 /** All around the gate, in this process: a policy, approvals on SQLite, a log that keeps its records, and a caller. */
 export class GateFixture implements GateContext {
   policy: Policy;
+  runTask = runInThisThread;
   approvals: Approvals | undefined;
   /** As they would be read back from the file. */
   readonly records: AuditRecord[] = [];
@@ -56,6 +58,7 @@ export class GateFixture implements GateContext {
       { folder: this.folder },
       {
         pinsOf: ({ hostKeys }) => hostKeys.map(({ blob }) => blob),
+        runTask: (...args) => this.runTask(...args),
         announce: (stored) => this.announced.push(stored),
       },
     );

@@ -21,7 +21,7 @@ test.each<[string, object, object, Partial<IncomingRequest>?]>([
   const fixture = new GateFixture();
   const permit = await fixture.permit('echo hi', incoming);
   fixture.reload(rule, rest);
-  expect(permit.recheck()).toBeUndefined();
+  expect(await permit.recheck()).toBeUndefined();
 });
 
 test.each<[string, object, object]>([
@@ -37,21 +37,21 @@ test.each<[string, object, object]>([
   const fixture = new GateFixture();
   const permit = await fixture.permit('echo hi');
   fixture.reload(rule, rest);
-  expect(permit.recheck()).toEqual(ENDED);
+  expect(await permit.recheck()).toEqual(ENDED);
 });
 
 test('a command is ended when a file that it names becomes protected, though no rule has changed', async () => {
   const fixture = new GateFixture();
   const permit = await fixture.permit('echo /var/log/a', LOCALLY);
   fixture.reload({}, { audit: { file: '/var/log/a' } });
-  expect(permit.recheck()).toEqual(ENDED);
+  expect(await permit.recheck()).toEqual(ENDED);
 });
 
 test('a transfer is ended when its scope changes', async () => {
   const fixture = new GateFixture({ files: { read: '/var/**' } });
   const permit = await fixture.permit('', SFTP);
   fixture.reload({ files: { read: '/var/log/**' } });
-  expect(permit.recheck()).toEqual(ENDED);
+  expect(await permit.recheck()).toEqual(ENDED);
 });
 
 test('what was approved goes on only while its rules read the same', async () => {
@@ -60,16 +60,16 @@ test('what was approved goes on only while its rules read the same', async () =>
   await fixture.approve();
   const permit = await fixture.permit('touch x');
   fixture.reload([{}, { agents: 'other', deny: 'touch **' }]);
-  expect(permit.recheck()).toBeUndefined();
+  expect(await permit.recheck()).toBeUndefined();
   fixture.reload({ quorum: 2 });
-  expect(permit.recheck()).toEqual(ENDED);
+  expect(await permit.recheck()).toEqual(ENDED);
 });
 
 test('without a reload nothing is judged again', async () => {
   const fixture = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } });
   const permit = await fixture.permit('echo hi');
   setDate(Date.parse('2101-01-01'));
-  expect(permit.recheck()).toBeUndefined();
+  expect(await permit.recheck()).toBeUndefined();
 });
 
 test.each<[string, (permit: Permit) => object, object]>([

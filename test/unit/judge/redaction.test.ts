@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { inputWaitMsOf } from '../../../src/judge/input-wait.ts';
 import { judge } from '../../../src/judge/judge.ts';
-import { redactionOf } from '../../../src/judge/redaction.ts';
+import { onceApproved, redactionOf } from '../../../src/judge/redaction.ts';
 import { markerFor } from '../../../src/secrets/marker.ts';
 import { outcome, policyWith, requestFor } from '../../support/verdicts.ts';
 
@@ -12,9 +12,10 @@ const judged = (rules: object[], command: string) =>
 
 /** The cause under the rules in either order, since order never matters. */
 function cause(rules: object[], command: string, approved = false): string {
-  const [first, second] = [rules, rules.toReversed()].map(
-    (each) => redactionOf(judged(each, command), approved)?.kind ?? 'exact',
-  );
+  const [first, second] = [rules, rules.toReversed()].map((each) => {
+    const found = redactionOf(judged(each, command));
+    return (approved ? onceApproved(found) : found)?.kind ?? 'exact';
+  });
   expect(second).toBe(first);
   return first ?? '';
 }

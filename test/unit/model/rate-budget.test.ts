@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { RateBudget } from '../../../src/model/rate-budget.ts';
 
-function budgetOf(amount, seconds) {
+function budgetOf(amount: number, seconds: number) {
   const clock = { now: 0 };
   const rate = { amount, seconds };
   const budget = new RateBudget(

@@ -1,15 +1,16 @@
 import { Script } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { judgeInTime, WATCHED_FROM, within } from '../../../src/gate/time-limit.ts';
-import { maskInTime } from '../../../src/gate/masking.ts';
+import { judgeInTime, runInThisThread, WATCHED_FROM, within } from '../../../src/judge/time-limit.ts';
+import { mask } from '../../../src/gate/masking.ts';
+import type { Texts } from '../../../src/secrets/mask.ts';
 import { policyWith, requestFor } from '../../support/verdicts.ts';
-import { reasonThrown } from './fixture.ts';
+import { reasonThrown } from '../gate/fixture.ts';
 
 const POLICY = policyWith({ allow: 'echo **' }, { limits: { judgeSeconds: 7 } });
 
-/** Makes whatever is watched run out of time. */
+/** Makes the next work that is watched run out of time. */
 function timeIsUp() {
-  const watch = vi.spyOn(Script.prototype, 'runInNewContext').mockImplementation(() => {
+  const watch = vi.spyOn(Script.prototype, 'runInNewContext').mockImplementationOnce(() => {
     throw Object.assign(new Error('timed out'), { code: 'ERR_SCRIPT_EXECUTION_TIMEOUT' });
   });
   onTestFinished(() => {
@@ -41,13 +42,15 @@ const LENGTHS = [
   [WATCHED_FROM / 2, WATCHED_FROM / 2, true],
 ] as const;
 
+const maskInTime = (texts: Texts) => mask(runInThisThread, { ...texts, reasons: [] }, { name: 'bot', policy: POLICY });
+
 const padded = (length: number) => (length === 0 ? undefined : 'echo --password=swordfish'.padEnd(length));
 
 test.each(LENGTHS)('judging a command of %i and a script of %i is watched: %s', async (command, script, isWatched) => {
   const watch = timeIsUp();
   const text = padded(script);
   const stdin = text === undefined ? ({ kind: 'stream' } as const) : ({ kind: 'script', text } as const);
-  const judging = () => judgeInTime(requestFor('app', padded(command) ?? '', { stdin }), POLICY, []);
+  const judging = () => judgeInTime(requestFor('app', padded(command) ?? '', { stdin }), POLICY);
   if (!isWatched) {
     expect(judging().verdict.decision).toBe('allow');
     return;
@@ -56,17 +59,18 @@ test.each(LENGTHS)('judging a command of %i and a script of %i is watched: %s', 
   expect(watch).toHaveBeenCalledWith(expect.anything(), { timeout: 7000 });
 });
 
-test.each(LENGTHS)('masking a command of %i and a script of %i is watched: %s', (command, script, isWatched) => {
+test.each(LENGTHS)('masking a command of %i and a script of %i is watched: %s', async (command, script, isWatched) => {
   timeIsUp();
   const texts = { command: padded(command), script: padded(script) };
   // Without a reading, a word that could be a command is masked only if nothing runs.
-  expect(maskInTime(texts, POLICY) === undefined).toBe(isWatched);
-  expect(JSON.stringify(maskInTime({ ...texts, denied: true }, POLICY))).toContain('--password=%MASKED%');
+  expect((await maskInTime(texts)) === undefined).toBe(isWatched);
+  timeIsUp();
+  expect(JSON.stringify(await maskInTime({ ...texts, denied: true }))).toContain('--password=%MASKED%');
 });
 
-test('a token is masked although time is up', () => {
+test('a token is masked although time is up', async () => {
   timeIsUp();
-  expect(maskInTime({ command: 'app --token Zq7xW2pL'.padEnd(WATCHED_FROM) }, POLICY)?.command?.trim()).toBe(
+  expect((await maskInTime({ command: 'app --token Zq7xW2pL'.padEnd(WATCHED_FROM) }))?.command?.trim()).toBe(
     'app --token %MASKED%',
   );
 });

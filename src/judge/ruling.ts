@@ -1,0 +1,97 @@
+/* What the gate keeps of a judgement. A judgement holds the whole parse, which can be a hundred times the text. */
+import type { Request } from '../model/request.ts';
+import { stricter, type Decision } from '../model/verdict.ts';
+import type { Policy, Rule } from '../policy/policy.ts';
+import { known } from '../shell/word.ts';
+import { inputWaitMsOf } from './input-wait.ts';
+import { judge, sizeOf } from './judge.ts';
+import { rulesText, type Judgement } from './judgement.ts';
+import type { Plan } from './plan.ts';
+import { redactionOf, type RedactionCause } from './redaction.ts';
+import { judgeVariable, REDACTION_OFF } from './rules.ts';
+import type { Task } from './task.ts';
+
+/** What a request with a verdict of ask needs. */
+export interface Asking {
+  /** The targets on which the steps that ask might run. */
+  readonly targets: readonly string[];
+  /** Who must approve, by each rule that asks. */
+  readonly rules: readonly Pick<Rule, 'approvers' | 'quorum'>[];
+  /** One of the steps that ask is an interactive shell. */
+  readonly interactive: boolean;
+}
+
+/** How a request would run. */
+export interface Running {
+  /** Present where its output is redacted. */
+  readonly redaction?: RedactionCause;
+  /** The answer that the request would get for turning redaction off. */
+  readonly redactionOff: Decision;
+  readonly inputWaitMs: number;
+  /** A rule wants its output recorded, or it is an interactive shell. */
+  readonly wantsRecording: boolean;
+}
+
+/** Plain data, of about the size of the text. */
+export interface Findings extends Pick<Judgement, 'verdict' | 'kind' | 'plan' | 'needsScript'> {
+  /** The content of every rule that was consulted. An approval is bound to it. */
+  readonly rulesText: string;
+  readonly asking: Asking;
+  /** Absent if the request is denied. */
+  readonly running?: Running;
+}
+
+export type Ruling = Findings & Pick<Judgement, 'request' | 'policy'>;
+
+/** The arguments of `judge`, but for the policy. */
+export interface Question {
+  readonly request: Request;
+  readonly ownFiles: readonly string[];
+}
+
+function runningOf(judgement: Judgement): Running {
+  const ruleSets = judgement.accounts.flatMap((account) => account.ruleSets);
+  const redaction = redactionOf(judgement);
+  const { name, value } = REDACTION_OFF;
+  return {
+    redaction,
+    redactionOff: (redaction ? ruleSets : [])
+      .map((rules) => judgeVariable(rules, name, known(value), '').decision)
+      .reduce(stricter, 'allow'),
+    inputWaitMs: inputWaitMsOf(judgement),
+    wantsRecording: judgement.interactive === true || ruleSets.some((rules) => rules.some(({ record }) => record)),
+  };
+}
+
+export function findingsOf(judgement: Judgement): Findings {
+  const { verdict, kind, plan, needsScript, approvalNeeds } = judgement;
+  const asking = {
+    targets: [...new Set(approvalNeeds.flatMap(({ targets }) => targets))],
+    rules: [...new Set(approvalNeeds.flatMap(({ rules }) => rules))].map(({ approvers, quorum }) => ({
+      approvers,
+      quorum,
+    })),
+    interactive: approvalNeeds.some(({ code }) => code === 'interactive-shell'),
+  };
+  const running = verdict.decision === 'deny' ? undefined : runningOf(judgement);
+  return { verdict, kind, plan, needsScript, rulesText: rulesText(judgement), asking, running };
+}
+
+export const JUDGE: Task<Question, Findings> = {
+  name: 'judge',
+  sizeOf: ({ request }) => sizeOf(request),
+  run: ({ request, ownFiles }, policy) => findingsOf(judge(request, policy, ownFiles)),
+};
+
+/** Findings from another thread, or from an earlier policy, have a copy of the target. A plan gets the policy's own. */
+function withOwnTarget(plan: Plan, policy: Policy): Plan {
+  const { place } = plan;
+  if (place.kind === 'local') return plan;
+  const target = 'repo' in plan ? policy.repos.get(plan.repo)?.target : policy.targets.get(place.target.name);
+  if (!target) throw new Error(`the policy lacks ${place.target.name}, the target of a plan`);
+  return { ...plan, place: { ...place, target } };
+}
+
+export function rulingOf(findings: Findings, request: Request, policy: Policy): Ruling {
+  return { ...findings, plan: findings.plan && withOwnTarget(findings.plan, policy), request, policy };
+}
