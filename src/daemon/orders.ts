@@ -1,3 +1,4 @@
+import { say } from '../service/service.ts';
 import { openOutcomeFile } from './reload-outcome.ts';
 import { SUPERVISED, SUPERVISOR_OUTCOME_FD } from './supervisor.ts';
 
@@ -23,11 +24,14 @@ export function listenForOrders(): Orders {
   // Without a listener, Node would open its debugger. And a log reader that goes away must not stop the service.
   process.on('SIGUSR1', () => undefined);
   process.stderr.on('error', () => undefined);
+  if (process.env.SYSTEMD_EXEC_PID === String(process.pid))
+    say('warning: this unit refuses logins for the whole drain of a restart; docs/guide/service.md has the new lines');
 
   // Unreferenced, or a start that fails would never end.
   const supervisor = process.env[SUPERVISED] ? process.stdin.unref() : undefined;
   const stopped = new Promise((resolve) => {
-    process.on('SIGTERM', resolve).on('SIGINT', resolve);
+    // The unit's signal for a restart comes here if its ExecStart lacks --systemd.
+    process.on('SIGTERM', resolve).on('SIGINT', resolve).on('SIGUSR2', resolve);
     supervisor?.on('data', order).on('end', resolve).on('error', resolve);
   });
   return {

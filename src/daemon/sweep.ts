@@ -33,19 +33,19 @@ function processList(unit: string): string {
   throw new UsageError(`this process is not in the unit ${unit}`);
 }
 
-function readProcess(pid: number): UnitProcess[] {
+function readProcess(pid: number): UnitProcess {
   try {
     const parent = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]);
-    return [{ pid, parent, isService: readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('\0serve\0--config') }];
+    return { pid, parent, isService: readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('\0serve\0--config') };
   } catch {
-    // It has just ended.
-    return [];
+    // It has just ended, or ProtectProc hides it, as it does an ssh-agent. Neither is a service.
+    return { pid, parent: 0, isService: false };
   }
 }
 
 function processesIn(list: string): UnitProcess[] {
   const pids = readFileSync(list, 'utf8').split('\n').map(Number);
-  return pids.filter((pid) => pid > 0 && pid !== process.pid).flatMap(readProcess);
+  return pids.filter((pid) => pid > 0 && pid !== process.pid).map(readProcess);
 }
 
 /** The processes that are neither a service nor started by one that still runs. */

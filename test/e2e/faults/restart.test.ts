@@ -168,6 +168,15 @@ describe('under --systemd', () => {
     expect(await serve('--systemd').result).toMatchObject({ status: 78, stderr: containing('policy-invalid') });
   });
 
+  test('a service that is itself the main process says so, and stops cleanly on the signal for a restart', async () => {
+    const { proxy } = await gateway();
+    const command = [process.execPath, hopgateBin(), 'serve', '--config', proxy.policyFile];
+    const service = start('/bin/sh', ['-c', 'SYSTEMD_EXEC_PID=$$ exec "$@"', 'sh', ...command]);
+    onTestFinished(() => void service.child.kill('SIGKILL'));
+    (await listening(service)).child.kill('SIGUSR2');
+    expect(await service.result).toMatchObject({ status: 0, stderr: containing('warning: this unit refuses logins') });
+  });
+
   test('sweep does nothing outside its unit', async () => {
     // With this status it would end nothing in any case.
     const env = { SERVICE_RESULT: 'success', EXIT_STATUS: 'USR2' };
