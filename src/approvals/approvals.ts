@@ -3,7 +3,7 @@ import type { RunTask } from '../judge/task.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { Tally } from '../model/tally.ts';
-import { stateFile, type Policy, type StateSettings } from '../policy/policy.ts';
+import { revocationFiles, stateFile, type Policy, type StateSettings } from '../policy/policy.ts';
 import { hideSecrets } from '../secrets/hide.ts';
 import type { ActionDetail, PinsOf } from './action.ts';
 import { openStore } from './database/open.ts';
@@ -12,6 +12,7 @@ import { MASK_DETAIL, maskedDetail } from './masked-detail.ts';
 import { isApproved, requirementsOf } from './quorum.ts';
 import { Revocations } from './revocations.ts';
 import type { ApprovalRequest, Store } from './store.ts';
+import { withoutRevoked } from './without-revoked.ts';
 
 /** How often a waiting session looks for its answer, which may be given at another gateway. */
 export const POLL_MS = 150;
@@ -55,14 +56,15 @@ export class Approvals {
   readonly #hooks: ApprovalHooks;
   readonly #holds = new Tally();
 
-  constructor(state: StateSettings, hooks: ApprovalHooks) {
-    this.revocations = new Revocations(stateFile(state, 'revocations.json'));
-    this.store = openStore(
+  constructor(state: StateSettings, hooks: ApprovalHooks, logFile?: string) {
+    this.revocations = new Revocations(revocationFiles(state, logFile));
+    const store = openStore(
       state.database === undefined
         ? { kind: 'sqlite', file: stateFile(state, 'state.db') }
         : { kind: 'postgres', url: state.database },
       maskStored,
     );
+    this.store = withoutRevoked(store, this.revocations);
     this.pinsOf = hooks.pinsOf;
     this.#hooks = hooks;
   }

@@ -1,3 +1,5 @@
+import type { RevocationStore } from './revocation.ts';
+
 /**
  * `open` waits for votes, or has them and waits to be used. `granted` is a grant in force. The other states are
  * final. Whatever its state, a request has no effect once its time is up; `expired` says that the store has noticed.
@@ -31,11 +33,6 @@ export interface ApprovalRequest extends Draft {
   readonly reason?: string;
 }
 
-export interface Revocation extends Scope {
-  readonly by: string;
-  readonly at: number;
-}
-
 export interface Change {
   readonly from: State;
   readonly to: State;
@@ -48,7 +45,7 @@ export interface Change {
  * The database that gateways share. Each method is atomic, also across processes, and durable when it resolves. If the database
  * does not answer it rejects within seconds, with the Refusal `database-unavailable`, and a later call tries again.
  */
-export interface Store {
+export interface Store extends RevocationStore {
   /**
    * The unexpired request with this digest that is open, granted or denied; or else the draft, stored as open. `full`
    * if the agent, all its instances together, already has `maxOpen` unexpired open requests. `maskedDetail` takes the
@@ -73,11 +70,6 @@ export interface Store {
    * it. Of any number of calls that move it to another state, one at most gets true.
    */
   change(id: string, change: Change, now: number): Promise<boolean>;
-  /** Also makes the scope's open requests and grants void. Without an instance it covers every instance. */
-  revoke(revocation: Revocation): Promise<void>;
-  /** False if there was no revocation of exactly this scope. */
-  lift(scope: Scope): Promise<boolean>;
-  revocations(): Promise<Revocation[]>;
   /** Forgets the secrets of expired requests, and drops those that expired long ago. Cheap if there are none. */
   tidy(now: number): Promise<void>;
   close(): Promise<void>;

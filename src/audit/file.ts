@@ -119,7 +119,7 @@ function appendOnOwnLine(fd: number, line: Buffer, sizeBefore: number): void {
 }
 
 /** A new file's name is on disk only once its folder is. */
-function syncFolder(folder: string): void {
+export function syncFolder(folder: string): void {
   const fd = openIfPermitted(folder);
   if (fd === undefined) return;
   try {

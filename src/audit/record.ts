@@ -118,10 +118,10 @@ export interface PushRecord extends RequestEvent, RefUpdate {
   readonly detail?: string;
 }
 
-/** Written before the action takes effect. `agent` is the agent that the action is about. */
+/** Written before the action takes effect, unless that is a revocation. `agent` is the agent that the action is about. */
 export interface ApprovalRecord extends RequestEvent {
   readonly event: 'approval';
-  readonly action: 'request' | 'approve' | 'deny' | 'revoke' | 'lift';
+  readonly action: 'request' | 'approve' | 'deny' | 'revoke' | 'lift' | 'lift-failed' | 'restore';
   readonly approvalId?: string;
   readonly grantId?: string;
   readonly approver?: string;
@@ -129,8 +129,13 @@ export interface ApprovalRecord extends RequestEvent {
   readonly source?: string;
   /** For a grant, its terms. */
   readonly command?: string;
-  /** In the approver's words. */
+  /** In the approver's words; for `restore`, what was lost. */
   readonly reason?: string;
+  /** The revocations that are made, lifted or put back. */
+  readonly revocationIds?: readonly string[];
+  /** When a revocation took effect, which may be long before it could be recorded. */
+  readonly revokedAt?: string;
+  readonly reasons?: readonly Reason[];
 }
 
 export interface ServiceRecord extends RequestEvent {

@@ -1,5 +1,6 @@
 import { usage as attribution } from './commands/attribution.ts';
 import { usage as audit } from './commands/audit.ts';
+import { usage as backup } from './commands/backup.ts';
 import { usage as check } from './commands/check.ts';
 import { usage as clientConfig } from './commands/client-config.ts';
 import { usage as doctor } from './commands/doctor.ts';
@@ -27,6 +28,7 @@ export const COMMANDS: ReadonlyMap<string, Usage> = new Map([
   ['hook', hook],
   ['ssh', ssh],
   ['audit', audit],
+  ['backup', backup],
   ['suggest', suggest],
   ['replay', replay],
   ['attribution', attribution],

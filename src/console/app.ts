@@ -83,15 +83,8 @@ export class ConsoleApp {
     const who = this.#signIns.redeem(token);
     if (!who) return signedOutPage('This link has been used, or is over a minute old.');
     const requestId = newRequestId(new Date());
-    const unrecorded = record(this.#service.log, {
-      event: 'login',
-      requestId,
-      agent: null,
-      ...who,
-      source,
-      door: 'console',
-    });
-    if (unrecorded) throw new HttpError(503, `${unrecorded.message} (${unrecorded.code})`);
+    // As over SSH, an approver gets in while the log cannot be written, in order to revoke.
+    record(this.#service.log, { event: 'login', requestId, agent: null, ...who, source, door: 'console' });
     const { session, cookie } = this.#signIns.open(who);
     return { status: 303, headers: { location: `${session.base}/`, 'set-cookie': cookieFor(session, origin, cookie) } };
   }

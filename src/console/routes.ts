@@ -1,5 +1,6 @@
-import { approve, deny, failure, lift, revoke, type Vote } from '../service/approver-actions.ts';
+import { approve, deny, failure, type Vote } from '../service/approver-actions.ts';
 import { QueryUsageError, type Answer } from '../service/commands/command.ts';
+import { lift, revoke } from '../service/revoking.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Exchange, Handler } from './exchange.ts';
 import { activityPage } from './pages/activity.ts';

@@ -12,6 +12,7 @@ const UNHEALTHY_MS = 30_000;
  */
 const CHECKS: readonly Check[] = [
   ({ stopping }) => stopping && 'stopping',
+  ({ admitsAgents }) => !admitsAgents && 'the database has not yet said who is revoked',
 
   ({ counters }) => performance.now() - counters.failedAt <= UNHEALTHY_MS && 'the audit log cannot be written',
 ];

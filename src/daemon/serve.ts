@@ -80,6 +80,7 @@ async function drain(service: Service): Promise<void> {
     await sleep(DRAIN_POLL_MS);
   service.settings.upstream.retire();
   await sleep(DRAIN_POLL_MS);
+  await service.revocationKeeper.close();
   service.recordEvent('stop');
   await service.settings.log.sync().catch(() => undefined);
 }
@@ -109,6 +110,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const listeners = await openListeners(service, handover).catch(unreachable);
   const unrecorded = service.recordEvent('start');
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
+  await service.revocationKeeper.start();
   for (const warning of service.settings.warnings) say(`warning: ${warning}`);
   void service.feeds.follow(service.settings.feeds);
   if (metricsServer) say(`metrics at ${metricsServer.address}`);

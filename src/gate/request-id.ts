@@ -11,3 +11,7 @@ function encode(value: number, length: number): string {
 export function newRequestId(now: Date): string {
   return encode(now.getTime(), 9) + encode(randomBytes(5).readUIntBE(0, 5), 8);
 }
+
+export function isRequestId(text: string): boolean {
+  return /^[\dA-HJKMNP-TV-Z]{17}$/.test(text);
+}

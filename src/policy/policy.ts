@@ -212,9 +212,23 @@ export function stateFile({ folder }: StateSettings, name: 'state.db' | 'revocat
   return `${folder}/${name}`;
 }
 
+/** Where a gateway keeps its own copy of the revocations. */
+export interface RevocationFiles {
+  readonly main: string;
+  readonly spare: string;
+  readonly besideLog?: string;
+}
+
+/** The file beside the log is hidden, so that logrotate's patterns skip it. */
+export function revocationFiles(state: StateSettings, log?: string): RevocationFiles {
+  const main = stateFile(state, 'revocations.json');
+  return { main, spare: `${main}.spare`, besideLog: log?.replace(/[^/]*$/, (name) => `.${name}.revocations`) };
+}
+
 export function stateFiles(state: StateSettings): string[] {
   const database = stateFile(state, 'state.db');
-  return [database, `${database}-wal`, `${database}-shm`, stateFile(state, 'revocations.json')];
+  const { main, spare } = revocationFiles(state);
+  return [database, `${database}-wal`, `${database}-shm`, main, spare];
 }
 
 /** Every account that hopgate may hold a key for. */

@@ -1,13 +1,12 @@
 import { detailOf } from '../approvals/approvals.ts';
 import { secretSourcesOf } from '../approvals/masked-detail.ts';
 import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
-import type { ApprovalRequest, Scope } from '../approvals/store.ts';
+import type { ApprovalRequest } from '../approvals/store.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
 import { HIDE } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
-import { hideSecrets } from '../secrets/hide.ts';
 import { APPROVERS, type Approver } from './approver.ts';
 import { approvalsOf, QueryUsageError, type Answer, type Query } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
@@ -31,13 +30,8 @@ export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
 }
 
-export function nameOfScope({ agent, instance }: Scope): string {
-  return instance === undefined ? agent : `${agent}/${instance}`;
-}
-
 /** An approver's reason may quote the request's secrets, also those of its script, or have one of its own. */
-async function withoutSecrets(service: Service, reason: string, about: Scope | ApprovalRequest): Promise<string> {
-  if (!('id' in about)) return hideSecrets(reason);
+async function withoutSecrets(service: Service, reason: string, about: ApprovalRequest): Promise<string> {
   const stdin = await approvalsOf(service).store.stdinOf(about.id);
   const { policy } = service;
   const sources = secretSourcesOf(detailOf(about), stdin?.toString('utf8', 0, policy.limits.scriptBytes));
@@ -48,10 +42,10 @@ async function withoutSecrets(service: Service, reason: string, about: Scope | A
 async function recordAnswer(
   { who, service }: ApproverContext,
   action: ApprovalRecord['action'],
-  about: Scope | ApprovalRequest,
+  about: ApprovalRequest,
   reason?: string,
 ): Promise<void> {
-  const ids = 'id' in about && (about.kind === 'grant' ? { grantId: about.id } : { approvalId: about.id });
+  const ids = about.kind === 'grant' ? { grantId: about.id } : { approvalId: about.id };
   const masked = reason && (await withoutSecrets(service, reason, about));
   const { log } = service;
   log.write({
@@ -128,32 +122,4 @@ export async function deny(actor: ApproverContext, vote: Vote): Promise<Answer> 
   return done
     ? { stdout: `Denied: ${summarise(stored)}` }
     : failure(`request ${stored.id} has just been used or closed`);
-}
-
-/** Any approver may revoke. A revocation takes effect even if it cannot be recorded. */
-export async function revoke(actor: ApproverContext, scope: Scope): Promise<Answer> {
-  const { who, service } = actor;
-  const { store } = approvalsOf(service);
-  const grant = service.policy.agents.has(scope.agent) ? undefined : await store.get(scope.agent.toUpperCase());
-  if (!grant && !service.policy.agents.has(scope.agent)) return failure(`there is no agent or grant ${scope.agent}`);
-  if (!grant) await store.revoke({ ...scope, by: who.approver, at: Date.now() });
-  else if (
-    !(await store.change(
-      grant.id,
-      { from: grant.state === 'open' ? 'open' : 'granted', to: 'void', closedBy: who.approver },
-      Date.now(),
-    ))
-  ) {
-    return failure(`${grant.id} is not in force`);
-  }
-  await service.enforce();
-  await recordAnswer(actor, 'revoke', grant ?? scope);
-  return { stdout: `Revoked ${visible(nameOfScope(scope))}.\n` };
-}
-
-export async function lift(actor: ApproverContext, scope: Scope): Promise<Answer> {
-  await recordAnswer(actor, 'lift', scope);
-  if (!(await approvalsOf(actor.service).store.lift(scope))) return failure(`${nameOfScope(scope)} is not revoked`);
-  await actor.service.enforce();
-  return { stdout: `Lifted the revocation of ${visible(nameOfScope(scope))}.\n` };
 }

@@ -21,6 +21,7 @@ import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
 import { RecentRefusals } from './refusals.ts';
 import { recheckRequests } from './reload.ts';
+import { RevocationKeeper } from './revocation-keeper.ts';
 import { loadSettings, type Settings } from './settings.ts';
 import { Shed } from './shed.ts';
 import { Scheduler } from './tasks/scheduler.ts';
@@ -47,6 +48,7 @@ export class Service implements GateContext {
   readonly tasks = new Scheduler(judgingThreads(), () => this.policy.limits);
   readonly runTask = this.tasks.run;
   readonly feeds = new Feeds(say);
+  readonly revocationKeeper = new RevocationKeeper(this, say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
   /** Present while the web console is served. */
@@ -64,7 +66,7 @@ export class Service implements GateContext {
     this.debug = debug ? sayDebug : undefined;
     this.#file = file;
     this.settings = this.#load();
-    this.approvals = this.#approvalsFor(this.policy);
+    this.approvals = this.#approvalsFor(this.settings);
   }
 
   get policy(): Policy {
@@ -77,6 +79,11 @@ export class Service implements GateContext {
 
   get databaseUp(): boolean {
     return this.#databaseError === undefined;
+  }
+
+  /** False until the gateway has learnt who is revoked. */
+  get admitsAgents(): boolean {
+    return this.approvals?.revocations.admitsAgents ?? true;
   }
 
   get requests(): ActiveRequest[] {
@@ -131,6 +138,7 @@ export class Service implements GateContext {
     if (failure?.message !== this.#databaseError) say(failure?.message ?? 'the database answers again');
     this.#databaseError = failure?.message;
     this.stopRevoked();
+    if (!failure) await this.revocationKeeper.storing.run();
   }
 
   /** Stops the requests of revoked agents and of ended grants, from cached state. */
@@ -147,7 +155,8 @@ export class Service implements GateContext {
       const id = request.permit?.grantId;
       if (
         id !== undefined &&
-        Math.min(request.permit?.grantEnds ?? 0, this.#grantEnds.get(id) ?? Infinity) <= Date.now()
+        (this.approvals?.revocations.ofRequest(id) ??
+          Math.min(request.permit?.grantEnds ?? 0, this.#grantEnds.get(id) ?? Infinity) <= Date.now())
       ) {
         request.stop({ code: 'session-ended', message: `the grant ${id} has ended` }, EXIT.denied);
       }
@@ -164,14 +173,20 @@ export class Service implements GateContext {
     this.#grantEnds = ends;
   }
 
-  #approvalsFor({ state }: Policy): Approvals | undefined {
+  #approvalsFor({ policy, chains }: Settings): Approvals | undefined {
+    const { state, audit } = policy;
     return (
       state &&
-      new Approvals(state, {
-        pinsOf: (target, host) => this.settings.upstream.hostKeysOf(target, host),
-        runTask: this.runTask,
-        announce: (request, script) => void this.#notify(request, script),
-      })
+      new Approvals(
+        state,
+        {
+          pinsOf: (target, host) => this.settings.upstream.hostKeysOf(target, host),
+          runTask: this.runTask,
+          announce: (request, script) => void this.#notify(request, script),
+        },
+        // Only a log that is a regular file has a chain, and a folder to keep a file in.
+        chains.has(audit?.file ?? '') ? audit?.file : undefined,
+      )
     );
   }
 
@@ -202,7 +217,8 @@ export class Service implements GateContext {
   #swap(before: Settings): Reason | undefined {
     try {
       const next = this.#load(before);
-      const approvals = this.approvals ?? this.#approvalsFor(next.policy);
+      const approvals = this.approvals ?? this.#approvalsFor(next);
+      if (!this.approvals) approvals?.revocations.admitUntilRead();
       const unrecorded = this.recordEvent('reload', next);
       // A full disk must not keep a revoked key in force, but a new log that cannot be written is a bad file.
       if (unrecorded && next.log !== before.log) return unrecorded;

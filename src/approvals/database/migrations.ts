@@ -25,6 +25,13 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'ALTER TABLE hopgate_requests ADD COLUMN masked_detail TEXT',
     'CREATE INDEX hopgate_requests_by_keeps ON hopgate_requests (keeps)',
   ],
+  [
+    // See revocation.ts. A lift counts once it is recorded, and is kept for good.
+    'ALTER TABLE hopgate_revocations ADD COLUMN id TEXT',
+    'ALTER TABLE hopgate_revocations ADD COLUMN request_id TEXT',
+    `CREATE TABLE hopgate_lifts (
+      revocation TEXT PRIMARY KEY, lifted_by TEXT NOT NULL, lifted_at BIGINT NOT NULL, recorded INTEGER NOT NULL)`,
+  ],
 ];
 
 /** Throws if a newer hopgate has migrated the database. */

@@ -95,6 +95,7 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail): 
     vote: writing(queries.vote),
     change: closing(queries.change),
     revoke: closing(revocationQueries.revoke),
+    prepareLift: writing(revocationQueries.prepareLift),
     lift: writing(revocationQueries.lift),
     revocations: reading(revocationQueries.revocations),
     tidy,

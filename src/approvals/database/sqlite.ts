@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Database from 'libsql';
@@ -74,6 +74,16 @@ function queryOn(database: Database.Database): Query {
   };
 }
 
+/**
+ * Moves the -wal file's rows into the database, and removes that file. SQLite refuses the removal while another
+ * connection is open, which then goes on undisturbed. The next `connect` returns to WAL mode.
+ */
+function leaveOneFile(database: Database.Database): Promise<void> {
+  database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  database.exec('PRAGMA journal_mode=DELETE');
+  return Promise.resolve();
+}
+
 export function sqliteDriver(path: string): Driver {
   // libsql would dial a path that looks like a URL.
   const file = resolve(path);
@@ -146,6 +156,10 @@ export function sqliteDriver(path: string): Driver {
       }),
     erase: (kind) => inTurn(() => attempt((connection) => erase(connection, kind))),
     explain: (error) => `${file}: ${messageOf(error)}`,
-    close: () => inTurn(disconnect),
+    close: () =>
+      inTurn(async () => {
+        if (existsSync(`${file}-wal`)) await attempt(leaveOneFile).catch(() => undefined);
+        disconnect();
+      }),
   };
 }

@@ -1,9 +1,10 @@
 import { detailOf } from '../../approvals/approvals.ts';
+import { nameOfScope } from '../../approvals/revocation.ts';
 import type { Scope } from '../../approvals/store.ts';
 import type { Permit } from '../../gate/gate.ts';
 import type { Caller } from '../../model/request.ts';
+import { within } from '../../model/within.ts';
 import { LOCAL } from '../../policy/policy.ts';
-import { nameOfScope } from '../../service/approver-actions.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
 import type { ClientConnection } from '../../service/connection.ts';
 import type { Exchange, Reply } from '../exchange.ts';
@@ -14,6 +15,8 @@ import { form, page, time } from './frame.ts';
 const MAX_ROWS = 200;
 const MAX_COMMANDS = 5;
 const COMMAND_LENGTH = 200;
+/** This page is the way to revoke, so it does not wait for a database that hangs. */
+const DATABASE_WAIT_MS = 400;
 
 /** An instance name may hold characters that a page must not contain, so the form carries it in base64url. */
 function button(session: Session, path: string, label: string, { agent, instance }: Scope): Markup {
@@ -90,16 +93,34 @@ function connected({ service, session }: Exchange): (Markup | string | undefined
   });
 }
 
+/** Without the database, the grants that something runs under here can still be ended. */
+async function grantsTable({ session, service }: Exchange): Promise<Markup> {
+  const headings = ['Agent', 'Targets', 'Terms', 'Ends (UTC)', 'Action'];
+  const end = (id: string): Markup => button(session, '/revoke', 'End this grant', { agent: id });
+  const { store } = approvalsOf(service);
+  const listing = service.databaseUp ? store.list('granted', Date.now()) : Promise.resolve('late' as const);
+  const grants = await within(DATABASE_WAIT_MS, listing).catch(() => 'late' as const);
+  if (grants !== 'late') {
+    const rows = grants.map((grant) => {
+      const { target, command } = detailOf(grant);
+      return [nameOfScope(grant), target, command, time(grant.expiresAt), end(grant.id)];
+    });
+    return table('Grants in force', 'None.', headings, rows);
+  }
+  const inUse = new Map(
+    service.requests.flatMap(({ permit }) =>
+      permit?.grantId ? [[permit.grantId, permit.request.caller] as const] : [],
+    ),
+  );
+  const rows = [...inUse].map(([id, caller]) => [nameOfScope(caller), id, end(id)]);
+  return html`${table('Grants in use', 'None.', ['Agent', 'Grant', 'Action'], rows)}
+    <p class="quiet">The database does not answer, so other grants cannot be listed.</p>`;
+}
+
 async function tables(exchange: Exchange): Promise<Markup> {
   const { session, service } = exchange;
-  const { store, revocations } = approvalsOf(service);
-  const grants = (await store.list('granted', Date.now())).map((grant) => [
-    nameOfScope(grant),
-    detailOf(grant).target,
-    detailOf(grant).command,
-    time(grant.expiresAt),
-    button(session, '/revoke', 'End this grant', { agent: grant.id }),
-  ]);
+  const { revocations } = approvalsOf(service);
+  const grants = await grantsTable(exchange);
   const revoked = revocations.all.map((each) => [
     nameOfScope(each),
     each.by,
@@ -107,8 +128,8 @@ async function tables(exchange: Exchange): Promise<Markup> {
     button(session, '/lift', 'Lift', each),
   ]);
   return html`${table('Live at this gateway', 'No agent is connected.', ['Agent', 'Operator', 'Connections', 'Doing', 'Action'], connected(exchange))}
-  ${table('Grants in force', 'None.', ['Agent', 'Targets', 'Terms', 'Ends (UTC)', 'Action'], grants)}
-  ${table('Revoked', 'Nobody.', ['Agent', 'By', 'Since (UTC)', 'Action'], revoked)}`;
+  ${grants}
+  ${table('Revoked', revocations.admitsAgents ? 'Nobody.' : 'Not known yet, so no agent is admitted.', ['Agent', 'By', 'Since (UTC)', 'Action'], revoked)}`;
 }
 
 export async function connectionsPage(exchange: Exchange): Promise<Reply> {

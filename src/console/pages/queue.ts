@@ -1,4 +1,5 @@
 import type { ApprovalRequest } from '../../approvals/store.ts';
+import { reasonOf } from '../../gate/context.ts';
 import { waitingRequests } from '../../service/approver-actions.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
 import { showRequest } from '../../service/commands/show.ts';
@@ -21,7 +22,26 @@ function summary({ length }: readonly ApprovalRequest[]): string {
   return `${length} waiting${length > MAX_SHOWN ? `, of which the oldest ${MAX_SHOWN} are shown` : ''}.`;
 }
 
+/** A sign-in leads here, so without the database this page still has the way to the others. */
 export async function queuePage(exchange: Exchange): Promise<Reply> {
+  const unavailable = (): Reply => ({
+    ...page(
+      exchange,
+      'Approvals',
+      html`<p class="notice deny">
+        The database does not answer (database-unavailable). Agents can still be revoked under Connections.
+      </p>`,
+    ),
+    status: 503,
+  });
+  if (!exchange.service.databaseUp) return unavailable();
+  return queue(exchange).catch((error: unknown) => {
+    if (reasonOf(error).code === 'database-unavailable') return unavailable();
+    throw error;
+  });
+}
+
+async function queue(exchange: Exchange): Promise<Reply> {
   const waiting = await waitingRequests(exchange.service);
   const cards: Markup[] = [];
   for (const stored of waiting.slice(0, MAX_SHOWN)) cards.push(await card(exchange, stored, true));

@@ -1,8 +1,10 @@
+import { nameOfScope } from '../../approvals/revocation.ts';
 import type { ApprovalRequest, Scope } from '../../approvals/store.ts';
 import { inertJson } from '../../audit/escape.ts';
 import { visible } from '../../model/text.ts';
-import { approve, deny, failure, lift, nameOfScope, revoke, waitingRequests, type Vote } from '../approver-actions.ts';
+import { approve, deny, failure, waitingRequests, type Vote } from '../approver-actions.ts';
 import type { Approver } from '../approver.ts';
+import { lift, revoke } from '../revoking.ts';
 import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
@@ -49,9 +51,14 @@ function consoleLink({ who, service }: ApproverQuery): Answer {
 }
 
 function revocations({ service }: ApproverQuery): Answer {
-  const rows = approvalsOf(service).revocations.all.map((each) =>
-    visible(`${nameOfScope(each)}  by ${each.by}  ${new Date(each.at).toISOString()}`),
-  );
+  const known = approvalsOf(service).revocations;
+  const rows = known.all.map((each) => {
+    const { stored } = known.progressOf(each);
+    return visible(
+      `${nameOfScope(each)}  by ${each.by}  ${new Date(each.at).toISOString()}${stored ? '' : '  not yet stored'}`,
+    );
+  });
+  if (!known.admitsAgents) rows.push('The database has not yet said who is revoked, so no agent is admitted.');
   return { stdout: `${rows.join('\n') || 'Nobody is revoked.'}\n` };
 }
 

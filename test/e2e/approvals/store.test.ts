@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Where } from '../../../src/approvals/database/open.ts';
+import { GRANT_REVOCATION_KEPT_MS } from '../../../src/approvals/revocation.ts';
 import type { Store } from '../../../src/approvals/store.ts';
 import {
   bytesOf,
@@ -26,6 +27,7 @@ const VERSION_1 = readFileSync(join(import.meta.dirname, 'schema-1.sql'), 'utf8'
   .trim()
   .split(';\n');
 const BOT = { agent: 'bot', by: 'ana', at: NOW };
+const LIFT = { by: 'ben', at: NOW - 1 };
 
 const postgres = usePostgres();
 
@@ -162,11 +164,9 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     await store.revoke({ ...BOT, instance: 'one' });
     expect(await store.list('void', NOW)).toMatchObject([{ id: 'b', closedBy: 'ana', reason: 'revoked' }]);
     expect([await store.stdinOf('a'), await store.stdinOf('b')]).toEqual([INPUT, undefined]);
-    expect(await store.lift({ agent: 'bot' })).toBe(false);
-    await store.revoke(BOT);
-    await store.revoke(BOT);
+    expect([await store.revoke(BOT), await store.revoke(BOT)]).toEqual(['added', 'known']);
     expect(await store.revocations()).toHaveLength(2);
-    expect(await store.lift({ agent: 'bot' })).toBe(true);
+    await store.lift(BOT, LIFT);
     expect(await store.revocations()).toEqual([{ ...BOT, instance: 'one' }]);
     expect(await ids(store, 'void', NOW)).toEqual(['grant', 'b', 'a']);
   });
@@ -175,8 +175,34 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     const { store } = await fresh();
     await store.revoke(BOT);
     await store.revoke({ ...BOT, instance: 'one' });
-    const lift = (instance: string) => store.lift({ agent: 'bot', instance });
-    expect([await lift('two'), await lift('one'), await store.revocations()]).toEqual([false, true, [BOT]]);
+    await store.lift({ ...BOT, instance: 'one' }, LIFT);
+    expect(await store.revocations()).toEqual([BOT]);
+  });
+
+  test('a lift counts once it is recorded, and ends only the revocation that it names', async () => {
+    const { store } = await fresh();
+    const [first, second] = [
+      { ...BOT, id: 'first' },
+      { ...BOT, id: 'second' },
+    ];
+    await store.revoke(first);
+    await store.prepareLift([first], LIFT);
+    expect([await store.revoke(first), await store.revocations()]).toEqual(['known', [first]]);
+    await store.revoke(second);
+    expect(await store.lift(first, LIFT)).toBe('known');
+    await store.prepareLift([first], { by: 'cy', at: 0 });
+    expect([await store.revoke(first), await store.revocations()]).toEqual([LIFT, [second]]);
+  });
+
+  test('the revocation of a grant voids that grant alone, and is dropped long afterwards', async () => {
+    const { store } = await fresh();
+    for (const id of ['a', 'b']) await put(store, id, { kind: 'grant' });
+    await store.revoke({ ...BOT, agent: '', request: 'a' });
+    expect([await ids(store, 'void', NOW), await store.change('b', SPEND, NOW)]).toEqual([['a'], true]);
+    await store.revoke(BOT);
+    const later = { ...BOT, at: NOW + GRANT_REVOCATION_KEPT_MS + 1 };
+    await store.revoke(later);
+    expect(await store.revocations()).toEqual([BOT, later]);
   });
 
   test.each([undefined, 'one'])('nothing is spent or granted under a revocation of instance %s', async (instance) => {

@@ -39,13 +39,13 @@ describe('signing in', () => {
     expect(readFileSync(fixture.proxy.auditFile, 'utf8')).not.toContain(web.link.split('=')[1]);
   });
 
-  it('is refused if it cannot be recorded', async () => {
+  it('works while the log cannot be written, so that an approver can revoke', async () => {
     const { approver, proxy } = await startAsking(CONSOLE);
-    const link = await linkFor(approver);
     renameSync(proxy.auditFile, `${proxy.auditFile}.1`);
     mkdirSync(proxy.auditFile);
-    const { status, body, headers } = await send(link);
-    expect([status, body, headers['set-cookie']]).toEqual([503, containing('(audit-failed)'), undefined]);
+    const { get, post } = await signIn(approver);
+    await post('/revoke', { agent: 'bot' });
+    expect((await get('/connections')).body).toMatch(/Revoked bot\.[^]*Not yet recorded/);
   });
 
   it("is not for an agent's key", async () => {

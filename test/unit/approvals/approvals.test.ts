@@ -21,6 +21,7 @@ function deskIn(folder: string, database?: string): Approvals {
 test('its files are in the state folder, unless the policy names a database', async () => {
   const fixture = new GateFixture();
   await fixture.revoke('bot');
+  await fixture.approvals?.revocations.save();
   const files = ['state.db', 'revocations.json'].filter((name) => existsSync(join(fixture.folder, name)));
   expect(files).toHaveLength(2);
   const url = `postgres:///db?host=${tempFolder()}`;

@@ -231,7 +231,8 @@ describe('a wrong setting', () => {
 
 describe("the gateway's own files", () => {
   const CHAIN = '.l.head audit-signing-key audit-signing-key.pub l l.hmac-key';
-  const STATE = 'state/revocations.json state/state.db state/state.db-shm state/state.db-wal';
+  const STATE =
+    'state/revocations.json state/revocations.json.spare state/state.db state/state.db-shm state/state.db-wal';
 
   it.each([
     ['', ''],

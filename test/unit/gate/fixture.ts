@@ -62,6 +62,7 @@ export class GateFixture implements GateContext {
         announce: (stored) => this.announced.push(stored),
       },
     );
+    this.approvals.revocations.admitUntilRead();
     this.store = this.approvals.store;
     onTestFinished(() => this.store.close());
   }

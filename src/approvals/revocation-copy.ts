@@ -1,0 +1,182 @@
+import { closeSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LockedError, openLocked } from '../audit/lock.ts';
+import type { ApprovalRecord } from '../audit/record.ts';
+import { Refusal } from '../model/reasons.ts';
+import { messageOf } from '../model/text.ts';
+import type { RevocationFiles } from '../policy/policy.ts';
+import { makeRoom, overwrite, readReserved, RESERVE_BYTES } from './reserved-file.ts';
+import { idOf, type Lift, type Revocation } from './revocation.ts';
+
+const LOCK_TRIES = 5;
+const LOCK_RETRY_MS = 40;
+
+/** A revocation, and what has become of it. Each mark only ever moves forward. */
+export interface Entry extends Revocation {
+  /** The database has had it. */
+  readonly stored?: true;
+  /** The record that this gateway owes for it. Absent if another gateway took it. */
+  readonly record?: ApprovalRecord | 'done';
+  readonly lifted?: Lift;
+}
+
+export interface Knowledge {
+  readonly entries: readonly Entry[];
+  /** Whether the database has ever been read. Until then there may be revocations beyond these. */
+  readonly learnt: boolean;
+}
+
+/** One of the files, as last read. */
+interface Copy extends Knowledge {
+  readonly file: string;
+  text: string;
+  size: number;
+  entries: readonly Entry[];
+  learnt: boolean;
+  damage?: string;
+}
+
+function isEntry(value: unknown): value is Entry {
+  const { agent, by, at } = (value ?? {}) as Partial<Record<keyof Entry, unknown>>;
+  return typeof agent === 'string' && typeof by === 'string' && typeof at === 'number';
+}
+
+function format({ entries, learnt }: Knowledge): string {
+  return JSON.stringify(learnt ? entries : { incomplete: entries });
+}
+
+function parse(text: string): Knowledge {
+  if (text === '') return { entries: [], learnt: false };
+  const value: unknown = JSON.parse(text);
+  const learnt = Array.isArray(value);
+  const list = learnt ? value : (value as { incomplete?: unknown } | null)?.incomplete;
+  if (!Array.isArray(list) || !list.every(isEntry)) throw new Error('it is not a list of revocations');
+  // An earlier version copied only what the database had.
+  return { entries: list.map((entry) => (entry.id === undefined ? { ...entry, stored: true } : entry)), learnt };
+}
+
+/** Returns whether the file has a new text. */
+function reread(copy: Copy): boolean {
+  try {
+    const { text, size } = readReserved(copy.file);
+    copy.size = size;
+    if (text === copy.text && copy.damage === undefined) return false;
+    Object.assign(copy, parse(text), { text, damage: undefined });
+    return true;
+  } catch (error) {
+    Object.assign(copy, parse(''), { text: '', damage: messageOf(error) });
+    return false;
+  }
+}
+
+/** Returns the descriptor that holds the lock. */
+async function lock(file: string): Promise<number> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return openLocked(file);
+    } catch (error) {
+      if (!(error instanceof LockedError)) throw error;
+      if (tries === LOCK_TRIES) throw new Error(`another process has locked ${file}`, { cause: error });
+    }
+    await sleep(LOCK_RETRY_MS);
+  }
+}
+
+/**
+ * The gateway's own copy of the revocations, which two processes may share. `main` and `spare` are written one after
+ * the other, so that a crash leaves one whole. The file beside the log outlives a state folder that is replaced. It can
+ * only add revocations: it holds no lift, and does not count as having learnt.
+ */
+export class RevocationCopy {
+  readonly #main: Copy;
+  readonly #spare: Copy;
+  readonly #copies: readonly Copy[];
+  readonly #merge: (found: Knowledge) => void;
+
+  /** `merge` is given whatever is found in the files. Throws a Refusal if damage may hide a revocation. */
+  constructor({ main, spare, besideLog }: RevocationFiles, merge: (found: Knowledge) => void) {
+    const unread = (file: string): Copy => ({ file, text: '', size: 0, ...parse('') });
+    [this.#main, this.#spare] = [unread(main), unread(spare)];
+    this.#copies = [this.#spare, this.#main, ...(besideLog === undefined ? [] : [unread(besideLog)])];
+    this.#merge = merge;
+    this.read();
+    const pair = [this.#main, this.#spare];
+    const damaged = pair.find(({ damage }) => damage !== undefined);
+    if (!damaged || pair.some(({ text }) => text !== '')) return;
+    throw new Refusal('policy-invalid', `cannot read ${damaged.file}: ${damaged.damage ?? ''}`, {
+      try: 'remove it while the database is up',
+    });
+  }
+
+  read(): void {
+    for (const copy of this.#copies) if (reread(copy)) this.#merge(this.#shareOf(copy, copy));
+  }
+
+  /** Whether the revocation would outlast a restart. */
+  has(id: string): boolean {
+    return this.#copies.some(({ entries }) => entries.some((entry) => idOf(entry) === id));
+  }
+
+  /**
+   * Writes what `current` gives, after merging what another process wrote. Returns the entries that `main` had lost.
+   * Rejects if a file of the state folder stays behind. Calls must not overlap.
+   */
+  async save(current: () => Knowledge): Promise<Entry[]> {
+    const failures: string[] = [];
+    const textFor = (copy: Copy): string => format(this.#shareOf(copy, current()));
+    const hasRoom = (copy: Copy): boolean => {
+      const needed = Buffer.byteLength(textFor(copy));
+      try {
+        if (copy.size < needed + RESERVE_BYTES / 2 || copy.damage !== undefined) makeRoom(copy.file, needed);
+        return true;
+      } catch (error) {
+        if (this.#isInState(copy)) failures.push(`${copy.file}: ${messageOf(error)}`);
+        return false;
+      }
+    };
+    const isDue = (copy: Copy): boolean => hasRoom(copy) && copy.text !== textFor(copy);
+
+    this.read();
+    let lost: Entry[] = [];
+    const [first] = this.#copies.filter(isDue);
+    if (first) {
+      // Where the state folder takes no new file, the one beside the log is still worth writing.
+      const fd = await lock(this.#spare.size > 0 || first === this.#spare ? this.#spare.file : first.file);
+      try {
+        this.read();
+        const missing = this.#missingFromMain(current());
+        // A damaged file goes first, while the other is still whole.
+        const order = this.#main.damage === undefined ? this.#copies : new Set([this.#main, ...this.#copies]);
+        for (const copy of order) if (isDue(copy)) await this.#write(copy, textFor(copy));
+        if (this.#missingFromMain(current()).length === 0) lost = missing;
+      } finally {
+        closeSync(fd);
+      }
+    }
+    if (failures[0] !== undefined && lost.length === 0) throw new Error(failures[0]);
+    return lost;
+  }
+
+  async #write(copy: Copy, text: string): Promise<void> {
+    await overwrite(copy.file, text).catch((error: unknown) => {
+      throw new Error(`${copy.file}: ${messageOf(error)}`, { cause: error });
+    });
+    reread(copy);
+  }
+
+  #missingFromMain({ entries }: Knowledge): Entry[] {
+    const inMain = new Set(this.#main.entries.map(idOf));
+    const inAny = new Set(this.#copies.flatMap((copy) => copy.entries.map(idOf)));
+    return entries.filter((entry) => !entry.lifted && inAny.has(idOf(entry)) && !inMain.has(idOf(entry)));
+  }
+
+  #isInState(copy: Copy): boolean {
+    return copy === this.#main || copy === this.#spare;
+  }
+
+  #shareOf(copy: Copy, { entries, learnt }: Knowledge): Knowledge {
+    return this.#isInState(copy)
+      ? { entries, learnt }
+      : { entries: entries.filter(({ lifted }) => !lifted), learnt: false };
+  }
+}

@@ -1,0 +1,22 @@
+import type { Revocations } from './revocations.ts';
+import type { ApprovalRequest, Store } from './store.ts';
+
+/** The same store, in which what this gateway knows to be revoked is void, even before the database has been told. */
+export function withoutRevoked(store: Store, revocations: Revocations): Store {
+  function asKnown(request: ApprovalRequest): ApprovalRequest {
+    const live = request.state === 'open' || request.state === 'granted';
+    const revocation = live && (revocations.ofRequest(request.id) ?? revocations.covering(request));
+    return revocation ? { ...request, state: 'void', closedBy: revocation.by, reason: 'revoked' } : request;
+  }
+
+  return {
+    ...store,
+    async get(id) {
+      const request = await store.get(id);
+      return request && asKnown(request);
+    },
+    list: async (...args) => (await store.list(...args)).filter((request) => asKnown(request) === request),
+    // The gate checks the caller itself, before and after it spends an approval.
+    change: async (id, ...rest) => !revocations.ofRequest(id) && store.change(id, ...rest),
+  };
+}

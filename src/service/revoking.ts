@@ -1,0 +1,151 @@
+import { idOf, nameOfScope, type Revocation } from '../approvals/revocation.ts';
+import type { ApprovalRequest, Scope } from '../approvals/store.ts';
+import type { ApprovalRecord } from '../audit/record.ts';
+import { reasonOf, record } from '../gate/context.ts';
+import { isRequestId, newRequestId } from '../gate/request-id.ts';
+import { Refusal } from '../model/reasons.ts';
+import { visible } from '../model/text.ts';
+import { within } from '../model/within.ts';
+import { failure, type ApproverContext } from './approver-actions.ts';
+import { approvalsOf, type Answer } from './commands/command.ts';
+import type { Service } from './service.ts';
+
+/* `revoke` and `lift`, whether over SSH or in the console. */
+
+/** How long `revoke` waits, in all, to be able to say that nothing is left to do. */
+const ANSWER_MS = 500;
+/** How much of that may go to asking the database about an id. */
+const LOOKUP_MS = 250;
+
+/** What a record says of the thing that is revoked. */
+type Subject = Pick<ApprovalRecord, 'agent' | 'instance' | 'grantId' | 'approvalId'>;
+
+function answerWith(...sentences: (string | false | undefined)[]): Answer {
+  return { stdout: sentences.map((sentence) => (sentence ? `${visible(sentence)}\n` : '')).join('') };
+}
+
+function whatIsLeft(service: Service, revocation: Revocation): (string | false)[] {
+  const { saved, stored, recorded } = approvalsOf(service).revocations.progressOf(revocation);
+  const { saving, storing, recording } = service.revocationKeeper;
+  const why = ({ failure: text }: typeof saving): string => text ?? 'no answer so far';
+  return [
+    !stored && `Not yet stored in the database, so no other gateway knows of it: ${why(storing)}`,
+    !stored && !saved && `Not yet saved on this gateway's disk either, so a restart would lose it: ${why(saving)}`,
+    !recorded && `Not yet recorded in the audit log: ${why(recording)}`,
+    !(stored && recorded) && 'It is in force at this gateway, which does the rest as soon as it can.',
+  ];
+}
+
+/** The revocation is in force, and its sessions are stopped, before this function first waits. */
+async function take(
+  { who, service }: ApproverContext,
+  what: Pick<Revocation, 'agent' | 'instance' | 'request'>,
+  subject: Subject,
+  waitMs: number,
+): Promise<(string | false)[]> {
+  const now = new Date();
+  const id = newRequestId(now);
+  const revocation = { id, ...what, by: who.approver, at: now.getTime() };
+  approvalsOf(service).revocations.take(revocation, {
+    event: 'approval',
+    action: 'revoke',
+    requestId: id,
+    ...subject,
+    ...who,
+    revocationIds: [id],
+    revokedAt: now.toISOString(),
+  });
+  service.stopRevoked();
+  await within(waitMs, service.revocationKeeper.settle());
+  return [`Revoked ${nameOfScope(what)}.`, ...whatIsLeft(service, revocation)];
+}
+
+/** A grant that something runs under is known without the database. `late` if the database cannot say. */
+async function lookUp(
+  service: Service,
+  id: string,
+): Promise<Pick<ApprovalRequest, 'agent' | 'instance' | 'kind' | 'state'> | 'late' | undefined> {
+  const { store } = approvalsOf(service);
+  const caller = service.requests.find(({ permit }) => permit?.grantId === id)?.permit?.request.caller;
+  if (caller) return { ...caller, kind: 'grant', state: 'granted' };
+  return within(LOOKUP_MS, store.get(id)).catch(() => 'late' as const);
+}
+
+async function revokeRequest(actor: ApproverContext, id: string): Promise<Answer> {
+  const { service } = actor;
+  const what = { agent: '', request: id };
+  if (approvalsOf(service).revocations.ofRequest(id)) return failure(`${id} is not in force`);
+  const found = await lookUp(service, id);
+  if (found === undefined) return failure(`there is no agent or grant ${id}`);
+  if (found === 'late') {
+    const outcome = await take(actor, what, { agent: null, grantId: id }, ANSWER_MS - LOOKUP_MS);
+    return answerWith(...outcome, 'The database did not say whether there is such a grant, so check the id.');
+  }
+  const { agent, instance, kind, state } = found;
+  if (state !== 'open' && state !== 'granted') return failure(`${id} is not in force`);
+  const subject = { agent, instance, ...(kind === 'grant' ? { grantId: id } : { approvalId: id }) };
+  return answerWith(...(await take(actor, what, subject, ANSWER_MS)));
+}
+
+/** Any approver may revoke. It takes effect here whatever the database, the disk and the log do. */
+export async function revoke(actor: ApproverContext, { agent, instance }: Scope): Promise<Answer> {
+  if (actor.service.policy.agents.has(agent))
+    return answerWith(...(await take(actor, { agent, instance }, { agent, instance }, ANSWER_MS)));
+  const id = agent.toUpperCase();
+  return isRequestId(id) ? revokeRequest(actor, id) : failure(`there is no agent or grant ${agent}`);
+}
+
+/** The lift is stored as prepared, then recorded, and only then counts. */
+async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise<Answer> {
+  const { revocations, store } = approvalsOf(service);
+  const { saving, storing, recording } = service.revocationKeeper;
+  await revocations.refresh(store);
+  // A revocation must have made its agent's requests void before it is lifted.
+  await revocations.reconcile(store);
+  const ended = revocations.ofScope(scope).filter((each) => revocations.progressOf(each).stored);
+  if (ended.length === 0) return failure(`${nameOfScope(scope)} is not revoked`);
+  const lifted = { by: who.approver, at: Date.now() };
+  await store.prepareLift(ended, lifted);
+  // The revocation's own record comes first.
+  await recording.run();
+
+  const { log } = service;
+  const requestId = newRequestId(new Date());
+  const entry = {
+    event: 'approval',
+    action: 'lift',
+    requestId,
+    ...scope,
+    ...who,
+    revocationIds: ended.map(idOf),
+  } as const;
+  try {
+    log.write(entry);
+    await log.sync();
+  } catch (error) {
+    // The record may have reached one destination, or the file but not the disk.
+    record(log, { ...entry, action: 'lift-failed', reasons: [reasonOf(error)] });
+    throw error;
+  }
+
+  revocations.markLifted(ended, lifted);
+  await Promise.all([storing.run(), saving.run()]);
+  const still = revocations.covering(scope);
+  return answerWith(
+    `Lifted the revocation of ${nameOfScope(scope)}.`,
+    storing.failure && `Other gateways will learn of it once the database is back: ${storing.failure}`,
+    still && `${nameOfScope(still)} is still revoked, by ${still.by}.`,
+  );
+}
+
+/** Lifts take turns, so that the second of two identical ones finds nothing to lift. */
+let lastLift: Promise<unknown> = Promise.resolve();
+
+export function lift(actor: ApproverContext, scope: Scope): Promise<Answer> {
+  const answer = lastLift.then(() => liftNow(actor, scope));
+  lastLift = answer.catch(() => undefined);
+  return answer.catch((error: unknown) => {
+    const { code, message, ...detail } = reasonOf(error);
+    throw new Refusal(code, `nothing was lifted: ${message}`, detail);
+  });
+}
