@@ -123,6 +123,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   });
 
   void watchDatabase(service);
+  void service.pushGate.keepClean(service);
   setInterval(() => {
     service.checkTimeouts(performance.now());
     service.stopRevoked();

@@ -2,7 +2,9 @@ import type { Readable } from 'node:stream';
 import { Refusal } from '../model/reasons.ts';
 import { MARKER_LENGTH, markersIn } from '../secrets/marker.ts';
 import { ByteReader, UnexpectedEnd } from '../transfer/bytes.ts';
-import { startGit, type Repo } from './objects.ts';
+import type { Repository } from './command.ts';
+import { startGit } from './objects.ts';
+import { pause } from './pause.ts';
 
 /** A pack of a few bytes can inflate to any size, and can name one blob under any number of paths. */
 export const SEARCH_LIMITS = {
@@ -24,11 +26,11 @@ async function readLine(from: ByteReader): Promise<string> {
 export class BlobSearch {
   /** By the id of each blob that has been found to have any. */
   readonly markers = new Map<string, Set<string>>();
-  readonly #repo: Repo;
+  readonly #repo: Repository;
   readonly #limits: SearchLimits;
   readonly #counts = new Map<keyof SearchLimits, number>();
 
-  constructor(repo: Repo, limits: SearchLimits) {
+  constructor(repo: Repository, limits: SearchLimits) {
     this.#repo = repo;
     this.#limits = limits;
   }
@@ -81,6 +83,7 @@ export class BlobSearch {
       const bytes = Buffer.concat([tail, chunk]);
       if (type === 'blob') for (const marker of markersIn(bytes)) this.#add(oid, marker);
       tail = bytes.subarray(1 - MARKER_LENGTH);
+      await pause();
     }
   }
 

@@ -1,3 +1,4 @@
+import { createInterface } from 'node:readline';
 import { entryFor, rulesForRepo } from '../judge/git.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Push, RefUpdate } from '../model/request.ts';
@@ -6,6 +7,7 @@ import type { Policy } from '../policy/policy.ts';
 import { git, tryGit } from './command.ts';
 import { refuseAddedMarkers } from './markers.ts';
 import type { Scratch } from './mirror.ts';
+import { LARGEST_OBJECT, startGit } from './objects.ts';
 import type { RequestedUpdate } from './receive.ts';
 import { scanRevisions } from './scan.ts';
 
@@ -18,8 +20,8 @@ export function isAbsent(oid: string): boolean {
   return /^0+$/.test(oid);
 }
 
-function invalid(ref: string, why: string, instead?: string): Refusal {
-  return new Refusal('push-invalid', `${ref} ${why}`, { try: instead });
+function invalid(what: string, why: string, instead?: string): Refusal {
+  return new Refusal('push-invalid', `${what} ${why}`, { try: instead });
 }
 
 /** proc-receive skips git's own checks of an update, so they are made here. */
@@ -46,6 +48,30 @@ async function classify(scratch: Scratch, asked: RequestedUpdate): Promise<RefUp
   if (isAbsent(old)) return { ...asked, change: 'create' };
   const forward = !isTag && (await succeeds('merge-base', '--is-ancestor', old, asked.new));
   return { ...asked, change: forward ? 'fast-forward' : 'force' };
+}
+
+/** git holds a commit, a tag or a tree whole. A huge one upstream would cost every later push that memory. */
+async function refuseHugeObjects(scratch: Scratch, updates: readonly RefUpdate[]): Promise<void> {
+  const tips = updates.flatMap(({ change, new: tip }) => (change === 'delete' ? [] : `${tip}\n`));
+  const list = startGit(scratch, ['rev-list', '--objects', '--no-object-names', '--filter=blob:none', '--stdin']);
+  const sizes = startGit(scratch, ['cat-file', '--batch-check=%(objectsize) %(objecttype) %(objectname)']);
+  try {
+    list.stdin.end([...tips, ...[...scratch.refs.values()].map((oid) => `^${oid}\n`)].join(''));
+    list.stdout.pipe(sizes.stdin);
+    for await (const line of createInterface(sizes.stdout)) {
+      if (parseInt(line) > LARGEST_OBJECT)
+        throw invalid(
+          line.replace(/^\d+ /, ''),
+          `is larger than ${LARGEST_OBJECT} bytes`,
+          'rewrite the commits without it',
+        );
+    }
+    await sizes.succeeded();
+    await list.succeeded();
+  } finally {
+    list.stop();
+    sizes.stop();
+  }
 }
 
 export function defaultBranch({ refs, symbolic }: Scratch): string | undefined {
@@ -111,6 +137,8 @@ export async function inspect(
     if (updates.at(-1)?.ref === asked.ref) throw invalid(asked.ref, 'is named twice');
     updates.push(await classify(scratch, asked));
   }
+  // No small turn has a pack with such an object.
+  if (scratch.turn?.large) await refuseHugeObjects(scratch, updates);
   await refuseAddedMarkers(scratch, updates);
   const scans = rulesForRepo(policy, agent, repo).some(({ attribution }) => attribution);
   return {

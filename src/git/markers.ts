@@ -9,9 +9,10 @@ import { BlobSearch, SEARCH_LIMITS, type SearchLimits } from './blobs.ts';
 import { git, type Repository } from './command.ts';
 import type { Scratch } from './mirror.ts';
 import { startGit } from './objects.ts';
-import { changedFiles, type TreePair } from './trees.ts';
+import { pause } from './pause.ts';
+import { changesIn, isBlob, type TreePair } from './trees.ts';
 
-type Upstream = Pick<Scratch, 'dir' | 'env' | 'refs' | 'mirror'>;
+type Upstream = Repository & Pick<Scratch, 'refs' | 'mirror'>;
 
 /** The blobs that differ between a parent and its commit, by path. */
 type Diff = Record<'before' | 'after', Map<string, string>>;
@@ -44,7 +45,8 @@ async function newMarkedBlobs(scratch: Upstream, revisions: string, blobs: BlobS
   }
   const marked = new Set(blobs.markers.keys());
   // rev-list leaves out only the blobs of the nearest old commits.
-  if (marked.size > 0) for (const oid of await blobsAmong(scratch.mirror, marked)) marked.delete(oid);
+  if (marked.size > 0)
+    for (const oid of await blobsAmong({ ...scratch, ...scratch.mirror }, marked)) marked.delete(oid);
   return marked;
 }
 
@@ -53,20 +55,23 @@ async function newCommits(scratch: Upstream, revisions: string, blobs: BlobSearc
   const [emptyTree = ''] = await git(scratch, ['hash-object', '-t', 'tree', '/dev/null']);
   const options = ['--parents', '--topo-order', '--reverse', '--stdin'];
   const sides: string[] = [];
-  const commits = (await git(scratch, ['rev-list', ...options], { input: revisions })).map((line): Commit => {
+  const commits: Commit[] = [];
+  const most = `--max-count=${SEARCH_LIMITS['parents of new commits'] + 1}`;
+  for (const line of await git(scratch, ['rev-list', most, ...options], { input: revisions })) {
+    await pause();
     const [oid = '', ...parents] = line.split(' ');
     blobs.count('parents of new commits', parents.length || 1);
     const diffs = (parents.length > 0 ? parents : [emptyTree]).map((parent): Diff => {
       sides.push(`${parent}^{tree}`, `${oid}^{tree}`);
       return { before: new Map(), after: new Map() };
     });
-    return { oid, diffs };
-  });
+    commits.push({ oid, diffs });
+  }
   const trees = await git(scratch, ['cat-file', '--batch-check=%(objectname)'], { input: asLines(sides) });
   const diffs = commits.flatMap((commit) => commit.diffs);
   const pairs = diffs.map((_, at): TreePair => [trees[2 * at] ?? '', trees[2 * at + 1] ?? '']);
-  for await (const { pair, side, path, oid } of changedFiles(scratch, pairs, emptyTree))
-    diffs[pair]?.[side].set(path, oid);
+  for await (const change of changesIn(scratch, pairs, emptyTree))
+    if (isBlob(change)) diffs[change.pair]?.[change.side].set(change.path, change.oid);
   return commits;
 }
 
@@ -88,6 +93,7 @@ async function* addedBy(
     ),
   );
   for (const [path, oid] of written) {
+    await pause();
     const isOld = (one: string): boolean =>
       diffs.some(({ before }) => blobs.has(before.get(path), one)) || moved.has(one);
     const markers = blobs.markersOf(oid).filter((one) => !isOld(one));
@@ -103,6 +109,7 @@ async function findAdded(scratch: Upstream, tips: readonly string[], limits: Sea
   if (marked.size === 0) return;
 
   for (const commit of await newCommits(scratch, revisions, blobs)) {
+    await pause();
     for await (const { path, markers } of addedBy(commit, marked, blobs)) {
       // An amended or squashed commit has its marker from a branch that is not its parent.
       const names = /[\r\n]/.test(path) ? [] : upstream.map((oid) => `${oid}:${path}`);

@@ -1,17 +1,23 @@
 import { createHash } from 'node:crypto';
-import { mkdir, mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Repo } from '../policy/policy.ts';
 import { isolatedSsh } from '../run/ssh-options.ts';
 import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
+import { sweep, withPushFolder, type PushFolder } from './folders.ts';
+import { Lane } from './lane.ts';
+import { copyMirror, linkPacks, packSizes, replaceMirror } from './mirror-files.ts';
+import type { Turn, Turns } from './turns.ts';
 
-/** The upstream repository as it was at one moment, in a throwaway repository that borrows the mirror's objects. */
+const MOST_PACKS = 16;
+
+/** The upstream repository as it was at one moment, in a throwaway repository that borrows upstream's objects. */
 export interface Scratch extends Repository {
   /** A private folder beside it. */
   readonly folder: string;
-  /** The mirror, which has upstream's objects and none of the agent's. */
+  /** The same repository with upstream's objects and none of the agent's. */
   readonly mirror: Repository;
   readonly refs: ReadonlyMap<string, string>;
   /** Upstream refs that stand for other refs, HEAD among them. */
@@ -24,6 +30,9 @@ export interface ConnectedScratch extends Repository {
 }
 
 export interface Access {
+  readonly agent: string;
+  /** Where the mirrors are kept. */
+  readonly folder: string;
   readonly repo: Repo;
   readonly hostKeys: readonly Buffer[];
   /** Where git is looked for. */
@@ -56,87 +65,89 @@ function pairs(lines: readonly string[], shape: RegExp): Map<string, string> {
   );
 }
 
+function mirrorName({ objectFormat, url }: Repo): string {
+  return `${createHash('sha256').update(`${objectFormat} ${url}`).digest('hex').slice(0, 32)}.git`;
+}
+
+/** Removes what a crash left, and the mirrors of all other repos. */
+export function sweepMirrors(folder: string, repos: Iterable<Repo>): Promise<void> {
+  return sweep(folder, new Set(Array.from(repos, mirrorName)));
+}
+
 /** One full copy of each upstream repository. Nothing that an agent sends ever enters one. */
 export class Mirrors {
-  readonly #folder: string;
-  readonly #mirrors = new Map<string, { turn: Promise<unknown>; users: number }>();
-  #cleaned: Promise<unknown> | undefined;
+  readonly #turns: Turns;
+  /** One fetch at a time for each mirror, so that each starts from what the last one brought. */
+  readonly #lanes = new Map<string, Lane>();
 
-  constructor(folder: string) {
-    this.#folder = folder;
+  constructor(turns: Turns) {
+    this.#turns = turns;
   }
 
   /** Brings the mirror up to date, and lends a frozen view of it for as long as `use` runs. */
-  async withScratch<Result>(
+  withScratch<Result>(
     access: Access,
     use: (scratch: Scratch, connected: ConnectedScratch) => Promise<Result>,
   ): Promise<Result> {
-    const { url, objectFormat } = access.repo;
-    const dir = join(
-      this.#folder,
-      `${createHash('sha256').update(`${objectFormat} ${url}`).digest('hex').slice(0, 32)}.git`,
-    );
-    const mirror = this.#mirrors.get(dir) ?? { turn: Promise.resolve(), users: 0 };
-    this.#mirrors.set(dir, mirror);
-    const inTurn = <Value>(work: () => Promise<Value>): Promise<Value> => {
-      const result = mirror.turn.then(work);
-      mirror.turn = result.catch(() => undefined);
-      return result;
-    };
-    await (this.#cleaned ??= this.#removeLeftovers());
-    const folder = await mkdtemp(join(this.#folder, 'push-'));
-    mirror.users++;
-    try {
-      return await use(...(await inTurn(() => snapshot(access, dir, folder))));
-    } finally {
-      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
-      // Collecting garbage could take objects from under a scratch repository. A later push waits for its turn.
-      const repository = { dir, env: cleanEnvironment(access.path) };
-      if (--mirror.users === 0)
-        void inTurn(() =>
-          tryGit(repository, ['-c', 'gc.auto=6700', '-c', 'gc.autoDetach=false', 'gc', '--auto', '--quiet']),
-        ).catch(() => undefined);
-    }
-  }
-
-  /** Removes what a crash left. */
-  async #removeLeftovers(): Promise<void> {
-    try {
-      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-      const leftovers = (await readdir(this.#folder)).filter((name) => name.startsWith('push-'));
-      await Promise.all(leftovers.map((name) => rm(join(this.#folder, name), { recursive: true, force: true })));
-    } catch (error) {
-      this.#cleaned = undefined;
-      throw error;
-    }
+    const { agent, signal } = access;
+    const mirror = join(access.folder, mirrorName(access.repo));
+    const lane = this.#lanes.get(mirror) ?? new Lane(1);
+    this.#lanes.set(mirror, lane);
+    // The turns go by mirror, so that an upstream that hangs takes only one. What upstream has must be fetched whatever
+    // memory that takes, or no push to it could pass.
+    const claim = { agent: mirror, signal, large: false, memory: Infinity };
+    return withPushFolder(access.folder, async (folder) => {
+      const views = await lane.run(agent, signal, () =>
+        this.#turns.take('fetch', claim, (turn) => snapshot(access, mirror, folder, turn)),
+      );
+      return use(...views);
+    });
   }
 }
 
-async function snapshot(access: Access, mirrorDir: string, folder: string): Promise<[Scratch, ConnectedScratch]> {
-  const { repo, signal } = access;
+/** Every fetch adds a pack. Small ones are joined, and all once they outweigh the largest, which drops what no ref reaches. */
+async function compact(repository: Repository): Promise<void> {
+  const [largest = 0, ...others] = await packSizes(repository.dir);
+  if (others.length < MOST_PACKS) return;
+  const which = others.reduce((sum, size) => sum + size) > largest ? '-a' : '--geometric=2';
+  await tryGit(repository, ['repack', '--quiet', '-d', '-n', '--no-write-bitmap-index', which]);
+}
+
+async function snapshot(
+  access: Access,
+  mirror: string,
+  { path: folder, lock }: PushFolder,
+  turn: Turn,
+): Promise<[Scratch, ConnectedScratch]> {
+  const { url, objectFormat } = access.repo;
   const [env, connectedEnv] = [cleanEnvironment(access.path), await connectedEnvironment(access, folder)];
-  const [dir, mirror] = [join(folder, 'scratch.git'), { dir: mirrorDir, env: connectedEnv }];
-  const init = ['init', '--quiet', '--bare', '--template=', `--object-format=${repo.objectFormat}`];
-  await Promise.all([git(mirror, init), git({ dir, env }, init)]);
+  const copy = { dir: join(folder, 'mirror.git'), env: connectedEnv, lock, turn };
+  const init = ['init', '--quiet', '--bare', '--template=', `--object-format=${objectFormat}`];
+  await copyMirror(mirror, copy.dir);
+  await git(copy, init);
+  const listing = git(copy, ['ls-remote', '--symref', '--', url, 'HEAD', 'refs/heads/*', 'refs/tags/*']);
   const everything = ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*'];
-  const listing = git(mirror, ['ls-remote', '--symref', '--', repo.url, 'HEAD', 'refs/heads/*', 'refs/tags/*'], {
-    signal,
-  });
+  const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head'];
+  const fetched = git(copy, ['-c', 'fetch.unpackLimit=1', 'fetch', ...flags, '--', url, ...everything]);
   // The turn lasts until the fetch has ended, even if the listing fails first.
-  const fetched = git(
-    mirror,
-    ['fetch', '--quiet', '--prune', '--no-tags', '--no-write-fetch-head', '--', repo.url, ...everything],
-    { signal },
-  );
   await Promise.allSettled([listing, fetched]);
   await fetched;
+  const symbolic = pairs(await listing, /^ref: (.+)\t(.+)$/);
+  await git(copy, ['pack-refs', '--all']);
+  await compact(copy);
+  const lines = await git(copy, ['for-each-ref', '--format=%(objectname) %(refname)']);
+  const dir = join(folder, 'scratch.git');
+  await git({ dir, env, lock, turn }, init);
+  if (turn.outgrown) throw new Error('git ran out of memory');
 
-  const lines = await git(mirror, ['for-each-ref', '--format=%(objectname) %(refname)']);
-  await writeFile(join(dir, 'objects/info/alternates'), `${join(mirrorDir, 'objects')}\n`);
+  const objects = join(folder, 'objects');
+  await linkPacks(copy.dir, folder);
+  await replaceMirror(mirror, copy.dir, join(folder, 'old.git'));
+  await writeFile(join(dir, 'objects/info/alternates'), `${objects}\n`);
   await writeFile(join(dir, 'packed-refs'), lines.map((line) => `${line}\n`).join(''));
-  const [refs, symbolic] = [pairs(lines, /^(\S+) (.+)$/), pairs(await listing, /^ref: (.+)\t(.+)$/)];
+  const upstreamOnly = { dir, env: { ...env, GIT_OBJECT_DIRECTORY: objects } };
   return [
-    { dir, env, folder, mirror: { dir: mirrorDir, env }, refs, symbolic },
-    { dir, env: connectedEnv, url: repo.url },
+    { dir, env, lock, folder, mirror: upstreamOnly, refs: pairs(lines, /^(\S+) (.+)$/), symbolic },
+    { dir, env: connectedEnv, lock, url },
   ];
 }

@@ -1,11 +1,8 @@
-import { spawn } from 'node:child_process';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { Readable, type Writable } from 'node:stream';
-
-export interface Repo {
-  readonly dir: string;
-  readonly env: NodeJS.ProcessEnv;
-}
+import { spawnGit, stopGit, type Repository } from './command.ts';
+import { pause } from './pause.ts';
 
 export interface StoredObject {
   readonly oid: string;
@@ -29,11 +26,13 @@ interface Git {
   readonly stop: () => void;
 }
 
-export function startGit({ dir, env }: Repo, args: readonly string[]): Git {
+export function startGit({ dir, env, ...bounds }: Repository, args: readonly string[]): Git {
   // Replacement refs and grafts both make git show a history other than the one that a push would send.
-  const child = spawn('git', ['-C', dir, ...args], {
-    env: { ...env, GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '' },
-  });
+  const child = spawnGit({ ...bounds, env: { ...env, GIT_NO_REPLACE_OBJECTS: '1', GIT_GRAFT_FILE: '' } }, [
+    '-C',
+    dir,
+    ...args,
+  ]) as ChildProcessWithoutNullStreams;
   let said = '';
   child.stderr.on('data', (chunk: Buffer) => (said = (said + chunk.toString()).slice(-1000)));
   // If git stops reading, its exit status says why.
@@ -56,7 +55,7 @@ export function startGit({ dir, env }: Repo, args: readonly string[]): Git {
       if (cause !== undefined) throw new Error(`git ${args[0] ?? ''} failed: ${cause}`);
     },
     stop() {
-      child.kill();
+      stopGit(child);
       child.stdin.destroy();
       child.stdout.destroy();
     },
@@ -64,7 +63,7 @@ export function startGit({ dir, env }: Repo, args: readonly string[]): Git {
 }
 
 /** The lines that a git command with a short answer prints. */
-export async function askGit(repo: Repo, args: readonly string[]): Promise<string[]> {
+export async function askGit(repo: Repository, args: readonly string[]): Promise<string[]> {
   const git = startGit(repo, args);
   git.stdin.end();
   const chunks = (await git.stdout.toArray()) as Buffer[];
@@ -72,12 +71,18 @@ export async function askGit(repo: Repo, args: readonly string[]): Promise<strin
   return Buffer.concat(chunks).toString().split('\n').slice(0, -1);
 }
 
-export function readObjects(repo: Repo, oids: readonly string[]): AsyncGenerator<StoredObject> {
-  return answersTo(repo, Readable.from([Buffer.from(asLines(oids))]));
+export function readObjects(repo: Repository, oids: Iterable<string>): AsyncGenerator<StoredObject> {
+  return answersTo(repo, Readable.from(inBatches(oids), { objectMode: false }));
+}
+
+function* inBatches(items: Iterable<string>): Generator<Buffer> {
+  const batch: string[] = [];
+  for (const item of items) if (batch.push(item) === 1000) yield Buffer.from(asLines(batch.splice(0)));
+  yield Buffer.from(asLines(batch));
 }
 
 /** Each commit that the revisions select, with the parents that git walked to in `rest`. */
-export async function* readCommits(repo: Repo, revisions: readonly string[]): AsyncGenerator<StoredObject> {
+export async function* readCommits(repo: Repository, revisions: readonly string[]): AsyncGenerator<StoredObject> {
   const list = startGit(repo, ['rev-list', '--parents', '--stdin']);
   try {
     list.stdin.end(asLines(revisions));
@@ -93,7 +98,7 @@ function asLines(items: readonly string[]): string {
 }
 
 /** Comparing digests shows that every line was answered, in order, without keeping a list. */
-async function* answersTo(repo: Repo, lines: Readable): AsyncGenerator<StoredObject> {
+async function* answersTo(repo: Repository, lines: Readable): AsyncGenerator<StoredObject> {
   const git = startGit(repo, BATCH);
   const [asked, answered] = [createHash('sha256'), createHash('sha256')];
   try {
@@ -101,6 +106,7 @@ async function* answersTo(repo: Repo, lines: Readable): AsyncGenerator<StoredObj
     for await (const object of framed(git.stdout)) {
       answered.update(object.rest === '' ? `${object.oid}\n` : `${object.oid} ${object.rest}\n`);
       yield object;
+      await pause();
     }
     await git.succeeded();
     if (!lines.readableEnded || !asked.digest().equals(answered.digest())) {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
 import { handleRequest, type Permit } from '../gate/gate.ts';
 import type { IncomingRequest } from '../gate/incoming-request.ts';
@@ -9,14 +10,19 @@ import { formatReasons } from '../model/report.ts';
 import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
+import type { Policy } from '../policy/policy.ts';
 import type { Upstream } from '../run/upstream.ts';
 import { hideSecrets } from '../secrets/hide.ts';
+import { PushBudgets, type Account } from './budget.ts';
 import { inspect } from './inspect.ts';
-import { Mirrors, type Scratch } from './mirror.ts';
+import { Mirrors, sweepMirrors, type Scratch } from './mirror.ts';
 import { publish, type PublishResult } from './publish.ts';
 import { receive, type Rejections, type RequestedUpdate } from './receive.ts';
 import { repack } from './repack.ts';
 import { review } from './review.ts';
+import { Turns, type Claim } from './turns.ts';
+
+const SWEEP_MS = 2000;
 
 export interface PushContext {
   readonly gate: GateContext;
@@ -30,7 +36,8 @@ interface ReceivedPush extends PushContext {
   readonly incoming: IncomingRequest;
   readonly agent: string;
   readonly repo: string;
-  readonly scratch: Scratch;
+  /** Runs a step on the scratch repository, in its turn. */
+  inTurn<Result>(step: (scratch: Scratch) => Promise<Result>): Promise<Result>;
   readonly requested: readonly RequestedUpdate[];
   /** False if git itself refused some of the refs. */
   readonly complete: boolean;
@@ -39,10 +46,21 @@ interface ReceivedPush extends PushContext {
 /** Receives pushes, and publishes those that the gate permits. The mirrors are private, as they reach the upstream. */
 export class PushGate {
   readonly #underWay = new Tally();
-  #mirrors: Mirrors | undefined;
+  readonly #budgets = new PushBudgets();
+  readonly #turns = new Turns();
+  readonly #mirrors = new Mirrors(this.#turns);
 
   get idle(): boolean {
     return this.#underWay.empty;
+  }
+
+  /** Keeps removing what a crash left in stateDir, and the mirrors of repos that the policy no longer has. */
+  async keepClean(service: { readonly policy: Policy; readonly stopping: boolean }): Promise<void> {
+    // A service that is stopping may have an older policy than the one that has taken its place.
+    for (; !service.stopping; await sleep(SWEEP_MS)) {
+      const { state, repos } = service.policy;
+      if (state) await sweepMirrors(`${state.folder}/git`, repos.values());
+    }
   }
 
   /** Carries out a permit to receive a push. Publishing takes a second permit. Rejects only if the permit has been used. */
@@ -55,19 +73,31 @@ export class PushGate {
       return { kind: 'failure', code: EXIT.denied, reason: { code: 'limit-exceeded', message }, started: false };
     }
     const release = this.#underWay.add(agent);
-    return this.#receive(permit, context).finally(release);
+    const account = this.#budgets.open(agent, context.gate.policy.limits);
+    return this.#receive(permit, context, account).finally(() => {
+      account.close();
+      release();
+    });
   }
 
-  async #receive({ incoming, request, policy, plan }: Permit, context: PushContext): Promise<RunResult> {
+  async #receive(
+    { incoming, request, policy, plan }: Permit,
+    context: PushContext,
+    account: Account,
+  ): Promise<RunResult> {
     const { upstream, client } = context;
+    const { agent } = request.caller;
     let exitCode: number | undefined;
     try {
       const repo = plan.kind === 'receive' ? policy.repos.get(plan.repo) : undefined;
       if (!repo) throw new Error('this permit is not for a push');
       if (!policy.state) throw new Error('there is no stateDir to keep mirrors in');
-      this.#mirrors ??= new Mirrors(`${policy.state.folder}/git`);
       const signal = client.cancelled;
+      const { packBytes, gitMemoryBytes: memory } = policy.limits;
+      const claim = (large: boolean): Claim => ({ agent, signal, large, memory });
       const access = {
+        agent,
+        folder: `${policy.state.folder}/git`,
         repo,
         hostKeys: upstream.hostKeysOf(repo.target, repo.target.host),
         path: policy.local.path,
@@ -77,19 +107,23 @@ export class PushGate {
         receive(scratch, {
           client,
           signal,
-          packBytes: policy.limits.packBytes,
-          async decide(requested, complete) {
-            const push = {
-              ...context,
-              incoming,
-              agent: request.caller.agent,
-              repo: repo.name,
-              scratch,
-              requested,
-              complete,
-            };
-            const publishWith = (second: Permit): Promise<PublishResult> => publish(second, connected);
-            const answer = await judgeAndPublish(push, publishWith);
+          account,
+          packBytes,
+          memory,
+          idBytes: repo.objectFormat === 'sha256' ? 32 : 20,
+          inTurn: (large, step) => this.#turns.take('local', claim(large), step),
+          decide: async (requested, complete, large) => {
+            const inTurn: ReceivedPush['inTurn'] = (step) =>
+              this.#turns.take('local', claim(large), (turn) => step({ ...scratch, turn }));
+            const push = { ...context, incoming, agent, repo: repo.name, inTurn, requested, complete };
+            const answer = await judgeAndPublish(push, (second) =>
+              this.#turns.publish(claim(large), (turn) => {
+                // It may have waited for this turn.
+                const reason = incoming.stopped?.()?.reason ?? second.recheck();
+                if (reason) throw new Refusal(reason.code, reason.message);
+                return publish(second, { ...connected, turn });
+              }),
+            );
             exitCode = answer.exitCode;
             return answer.rejections;
           },
@@ -127,17 +161,17 @@ async function judgeAndPublish(
 
 /** The first request again, now with what the push would do, or with the reason why that is not known. */
 async function secondRequest(push: ReceivedPush): Promise<IncomingRequest> {
-  const { incoming, gate, client, scratch, requested, agent, repo } = push;
+  const { incoming, gate, client, requested, agent, repo } = push;
   try {
     if (!push.complete) throw new Refusal('push-invalid', 'git refused some refs of this push, so none is published');
-    const inspected = await inspect(scratch, requested, gate.policy, agent, repo);
+    const inspected = await push.inTurn((scratch) => inspect(scratch, requested, gate.policy, agent, repo));
     return {
       ...incoming,
       push: inspected,
       // What an approver is shown takes the place of stdin, and so is part of what is approved.
       async readInput(limit) {
-        const shown = await review(scratch, inspected.updates, limit);
-        await repack(scratch, inspected.updates);
+        const shown = await push.inTurn((scratch) => review(scratch, inspected.updates, limit));
+        await push.inTurn((scratch) => repack(scratch, inspected.updates));
         return shown;
       },
       waiting: { cancelled: client.cancelled, input: () => 'arrived', say: (text) => client.stderr.write(text) },

@@ -1,12 +1,16 @@
 import { isUtf8 } from 'node:buffer';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import type { ChildProcess } from 'node:child_process';
+import { mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { ClientStreams } from '../model/program.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { RefUpdate } from '../model/request.ts';
-import { startGit, stopGit } from './command.ts';
+import { errorMessageOf, spawnGit, stopGit, tryGit } from './command.ts';
+import { packSizes } from './mirror-files.ts';
 import type { Scratch } from './mirror.ts';
+import { OUT_OF_MEMORY, type Turn } from './turns.ts';
+import { storeUpload, type UploadLimits } from './upload.ts';
 
 /** What a client asks of one ref. Nothing about it has been checked. */
 export type RequestedUpdate = Pick<RefUpdate, 'ref' | 'old' | 'new'>;
@@ -23,14 +27,20 @@ const HOOKS = {
   'proc-receive': 'cat <&3 2>/dev/null &\nexec cat >&3',
 };
 
-/** A delta of a few bytes can describe an object of any size. A whole file over 512 MiB is streamed, and so passes. */
-const MAX_OBJECT = '1g';
+const SETTINGS = [
+  'core.alternateRefsCommand=true',
+  'receive.procReceiveRefs=refs',
+  'receive.fsckObjects=true',
+  'receive.unpackLimit=1',
+  'receive.autogc=false',
+  'receive.keepAlive=5',
+];
 
 const FLUSH = '0000';
 /** git's report on a push starts so. A client with nothing to push gets no report. */
 const REPORT = 'unpack ';
-/** Room for a thousand refs of ordinary length. */
-const MAX_CONVERSATION = 1024 * 1024;
+/** So much of git's output is kept from the client while git may yet be started again. */
+const MAX_KEPT = 1024 * 1024;
 
 function packet(text: string): string {
   return (Buffer.byteLength(text) + 4).toString(16).padStart(4, '0') + text;
@@ -38,10 +48,8 @@ function packet(text: string): string {
 
 /** Yields the lines up to each flush packet. */
 async function* sections(stream: Duplex): AsyncGenerator<Buffer[], undefined> {
-  let [bytes, lines, total] = [Buffer.alloc(0), [] as Buffer[], 0];
+  let [bytes, lines] = [Buffer.alloc(0), [] as Buffer[]];
   for await (const chunk of stream.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((total += chunk.length) > MAX_CONVERSATION)
-      throw new Refusal('limit-exceeded', 'the list of refs is too long (limits.refsPerPush)');
     bytes = Buffer.concat([bytes, chunk]);
     for (
       let size;
@@ -63,17 +71,71 @@ function parseUpdate(line: Buffer): RequestedUpdate {
   return { ref, old, new: oid };
 }
 
-/**
- * Waits for the requested updates, has them decided, and reports back. `complete` is false if git has refused some already.
- * Returns whether git passed on any.
- */
+export interface ReceiveOptions extends UploadLimits {
+  readonly client: ClientStreams;
+  readonly signal: AbortSignal;
+  /** Runs a step in its turn, and perhaps again in a large one. */
+  inTurn<Result>(large: boolean, step: (turn: Turn) => Promise<Result>): Promise<Result>;
+  /** `complete` is false if git has refused some refs already. `large` is said of the pack. */
+  decide(requested: RequestedUpdate[], complete: boolean, large: boolean): Promise<Rejections>;
+}
+
+/** A receive-pack that has stored and checked the pack, and now only waits; or one that has ended. */
+interface Receiver {
+  readonly child: ChildProcess;
+  readonly hook: Duplex;
+  /** What the hook says after its greeting. Absent if git passed on no ref. */
+  readonly incoming?: ReturnType<typeof sections>;
+  /** What git has written so far. The rest waits in its stdout. */
+  readonly said: Buffer;
+  readonly closed: Promise<number | null>;
+}
+
+function receivePack({ dir, folder }: Scratch, ...flags: string[]): string[] {
+  const settings = [`core.hooksPath=${join(folder, 'hooks')}`, ...SETTINGS].flatMap((setting) => ['-c', setting]);
+  return [...settings, 'receive-pack', '--stateless-rpc', ...flags, dir];
+}
+
+async function startReceiver(scratch: Scratch, upload: string, client: ClientStreams, turn: Turn): Promise<Receiver> {
+  const file = await open(upload);
+  try {
+    const child = spawnGit({ ...scratch, turn }, receivePack(scratch), [file.fd, 'pipe', 'pipe', 'pipe']);
+    const [, stdout, stderr, hook] = child.stdio as unknown as [null, Duplex, Duplex, Duplex];
+    const closed = new Promise<number | null>((resolve) => child.once('close', resolve));
+    const chunks: Buffer[] = [];
+    let length = 0;
+    const keep = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      if ((length += chunk.length) > MAX_KEPT)
+        hook.destroy(
+          new Refusal('push-invalid', 'git finds too many faults in this push', { try: 'git fsck --strict' }),
+        );
+    };
+    hook.on('error', () => {
+      stopGit(child);
+    });
+    stdout.on('data', keep);
+    stderr.pipe(client.stderr, { end: false });
+    const incoming = sections(hook);
+    const { done } = await incoming.next();
+    if (done) await closed;
+    stdout.off('data', keep).pause();
+    const said = Buffer.concat(chunks);
+    // index-pack's errors are passed to the client, on stdout.
+    turn.outgrown = done === true && (turn.outgrown || OUT_OF_MEMORY.test(said.toString('latin1')));
+    return { child, hook, incoming: done ? undefined : incoming, said, closed };
+  } finally {
+    await file.close();
+  }
+}
+
+/** Takes the requested updates from the hook, has them decided, and reports back. Returns whether there were any. */
 async function converse(
-  hook: Duplex,
+  { hook, incoming }: Receiver,
   scratch: Scratch,
   decide: (requested: RequestedUpdate[], complete: boolean) => Promise<Rejections>,
 ): Promise<boolean> {
-  const incoming = sections(hook);
-  if ((await incoming.next()).done) return false;
+  if (!incoming) return false;
   hook.write(packet('version=1\0atomic') + FLUSH);
   const requested = (await incoming.next()).value?.map(parseUpdate);
   if (!requested) return false;
@@ -87,70 +149,53 @@ async function converse(
   return true;
 }
 
-export interface ReceiveOptions {
-  readonly client: ClientStreams;
-  readonly packBytes: number;
-  readonly signal: AbortSignal;
-  decide(requested: RequestedUpdate[], complete: boolean): Promise<Rejections>;
-}
-
 /** Lets the client push into the scratch repository, with no credential in reach. Returns receive-pack's status. */
 export async function receive(scratch: Scratch, options: ReceiveOptions): Promise<number> {
-  const { client, packBytes, signal } = options;
-  const hooks = join(scratch.folder, 'hooks');
+  const { client, signal, account } = options;
+  const [hooks, path] = [join(scratch.folder, 'hooks'), join(scratch.folder, 'upload')];
   await mkdir(hooks);
   for (const [name, text] of Object.entries(HOOKS))
     await writeFile(join(hooks, name), `#!/bin/sh\n${text}\n`, { mode: 0o700 });
-  signal.throwIfAborted();
 
-  const settings = [
-    `core.hooksPath=${hooks}`,
-    'core.alternateRefsCommand=true',
-    'receive.procReceiveRefs=refs',
-    'receive.fsckObjects=true',
-    'receive.unpackLimit=1',
-    'receive.autogc=false',
-    'receive.keepAlive=5',
-  ];
-  const child = startGit(
-    { dir: scratch.dir, env: { ...scratch.env, GIT_ALLOC_LIMIT: MAX_OBJECT } },
-    [...settings.flatMap((setting) => ['-c', setting]), 'receive-pack', scratch.dir],
-    ['pipe', 'pipe', 'pipe', 'pipe'],
+  const refs = await options.inTurn(false, (turn) =>
+    tryGit({ ...scratch, turn }, receivePack(scratch, '--advertise-refs')),
   );
-  const [stdin, stdout, stderr, hook] = child.stdio as unknown as [Duplex, Duplex, Duplex, Duplex];
-  for (const stream of [stdin, hook]) stream.on('error', () => undefined);
-  let failure: unknown;
-  // receive-pack outlives a client that has gone, and would go on to ask us to publish.
-  const stop = (why?: unknown): void => {
-    failure ??= why;
-    stopGit(child);
-    for (const stream of [hook, stdout, stderr]) stream.destroy();
-  };
-  signal.addEventListener('abort', () => {
-    stop(signal.reason);
-  });
+  if (refs.status !== 0 || refs.overflowed) throw new Error(`git cannot list the refs: ${errorMessageOf(refs)}`);
+  client.stdout.write(refs.stdout);
+  const { bytes, large } = await storeUpload(client.stdin, path, options, signal);
 
-  let received = 0;
-  client.stdin.pipe(stdin);
-  client.stdin.on('data', (chunk: Buffer) => {
-    if ((received += chunk.length) > packBytes)
-      stop(new Refusal('limit-exceeded', `the push is larger than ${packBytes} bytes (limits.packBytes)`));
-  });
-  let said = '';
-  stdout.on('data', (chunk: Buffer) => {
-    if (!said.includes(REPORT)) said = said.slice(-REPORT.length) + chunk.toString('latin1');
-  });
-  stdout.pipe(client.stdout, { end: false });
-  stderr.pipe(client.stderr, { end: false });
-  const closed = new Promise<number | null>((resolve) => child.once('error', stop).once('close', resolve));
-  const judged = await converse(hook, scratch, options.decide.bind(options)).catch(stop);
-  hook.end().resume();
-  const status = await closed;
-  if (failure instanceof Error) throw failure;
-  if (!judged && said.includes(REPORT)) {
-    throw new Refusal('push-invalid', "git refused this push at the gateway, for the reason in git's own output", {
-      try: 'git fsck --strict, and rewrite the objects that it names; in a shallow clone, git fetch --unshallow',
-    });
+  const receiver = await options.inTurn(large, (turn) => startReceiver(scratch, path, client, turn));
+  const { child, hook, said, closed } = receiver;
+  client.stdout.write(said);
+  child.stdout?.pipe(client.stdout, { end: false });
+  // receive-pack outlives a client that has gone, and would go on to ask us to publish.
+  const stop = (): void => {
+    stopGit(child);
+    for (const stream of child.stdio) stream?.destroy();
+  };
+  signal.addEventListener('abort', stop);
+  try {
+    signal.throwIfAborted();
+    await rm(path);
+    // git has added to the pack what its deltas need from the mirror.
+    const [stored = 0] = await packSizes(scratch.dir);
+    account.spend('scratchBytes', Math.max(0, stored - bytes));
+    const judged = await converse(receiver, scratch, (requested, complete) =>
+      options.decide(requested, complete, large),
+    );
+    hook.end().resume();
+    const status = await closed;
+    signal.throwIfAborted();
+    if (!judged && said.includes(REPORT)) {
+      throw new Refusal('push-invalid', "git refused this push at the gateway, for the reason in git's own output", {
+        try: 'git fsck --strict, and rewrite the objects that it names; in a shallow clone, git fetch --unshallow',
+      });
+    }
+    return status ?? 1;
+  } catch (error) {
+    stop();
+    await closed;
+    signal.throwIfAborted();
+    throw error;
   }
-  return status ?? 1;
 }

@@ -3,7 +3,8 @@ import { creditsOf } from '../attribution/credits.ts';
 import { withoutDate, type Field } from '../attribution/object.ts';
 import { type Shown } from '../attribution/report.ts';
 import { DEFAULT_VOCABULARY, extendVocabulary } from '../attribution/vocabulary.ts';
-import { askGit, type Repo } from './objects.ts';
+import type { Repository } from './command.ts';
+import { askGit } from './objects.ts';
 import { scanEach } from './scan.ts';
 import { messageOf } from '../model/text.ts';
 
@@ -35,12 +36,12 @@ export async function* scanSources(sources: Sources): AsyncGenerator<{ commits: 
 }
 
 /** Inside a hook, git sets variables that would win over `--repo`. */
-function repoAt(dir: string | undefined): Repo {
+function repoAt(dir: string | undefined): Repository {
   if (dir === undefined) return { dir: '.', env: process.env };
   return { dir, env: { ...process.env, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_COMMON_DIR: undefined } };
 }
 
-async function resolve(repo: Repo, ranges: readonly string[]): Promise<string[]> {
+async function resolve(repo: Repository, ranges: readonly string[]): Promise<string[]> {
   // With BASE unset, "$BASE..HEAD" is HEAD..HEAD to git: no commits, and a green check.
   const bad = ranges.find((range) => /^(?:-|\.\.|$)/.test(range));
   if (bad !== undefined) throw new Error(`"${bad}" is not a range: it must start with a revision`);
@@ -72,7 +73,7 @@ function pullRequestFields(event: unknown): Field[] {
 }
 
 /** The commit about to be made. A commit-msg hook gets the file before git drops its comments and `--verbose` diff. */
-async function draftFields(repo: Repo, file: string): Promise<Field[]> {
+async function draftFields(repo: Repository, file: string): Promise<Field[]> {
   const [draft = ''] = readFileSync(file, 'utf8').split(/^\S+ -{24} >8 -{24}$/m, 1);
   const identity = async (name: string): Promise<string> => withoutDate((await askGit(repo, ['var', name])).join(' '));
   return [

@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { creditsOf, type Credit } from '../attribution/credits.ts';
 import { readObject, type GitObject } from '../attribution/object.ts';
 import { DEFAULT_VOCABULARY, type Vocabulary } from '../attribution/vocabulary.ts';
 import { messageOf } from '../model/text.ts';
-import { readCommits, readObjects, type Repo, type StoredObject } from './objects.ts';
+import type { Repository } from './command.ts';
+import { readCommits, readObjects, type StoredObject } from './objects.ts';
 
 export interface Finding extends Credit {
   /** The commit's id, or the tag object's. */
@@ -17,11 +19,14 @@ export interface Scanned {
 /** `scanRevisions` keeps no more than these. It still reads the rest. */
 export const MOST_FINDINGS = 1000;
 export const DEEPEST_TAG = 32;
+/** One object is scanned in one go, which takes up to a millisecond for each 4 KiB. The service cannot wait for more. */
+const LARGEST_IN_SERVICE = 256 * 1024;
+const QUICK_TO_SCAN = 4096;
 const REVISION = /^\^?(?:[0-9a-f]{40}|[0-9a-f]{64})$/;
 
 /** Revisions are `<oid>` and `^<oid>`. `scanned` counts commits. Rejects if anything in the range cannot be read. */
 export async function scanRevisions(
-  repo: Repo,
+  repo: Repository,
   revisions: readonly string[],
   vocabulary: Vocabulary = DEFAULT_VOCABULARY,
 ): Promise<{ scanned: number; findings: Finding[] }> {
@@ -36,15 +41,23 @@ export async function scanRevisions(
 
 /** The annotated tags among the revisions, then the commits, one at a time. */
 export async function* scanEach(
-  repo: Repo,
+  repo: Repository,
   revisions: readonly string[],
   vocabulary: Vocabulary,
 ): AsyncGenerator<Scanned> {
   // rev-list takes options on stdin too, and stops at an empty line.
   const bad = revisions.find((revision) => !REVISION.test(revision));
   if (bad !== undefined) throw new Error(`"${bad}" is not an object id`);
-  const findingsOf = (commit: string, { fields }: GitObject): Finding[] =>
-    creditsOf(fields, vocabulary).map((credit) => ({ commit, ...credit }));
+  const scan = async (type: Scanned['type'], { oid, bytes }: StoredObject) => {
+    const started = performance.now();
+    if (repo.turn && bytes.length > LARGEST_IN_SERVICE)
+      throw new Error(`${type} ${oid} is larger than ${LARGEST_IN_SERVICE} bytes`);
+    const { links, fields } = read(type, oid, bytes);
+    const findings = creditsOf(fields, vocabulary).map((credit) => ({ commit: oid, ...credit }));
+    // Long messages get a tenth of the service's time.
+    if (repo.turn && bytes.length > QUICK_TO_SCAN) await sleep(9 * (performance.now() - started));
+    return { links, findings };
+  };
 
   const seen = new Set<string>();
   let tips = revisions.filter((revision) => !revision.startsWith('^'));
@@ -56,25 +69,25 @@ export async function* scanEach(
       // rev-list would skip such an object without an error.
       if (stored.type !== 'tag') throw new Error(`${stored.oid} is a ${stored.type}, not a commit`);
       seen.add(stored.oid);
-      const tag = read('tag', stored);
+      const tag = await scan('tag', stored);
       targets.push(...tag.links);
-      yield { type: 'tag', findings: findingsOf(stored.oid, tag) };
+      yield { type: 'tag', findings: tag.findings };
     }
     tips = targets;
   }
 
   for await (const stored of readCommits(repo, revisions)) {
-    const commit = read('commit', stored);
+    const commit = await scan('commit', stored);
     // At the edge of a shallow clone, git shows a commit as having no parents. Its own bytes still name them.
     const walked = new Set(stored.rest.split(' '));
     if (!commit.links.every((parent) => walked.has(parent))) {
       throw new Error(`the history is shallow: the parents of ${stored.oid} are cut off; run git fetch --unshallow`);
     }
-    yield { type: 'commit', findings: findingsOf(stored.oid, commit) };
+    yield { type: 'commit', findings: commit.findings };
   }
 }
 
-function read(type: 'commit' | 'tag', { oid, bytes }: StoredObject): GitObject {
+function read(type: 'commit' | 'tag', oid: string, bytes: Buffer): GitObject {
   try {
     return readObject(type, bytes);
   } catch (error) {

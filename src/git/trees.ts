@@ -1,6 +1,9 @@
 // Reads trees from their own bytes. A diff is about files, so it says nothing of an empty folder, and it rounds modes.
 import { Refusal } from '../model/reasons.ts';
-import { readObjects, type Repo, type StoredObject } from './objects.ts';
+import type { Repository } from './command.ts';
+import { readObjects, type StoredObject } from './objects.ts';
+import { pause } from './pause.ts';
+import { needLargeTurn } from './turns.ts';
 
 /** Two trees to compare, by id. */
 export type TreePair = readonly [before: string, after: string];
@@ -11,8 +14,13 @@ interface Entry {
   readonly oid: string;
 }
 
-/** The entries of a tree, each under its own bytes. */
-type Entries = ReadonlyMap<string, RegExpExecArray>;
+/** An entry that only one of two trees has. */
+interface Change extends Entry {
+  /** The index of the pair that it lies in. */
+  readonly pair: number;
+  readonly side: 'before' | 'after';
+  readonly path: string;
+}
 
 interface Folder {
   /** The index of the pair that it lies in. */
@@ -24,7 +32,10 @@ interface Folder {
 /** A few small trees can stand for a billion folders, and `git diff` would walk them all. */
 const MAX_CHANGES = 500_000;
 const MAX_TREE_BYTES = 256 * 1024 * 1024;
+const MAX_PATH_BYTES = 32 * 1024 * 1024;
 const MAX_DEPTH = 128;
+/** The changes and the bytes of paths that the service holds for a small turn. */
+const SMALL = { changes: 20_000, pathBytes: 2 * 1024 * 1024 };
 
 const USUAL_MODES = new Set(['40000', '100644', '100755', '120000', '160000']);
 /** A known type with any permissions, which early git kept. Longer modes could hold any number of digits. */
@@ -34,18 +45,67 @@ function tooMuch(what: string, instead = 'push it in smaller steps'): Refusal {
   return new Refusal('limit-exceeded', `the push ${what}`, { try: instead });
 }
 
-function entriesOf({ type, oid, bytes }: StoredObject): Entries {
-  const entry = new RegExp(`([0-7]+) ([^\\0]+)\\0(.{${oid.length / 2}})`, 'gsy');
-  const found = [...bytes.toString('latin1').matchAll(entry)];
-  if (type !== 'tree' || found.reduce((length, [text]) => length + text.length, 0) !== bytes.length)
-    throw new Error(`${oid} is not a well-formed tree`);
-  return new Map(found.map((match) => [match[0], match]));
+/** Walks the entries of a tree in place, since a tree may have 300,000 and few of them differ. */
+class TreeCursor {
+  readonly #tree: StoredObject;
+  #start = 0;
+  #name = 0;
+  #id = 0;
+  #end = 0;
+
+  constructor(tree: StoredObject) {
+    this.#tree = tree;
+    this.advance();
+  }
+
+  get done(): boolean {
+    return this.#start === this.#tree.bytes.length;
+  }
+
+  get entry(): Entry {
+    const { bytes } = this.#tree;
+    return {
+      mode: bytes.toString('latin1', this.#start, this.#name - 1),
+      name: bytes.toString('latin1', this.#name, this.#id - 1),
+      oid: bytes.toString('hex', this.#id, this.#end),
+    };
+  }
+
+  advance(): void {
+    const { type, oid, bytes } = this.#tree;
+    this.#start = this.#end;
+    if (type === 'tree' && this.done) return;
+    this.#name = bytes.indexOf(0x20, this.#start) + 1;
+    this.#id = bytes.indexOf(0, this.#name) + 1;
+    this.#end = this.#id + oid.length / 2;
+    const hasMode = this.#name > 0 && /^[0-7]+$/.test(bytes.toString('latin1', this.#start, this.#name - 1));
+    if (type !== 'tree' || !hasMode || this.#id <= this.#name + 1 || this.#end > bytes.length)
+      throw new Error(`${oid} is not a well-formed tree`);
+  }
+
+  isSameAs(other: TreeCursor): boolean {
+    return this.#tree.bytes.compare(other.#tree.bytes, other.#start, other.#end, this.#start, this.#end) === 0;
+  }
 }
 
-function onlyIn(ours: Entries, theirs: Entries): Entry[] {
-  return [...ours.values()]
-    .filter(([text]) => !theirs.has(text))
-    .map(([, mode = '', name = '', oid = '']) => ({ mode, name, oid: Buffer.from(oid, 'latin1').toString('hex') }));
+/** git sorts a folder as if its name ended with a slash. */
+const sortKey = (entry: Entry): string => (isFolder(entry) ? `${entry.name}/` : entry.name);
+
+/** The entries that only one tree has. Where a tree is out of order, an entry of both may be among them, as for git. */
+async function* differences(...trees: [StoredObject, StoredObject]): AsyncGenerator<readonly [Change['side'], Entry]> {
+  const cursors = { before: new TreeCursor(trees[0]), after: new TreeCursor(trees[1]) };
+  const { before, after } = cursors;
+  for (let steps = 1; !before.done || !after.done; steps++) {
+    if (steps % 256 === 0) await pause();
+    if (before.isSameAs(after)) {
+      before.advance();
+      after.advance();
+      continue;
+    }
+    const side = after.done || (!before.done && sortKey(before.entry) <= sortKey(after.entry)) ? 'before' : 'after';
+    yield [side, cursors[side].entry];
+    cursors[side].advance();
+  }
 }
 
 /** As git reads a mode: by its type bits alone. */
@@ -54,80 +114,62 @@ function typeOf({ mode }: Entry): number {
 }
 
 const isFolder = (entry: Entry): boolean => typeOf(entry) === 0o40000;
-const isBlob = (entry: Entry): boolean => [0o100000, 0o120000].includes(typeOf(entry));
+export const isBlob = (entry: Entry): boolean => [0o100000, 0o120000].includes(typeOf(entry));
 
-/** The entries that differ, a folder at a time. Each level of all the pairs is read by one git. */
-async function* changesIn(
-  repo: Repo,
+/** Each entry that differs, on each side that has it. Each level of all the pairs is read by one git. */
+export async function* changesIn(
+  repo: Repository,
   pairs: readonly TreePair[],
   emptyTree: string,
-): AsyncGenerator<readonly [Folder, { added: Entry[]; removed: Entry[] }]> {
-  let [changes, treeBytes] = [0, 0];
+): AsyncGenerator<Change> {
+  let [changes, treeBytes, pathBytes] = [0, 0, 0];
   let level: Folder[] = pairs.map((trees, pair) => ({ pair, prefix: '', trees }));
   for (let depth = 0; level.length > 0; depth++) {
     if (depth > MAX_DEPTH) throw tooMuch(`has folders more than ${MAX_DEPTH} deep`, 'move them nearer to the top');
     const next: Folder[] = [];
     const folders = level.values();
-    let before: Entries | undefined;
-    const oids = level.flatMap(({ trees }) => trees);
-    for await (const tree of readObjects(repo, oids)) {
+    let before: StoredObject | undefined;
+    for await (const tree of readObjects(repo, idsIn(level))) {
       if ((treeBytes += tree.bytes.length) > MAX_TREE_BYTES)
         throw tooMuch(`changes more than ${MAX_TREE_BYTES} bytes of trees`);
       if (!before) {
-        before = entriesOf(tree);
+        before = tree;
         continue;
       }
-      const [folder, after] = [folders.next().value as Folder, entriesOf(tree)];
-      const [removed, added] = [onlyIn(before, after), onlyIn(after, before)];
-      before = undefined;
-      if ((changes += removed.length + added.length) > MAX_CHANGES)
-        throw tooMuch(`changes more than ${MAX_CHANGES} files and folders`);
-      yield [folder, { removed, added }];
-
-      const enter = (name: string, ...trees: TreePair): number =>
-        next.push({ ...folder, prefix: `${folder.prefix}${name}/`, trees });
-      const gone = new Map(removed.filter(isFolder).map(({ name, oid }) => [name, oid]));
-      for (const { name, oid } of added.filter(isFolder)) {
-        enter(name, gone.get(name) ?? emptyTree, oid);
-        gone.delete(name);
+      const { pair, prefix } = folders.next().value as Folder;
+      const inner = new Map<string, [string, string]>();
+      for await (const [side, entry] of differences(before, tree)) {
+        const { mode, name, oid } = entry;
+        if (++changes > MAX_CHANGES) throw tooMuch(`changes more than ${MAX_CHANGES} files and folders`);
+        if ((pathBytes += prefix.length + name.length) > MAX_PATH_BYTES)
+          throw tooMuch(`changes paths of more than ${MAX_PATH_BYTES} bytes in all`);
+        if (changes > SMALL.changes || pathBytes > SMALL.pathBytes) needLargeTurn(repo.turn);
+        yield { pair, side, path: prefix + name, mode, name, oid };
+        if (!isFolder(entry)) continue;
+        const trees = inner.get(name) ?? [emptyTree, emptyTree];
+        if (!inner.has(name)) next.push({ pair, prefix: `${prefix}${name}/`, trees });
+        inner.set(name, trees);
+        trees[side === 'before' ? 0 : 1] = oid;
       }
-      for (const [name, oid] of gone) enter(name, oid, emptyTree);
+      before = undefined;
     }
     level = next;
   }
 }
 
-/** Each file or symbolic link that differs, as it is on each side that has it. */
-export async function* changedFiles(
-  repo: Repo,
-  pairs: readonly TreePair[],
-  emptyTree: string,
-): AsyncGenerator<{ pair: number; side: 'before' | 'after'; path: string; oid: string }> {
-  for await (const [{ pair, prefix }, { removed, added }] of changesIn(repo, pairs, emptyTree)) {
-    for (const { name, oid } of removed.filter(isBlob)) yield { pair, side: 'before', path: prefix + name, oid };
-    for (const { name, oid } of added.filter(isBlob)) yield { pair, side: 'after', path: prefix + name, oid };
-  }
+function* idsIn(folders: readonly Folder[]): Generator<string> {
+  for (const { trees } of folders) yield* trees;
 }
 
-/** A line, in Latin-1, for each change that a diff leaves out, with the index of its pair. */
-export async function* beyondDiffs(
-  repo: Repo,
-  pairs: readonly TreePair[],
-  emptyTree: string,
-): AsyncGenerator<readonly [pair: number, line: string]> {
-  for await (const [{ pair, prefix }, changed] of changesIn(repo, pairs, emptyTree)) {
-    for (const verb of ['removed', 'added'] as const) {
-      for (const entry of changed[verb]) {
-        const { mode, name, oid } = entry;
-        const path = (): string => JSON.stringify(prefix + name);
-        if (isFolder(entry) && oid === emptyTree) yield [pair, `${verb} empty folder ${path()}\n`];
-        if (USUAL_MODES.has(mode)) continue;
-        if (verb === 'added' && !OLD_MODE.test(mode)) {
-          const message = `${path().slice(0, 200)} has the mode ${mode.slice(0, 20)}, which git never writes`;
-          throw new Refusal('push-invalid', message, { try: 'make that commit again with git add and git commit' });
-        }
-        yield [pair, `${verb} mode ${mode} ${path()}\n`];
-      }
-    }
+/** The lines, in Latin-1, for what a diff leaves out of a change. */
+export function* beyondDiff(change: Change, emptyTree: string): Generator<string> {
+  const { side, mode, oid } = change;
+  const [verb, path] = [side === 'before' ? 'removed' : 'added', (): string => JSON.stringify(change.path)];
+  if (isFolder(change) && oid === emptyTree) yield `${verb} empty folder ${path()}\n`;
+  if (USUAL_MODES.has(mode)) return;
+  if (side === 'after' && !OLD_MODE.test(mode)) {
+    const message = `${path().slice(0, 200)} has the mode ${mode.slice(0, 20)}, which git never writes`;
+    throw new Refusal('push-invalid', message, { try: 'make that commit again with git add and git commit' });
   }
+  yield `${verb} mode ${mode} ${path()}\n`;
 }

@@ -28,6 +28,9 @@ export const DEFAULT_LIMITS = {
   grantSeconds: 8 * 3600,
   recordingBytes: 256 * 1024 * 1024,
   packBytes: 512 * 1024 * 1024,
+  inflatedBytes: 4 * 1024 ** 3,
+  scratchBytes: 2 * 1024 ** 3,
+  gitMemoryBytes: 224 * 1024 * 1024,
   refsPerPush: 256,
   pushesPerAgent: 16,
 };

@@ -8,9 +8,12 @@ import { describe, expect, test } from 'vitest';
 import { creditsOf } from '../../src/attribution/credits.ts';
 import { readObject } from '../../src/attribution/object.ts';
 import { DEFAULT_VOCABULARY } from '../../src/attribution/vocabulary.ts';
+import { PushBudgets } from '../../src/git/budget.ts';
 import { cleanEnvironment } from '../../src/git/command.ts';
 import { framed } from '../../src/git/objects.ts';
-import { receive, type RequestedUpdate } from '../../src/git/receive.ts';
+import { receive, type ReceiveOptions, type RequestedUpdate } from '../../src/git/receive.ts';
+import { Turns } from '../../src/git/turns.ts';
+import { DEFAULT_LIMITS } from '../../src/model/limits.ts';
 import { caseLines } from '../unit/ssh/argv/calls.ts';
 import { removeFolder, tempFolder } from '../support/paths.ts';
 import { awkwardText, bytes, chunkSizes, collect, nearBytes, nearText, pick, streamOf } from './inputs.ts';
@@ -125,8 +128,17 @@ test('the commands of a push reach the gate as they were sent, and real git upda
         asked.push({ requested, complete });
         return Promise.resolve(new Map<string, string>());
       };
-      const options = { client, packBytes: 1 << 20, signal: new AbortController().signal, decide };
-      await attempt(() => receive(scratch, options), refusal('bad-encoding', 'push-invalid'));
+      const claim = { agent: 'bot', signal: new AbortController().signal, memory: DEFAULT_LIMITS.gitMemoryBytes };
+      const options: ReceiveOptions = {
+        ...claim,
+        client,
+        packBytes: 1 << 20,
+        idBytes: 20,
+        account: new PushBudgets().open('bot', DEFAULT_LIMITS),
+        inTurn: (large, step) => new Turns().take('local', { ...claim, large }, step),
+        decide,
+      };
+      await attempt(() => receive(scratch, options), refusal('bad-encoding', 'push-invalid', 'limit-exceeded'));
       removeFolder(folder);
       for (const { requested, complete } of asked) {
         // git takes an id in either case, and hands it on in lower case.

@@ -199,7 +199,7 @@ describe('a push that git itself would not send', () => {
       [`${ZERO} ${at('main')} refs/heads/agent/inflated`],
       Buffer.concat([objects, sha1(objects)]),
     );
-    expect([at('agent/inflated'), stderr]).toEqual(['', containing('over limit 1073741824')]);
+    expect([at('agent/inflated'), stderr]).toEqual(['', containing('(limits.gitMemoryBytes)')]);
   });
 
   test('objects that no ref reaches do not go upstream', async () => {

@@ -1,6 +1,7 @@
-import { describe, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { git } from './fixture.ts';
 import { ANA, type Entry, type Objects } from './objects.ts';
-import { forge, policy, restorePolicy, objects, expectShown, expectRefused } from './review-fixture.ts';
+import { forge, policy, restorePolicy, objects, expectShown, expectRefused, newRef, work } from './review-fixture.ts';
 
 const { proxy } = forge;
 
@@ -55,8 +56,17 @@ describe('a push is refused for', () => {
   });
 
   test('more than 256 MiB of trees', async () => {
-    const large = objects.tree(['40000', 'a'.repeat(4e6), objects.tree(['100644', 'a', objects.blob()])]);
-    await expectRefused(objects.holding(...folders(70, large)), 'limit-exceeded', 'more than 268435456 bytes of trees');
+    const [same, blob] = [objects.blob(), objects.blob('b')];
+    const large = (oid: string) => folders(35, objects.tree(['100644', 'a'.repeat(4e6), same], ['100644', 'b', oid]));
+    const [ref, parent] = [newRef(), objects.holding(...large(same))];
+    git(work.dir, 'push', '-q', forge.bare, `${parent}:${ref}`);
+    const tip = objects.commit({ parents: [parent], tree: objects.tree(...large(blob)) });
+    expect((await work.push(`${tip}:${ref}`)).stderr).toMatch(/more than 268435456 bytes of trees.*\(limit-exceeded\)/);
+  });
+
+  test('more than 32 MiB of paths', async () => {
+    const long = objects.tree(['40000', 'a'.repeat(1e6), objects.tree(['100644', 'a', objects.blob()])]);
+    await expectRefused(objects.holding(...folders(70, long)), 'limit-exceeded', 'paths of more than 33554432 bytes');
   });
 
   test('a commit of more than 8 MiB', async () => {

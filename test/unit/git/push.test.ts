@@ -21,7 +21,7 @@ vi.mock('../../../src/git/mirror.ts', () => ({
   },
 }));
 vi.mock('../../../src/git/receive.ts', () => ({
-  receive: (_: unknown, options: ReceiveOptions) => options.decide([UPDATE], true).then(received),
+  receive: (_: unknown, options: ReceiveOptions) => options.decide([UPDATE], true, false).then(received),
 }));
 
 /** `meanwhile` is called while the decision to publish is on its way to the disk. */

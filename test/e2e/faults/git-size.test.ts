@@ -1,0 +1,118 @@
+// Under the default limits, unless a test says otherwise.
+import { randomBytes } from 'node:crypto';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { commit, git, startForge } from '../git/fixture.ts';
+import { objectsIn, type Entry } from '../git/objects.ts';
+import { bot, other } from '../proxy/fixture.ts';
+import { blobEntry, deltaEntry, MIB, packOf, pushOf } from '../../support/packs.ts';
+import { waitUntil } from '../../support/process.ts';
+
+const forge = await startForge();
+const { proxy, rule, clone, at, bare } = forge;
+const policy = { ...forge.policy, rules: [{ ...rule, agents: ['bot', 'other'] }] };
+await proxy.reload(policy);
+const RECEIVE = "git-receive-pack 'app.git'";
+const client = proxy.client(bot, 'git');
+const over = (words: string) => new RegExp(`${words}.*\\(limit-exceeded\\)[^]*try: `);
+
+async function withLimits(limits: object): Promise<void> {
+  await proxy.reload({ ...policy, limits });
+  onTestFinished(async () => void (await proxy.reload(policy)));
+}
+
+test('a small push that inflates to 150 MiB, and needs approval, is refused with its cause', async () => {
+  const { dir, push } = await clone();
+  commit(dir, 'Large', Buffer.alloc(150 * MIB, 'a\n'));
+  expect((await push('HEAD:refs/heads/review/huge')).stderr).toMatch(over('157286400 bytes.*limits.gitMemoryBytes'));
+  expect(at('review/huge')).toBe('');
+});
+
+test('a file that git can take but no review can hold is refused before it is compared', async () => {
+  const { dir, push } = await clone();
+  commit(dir, 'Large', Buffer.alloc(30 * MIB, '\n'));
+  expect((await push('HEAD:refs/heads/review/long')).stderr).toMatch(over('limits.inputBytes'));
+});
+
+test('a small change to a file upstream is refused if its diff takes too much memory', async () => {
+  const { dir, push } = await clone();
+  const lines = '\n'.repeat(8 * MIB);
+  commit(dir, 'Lines', `a${lines}a`, 'lines');
+  git(dir, 'push', '-q', bare, 'HEAD:refs/heads/review/lines');
+  commit(dir, 'Ends', `b${lines}b`, 'lines');
+  expect((await push('HEAD:refs/heads/review/lines')).stderr).toMatch(over('limits.gitMemoryBytes'));
+});
+
+test('trees that repeat a changed file are refused before it is compared', async () => {
+  const { dir, push } = await clone();
+  const objects = objectsIn(dir);
+  const files = (text: string) => {
+    const blob = objects.blob(text.padStart(MIB, 'line\n'));
+    return objects.tree(...Array.from({ length: 1100 }, (_, n): Entry => ['100644', String(1e6 + n), blob]));
+  };
+  const parent = objects.commit({ tree: files('a') });
+  git(dir, 'push', '-q', bare, `${parent}:refs/heads/review/many`);
+  const tip = objects.commit({ parents: [parent], tree: files('b') });
+  expect((await push(`${tip}:refs/heads/review/many`)).stderr).toMatch(over('compare more than 2147483648 bytes'));
+});
+
+test('a huge tree is refused where nobody reviews it, and so is a message too long to scan', async () => {
+  const { dir, push } = await clone();
+  const objects = objectsIn(dir);
+  const tree = objects.holding(['100644', 'a'.repeat(8 * MIB), objects.blob()]);
+  expect((await push(`${tree}:refs/heads/agent/tree`)).stderr).toMatch(
+    /tree \w+ is larger than 8388608.*\(push-invalid\)/,
+  );
+  const long = objects.commit({ body: `\n${'a'.repeat(256 * 1024)}` });
+  expect((await push(`${long}:refs/heads/agent/long`)).stderr).toMatch(/larger than 262144.*\(push-invalid\)/);
+});
+
+test("an agent's pushes under way share its budget, which is no other agent's and comes back", async () => {
+  const base = Buffer.alloc(2 ** 16);
+  // Each states 3 GiB, and lacks its checksum.
+  const wire = pushOf(packOf([blobEntry(base), ...Array<Buffer>(48).fill(deltaEntry(base, 64 * MIB))])).subarray(
+    0,
+    -20,
+  );
+  const pushes = [client.start(RECEIVE), client.start(RECEIVE)];
+  for (const { child } of pushes) child.stdin.write(wire);
+  expect((await Promise.race(pushes.map(({ result }) => result))).stderr).toMatch(over('limits.inflatedBytes'));
+  expect((await proxy.client(other, 'git').ssh(RECEIVE, { input: wire })).stderr).toContain('ends in the middle');
+  for (const { child } of pushes) child.stdin.end();
+  await Promise.all(pushes.map(({ result }) => result));
+  expect((await client.ssh(RECEIVE, { input: wire })).stderr).toContain('ends in the middle');
+});
+
+test('a delta that understates its base in the mirror meets the memory limit of git itself', async () => {
+  const base = Buffer.alloc(40 * MIB);
+  const { dir } = await clone();
+  commit(dir, 'Base', base);
+  git(dir, 'push', '-q', bare, 'HEAD:refs/heads/base');
+  await withLimits({ gitMemoryBytes: 32 * MIB });
+  const input = pushOf(packOf([deltaEntry(base, MIB, MIB)]));
+  expect((await client.ssh(RECEIVE, { input })).stderr).toMatch(over('the push takes.*limits.gitMemoryBytes'));
+});
+
+test('what git copies from the mirror into a pack counts as scratch space', async () => {
+  const base = randomBytes(MIB);
+  const { dir } = await clone();
+  const tip = commit(dir, 'Base', base);
+  git(dir, 'push', '-q', bare, 'HEAD:refs/heads/noise');
+  await withLimits({ scratchBytes: MIB / 2 });
+  const input = pushOf(packOf([deltaEntry(base, 2 ** 16)]), 'refs/heads/agent/thin', tip);
+  expect((await client.ssh(RECEIVE, { input })).stderr).toMatch(over('limits.scratchBytes'));
+  expect(at('agent/thin')).toBe('');
+});
+
+test('a binary of 50 MB passes, and so does a change to it', async () => {
+  const { dir, push } = await clone();
+  // A block that repeats, which keeps the test quick and costs git the same memory.
+  const binary = Buffer.alloc(50e6, randomBytes(20_000));
+  for (const version of [1, 2]) {
+    const tip = commit(dir, 'Binary', binary.fill(version, 25e6, 25e6 + 100), 'binary');
+    await push('HEAD:agent/binary');
+    expect(at('agent/binary')).toBe(tip);
+  }
+  await waitUntil('the scratch is gone', () => readdirSync(join(proxy.folder, 'state/git')).length === 1);
+});
