@@ -11,31 +11,50 @@ export interface Screen {
   readonly type?: string;
 }
 
+export interface CastBudget {
+  /** Throws a Refusal if the recording may not grow by so much. */
+  spend(bytes: number): void;
+  close(): void;
+}
+
+/** Bytes that were not UTF-8, and the control characters that lay out no text. JSON needs up to six bytes for each. */
+// eslint-disable-next-line no-control-regex
+const UNPRINTABLE = /\x1b(?![ -~])|[\0-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f\ufffd]/g;
+
+/**
+ * Where more than a quarter of the output is unprintable, each such character becomes a dot. All that can be read stays,
+ * so binary data hides no text.
+ */
+function withoutBinary(text: string): string {
+  const unprintable = text.length - text.replace(UNPRINTABLE, '').length;
+  return unprintable > 16 + text.length / 4 ? text.replace(UNPRINTABLE, '.') : text;
+}
+
 /**
  * Records a session's output as asciicast v3. Input is left out, since it holds passwords that a terminal does not
  * echo. Every method but `close` throws a Refusal if the recording cannot go on.
  */
 export class Cast {
   readonly #file: string;
-  readonly #limit: number;
+  readonly #budget: CastBudget;
   #fd: number | undefined;
-  #size = 0;
   #last = performance.now();
   /** A character may be split between two chunks of one stream. */
   readonly #decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
 
-  constructor(file: string, term: Screen, limit: number) {
+  /** The agent's name is the title, by which the file is counted after a restart. */
+  constructor(file: string, agent: string, term: Screen, budget: CastBudget) {
     this.#file = file;
-    this.#limit = limit;
+    this.#budget = budget;
     this.#attempt(() => {
       mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
       this.#fd = openSync(file, 'wx', 0o600);
     });
-    this.#write({ version: 3, term, timestamp: Math.floor(Date.now() / 1000) });
+    this.#write({ version: 3, title: agent, term, timestamp: Math.floor(Date.now() / 1000) });
   }
 
   output(stream: 'stdout' | 'stderr', chunk: Buffer, hasTerminal: boolean): void {
-    const text = this.#decoders[stream].write(chunk);
+    const text = withoutBinary(this.#decoders[stream].write(chunk));
     // A player acts as a terminal, so output that did not pass through a pty needs carriage returns added.
     if (text !== '') this.#event('o', hasTerminal ? text : text.replaceAll('\n', '\r\n'));
   }
@@ -65,14 +84,8 @@ export class Cast {
     const fd = this.#fd;
     if (fd === undefined) return;
     const line = Buffer.from(`${inertJson(JSON.stringify(value))}\n`);
-    if ((this.#size += line.length) > this.#limit) {
-      this.#release();
-      throw new Refusal(
-        'limit-exceeded',
-        `the recording of this session has reached ${this.#limit} bytes (limits.recordingBytes)`,
-      );
-    }
     this.#attempt(() => {
+      this.#budget.spend(line.length);
       if (writeSync(fd, line) < line.length) throw new Error('the disk is full');
     });
   }
@@ -82,6 +95,7 @@ export class Cast {
       step();
     } catch (error) {
       this.#release();
+      if (error instanceof Refusal) throw error;
       throw new Refusal('audit-failed', `cannot record this session in ${this.#file}: ${messageOf(error)}`);
     }
   }
@@ -89,5 +103,6 @@ export class Cast {
   #release(): void {
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;
+    this.#budget.close();
   }
 }

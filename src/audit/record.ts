@@ -145,8 +145,25 @@ export interface ServiceRecord extends RequestEvent {
   readonly reasons?: readonly Reason[];
 }
 
+/** Stands for records that the log lacks. Its `agent` is null for those of callers who were not identified. */
+export interface GapRecord extends RequestEvent {
+  readonly event: 'gap';
+  /** How many records, and the time of the first. */
+  readonly omitted: number;
+  readonly since: string;
+  readonly reasons: readonly Reason[];
+}
+
 export type AuditRecord =
-  PushRecord | ApprovalRecord | DecisionRecord | EndRecord | FileRecord | LoginRecord | QueryRecord | ServiceRecord;
+  | GapRecord
+  | PushRecord
+  | ApprovalRecord
+  | DecisionRecord
+  | EndRecord
+  | FileRecord
+  | LoginRecord
+  | QueryRecord
+  | ServiceRecord;
 
 /** Signs the chain up to itself. Its `requestId` names the run of `serve` that wrote it. */
 export interface CheckpointRecord extends RequestEvent {

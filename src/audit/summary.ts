@@ -34,6 +34,12 @@ export function summaryOf(record: Fields): Summary {
     remark: words(code, text(observed) && words('observed', observed), by && `by ${by}`),
     what:
       words(command, subsystem, script, operation, path, otherPath, ref) ||
-      words(record.kind, record.approvalId, record.grantId, record.source),
+      words(
+        record.kind,
+        record.approvalId,
+        record.grantId,
+        record.source,
+        text(record.omitted) && words(record.omitted, 'records left out'),
+      ),
   };
 }

@@ -1,3 +1,4 @@
+import { parseDuration } from '../model/duration.ts';
 import { parsePublicKey, type PublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
 import type { NamedItems } from './labels.ts';
@@ -42,12 +43,17 @@ function urlOf(...schemes: string[]): Reader<string> {
       : { error: `this is not a URL that starts with ${schemes.join(':// or ')}://; correct it` };
 }
 
+const readRetention: Reader<number> = (text) => {
+  const seconds = parseDuration(text) ?? 0;
+  return seconds > 0 ? seconds : { error: 'this is not a length of time; write one such as 12h, 90d or 52w' };
+};
+
 export function readServiceSettings(
   data: PolicyFile,
   folder: string,
   agents: NamedItems<Agent>,
   report: Report,
-): Pick<Policy, 'sockets' | 'state' | 'approvals'> {
+): Pick<Policy, 'sockets' | 'state' | 'approvals' | 'recordingRetentionSeconds'> {
   const file = (text: string, path: Path): string => readOne(text, path, report, fileIn(folder)) ?? '';
   const paths = new Set<string>();
   const sockets = (data.sockets ?? []).map((socket, index) => {
@@ -70,6 +76,7 @@ export function readServiceSettings(
   return {
     sockets,
     state: stateful ? { folder: file(data.stateDir ?? 'state', ['stateDir']), database } : undefined,
+    recordingRetentionSeconds: readOne(data.recordings?.retention, ['recordings', 'retention'], report, readRetention),
     approvals: {
       waitSeconds,
       expireSeconds,

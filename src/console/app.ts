@@ -38,6 +38,10 @@ export class ConsoleApp {
     this.#signIns.review(this.#service.policy);
   }
 
+  isSignedIn(request: IncomingMessage): boolean {
+    return sessionOf(request, this.#signIns) !== undefined;
+  }
+
   /** Never rejects: an error becomes an error page. */
   async answer(request: IncomingMessage): Promise<Reply> {
     try {

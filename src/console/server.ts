@@ -9,12 +9,12 @@ import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import type { ConsoleSettings } from '../policy/policy.ts';
 import type { Listener } from '../service/connection.ts';
+import { limitHttpConnections } from '../service/http-connections.ts';
 import { say, type Service } from '../service/service.ts';
 import type { Reply } from './exchange.ts';
 import { HEADERS } from './guard.ts';
 import { ConsoleApp } from './app.ts';
 
-const MAX_CONNECTIONS = 256;
 const TIMEOUT_MS = 30_000;
 
 function readTls({ certFile, keyFile }: NonNullable<ConsoleSettings['tls']>): { cert: Buffer; key: Buffer } {
@@ -40,7 +40,7 @@ export async function openConsole(service: Service, { host, port, origin, tls }:
   try {
     const options = { requestTimeout: TIMEOUT_MS, headersTimeout: TIMEOUT_MS };
     const server = tls ? createSecureServer({ ...options, ...readTls(tls) }) : createServer(options);
-    server.maxConnections = MAX_CONNECTIONS;
+    const exempt = limitHttpConnections(server, service.shed);
     server.setTimeout(TIMEOUT_MS).on('error', () => undefined);
     await once(server.listen(port, host), 'listening');
     const { port: taken } = server.address() as AddressInfo;
@@ -49,6 +49,7 @@ export async function openConsole(service: Service, { host, port, origin, tls }:
       origin ?? new URL(`http${tls ? 's' : ''}://${isIPv6(host) ? `[${host}]` : host}:${taken}`).origin,
     );
     server.on('request', (request: IncomingMessage, response: ServerResponse) => {
+      if (app.isSignedIn(request)) exempt(request.socket);
       app
         .answer(request)
         .then((reply) => send(response, reply))

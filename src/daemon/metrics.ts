@@ -7,10 +7,10 @@ import { messageOf } from '../model/text.ts';
 import { DECISIONS } from '../model/verdict.ts';
 import type { MetricsSettings } from '../policy/policy.ts';
 import type { Listener } from '../service/connection.ts';
+import { limitHttpConnections } from '../service/http-connections.ts';
 import type { Service } from '../service/service.ts';
 import { healthProblems } from './health.ts';
 
-const MAX_CONNECTIONS = 32;
 const TIMEOUT_MS = 10_000;
 
 /** Label values are names from the policy, which has none that needs escaping. */
@@ -41,6 +41,8 @@ function metricsOf(service: Service): string {
     ['failed_logins_total', 'Keys tried by connections that never logged in.', one(counters.failedLogins)],
     ['sessions', 'Requests that are held or running.', one(service.requests.length)],
     ['connections', 'Connections that have logged in, through any door.', one(service.connections.size)],
+    ['pending_logins', 'Connections that have not logged in.', one(service.pendingLogins.size)],
+    ['recording_bytes', 'The size of the stored recordings.', one(service.recordingBudget.totalBytes)],
     ['audit_write_failures_total', 'Failures to write or sync the local log.', one(counters.writeFailures)],
     ['database_up', 'Whether the database answers.', service.approvals ? one(service.databaseUp) : []],
     ['sink_up', 'Whether the last delivery succeeded.', perSink(({ lastError }) => lastError === undefined)],
@@ -67,7 +69,7 @@ export async function openMetrics(service: Service, { host, port }: MetricsSetti
     const [status, body] = answer(service, request.method, request.url?.split('?')[0]);
     response.writeHead(status, { 'content-type': 'text/plain; version=0.0.4; charset=utf-8' }).end(body);
   });
-  server.maxConnections = MAX_CONNECTIONS;
+  limitHttpConnections(server, service.shed);
   server.setTimeout(TIMEOUT_MS).on('error', () => undefined);
   await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new Refusal('policy-invalid', `cannot serve metrics on ${host} port ${port}: ${messageOf(error)}`);

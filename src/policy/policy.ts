@@ -35,6 +35,8 @@ export interface Policy {
   readonly state?: StateSettings;
   readonly approvals: ApprovalSettings;
   readonly limits: Limits;
+  /** Absent where recordings are kept for ever. */
+  readonly recordingRetentionSeconds?: number;
   /** hopgate's own files (policy, keys, known hosts, log), by their given and their real paths. */
   readonly ownFiles: readonly string[];
   /** Problems that do not stop the policy from loading, each with file and line. */

@@ -4,6 +4,7 @@ import { formatReasons } from '../model/report.ts';
 import type { Caller } from '../model/request.ts';
 
 const KEPT_PER_AGENT = 200;
+const KEPT_BYTES_PER_AGENT = 256 * 1024;
 
 interface Entry {
   readonly requestId: string;
@@ -19,11 +20,11 @@ export class RecentRefusals {
   /** The same log, with what is written to it remembered here. */
   watching(log: AuditLog): AuditLog {
     return {
+      ...log,
       write: (record) => {
         this.#remember(record);
         log.write(record);
       },
-      sync: () => log.sync(),
     };
   }
 
@@ -46,6 +47,9 @@ export class RecentRefusals {
     const explanation = Buffer.from(
       `request ${requestId} at ${new Date().toISOString()}\n${formatReasons(record.reasons)}`,
     );
-    if (entries.push({ requestId, instance, explanation }) > KEPT_PER_AGENT) entries.shift();
+    entries.push({ requestId, instance, explanation });
+    let bytes = entries.reduce((sum, entry) => sum + entry.explanation.length, 0);
+    while (entries.length > KEPT_PER_AGENT || bytes > KEPT_BYTES_PER_AGENT)
+      bytes -= entries.shift()?.explanation.length ?? bytes;
   }
 }

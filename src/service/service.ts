@@ -15,10 +15,15 @@ import { visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
 import { MASK } from '../secrets/hide.ts';
 import type { ActiveRequest } from './active-request.ts';
+import { AgentConnections } from './agent-connections.ts';
 import type { Approver } from './approver.ts';
 import type { ClientConnection } from './connection.ts';
 import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
+import { HandshakeQueue } from './handshake-queue.ts';
+import { LogBudget } from './log-budget.ts';
+import { PendingLogins } from './pending-logins.ts';
+import { RecordingBudget } from './recording-budget.ts';
 import { RecentRefusals } from './refusals.ts';
 import { recheckRequests } from './reload.ts';
 import { RevocationKeeper } from './revocation-keeper.ts';
@@ -47,6 +52,11 @@ export class Service implements GateContext {
   readonly shed = new Shed(say);
   readonly tasks = new Scheduler(judgingThreads(), () => this.policy.limits);
   readonly runTask = this.tasks.run;
+  readonly logBudget: LogBudget = new LogBudget(this);
+  readonly recordingBudget: RecordingBudget = new RecordingBudget(this);
+  readonly pendingLogins = new PendingLogins(() => this.policy.limits.pendingLogins);
+  readonly handshakes = new HandshakeQueue(() => this.policy.limits.pendingLogins);
+  readonly agentConnections = new AgentConnections();
   readonly feeds = new Feeds(say);
   readonly revocationKeeper = new RevocationKeeper(this, say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
@@ -67,6 +77,7 @@ export class Service implements GateContext {
     this.#file = file;
     this.settings = this.#load();
     this.approvals = this.#approvalsFor(this.settings);
+    this.recordingBudget.review();
   }
 
   get policy(): Policy {
@@ -93,7 +104,7 @@ export class Service implements GateContext {
   /** Returns the reason to refuse one more session of this agent or approver, if it has all that it may. */
   sessionLimit(name: string): Reason | undefined {
     const { channelsPerAgent } = this.policy.limits;
-    if (this.sessions.of(name) < channelsPerAgent) return undefined;
+    if (this.sessions.of(name) < channelsPerAgent) return this.logBudget.spent(name);
     return {
       code: 'limit-exceeded',
       message: `${name} has ${channelsPerAgent} sessions open (limits.channelsPerAgent)`,
@@ -102,6 +113,8 @@ export class Service implements GateContext {
 
   /** Called every second. */
   checkTimeouts(now: number): void {
+    this.logBudget.recordGaps();
+    this.recordingBudget.review();
     for (const connection of this.connections) {
       connection.checkTimeouts(now);
       for (const request of connection.requests) request.checkTimeouts(now, this.policy.limits);
@@ -210,7 +223,8 @@ export class Service implements GateContext {
 
   #load(before?: Settings): Service['settings'] {
     const next = loadSettings(this.#file, this.refusals, before);
-    const log = next.log === before?.log ? next.log : this.counters.watching(next.log, this.shed);
+    const log =
+      next.log === before?.log ? next.log : this.logBudget.watching(this.counters.watching(next.log, this.shed));
     return { ...next, log, feeds: planFeeds(next.policy) };
   }
 

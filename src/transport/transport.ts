@@ -185,14 +185,3 @@ export class Transport {
     }
   }
 }
-
-/** Returns the bytes that refuse a connection before its key exchange: a banner, and an unencrypted DISCONNECT. */
-export function refusalBytes(why: string): Buffer {
-  const payload = message(MSG.disconnect, BY_APPLICATION, `hopgate: ${why}`, '');
-  const padding = 16 - ((payload.length + 5) % 8);
-  const packet = Buffer.alloc(5 + payload.length + padding);
-  packet.writeUInt32BE(packet.length - 4);
-  packet[4] = padding;
-  payload.copy(packet, 5);
-  return Buffer.concat([Buffer.from(`SSH-2.0-${BANNER}\r\n`), packet]);
-}

@@ -137,8 +137,10 @@ export class Client implements ClientConnection, SessionOwner {
       this.refuseForwarding(what);
       return `${visible(what)} is refused (forwarding-denied)`;
     }
-    if (refusal && service.sessions.of(name) >= service.policy.limits.channelsPerAgent + SPARE_CHANNELS)
+    if (refusal && service.sessions.of(name) >= service.policy.limits.channelsPerAgent + SPARE_CHANNELS) {
+      service.shed.countReason(refusal, this.caller?.agent);
       return refusal.message;
+    }
     return (channel) => {
       const session = new Session(this, channel, refusal);
       this.#sessions.add(session);

@@ -78,11 +78,23 @@ export function logIn(
   };
 
   // A client may try other keys before the right one, so these are failures only if it never gets in.
-  let failures: { readonly login: Login; readonly reason: Reason }[] = [];
+  let failures: { readonly login: Login; readonly reason: Reason; readonly agent?: string }[] = [];
   const check = (login: Login): Caller | Approver | Reason => lookUpKey(service, login.key, origin);
   const timer = setTimeout(() => {
     transport.close(`no login in ${loginSeconds} seconds (limits.loginSeconds)`);
   }, loginSeconds * 1000);
+
+  // A jump counts against the agent that made it, and so cannot push out the other logins from its address.
+  const from = jump ? `agent ${jump.caller.agent}` : source;
+  const queued = service.handshakes.add(stream, from);
+  const loggedIn = service.pendingLogins.add({
+    source: from,
+    stream,
+    progress: queued.progress,
+    dropped: (message) => {
+      transport.close(message);
+    },
+  });
 
   let who: AuthenticatedPeer['who'] | undefined;
   const transport = accept(stream, hostKey, {
@@ -96,12 +108,20 @@ export function logIn(
     },
     refuses(login) {
       const result = check(login);
-      if (!('code' in result)) {
+      if ('code' in result) {
+        failures.push({ login, reason: result });
+        return formatReasons([result]);
+      }
+      const agent = 'agent' in result && !jump ? result.agent : undefined;
+      const reason = agent && service.agentConnections.refusal(agent, source, service.policy);
+      if (!reason) {
         who = result;
         return undefined;
       }
-      failures.push({ login, reason: result });
-      return formatReasons([result]);
+      failures.push({ login, reason, agent });
+      // A quiet client does not show a banner, but it does show this.
+      transport.close(reason.message);
+      return reason.message;
     },
     forged(login) {
       failures.push({
@@ -112,16 +132,25 @@ export function logIn(
     admitted(_, login) {
       if (!who) throw new Error('a login was admitted without an agent');
       clearTimeout(timer);
+      loggedIn();
+      queued.release();
+      if ('agent' in who && !jump) void transport.closed.then(service.agentConnections.add(who.agent, source));
       failures = [];
       recordLogin('login', login, { agent: null, ...who });
       admitted(transport, { ...origin, ...login, who });
     },
   });
-  void transport.closed.then(() => {
+  void transport.closed.then((why) => {
+    queued.release();
+    const agent = who && 'agent' in who ? who.agent : jump?.caller.agent;
+    // A refused login is counted by its record, and a client's own parting words are not counted.
+    if (!failures.some(({ reason }) => reason.message === why) && !why.startsWith('the other side said'))
+      service.shed.count(why, agent);
     const refused = [...new Set(failures.map(({ reason }) => ` (${reason.code})`))].join('');
     service.debug?.(`connection from ${source} closed${who ? '' : ` without a login${refused}`}`);
     clearTimeout(timer);
-    for (const { login, reason } of failures) recordLogin('login-failed', login, { agent: null, reasons: [reason] });
+    for (const { login, reason, agent = null } of failures)
+      recordLogin('login-failed', login, { agent, reasons: [reason] });
   });
   return transport;
 }

@@ -5,6 +5,7 @@ import { markerKeyOf } from '../../gate/redaction.ts';
 import { LiveRedactor, markerOf } from '../../run/redacted-output.ts';
 import { Redactor } from '../../secrets/redactor.ts';
 import type { ActiveRequest } from '../../service/active-request.ts';
+import type { RecordingBudget } from '../../service/recording-budget.ts';
 import type { SessionChannel } from './session-channel.ts';
 
 export type Recording = Pick<Cast, 'close'>;
@@ -14,9 +15,10 @@ export type Recording = Pick<Cast, 'close'>;
  * cannot be recorded, now or later, is stopped.
  */
 export function startRecording(
-  { recording, policy }: Permit,
+  { recording, policy, request: { caller } }: Permit,
   channel: SessionChannel,
   request: ActiveRequest,
+  budget: RecordingBudget,
 ): Recording | undefined {
   const attempt = <Result>(step: () => Result): Result | undefined => {
     try {
@@ -29,7 +31,7 @@ export function startRecording(
   if (recording === undefined) return undefined;
   const { terminal } = channel;
   const screen = { cols: terminal?.size[0] || 80, rows: terminal?.size[1] || 24, type: terminal?.name };
-  const cast = attempt(() => new Cast(recording, screen, policy.limits.recordingBytes));
+  const cast = attempt(() => new Cast(recording, caller.agent, screen, budget.open(recording, caller.agent)));
   const key = markerKeyOf(policy);
   const recorder = (stream: 'stdout' | 'stderr'): LiveRedactor =>
     new LiveRedactor(new Redactor((secret) => markerOf(secret, key), { textOnly: true }), (bytes) => {

@@ -79,7 +79,7 @@ export class Session {
     };
     let recording: Recording | undefined;
     const outcome = await this.request.handle(incoming, service, async (permit) => {
-      recording = startRecording(permit, channel, this.request);
+      recording = startRecording(permit, channel, this.request, service.recordingBudget);
       const result = this.request.failure ?? (await this.#execute(permit));
       await channel.drained();
       return result;

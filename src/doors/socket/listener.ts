@@ -2,13 +2,11 @@ import { once } from 'node:events';
 import { lstatSync, statSync, unlinkSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
-import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
-import { formatReasons } from '../../model/report.ts';
 import { messageOf } from '../../model/text.ts';
 import type { Listener } from '../../service/connection.ts';
 import { say, type Service } from '../../service/service.ts';
-import { sendLast, SocketSession } from './session.ts';
+import { SocketSession } from './session.ts';
 
 const GROUP_OR_OTHERS_WRITE = 0o022;
 const STICKY = 0o1000;
@@ -56,19 +54,9 @@ async function bind(server: Server, path: string): Promise<void> {
 
 /** Starts taking the connections of `force --socket`. Rejects with `service-unreachable` if it cannot. */
 export async function openSocket(service: Service, path: string): Promise<Listener> {
-  let open = 0;
   const server = createServer((socket) => {
-    socket.on('error', () => undefined).once('close', () => open--);
-    // Each socket is one source, so that one account cannot shut out another.
-    const { limits } = service.policy;
-    const limit = limits.connections < limits.connectionsPerSource ? 'connections' : 'connectionsPerSource';
-    if (++open <= limits[limit]) {
-      new SocketSession(service, path, socket);
-      return;
-    }
-    const reason = { code: 'limit-exceeded', message: `too many open connections (limits.${limit})` } as const;
-    const stderr = `${formatReasons([reason])}hopgate: failed, nothing ran\n`;
-    sendLast(socket, { type: 'exit', status: EXIT.unreachable, stderr });
+    socket.on('error', () => undefined);
+    new SocketSession(service, path, socket);
   });
   await bind(server, path).catch((error: unknown) => {
     throw new Refusal('service-unreachable', `cannot listen on ${path}: ${messageOf(error)}`);

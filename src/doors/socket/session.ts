@@ -39,6 +39,7 @@ export class SocketSession implements ClientConnection {
   readonly #keyFiles: readonly string[];
   readonly #cancel = new AbortController();
   readonly #stdin: RemoteStdin;
+  readonly #identified: () => void;
   readonly #openedAt = performance.now();
   #messageCount = 0;
   #incoming: IncomingRequest | undefined;
@@ -78,6 +79,15 @@ export class SocketSession implements ClientConnection {
       this.#stop({ code: 'session-ended', message }, EXIT.unreachable);
     };
     socket.once('end', left).once('close', left);
+    // Each socket is one source, so that one account cannot push out another's connections.
+    this.#identified = service.pendingLogins.add({
+      source: path,
+      stream: socket,
+      progress: () => this.#messageCount,
+      dropped: (message) => {
+        this.#shed(message, EXIT.unreachable);
+      },
+    });
     service.connections.add(this);
     service.debug?.(`connection on ${path}`);
     this.#send({ type: 'hello', protocol: PROTOCOL, keyFiles: this.#keyFiles });
@@ -100,8 +110,7 @@ export class SocketSession implements ClientConnection {
   checkTimeouts(now: number): void {
     const { loginSeconds } = this.#service.policy.limits;
     if (this.#incoming || now - this.#openedAt <= loginSeconds * 1000) return;
-    const message = `no request came in ${loginSeconds} seconds (limits.loginSeconds)`;
-    this.#stop({ code: 'limit-exceeded', message }, EXIT.denied);
+    this.#shed(`no request came in ${loginSeconds} seconds (limits.loginSeconds)`, EXIT.denied);
   }
 
   close(why: string): void {
@@ -119,6 +128,12 @@ export class SocketSession implements ClientConnection {
 
   #stop(reason: Reason, code: number): void {
     if (this.#isOpen()) this.#request.stop(reason, code);
+  }
+
+  /** Ends a connection that has no agent. */
+  #shed(message: string, code: number): void {
+    if (this.#isOpen() && !this.#incoming) this.#service.shed.count(message);
+    this.#stop({ code: 'limit-exceeded', message }, code);
   }
 
   readonly #send = (message: FromService): void => {
@@ -186,8 +201,14 @@ export class SocketSession implements ClientConnection {
     } catch (error) {
       return reasonOf(error);
     }
-    const refusal = this.#service.sessionLimit(this.caller.agent);
-    this.#release = this.#service.sessions.add(this.caller.agent);
+    const [service, { agent }] = [this.#service, this.caller];
+    const refusal = service.sessionLimit(agent) ?? service.agentConnections.refusal(agent, this.#path, service.policy);
+    const releases = [service.sessions.add(agent), service.agentConnections.add(agent, this.#path)];
+    this.#release = () => {
+      for (const release of releases) release();
+    };
+    // A connection that is only waiting to be refused may still be dropped.
+    if (!refusal) this.#identified();
     return refusal;
   }
 
@@ -222,7 +243,7 @@ export class SocketSession implements ClientConnection {
   }
 }
 
-export function sendLast(socket: Socket, message: FromService): void {
+function sendLast(socket: Socket, message: FromService): void {
   if (socket.destroyed) return;
   // Reading goes on, so that a wrapper that is still sending gets to see this.
   if (socket.writable) socket.end(encode(message)).resume();

@@ -96,7 +96,7 @@ export async function answerQuery(
   const masked = await recorded(service.runTask, command, owner);
   const by = 'agent' in who ? { agent: who.agent, instance: who.instance } : { agent: null, approver: who.approver };
   // `why` and `revoke` have to work when the log does not.
-  record(service.log, {
+  const unrecorded = record(service.log, {
     event: 'query',
     requestId: newRequestId(new Date()),
     ...by,
@@ -104,6 +104,7 @@ export async function answerQuery(
     command: masked,
     reasons,
   });
+  if (unrecorded?.code === 'limit-exceeded') return { status: EXIT.denied, stderr: formatReasons([unrecorded]) };
   if (reasons) return { status: EXIT.denied, stderr: formatReasons(reasons) };
   if (!('agent' in who)) return dispatch(APPROVER_COMMANDS, name, { ...context, who, ...words });
   const about = door === 'proxy' ? ABOUT_THE_PROXY : ABOUT_A_GUARDED_ACCOUNT;

@@ -84,12 +84,11 @@ test('attempts are limited', async () => {
   expect((await proxy.client(bot, 'app', wrong).ssh('true')).stderr).toContain('limits.loginAttempts');
 });
 
-test('the time to log in is limited, and so are connections from one source', async () => {
+test("the time to log in is limited, and a connection that has not logged in takes no agent's place", async () => {
   const fixture = await startProxyFixture({ limits: { loginSeconds: 3, connectionsPerSource: 1 } });
   const { link } = await rawClient(fixture.proxy);
-  expect((await fixture.app.ssh('true')).stderr).toContain('limits.connectionsPerSource');
+  expect((await fixture.app.ssh('true')).status).toBe(0);
   expect(await link.closed).toContain('limits.loginSeconds');
-  await expect.poll(async () => (await fixture.app.ssh('true')).status, { timeout: 20_000 }).toBe(0);
 });
 
 describe('algorithms', () => {

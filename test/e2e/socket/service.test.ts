@@ -102,10 +102,10 @@ describe('a wrapper that misbehaves', () => {
   });
 
   test('is held to a time and a number of connections', async () => {
-    await service.reload(policyFor(socket, { limits: { loginSeconds: 1, connectionsPerSource: 1 } }));
-    const [idle, extra] = await Promise.all([talk(''), talk('')]);
-    expect(idle).toContain('limits.loginSeconds');
-    expect(extra).toContain('limits.connectionsPerSource');
+    await service.reload(policyFor(socket, { limits: { loginSeconds: 1, pendingLogins: 1 } }));
+    const [older, newer] = await Promise.all([talk(''), talk('')]);
+    expect(newer).toContain('limits.loginSeconds');
+    expect(older).toContain('limits.pendingLogins');
     expect((await echo()).stdout).toBe('ran\n');
   });
 });

@@ -47,7 +47,7 @@ export interface Facts extends Taken<typeof TEXTS, string>, Taken<typeof NUMBERS
 
 export const GATEWAY = hostname();
 
-const FAILED_EVENTS = new Set(['login-failed', 'reload-failed', 'undeliverable']);
+const FAILED_EVENTS = new Set(['login-failed', 'reload-failed', 'gap', 'undeliverable']);
 
 export function fieldsOf(value: unknown): Fields {
   return typeof value === 'object' && value !== null ? (value as Fields) : {};
