@@ -1,4 +1,4 @@
-import { closeSync } from 'node:fs';
+import { closeSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LockedError, openLocked } from '../audit/lock.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
@@ -10,6 +10,8 @@ import { idOf, type Lift, type Revocation } from './revocation.ts';
 
 const LOCK_TRIES = 5;
 const LOCK_RETRY_MS = 40;
+/** A file system's clock is coarse, so a file's time shows a new write only once it is this old. */
+const SETTLED_MS = 2000;
 
 /** A revocation, and what has become of it. Each mark only ever moves forward. */
 export interface Entry extends Revocation {
@@ -34,6 +36,10 @@ interface Copy extends Knowledge {
   entries: readonly Entry[];
   learnt: boolean;
   damage?: string;
+  /** What it should hold, kept so that a check costs little. */
+  wanted?: Knowledge & { readonly text: string };
+  /** Its inode, size and time, and when those were first seen. */
+  stamp?: { readonly text: string; readonly since: number; settled?: boolean };
 }
 
 function isEntry(value: unknown): value is Entry {
@@ -55,9 +61,19 @@ function parse(text: string): Knowledge {
   return { entries: list.map((entry) => (entry.id === undefined ? { ...entry, stored: true } : entry)), learnt };
 }
 
+function mayHaveChanged(copy: Copy): boolean {
+  const { ino, size, ctimeMs } = statSync(copy.file, { throwIfNoEntry: false }) ?? {};
+  const text = [ino, size, ctimeMs].join();
+  if (copy.stamp?.text !== text) copy.stamp = { text, since: performance.now() };
+  if (copy.stamp.settled && copy.damage === undefined) return false;
+  copy.stamp.settled = performance.now() - copy.stamp.since > SETTLED_MS;
+  return true;
+}
+
 /** Returns whether the file has a new text. */
 function reread(copy: Copy): boolean {
   try {
+    if (!mayHaveChanged(copy)) return false;
     const { text, size } = readReserved(copy.file);
     copy.size = size;
     if (text === copy.text && copy.damage === undefined) return false;
@@ -123,7 +139,7 @@ export class RevocationCopy {
    */
   async save(current: () => Knowledge): Promise<Entry[]> {
     const failures: string[] = [];
-    const textFor = (copy: Copy): string => format(this.#shareOf(copy, current()));
+    const textFor = (copy: Copy): string => this.#textFor(copy, current());
     const hasRoom = (copy: Copy): boolean => {
       const needed = Buffer.byteLength(textFor(copy));
       try {
@@ -162,6 +178,13 @@ export class RevocationCopy {
       throw new Error(`${copy.file}: ${messageOf(error)}`, { cause: error });
     });
     reread(copy);
+  }
+
+  #textFor(copy: Copy, knowledge: Knowledge): string {
+    const { entries, learnt } = knowledge;
+    if (copy.wanted?.entries !== entries || copy.wanted.learnt !== learnt)
+      copy.wanted = { entries, learnt, text: format(this.#shareOf(copy, knowledge)) };
+    return copy.wanted.text;
   }
 
   #missingFromMain({ entries }: Knowledge): Entry[] {

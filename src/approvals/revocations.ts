@@ -1,7 +1,7 @@
 import type { ApprovalRecord } from '../audit/record.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { RevocationFiles } from '../policy/policy.ts';
-import { RevocationCopy, type Entry, type Knowledge } from './revocation-copy.ts';
+import { RevocationCopy, type Entry } from './revocation-copy.ts';
 import {
   GRANT_REVOCATION_KEPT_MS,
   idOf,
@@ -18,6 +18,8 @@ export interface Restored {
   /** `the database`, or a file. */
   readonly into: string;
 }
+
+const MARKS = ['stored', 'record', 'lifted'] as const;
 
 /** The members are in a fixed order, so that two processes that know the same write the same text. */
 function merged(known: Entry | undefined, found: Entry): Entry {
@@ -41,6 +43,7 @@ export class Revocations {
   readonly #entries = new Map<string, Entry>();
   readonly #files: RevocationFiles;
   readonly #copy: RevocationCopy;
+  #sorted: readonly Entry[] = [];
   /** Newest first. */
   #inForce: readonly Entry[] = [];
   /** The ids that the database has in force, as last seen. */
@@ -67,9 +70,9 @@ export class Revocations {
     return [...new Map(ofAgents.map((entry) => [nameOfScope(entry), entry])).values()];
   }
 
-  /** Oldest first, and lifted ones too. */
-  get entries(): Entry[] {
-    return [...this.#entries].sort(([a, x], [b, y]) => x.at - y.at || (a < b ? -1 : 1)).map(([, entry]) => entry);
+  /** Oldest first, and lifted ones too. The array stays the same until something changes. */
+  get entries(): readonly Entry[] {
+    return this.#sorted;
   }
 
   /** For a service that gains its state by a reload: its agents work on, unless the first reading fails. */
@@ -133,7 +136,7 @@ export class Revocations {
 
   /** Brings the copy on disk up to date. Calls must not overlap. */
   async save(): Promise<void> {
-    const lost = await this.#copy.save((): Knowledge => ({ entries: this.entries, learnt: this.#learnt }));
+    const lost = await this.#copy.save(() => ({ entries: this.#sorted, learnt: this.#learnt }));
     for (const entry of lost) this.restored.push({ entry, into: this.#files.main });
   }
 
@@ -165,10 +168,17 @@ export class Revocations {
   }
 
   #merge(found: readonly Entry[]): void {
-    for (const entry of found) {
+    let changed = false;
+    for (const entry of found.filter((each) => !isOutlived(each))) {
       const id = idOf(entry);
-      if (!isOutlived(entry)) this.#entries.set(id, merged(this.#entries.get(id), entry));
+      const known = this.#entries.get(id);
+      const next = merged(known, entry);
+      if (known && MARKS.every((mark) => known[mark] === next[mark])) continue;
+      this.#entries.set(id, next);
+      changed = true;
     }
-    this.#inForce = [...this.#entries.values()].filter(({ lifted }) => !lifted).sort((a, b) => b.at - a.at);
+    if (!changed) return;
+    this.#sorted = [...this.#entries].sort(([a, x], [b, y]) => x.at - y.at || (a < b ? -1 : 1)).map(([, each]) => each);
+    this.#inForce = this.#sorted.filter(({ lifted }) => !lifted).reverse();
   }
 }

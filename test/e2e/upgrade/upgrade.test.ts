@@ -261,6 +261,19 @@ test('three hours later the approvals and the grant have lapsed, and the databas
   await expectRevoked(gateway, folder);
 });
 
+test('the old copy puts its revocation back into a database that lost it, and cannot undo a lift', async () => {
+  const folder = restore();
+  rmSync(join(folder, 'state/state.db-wal'));
+  const gateway = await serveForTest(folder);
+  await expectRevoked(gateway, folder);
+  expect(read(folder, 'audit.jsonl')).toContain('the database had lost the revocation of old-bot by ana');
+  expect(await gateway.approver.ssh('lift old-bot')).toMatchObject({ status: 0 });
+  await gateway.stop();
+  for (const name of ['state/revocations.json.spare', '.audit.jsonl.revocations']) rmSync(join(folder, name));
+  cpSync(join(FIXTURE, 'state/revocations.json'), join(folder, 'state/revocations.json'));
+  expect(await (await serveForTest(folder)).revoked.ssh('echo hello')).toMatchObject({ status: 0 });
+});
+
 test('the old copy of the revocations holds while the database cannot be read', async () => {
   const folder = restore();
   rmSync(join(folder, 'state/state.db-wal'));
