@@ -1,5 +1,6 @@
 import type { Ruling } from '../judge/ruling.ts';
 import type { RunTask } from '../judge/task.ts';
+import type { Limits } from '../model/limits.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { Tally } from '../model/tally.ts';
@@ -11,11 +12,9 @@ import { COVERS, type GrantDetail } from './grants.ts';
 import { MASK_DETAIL, maskedDetail } from './masked-detail.ts';
 import { isApproved, requirementsOf } from './quorum.ts';
 import { Revocations } from './revocations.ts';
-import type { ApprovalRequest, Store } from './store.ts';
+import type { ApprovalRequest, Asked, Store } from './store.ts';
+import { Watch } from './watch.ts';
 import { withoutRevoked } from './without-revoked.ts';
-
-/** How often a waiting session looks for its answer, which may be given at another gateway. */
-export const POLL_MS = 150;
 
 export function detailOf({ detail }: Pick<ApprovalRequest, 'detail'>): ActionDetail | GrantDetail {
   return JSON.parse(detail) as ActionDetail | GrantDetail;
@@ -48,13 +47,30 @@ interface NewRequest {
   readonly script?: string;
 }
 
+function refusalFor(
+  why: Extract<Asked, string>,
+  agent: string,
+  { pendingPerAgent, waitingBytesPerAgent }: Limits,
+): Refusal {
+  const waiting = `the open requests of ${agent} and their input would take more than`;
+  const message = {
+    full: `${agent} has ${pendingPerAgent} requests open (limits.pendingPerAgent)`,
+    'over-budget': `${waiting} ${waitingBytesPerAgent} bytes (limits.waitingBytesPerAgent)`,
+    'disk-short': `${waiting} its share of what is free on the gateway's state disk (limits.waitingBytesPerAgent)`,
+  }[why];
+  return new Refusal('limit-exceeded', message, { try: 'wait for their answers, or ask for one grant' });
+}
+
 /** Where requests, grants and revocations are kept, for as long as the service runs. */
 export class Approvals {
   readonly store: Store;
   readonly revocations: Revocations;
+  readonly watch: Watch;
   readonly pinsOf: PinsOf;
+  readonly #isRemote: boolean;
   readonly #hooks: ApprovalHooks;
   readonly #holds = new Tally();
+  #tidying: Promise<void> | undefined;
 
   constructor(state: StateSettings, hooks: ApprovalHooks, logFile?: string) {
     this.revocations = new Revocations(revocationFiles(state, logFile));
@@ -63,13 +79,34 @@ export class Approvals {
         ? { kind: 'sqlite', file: stateFile(state, 'state.db') }
         : { kind: 'postgres', url: state.database },
       maskStored,
+      () => void this.watch.check().catch(() => undefined),
     );
     this.store = withoutRevoked(store, this.revocations);
+    this.watch = new Watch(this.store);
+    this.#isRemote = state.database !== undefined;
     this.pinsOf = hooks.pinsOf;
     this.#hooks = hooks;
   }
 
-  /** Each held session may keep its whole input in memory, so their number is limited. */
+  /** The database's time. Whatever is stored is judged by it. */
+  async now(): Promise<number> {
+    await this.watch.check();
+    return this.watch.now();
+  }
+
+  /** The same without a query, where that can differ from this machine's time. */
+  get sharedTime(): number | undefined {
+    return this.#isRemote ? this.watch.now() : undefined;
+  }
+
+  /** Starts to tidy the store, unless that is under way. A failure is left to the next call. */
+  tidy(): void {
+    this.#tidying ??= this.store
+      .tidy(this.watch.now())
+      .catch(() => undefined)
+      .finally(() => (this.#tidying = undefined));
+  }
+
   async holding<Result>({ agent }: Caller, { limits }: Policy, work: () => Promise<Result>): Promise<Result> {
     if (this.#holds.of(agent) >= limits.holdsPerAgent) {
       throw new Refusal(
@@ -86,7 +123,7 @@ export class Approvals {
     const { approvals, limits } = policy;
     const { agent, instance } = caller;
     const masked = JSON.stringify(await this.#hooks.runTask(MASK_DETAIL, { detail, script }, { name: agent, policy }));
-    const createdAt = Date.now();
+    const createdAt = await this.now();
     const expiresAt = createdAt + approvals.expireSeconds * 1000;
     const draft = {
       id,
@@ -98,16 +135,14 @@ export class Approvals {
       createdAt,
       expiresAt,
     };
-    const result = await this.store.ask(draft, stdin ?? Buffer.alloc(0), limits.pendingPerAgent, masked);
-    if (result === 'full') {
-      throw new Refusal(
-        'limit-exceeded',
-        `${agent} has ${limits.pendingPerAgent} requests open (limits.pendingPerAgent)`,
-        {
-          try: 'wait for their answers, or ask for one grant',
-        },
-      );
-    }
+    const result = await this.store.ask(
+      draft,
+      stdin ?? Buffer.alloc(0),
+      limits.pendingPerAgent,
+      masked,
+      limits.waitingBytesPerAgent,
+    );
+    if (typeof result === 'string') throw refusalFor(result, agent, limits);
     if (result.created) this.#hooks.announce(result.request, script);
     return result.request;
   }
@@ -119,9 +154,10 @@ export class Approvals {
   ): Promise<ApprovalRequest | undefined> {
     const { agent, instance } = request.caller;
     const requirements = requirementsOf(asking.rules);
-    const inForce = await this.store.list('granted', Date.now(), agent);
+    const inForce = await this.store.list('granted', await this.now(), agent);
     const own = inForce.filter(
-      (grant) => grant.kind === 'grant' && grant.instance === instance && isApproved(grant, requirements, policy),
+      (grant) =>
+        this.watch.isInForce(grant.id) && grant.instance === instance && isApproved(grant, requirements, policy),
     );
     if (own.length === 0) return undefined;
     const grants = own.map((grant) => detailOf(grant) as GrantDetail);

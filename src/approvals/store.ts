@@ -12,7 +12,10 @@ export interface Scope {
   readonly instance?: string;
 }
 
-/** Times are milliseconds since the epoch. */
+/** The reason of a request that the store has made void, because not all of its input is there. */
+export const INPUT_GONE = 'its input is no longer stored';
+
+/** Times are milliseconds since the epoch, by the database's clock. */
 export interface Draft extends Scope {
   readonly id: string;
   readonly kind: 'action' | 'grant';
@@ -33,6 +36,11 @@ export interface ApprovalRequest extends Draft {
   readonly reason?: string;
 }
 
+/** The agent has spent its budget of bytes, or would take more than its share of the disk. */
+export type NoRoom = 'over-budget' | 'disk-short';
+
+export type Asked = { request: ApprovalRequest; created: boolean } | 'full' | NoRoom;
+
 export interface Change {
   readonly from: State;
   readonly to: State;
@@ -50,20 +58,26 @@ export interface Store extends RevocationStore {
    * The unexpired request with this digest that is open, granted or denied; or else the draft, stored as open. `full`
    * if the agent, all its instances together, already has `maxOpen` unexpired open requests. `maskedDetail` takes the
    * place of the detail once the request is final. It is made beforehand, so that no revocation waits for the masking.
+   * `maxBytes` bounds the agent's open requests with their input.
    */
-  ask(
-    draft: Draft,
-    stdin: Buffer,
-    maxOpen: number,
-    maskedDetail?: string,
-  ): Promise<{ request: ApprovalRequest; created: boolean } | 'full'>;
+  ask(draft: Draft, stdin: Buffer, maxOpen: number, maskedDetail?: string, maxBytes?: number): Promise<Asked>;
+  /**
+   * The database's time, which is the `now` of the other methods, and a count that grows with each change to a request.
+   * If its clock has stepped back, the stored times are first moved back with it.
+   */
+  clock(): Promise<{ readonly time: number; readonly changes: number }>;
+  /** The ids of the requests that have changed since `clock` gave this count. */
+  changedSince(changes: number): Promise<string[]>;
+  /** When each grant in force ends, by its id. */
+  grantEnds(): Promise<Map<string, number>>;
   /** Also returns a request that is final or has expired. */
   get(id: string): Promise<ApprovalRequest | undefined>;
   /** Kept only until the request is final or has expired. */
   stdinOf(id: string): Promise<Buffer | undefined>;
+  hasInput(id: string): Promise<boolean>;
   /** The unexpired requests in this state, oldest first. */
   list(state: State, now: number, agent?: string): Promise<ApprovalRequest[]>;
-  /** Counts once per approver. False unless the request is open and unexpired. */
+  /** Counts once per approver. False unless the request is open and unexpired, and has its input. */
   vote(id: string, approver: string, now: number): Promise<boolean>;
   /**
    * False unless the request is in `from` and unexpired, and, for `spent` and `granted`, unless no revocation covers

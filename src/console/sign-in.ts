@@ -35,7 +35,7 @@ export function digestOf(text: string): string {
  * token.
  */
 class TokenStore<Value extends { readonly who: Approver }> {
-  readonly #held = new Map<string, { readonly value: Value; readonly ends: number }>();
+  readonly #held = new Map<string, { readonly value: Value; readonly ends: number; readonly issuedAt: number }>();
   readonly #seconds: number;
 
   constructor(seconds: number) {
@@ -46,13 +46,15 @@ class TokenStore<Value extends { readonly who: Approver }> {
     const own = [...this.#held].filter(([, each]) => each.value.who.approver === value.who.approver);
     for (const [key] of own.slice(0, 1 - MAX_PER_APPROVER)) this.#held.delete(key);
     const token = secret();
-    this.#held.set(digestOf(token), { value, ends: Date.now() + this.#seconds * 1000 });
+    this.#held.set(digestOf(token), { value, ends: Date.now() + this.#seconds * 1000, issuedAt: performance.now() });
     return token;
   }
 
   find(token: string): Value | undefined {
     const held = this.#held.get(digestOf(token));
-    return held && Date.now() < held.ends ? held.value : undefined;
+    // By both clocks: the date can step back, and the other stands still while the machine sleeps.
+    const isFresh = held && Date.now() < held.ends && performance.now() - held.issuedAt < this.#seconds * 1000;
+    return isFresh ? held.value : undefined;
   }
 
   drop(unwanted: (value: Value) => boolean): void {

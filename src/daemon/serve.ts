@@ -35,8 +35,7 @@ async function watchDatabase(service: Service): Promise<void> {
   for (;;) {
     await sleep(ENFORCE_MS);
     await service.enforce();
-    // `enforce` reports a database that is down. Waiting for it twice would delay the next revocation.
-    if (service.databaseUp) await service.approvals?.store.tidy(Date.now()).catch(() => undefined);
+    if (service.databaseUp) service.approvals?.tidy();
   }
 }
 

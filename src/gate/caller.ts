@@ -2,12 +2,14 @@ import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { identifyByKey, identifyByName } from '../policy/identify.ts';
 import type { Policy } from '../policy/policy.ts';
+import { parseCertificate } from '../ssh/keys/certificate.ts';
 import type { GateContext } from './context.ts';
 import type { Credentials, IncomingRequest } from './incoming-request.ts';
 
 interface Context {
   readonly source?: string;
   readonly now: Date;
+  readonly hasPassed?: (time: number) => boolean;
 }
 
 /**
@@ -16,12 +18,12 @@ interface Context {
  */
 export function callerOf(
   incoming: IncomingRequest,
-  { policy, approvals }: GateContext,
+  { policy, approvals, past }: GateContext,
   known: { key?: Buffer; caller?: Caller } = {},
 ): Caller {
   const credentials = incoming.credentials();
   known.key = credentials.keys[0];
-  const caller = identify(credentials, policy, { source: incoming.source, now: new Date() });
+  const caller = identify(credentials, policy, { source: incoming.source, now: new Date(), ...past?.present() });
   if (known.caller && known.caller.agent !== caller.agent) {
     throw new Refusal('agent-unknown', `the policy was reloaded, and this key is no longer ${known.caller.agent}'s`);
   }
@@ -31,6 +33,16 @@ export function callerOf(
   }
   approvals?.revocations.refuse(caller);
   return caller;
+}
+
+/** How long until the caller's agent or certificate expires. */
+export function msLeftFor({ key, caller }: { key?: Buffer; caller?: Caller }, { policy, past }: GateContext): number {
+  const certificate = caller?.instance === undefined || !key ? undefined : parseCertificate(key);
+  const end = Math.min(
+    policy.agents.get(caller?.agent ?? '')?.expires?.getTime() ?? Infinity,
+    certificate && !('error' in certificate) ? Number(certificate.validBefore) * 1000 : Infinity,
+  );
+  return end - (past?.present().now ?? new Date()).getTime();
 }
 
 /** The one agent that all the credentials point to. A key that the policy does not know may be a second factor. */

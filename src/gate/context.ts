@@ -1,4 +1,5 @@
 import type { Approvals } from '../approvals/approvals.ts';
+import type { Past } from '../approvals/past.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { AuditRecord } from '../audit/record.ts';
 import type { RunTask } from '../judge/task.ts';
@@ -15,6 +16,8 @@ export interface GateContext {
   readonly runTask: RunTask;
   /** Absent where there are no approvals. */
   readonly approvals?: Approvals;
+  /** Absent where nothing outlasts a request. Expiry is then judged by the clock alone. */
+  readonly past?: Past;
   /** Takes a line for the operator about each step of a request. */
   readonly debug?: (text: string) => void;
 }

@@ -1,15 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describeAction, type ActionDetail } from '../approvals/action.ts';
-import { POLL_MS, type Approvals } from '../approvals/approvals.ts';
+import type { Approvals } from '../approvals/approvals.ts';
 import { needsGrantOnly } from '../approvals/grants.ts';
 import { countedVotes, isApproved } from '../approvals/quorum.ts';
-import type { ApprovalRequest } from '../approvals/store.ts';
+import { INPUT_GONE, type ApprovalRequest } from '../approvals/store.ts';
 import type { Ruling } from '../judge/ruling.ts';
+import { Alarm } from '../model/alarm.ts';
 import { DOORS } from '../model/doors.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';
 import { assess } from './assess.ts';
-import { callerOf } from './caller.ts';
+import { callerOf, msLeftFor } from './caller.ts';
 import type { GateContext } from './context.ts';
 import { digestsOf, readWhole, refuseMarkers } from './held-input.ts';
 import { LATE_INPUT, type Waiting } from './incoming-request.ts';
@@ -19,7 +19,9 @@ import type { RequestState } from './request-state.ts';
 
 /** How long stdin may stay silent before the action is taken to have no input. */
 const INPUT_WAIT_MS = 1000;
-const INPUT_POLL_MS = 10;
+
+/** An approval that cannot be spent has just been closed, or its agent revoked. This gateway hears of that by then. */
+const RETRY_MS = 500;
 
 interface Hold {
   readonly state: RequestState;
@@ -55,7 +57,6 @@ export async function hold(context: Hold, first: Ruling): Promise<Verdict> {
 async function underGrant({ state, approvals }: Hold, ruling: Ruling): Promise<Verdict | undefined> {
   const grant = await approvals.grantFor(ruling, state.incoming.ownFiles);
   if (!grant) return undefined;
-  state.grantEnds = grant.expiresAt;
   state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, ruling.policy) };
   return verdictOf(ruling, 'allow', { code: 'approved', message: `the grant ${grant.id} covers this` });
 }
@@ -75,8 +76,11 @@ function needsGrant(ruling: Ruling): Verdict {
 async function bindInput({ state, waiting }: Hold, { policy, plan }: Ruling): Promise<void> {
   const { place } = plan ?? {};
   if (state.approvedStdin ?? state.script ?? (place?.kind === 'remote' && place.via?.stdin === 'none')) return;
-  for (let waited = 0; waited < INPUT_WAIT_MS && waiting.input() === 'silent'; waited += INPUT_POLL_MS)
-    await sleep(INPUT_POLL_MS);
+  if (waiting.input() === 'silent') {
+    const alarm = new Alarm();
+    void waiting.silenceEnded?.then(alarm.ring);
+    await alarm.sleep(INPUT_WAIT_MS, waiting.cancelled);
+  }
   const open = waiting.input() === 'silent';
   state.approvedStdin = { open, bytes: open ? Buffer.alloc(0) : await readWhole(state, policy, 'inputBytes') };
   state.stdinDigests = await digestsOf(state.approvedStdin.bytes, policy);
@@ -117,56 +121,72 @@ function stillWaiting(ruling: Ruling, id: string, message: string, instead: stri
 
 /** Waits for an answer, and spends the approval if one is given. Undefined if the policy has changed meanwhile. */
 async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): Promise<Verdict | undefined> {
-  const { state, gate, approvals } = context;
+  const { state, gate, approvals, waiting } = context;
   const { policy } = ruling;
   checkCaller(context);
   const [opened, { requirements }] = await open(context, ruling);
   const { id } = opened;
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
   if (!answered) await beginWait(context, ruling, id);
-  for (let stored = opened; ; stored = (await approvals.store.get(id)) ?? { ...stored, state: 'void' }) {
-    // The request lacks the input that has now arrived, so it must not stay open for approval.
-    if (hasLateInput(context))
-      await approvals.store.change(id, { from: 'open', to: 'void', reason: LATE_INPUT.message }, Date.now());
-    checkCaller(context);
-    if (gate.policy !== policy) return undefined;
-
-    const { closedBy, reason, expiresAt } = stored;
-    if (stored.state === 'denied') {
-      const message = `${closedBy ?? 'an approver'} denied request ${id}${reason ? `: ${reason}` : ''}`;
-      return verdictOf(ruling, 'deny', { code: 'approval-denied', message });
-    }
-    if (stored.state !== 'open' || expiresAt <= Date.now()) {
-      const why = stored.state === 'spent' ? 'was approved once, and an identical request has used that' : 'has lapsed';
-      const lost = stillWaiting(ruling, id, why, 'the same command again, to ask anew');
-      // A session whose request was already answered has never waited, so it has no record yet.
-      if (answered) await recordDecision(state, gate, lost);
-      return lost;
-    }
-    if (isApproved(stored, requirements, policy)) {
+  const verdict = await approvals.watch.following(id, async (alarm) => {
+    if (state.approvedStdin?.open) void waiting.silenceEnded?.then(alarm.ring);
+    for (;;) {
+      const { stored, now } = await look(context, opened);
+      if (gate.policy !== policy) return undefined;
+      const closed = ifClosed(ruling, stored, now);
+      if (closed) return closed;
+      const isSpendable = isApproved(stored, requirements, policy);
       // Here the approval is spent. The database lets only one request make this change, at any gateway.
-      if (!(await approvals.store.change(id, { from: 'open', to: 'spent' }, Date.now()))) {
-        await sleep(POLL_MS);
-        continue;
+      if (isSpendable && (await approvals.store.change(id, { from: 'open', to: 'spent' }, now)))
+        return underApproval(context, ruling, stored);
+      const left = deadline - performance.now();
+      if (!isSpendable && left <= 0) {
+        const instead = `${DOORS[state.incoming.door].queryPrefix} wait ${id}, then the same command again`;
+        return stillWaiting(ruling, id, 'has no answer yet', instead);
       }
-      checkCaller(context);
-      const approvers = countedVotes(stored, policy);
-      state.approvalRef = { approvalId: id, approvers };
-      return verdictOf(ruling, 'allow', {
-        code: 'approved',
-        message: `${approvers.join(' and ')} approved request ${id}`,
-      });
+      const ms = isSpendable ? RETRY_MS : Math.min(left, stored.expiresAt - now, msLeftFor(state, gate));
+      await alarm.sleep(ms, waiting.cancelled);
     }
-    if (performance.now() >= deadline) {
-      return stillWaiting(
-        ruling,
-        id,
-        'has no answer yet',
-        `${DOORS[state.incoming.door].queryPrefix} wait ${id}, then the same command again`,
-      );
-    }
-    await sleep(POLL_MS);
+  });
+  // A session whose request was already answered has never waited, so it has no record yet.
+  if (answered && verdict?.decision === 'ask') await recordDecision(state, gate, verdict);
+  return verdict;
+}
+
+/** Reads the request again. Throws if the caller may no longer wait for it. */
+async function look(context: Hold, opened: ApprovalRequest): Promise<{ stored: ApprovalRequest; now: number }> {
+  const { approvals } = context;
+  const { store } = approvals;
+  if (!hasLateInput(context)) checkCaller(context);
+  const now = await approvals.now();
+  const stored = (await store.get(opened.id)) ?? { ...opened, state: 'void' };
+  // The request lacks the input that has now arrived, so it must not stay open for approval.
+  if (hasLateInput(context))
+    await store.change(opened.id, { from: 'open', to: 'void', reason: LATE_INPUT.message }, now);
+  // This gateway may not have heard of it yet.
+  if (stored.reason === 'revoked') await approvals.revocations.refresh(store);
+  checkCaller(context);
+  return { stored, now };
+}
+
+function ifClosed(ruling: Ruling, stored: ApprovalRequest, now: number): Verdict | undefined {
+  const { id, state, closedBy, reason, expiresAt } = stored;
+  if (state === 'denied') {
+    const message = `${closedBy ?? 'an approver'} denied request ${id}${reason ? `: ${reason}` : ''}`;
+    return verdictOf(ruling, 'deny', { code: 'approval-denied', message });
   }
+  if (state === 'open' && expiresAt > now) return undefined;
+  const lapsed = reason === INPUT_GONE ? `has lapsed: ${INPUT_GONE}` : 'has lapsed';
+  const why = state === 'spent' ? 'was approved once, and an identical request has used that' : lapsed;
+  return stillWaiting(ruling, id, why, 'the same command again, to ask anew');
+}
+
+function underApproval(context: Hold, ruling: Ruling, spent: ApprovalRequest): Verdict {
+  checkCaller(context);
+  const approvers = countedVotes(spent, ruling.policy);
+  context.state.approvalRef = { approvalId: spent.id, approvers };
+  const message = `${approvers.join(' and ')} approved request ${spent.id}`;
+  return verdictOf(ruling, 'allow', { code: 'approved', message });
 }
 
 function hasLateInput({ state, waiting }: Hold): boolean {

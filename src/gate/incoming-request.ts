@@ -48,6 +48,8 @@ export interface Waiting {
   say(text: string): void;
   /** What its stdin has done so far. `ended` is without a byte. */
   input(): 'silent' | 'ended' | 'arrived';
+  /** Resolves when `input` is no longer `silent`. Absent where it never is. */
+  readonly silenceEnded?: Promise<void>;
 }
 
 /** Behind another hopgate, the text in that one's envelope is what is judged, recorded and run. */

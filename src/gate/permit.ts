@@ -37,7 +37,6 @@ export class Permit extends PermitTerms {
   readonly inputWaitMs: number;
   /** Present where the request runs under a grant, and so must end with that grant. */
   readonly grantId: string | undefined;
-  readonly grantEnds: number | undefined;
   /** The file in which the output must be recorded. */
   readonly recording: string | undefined;
   readonly #state: RequestState;
@@ -55,7 +54,6 @@ export class Permit extends PermitTerms {
     this.redaction = cause && redactionFor(ruling, cause, canAsk(state.incoming, gate));
     this.inputWaitMs = ruling.running?.inputWaitMs ?? 0;
     this.grantId = state.approvalRef?.grantId;
-    this.grantEnds = state.grantEnds;
     this.recording = state.recording;
     this.#state = state;
     this.#ruling = ruling;

@@ -38,7 +38,6 @@ export interface RequestState {
   /** What the script or the input takes of its agent's budget. */
   held?: { readonly agent: string; bytes: number };
   approvalRef?: ApprovalRef;
-  grantEnds?: number;
   /** The file in which the session is to be recorded. */
   recording?: string;
 }

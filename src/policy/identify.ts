@@ -9,6 +9,8 @@ export interface Context {
   /** The client's IP address, where it is known. */
   readonly source?: string;
   readonly now: Date;
+  /** Present where a time can have passed although the clock has since gone back to before it. */
+  readonly hasPassed?: (time: number) => boolean;
 }
 
 type Identities = Pick<Policy, 'agents' | 'trustedUserCAs'>;
@@ -41,7 +43,7 @@ export function identifyByName(policy: Identities, name: string, context: Contex
  * Identifies an agent for judging without a connection, as `check` does. There is no address, so `from` is not checked.
  */
 export function identifyOffline(policy: Identities, name: string, now: Date): Caller {
-  return unexpired(agentNamed(policy, name), now);
+  return unexpired(agentNamed(policy, name), { now });
 }
 
 function agentNamed(policy: Identities, name: string): Agent {
@@ -50,14 +52,19 @@ function agentNamed(policy: Identities, name: string): Agent {
   return agent;
 }
 
-function authorize(agent: Agent, { source, now }: Context): Caller {
-  const caller = unexpired(agent, now);
+function authorize(agent: Agent, context: Context): Caller {
+  const { source } = context;
+  const caller = unexpired(agent, context);
   if (agent.from) requireSource(agent.from, source, `agent ${agent.name}`);
   return source === undefined ? caller : { ...caller, source };
 }
 
-function unexpired({ name, operator, expires }: Agent, now: Date): Caller {
-  if (expires && now >= expires) {
+function isOver(time: number, { now, hasPassed }: Context): boolean {
+  return hasPassed?.(time) ?? now.getTime() >= time;
+}
+
+function unexpired({ name, operator, expires }: Agent, context: Context): Caller {
+  if (expires && isOver(expires.getTime(), context)) {
     throw new Refusal('agent-expired', `agent ${name} expired at ${expires.toISOString()}`, {
       try: 'ask the operator to extend `expires`',
     });
@@ -74,7 +81,8 @@ function requireSource(networks: readonly string[], source: string | undefined, 
   }
 }
 
-function trustedCertificate(policy: Identities, blob: Buffer, { source, now }: Context): Certificate {
+function trustedCertificate(policy: Identities, blob: Buffer, context: Context): Certificate {
+  const { source, now } = context;
   const certificate = parseCertificate(blob);
   if ('error' in certificate) throw new Refusal('certificate-invalid', certificate.error);
   const { signedBy, validAfter, validBefore, criticalOptions } = certificate;
@@ -83,8 +91,9 @@ function trustedCertificate(policy: Identities, blob: Buffer, { source, now }: C
   }
 
   const seconds = BigInt(Math.floor(now.getTime() / 1000));
+  const end = Number(validBefore) * 1000;
+  if (isOver(end, context)) throw invalid(`expired at ${new Date(end).toISOString()}`);
   if (seconds < validAfter) throw invalid('is not valid yet');
-  if (seconds >= validBefore) throw invalid(`expired at ${new Date(Number(validBefore) * 1000).toISOString()}`);
 
   for (const [name, value] of criticalOptions) {
     // This refuses force-command too: sshd drops it under ForceCommand, so accepting it would widen what the CA

@@ -210,7 +210,7 @@ export interface ApprovalSettings {
 }
 
 /** Returns the path of a file that `serve` keeps in its state folder. */
-export function stateFile({ folder }: StateSettings, name: 'state.db' | 'revocations.json'): string {
+export function stateFile({ folder }: StateSettings, name: 'state.db' | 'revocations.json' | 'clock.json'): string {
   return `${folder}/${name}`;
 }
 
@@ -230,7 +230,7 @@ export function revocationFiles(state: StateSettings, log?: string): RevocationF
 export function stateFiles(state: StateSettings): string[] {
   const database = stateFile(state, 'state.db');
   const { main, spare } = revocationFiles(state);
-  return [database, `${database}-wal`, `${database}-shm`, main, spare];
+  return [database, `${database}-wal`, `${database}-shm`, main, spare, stateFile(state, 'clock.json')];
 }
 
 /** Every account that hopgate may hold a key for. */

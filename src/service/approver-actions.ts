@@ -1,7 +1,7 @@
 import { detailOf } from '../approvals/approvals.ts';
 import { secretSourcesOf } from '../approvals/masked-detail.ts';
 import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
-import type { ApprovalRequest } from '../approvals/store.ts';
+import { INPUT_GONE, type ApprovalRequest } from '../approvals/store.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
 import { HIDE } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
@@ -62,8 +62,13 @@ async function recordAnswer(
 }
 
 export async function waitingRequests(service: Service): Promise<ApprovalRequest[]> {
-  const open = await approvalsOf(service).store.list('open', Date.now());
+  const approvals = approvalsOf(service);
+  const open = await approvals.store.list('open', await approvals.now());
   return open.filter((each) => each.kind === 'grant' || !isApproved(each, detailOf(each).requirements, service.policy));
+}
+
+function inputGone(id: string): Answer {
+  return failure(`request ${id} cannot be approved: ${INPUT_GONE}. Its agent must ask anew`);
 }
 
 /** The request, if it is open and this approver may answer it. */
@@ -72,10 +77,12 @@ async function answerable(
   { id, digest, reason = '' }: Vote,
 ): Promise<ApprovalRequest | Answer> {
   if (reason.length > MAX_REASON) throw new QueryUsageError(`a reason has ${MAX_REASON} characters at most`);
+  const now = await approvalsOf(service).now();
   const stored = await approvalsOf(service).store.get(id);
   if (!stored) return failure(`there is no request ${id}`);
-  if (stored.state === 'expired' || (stored.state === 'open' && stored.expiresAt <= Date.now()))
+  if (stored.state === 'expired' || (stored.state === 'open' && stored.expiresAt <= now))
     return failure(`request ${id} has expired`);
+  if (stored.state === 'void' && stored.reason === INPUT_GONE) return inputGone(id);
   if (stored.state !== 'open') return failure(`request ${id} is ${stored.state} already`);
   if (digest !== undefined && digest !== stored.digest) return failure(`request ${id} is not the one that was shown`);
   const { requirements } = detailOf(stored);
@@ -85,12 +92,18 @@ async function answerable(
 
 export async function approve(actor: ApproverContext, vote: Vote): Promise<Answer> {
   const { who, service } = actor;
-  const { store } = approvalsOf(service);
+  const approvals = approvalsOf(service);
+  const { store } = approvals;
   const before = await answerable(actor, vote);
   if (!('id' in before)) return before;
   const { id } = before;
+  if (before.kind === 'action' && !(await store.hasInput(id))) {
+    await store.change(id, { from: 'open', to: 'void', reason: INPUT_GONE }, await approvals.now());
+    return inputGone(id);
+  }
   await recordAnswer(actor, 'approve', before, vote.reason);
-  const stored = (await store.vote(id, who.approver, Date.now())) ? await store.get(id) : undefined;
+  const now = await approvals.now();
+  const stored = (await store.vote(id, who.approver, now)) ? await store.get(id) : undefined;
   if (!stored) return failure(`request ${id} has just been closed`);
   const detail = detailOf(stored);
   if (!isApproved(stored, detail.requirements, service.policy)) {
@@ -101,12 +114,9 @@ export async function approve(actor: ApproverContext, vote: Vote): Promise<Answe
   const change = {
     from: 'open',
     to: detail.kind === 'grant' ? 'granted' : 'open',
-    expiresAt: Date.now() + seconds * 1000,
+    expiresAt: now + seconds * 1000,
   } as const;
-  if (
-    !(await store.change(id, change, Date.now())) &&
-    !['spent', 'granted'].includes((await store.get(id))?.state ?? '')
-  ) {
+  if (!(await store.change(id, change, now)) && !['spent', 'granted'].includes((await store.get(id))?.state ?? '')) {
     return failure(`request ${id} has just been closed`);
   }
   return { stdout: `Approved: ${summarise(stored)}` };
@@ -118,7 +128,8 @@ export async function deny(actor: ApproverContext, vote: Vote): Promise<Answer> 
   await recordAnswer(actor, 'deny', stored, vote.reason);
   const reason = vote.reason && (await withoutSecrets(actor.service, vote.reason, stored));
   const change = { from: 'open', to: 'denied', closedBy: actor.who.approver, reason } as const;
-  const done = await approvalsOf(actor.service).store.change(stored.id, change, Date.now());
+  const approvals = approvalsOf(actor.service);
+  const done = await approvals.store.change(stored.id, change, await approvals.now());
   return done
     ? { stdout: `Denied: ${summarise(stored)}` }
     : failure(`request ${stored.id} has just been used or closed`);

@@ -1,5 +1,6 @@
 import { Approvals, detailOf } from '../approvals/approvals.ts';
 import { maskedGrant } from '../approvals/masked-detail.ts';
+import { Past } from '../approvals/past.ts';
 import type { ApprovalRequest } from '../approvals/store.ts';
 import { notify } from '../approvals/webhook.ts';
 import type { AuditLog } from '../audit/log.ts';
@@ -12,7 +13,7 @@ import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
-import type { Policy } from '../policy/policy.ts';
+import { stateFile, type Policy } from '../policy/policy.ts';
 import { MASK } from '../secrets/hide.ts';
 import type { ActiveRequest } from './active-request.ts';
 import { AgentConnections } from './agent-connections.ts';
@@ -61,6 +62,7 @@ export class Service implements GateContext {
   readonly revocationKeeper = new RevocationKeeper(this, say);
   settings: Settings & { readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
+  readonly past: Past;
   /** Present while the web console is served. */
   console: { linkFor(who: Approver): string; review(): void } | undefined;
   /** Set once the service takes no more requests. */
@@ -68,14 +70,14 @@ export class Service implements GateContext {
   /** Present under `serve --debug`. */
   readonly debug: ((text: string) => void) | undefined;
   readonly #file: string;
-  /** When each grant that something runs under ends, as last read. */
-  #grantEnds = new Map<string, number>();
   #databaseError: string | undefined;
 
   constructor(file: string, { debug = false } = {}) {
     this.debug = debug ? sayDebug : undefined;
     this.#file = file;
     this.settings = this.#load();
+    const { state } = this.policy;
+    this.past = new Past(state && stateFile(state, 'clock.json'), () => this.approvals?.sharedTime ?? Date.now());
     this.approvals = this.#approvalsFor(this.settings);
     this.recordingBudget.review();
   }
@@ -115,6 +117,7 @@ export class Service implements GateContext {
   checkTimeouts(now: number): void {
     this.logBudget.recordGaps();
     this.recordingBudget.review();
+    this.past.tick(this.policy);
     for (const connection of this.connections) {
       connection.checkTimeouts(now);
       for (const request of connection.requests) request.checkTimeouts(now, this.policy.limits);
@@ -136,6 +139,7 @@ export class Service implements GateContext {
       return failure;
     }
     this.console?.review();
+    this.approvals?.watch.wake();
     before.upstream.retire();
     void this.feeds.follow(this.settings.feeds);
     void recheckRequests(this.requests, before, this.settings);
@@ -166,24 +170,15 @@ export class Service implements GateContext {
     }
     for (const request of this.requests) {
       const id = request.permit?.grantId;
-      if (
-        id !== undefined &&
-        (this.approvals?.revocations.ofRequest(id) ??
-          Math.min(request.permit?.grantEnds ?? 0, this.#grantEnds.get(id) ?? Infinity) <= Date.now())
-      ) {
+      if (id !== undefined && (this.approvals?.revocations.ofRequest(id) ?? !this.approvals?.watch.isInForce(id))) {
         request.stop({ code: 'session-ended', message: `the grant ${id} has ended` }, EXIT.denied);
       }
     }
   }
 
-  async #readRevocations({ store, revocations }: Approvals): Promise<void> {
+  async #readRevocations({ store, revocations, watch }: Approvals): Promise<void> {
     await revocations.refresh(store);
-    const ends = new Map<string, number>();
-    for (const id of new Set(this.requests.flatMap(({ permit }) => permit?.grantId ?? []))) {
-      const grant = await store.get(id);
-      ends.set(id, grant?.state === 'granted' ? grant.expiresAt : 0);
-    }
-    this.#grantEnds = ends;
+    await watch.check();
   }
 
   #approvalsFor({ policy, chains }: Settings): Approvals | undefined {

@@ -10,6 +10,9 @@ const SMALL = 2048;
 export class ChannelInput extends Readable {
   /** Bytes received. */
   total = 0;
+  /** Resolves at the first byte, or at the end. */
+  readonly begun: Promise<void>;
+  #begin: () => void = () => undefined;
   readonly #taken: (bytes: number) => void;
   #waiting: (Buffer | null)[] = [];
   #wanted = false;
@@ -18,10 +21,12 @@ export class ChannelInput extends Readable {
   constructor(taken: (bytes: number) => void) {
     super({ highWaterMark: 256 });
     this.#taken = taken;
+    this.begun = new Promise((resolve) => (this.#begin = resolve));
   }
 
   deliver(chunk: Buffer): void {
     if (this.#finished) return;
+    if (this.total === 0 && chunk.length > 0) this.#begin();
     this.total += chunk.length;
     const last = this.#waiting.at(-1);
     if (last && last.length + chunk.length <= SMALL)
@@ -33,6 +38,7 @@ export class ChannelInput extends Readable {
   finish(): void {
     if (this.#finished) return;
     this.#finished = true;
+    this.#begin();
     this.#waiting.push(null);
     this.#pushWaiting();
   }

@@ -18,6 +18,10 @@ export interface Driver {
    * put off, and the call must be repeated. A `quick` one puts off all that is slow, and no call follows the `last`.
    */
   erase(kind: Erasure): Promise<boolean>;
+  /** The database's time in milliseconds, as an expression. Absent where its clock is this machine's. */
+  readonly timeSql?: string;
+  /** How many more bytes its disk can take, as far as a client can tell. */
+  readonly room: (query: Query) => Promise<number>;
   /** What went wrong, with no secret in it. */
   explain(error: unknown): string;
   close(): Promise<void>;

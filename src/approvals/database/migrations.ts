@@ -32,6 +32,27 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `CREATE TABLE hopgate_lifts (
       revocation TEXT PRIMARY KEY, lifted_by TEXT NOT NULL, lifted_at BIGINT NOT NULL, recorded INTEGER NOT NULL)`,
   ],
+  [
+    // See clock.ts.
+    'CREATE TABLE hopgate_clock (seen BIGINT NOT NULL, steps INTEGER NOT NULL, changes BIGINT NOT NULL)',
+    'INSERT INTO hopgate_clock VALUES (0, 0, 0)',
+    'ALTER TABLE hopgate_requests ADD COLUMN changed BIGINT NOT NULL DEFAULT 0',
+    'CREATE INDEX hopgate_requests_by_change ON hopgate_requests (changed)',
+    // With these, `tidy` reads only the rows that are due, and `ask` only those of one agent.
+    'DROP INDEX hopgate_requests_by_keeps',
+    'CREATE INDEX hopgate_requests_by_keeps ON hopgate_requests (keeps, state)',
+    'CREATE INDEX hopgate_requests_by_keeps_until ON hopgate_requests (keeps, expires_at)',
+    'CREATE INDEX hopgate_requests_by_agent ON hopgate_requests (agent, state, expires_at)',
+    // See inputs.ts. The input of an earlier version is one piece, and is not rewritten: it has no size, and no cost.
+    'ALTER TABLE hopgate_inputs ADD COLUMN agent TEXT',
+    'ALTER TABLE hopgate_inputs ADD COLUMN size BIGINT',
+    'ALTER TABLE hopgate_inputs ADD COLUMN cost BIGINT',
+    'ALTER TABLE hopgate_inputs ADD COLUMN begun_at BIGINT',
+    'CREATE INDEX hopgate_inputs_by_agent ON hopgate_inputs (agent, begun_at, id, cost)',
+    'CREATE INDEX hopgate_inputs_by_start ON hopgate_inputs (begun_at, cost)',
+    `CREATE TABLE hopgate_input_pieces (
+      id TEXT NOT NULL, start BIGINT NOT NULL, bytes BYTEA NOT NULL, PRIMARY KEY (id, start))`,
+  ],
 ];
 
 /** Throws if a newer hopgate has migrated the database. */

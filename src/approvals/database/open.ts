@@ -1,8 +1,10 @@
-import { setImmediate } from 'node:timers/promises';
 import { Refusal } from '../../model/reasons.ts';
 import type { Store } from '../store.ts';
+import { asking } from './ask.ts';
+import { followStep, noteTime, readClock, stepBackOf, type Reading } from './clock.ts';
 import type { Erasure, Query } from './driver.ts';
 import { forget, forgetExpired, hasExpired, type MaskDetail } from './forget.ts';
+import * as inputs from './inputs.ts';
 import { checkVersion, migrate } from './migrations.ts';
 import { postgresDriver } from './postgres.ts';
 import * as queries from './queries.ts';
@@ -15,14 +17,22 @@ export type Where =
 
 type Operation<Args extends unknown[], T> = (query: Query, ...args: Args) => Promise<T>;
 
-/** Returns at once. It connects and migrates on first use, and again after a failure. */
-export function openStore(where: Where, mask: MaskDetail = (detail) => detail): Store {
+/** How often the time is written down while a request or a grant is live. */
+const NOTE_TIME_MS = 10_000;
+
+/** Returns at once. It connects and migrates on first use, and again after a failure. `onChange` follows its own writes. */
+export function openStore(where: Where, mask: MaskDetail = (detail) => detail, onChange?: () => void): Store {
   const driver = where.kind === 'sqlite' ? sqliteDriver(where.file) : postgresDriver(where.url);
   const running = new Set<Promise<unknown>>();
   let migrated: Promise<void> | undefined;
   let closed: Promise<void> | undefined;
   /** False at first, since an earlier process may have stopped between forgetting and erasing. */
   let erased = false;
+  /** How often inputs may have been dropped, and how many of those times have been swept up after. */
+  let [drops, sweptAfter] = [1, 0];
+  let sweeping: Promise<void> | undefined;
+  let lastReading: Reading | undefined;
+  let timeNotedAt = -Infinity;
 
   async function attempt<T>(work: () => Promise<T>): Promise<T> {
     try {
@@ -72,27 +82,57 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail): 
     }));
     return async (...args) => {
       const { result, forgotten } = await write(...args);
+      drops += forgotten;
       if (forgotten > 0) await erase('quick');
+      onChange?.();
       return result;
     };
+  }
+
+  async function clock(): Promise<Reading> {
+    const [before, askedAt] = [lastReading, performance.now()];
+    const found = await reading(readClock)(driver.timeSql);
+    const step = stepBackOf(found, askedAt, before);
+    if (!step) {
+      const time = Math.max(found.time, before?.steps === found.steps ? before.time : 0);
+      return (lastReading = { ...found, time });
+    }
+    await closing(followStep)(found, step);
+    return clock();
+  }
+
+  function sweep(): Promise<void> {
+    const deleteAll = async (): Promise<void> => {
+      const before = drops;
+      while (await writing(inputs.sweep)()) erased = false;
+      sweptAfter = before;
+    };
+    return (sweeping ??= deleteAll().finally(() => (sweeping = undefined)));
   }
 
   async function tidy(now: number): Promise<void> {
     while (await reading(hasExpired)(now)) {
       await closing(forgetExpired)(now);
       erased = false;
-      // SQLite's calls never yield, and an earlier version may have left many rows.
-      await setImmediate();
+      drops++;
     }
+    if (sweptAfter < drops) await sweep();
     if (!erased) await erase('whole');
+    if (!lastReading || performance.now() < timeNotedAt + NOTE_TIME_MS) return;
+    timeNotedAt = performance.now();
+    await writing(noteTime)(lastReading);
   }
 
   return {
-    ask: writing(queries.ask),
+    ask: asking({ write: (work) => writing(work)(), room: driver.room, sweep }),
+    clock,
+    changedSince: reading(queries.changedSince),
+    grantEnds: reading(queries.grantEnds),
     get: reading(queries.get),
-    stdinOf: reading(queries.stdinOf),
+    stdinOf: reading(inputs.stdinOf),
+    hasInput: reading(inputs.isWhole),
     list: reading(queries.list),
-    vote: writing(queries.vote),
+    vote: closing(queries.vote),
     change: closing(queries.change),
     revoke: closing(revocationQueries.revoke),
     prepareLift: writing(revocationQueries.prepareLift),

@@ -75,6 +75,8 @@ export function postgresDriver(url: string): Driver {
       }),
     // Old row versions stay until the server vacuums them, and in its log and its backups.
     erase: () => Promise.resolve(true),
+    timeSql: 'FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000)',
+    room: () => Promise.resolve(Infinity),
     explain(error) {
       // A host with several addresses fails with one error for each, and no message of its own.
       const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);

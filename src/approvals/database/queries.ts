@@ -1,5 +1,8 @@
-import type { ApprovalRequest, Change, Draft, Scope, State, Store } from '../store.ts';
+import type { ApprovalRequest, Asked, Change, Draft, Scope, State } from '../store.ts';
+import { noteChange } from './clock.ts';
 import type { Query, Row, Value } from './driver.ts';
+import { dropUnanswered } from './forget.ts';
+import * as inputs from './inputs.ts';
 import { UNREVOKED } from './revocation-queries.ts';
 
 /* The statements of the store's methods. Those that write run alone (`Driver.write`), so what they read stays true. */
@@ -32,30 +35,32 @@ async function select(query: Query, where: string, values: readonly Value[]): Pr
   return (await query(`SELECT * FROM hopgate_requests WHERE ${where} ORDER BY created_at, id`, values)).map(toStored);
 }
 
-export async function ask(
-  query: Query,
-  draft: Draft,
-  stdin: Buffer,
-  maxOpen: number,
-  maskedDetail?: string,
-): ReturnType<Store['ask']> {
-  const { id, kind, agent, instance = null, digest, detail, createdAt, expiresAt } = draft;
+/** What the draft would become, unless that is a new request. */
+export async function insteadOf(query: Query, draft: Draft, maxOpen: number): Promise<Asked | undefined> {
+  const { agent, digest, createdAt } = draft;
   const standing = "digest = $1 AND expires_at > $2 AND state IN ('open', 'granted', 'denied')";
   const [same] = await select(query, standing, [digest, createdAt]);
-  if (same) return { request: same, created: false };
+  if (same && !(await inputs.voidIfGone(query, same.id))) return { request: same, created: false };
 
   const [open] = await query(
     "SELECT COUNT(*) AS total FROM hopgate_requests WHERE state = 'open' AND agent = $1 AND expires_at > $2",
     [agent, createdAt],
   );
-  if (Number(open?.total) >= maxOpen) return 'full';
+  return Number(open?.total) >= maxOpen ? 'full' : undefined;
+}
 
+/** Makes the request for an input that has been stored. */
+export async function create(query: Query, draft: Draft, maskedDetail?: string): Promise<Asked> {
+  const { id, kind, agent, instance = null, digest, detail, createdAt, expiresAt } = draft;
+  if (!(await inputs.isWhole(query, id))) throw new Error('an input was dropped while it was being stored');
+  await query('UPDATE hopgate_inputs SET begun_at = NULL WHERE id = $1', [id]);
   await query(
     `INSERT INTO hopgate_requests (id, kind, agent, instance, digest, detail, created_at, expires_at, state, votes,
       masked_detail) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'open', '[]', $9)`,
     [id, kind, agent, instance, digest, detail, createdAt, expiresAt, maskedDetail ?? null],
   );
-  await query('INSERT INTO hopgate_inputs (id, bytes) VALUES ($1, $2)', [id, stdin]);
+  await query('UPDATE hopgate_clock SET seen = $1 WHERE seen < $1', [createdAt]);
+  await dropUnanswered(query, agent);
   return { request: { ...draft, state: 'open', votes: [] }, created: true };
 }
 
@@ -63,9 +68,13 @@ export async function get(query: Query, id: string): Promise<ApprovalRequest | u
   return (await select(query, 'id = $1', [id]))[0];
 }
 
-export async function stdinOf(query: Query, id: string): Promise<Buffer | undefined> {
-  const [row] = await query('SELECT bytes FROM hopgate_inputs WHERE id = $1', [id]);
-  return row?.bytes as Buffer | undefined;
+export async function changedSince(query: Query, changes: number): Promise<string[]> {
+  return (await query('SELECT id FROM hopgate_requests WHERE changed > $1', [changes])).map(({ id }) => String(id));
+}
+
+export async function grantEnds(query: Query): Promise<Map<string, number>> {
+  const rows = await query("SELECT id, expires_at FROM hopgate_requests WHERE state = 'granted'");
+  return new Map(rows.map((row) => [String(row.id), Number(row.expires_at)]));
 }
 
 export function list(query: Query, state: State, now: number, agent?: string): Promise<ApprovalRequest[]> {
@@ -75,20 +84,23 @@ export function list(query: Query, state: State, now: number, agent?: string): P
 
 export async function vote(query: Query, id: string, approver: string, now: number): Promise<boolean> {
   const [request] = await select(query, "id = $1 AND state = 'open' AND expires_at > $2", [id, now]);
-  if (!request) return false;
+  if (!request || (await inputs.voidIfGone(query, id))) return false;
   const votes = [...new Set([...request.votes, approver])];
   await query('UPDATE hopgate_requests SET votes = $2 WHERE id = $1', [id, JSON.stringify(votes)]);
+  await noteChange(query, id);
   return true;
 }
 
 export async function change(query: Query, id: string, wanted: Change, now: number): Promise<boolean> {
   const { from, to, expiresAt = null, closedBy = null, reason = null } = wanted;
   const permits = to === 'spent' || to === 'granted';
+  if (to === 'spent' && (await inputs.voidIfGone(query, id))) return false;
   const changed = await query(
     `UPDATE hopgate_requests SET state = $4, expires_at = COALESCE($5, expires_at),
         closed_by = COALESCE($6, closed_by), reason = COALESCE($7, reason)
       WHERE id = $1 AND state = $2 AND expires_at > $3 ${permits ? `AND ${UNREVOKED}` : ''} RETURNING id`,
     [id, from, now, to, expiresAt, closedBy, reason],
   );
+  if (changed.length > 0) await noteChange(query, id);
   return changed.length > 0;
 }

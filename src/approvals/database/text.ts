@@ -24,3 +24,13 @@ function decodeRow(row: Row): Row {
 export function withAnyText(query: Query): Query {
   return async (sql, values = []) => (await query(sql, values.map(encode))).map(decodeRow);
 }
+
+/** How many bytes the text takes in the database. */
+export function storedLength(text: string): number {
+  let length = 0;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    length += unit >= 0x20 && unit <= 0x7e && unit !== 0x25 ? 1 : 5;
+  }
+  return length;
+}

@@ -4,7 +4,7 @@ import { detailOf } from '../../approvals/approvals.ts';
 import type { GrantDetail } from '../../approvals/grants.ts';
 import { countedVotes, describeRequirements, mayAnswer } from '../../approvals/quorum.ts';
 import { nameOfScope } from '../../approvals/revocation.ts';
-import type { ApprovalRequest } from '../../approvals/store.ts';
+import { INPUT_GONE, type ApprovalRequest } from '../../approvals/store.ts';
 import { showPath } from '../../policy/file-scope.ts';
 import { MAX_REASON } from '../../service/approver-actions.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
@@ -159,7 +159,8 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
   const { service, session, who } = exchange;
   const { id } = stored;
   const detail = detailOf(stored);
-  const state = stateOf(stored, service.policy);
+  const { store, watch } = approvalsOf(service);
+  const state = stateOf(stored, service.policy, watch.now());
   const isAction = detail.kind === 'action';
   const size = stored.detail.length + (isAction ? detail.stdinBytes : 0);
   const link = `${session.base}/requests/${id}`;
@@ -180,10 +181,12 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
   });
   const { part, parts } = paging(exchange, detail);
   const isYours = state === 'waiting' && mayAnswer(who.approver, detail.requirements);
+  const isGone = isYours && isAction && !(await store.hasInput(id));
+  const gone = isGone && html`<p class="notice ask">This cannot be approved: ${INPUT_GONE}.</p>`;
   const body =
     inQueue && size > QUEUE_BYTES
       ? html`<p>This one is long (${size} bytes). <a href="${link}">Read it and answer</a>.</p>`
-      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${isYours && buttons(exchange, stored, part === parts)}`;
+      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${gone}${isYours && buttons(exchange, stored, part === parts && !isGone)}`;
   const verb = !isAction ? 'asks for a grant on' : detail.isPush ? 'wants to push to' : 'wants to run a command on';
   return html`<article id="${id}" aria-labelledby="title-${id}">
     <div class="title">

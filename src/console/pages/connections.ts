@@ -97,8 +97,8 @@ function connected({ service, session }: Exchange): (Markup | string | undefined
 async function grantsTable({ session, service }: Exchange): Promise<Markup> {
   const headings = ['Agent', 'Targets', 'Terms', 'Ends (UTC)', 'Action'];
   const end = (id: string): Markup => button(session, '/revoke', 'End this grant', { agent: id });
-  const { store } = approvalsOf(service);
-  const listing = service.databaseUp ? store.list('granted', Date.now()) : Promise.resolve('late' as const);
+  const { store, watch } = approvalsOf(service);
+  const listing = service.databaseUp ? store.list('granted', watch.now()) : Promise.resolve('late' as const);
   const grants = await within(DATABASE_WAIT_MS, listing).catch(() => 'late' as const);
   if (grants !== 'late') {
     const rows = grants.map((grant) => {

@@ -81,5 +81,6 @@ export async function requestPage(exchange: Exchange): Promise<Reply> {
 
 export async function requestText(exchange: Exchange): Promise<Reply> {
   const { service, id } = exchange;
-  return { body: showRequest(await requestOf(exchange), await approvalsOf(service).store.stdinOf(id), service.policy) };
+  const { store, watch } = approvalsOf(service);
+  return { body: showRequest(await requestOf(exchange), await store.stdinOf(id), service.policy, watch.now()) };
 }

@@ -35,7 +35,7 @@ export function lookUpKey(service: Service, key: Buffer, { source, jump }: Origi
     if (keys.some(({ blob }) => blob.equals(key))) return { approver, keyFingerprint: fingerprintOf(key), source };
   }
   try {
-    const caller = identifyByKey(service.policy, key, { source, now: new Date() });
+    const caller = identifyByKey(service.policy, key, { source, ...service.past.present() });
     service.approvals?.revocations.refuse(caller);
     if (!jump || caller.agent === jump.caller.agent) return caller;
     return {

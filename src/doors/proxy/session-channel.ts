@@ -70,6 +70,10 @@ export class SessionChannel implements ProxyClient, Waiting {
     return this.#cancel.signal;
   }
 
+  get silenceEnded(): Promise<void> {
+    return this.#channel.input.begun;
+  }
+
   get bytes(): Required<ByteCounts> {
     const { input, written } = this.#channel;
     return { stdinBytes: input.total, stdoutBytes: written.stdout, stderrBytes: written.stderr };

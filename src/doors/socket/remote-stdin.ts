@@ -5,6 +5,8 @@ import type { FromService, FromWrapper } from './messages.ts';
 
 /** The wrapper's stdin as the service knows it. The wrapper touches it only once the gate has asked. */
 export class RemoteStdin {
+  readonly silenceEnded: Promise<void>;
+  #endSilence: () => void = () => undefined;
   readonly #send: (message: FromService) => void;
   readonly #cancelled: AbortSignal;
   #asked = false;
@@ -19,6 +21,7 @@ export class RemoteStdin {
   constructor(send: (message: FromService) => void, cancelled: AbortSignal) {
     this.#send = send;
     this.#cancelled = cancelled;
+    this.silenceEnded = new Promise((resolve) => (this.#endSilence = resolve));
     cancelled.addEventListener('abort', () => {
       this.#wake();
     });
@@ -55,6 +58,7 @@ export class RemoteStdin {
     if (message.type === 'input-ended') this.#ended = true;
     else this.#begun = true;
     if (message.type === 'input') this.#append(Buffer.from(message.bytes, 'base64'));
+    this.#endSilence();
     this.#wake();
   }
 

@@ -178,7 +178,7 @@ export class SocketSession implements ClientConnection {
       this.#send({ type: 'say', text });
     };
     const incoming = (this.#incoming = incomingRequestOf(message, this.#path, service, {
-      waiting: { cancelled, say, input: () => this.#stdin.state() },
+      waiting: { cancelled, say, input: () => this.#stdin.state(), silenceEnded: this.#stdin.silenceEnded },
       readInput: (limit, onLength) => this.#stdin.read(limit, onLength),
     }));
     const refusal = this.#countSession(incoming);

@@ -21,14 +21,15 @@ async function approvals(query: ApproverQuery): Promise<Answer> {
 }
 
 async function grants(query: ApproverQuery): Promise<Answer> {
-  return listing(query, await approvalsOf(query.service).store.list('granted', Date.now()), 'No grant is in force.');
+  const kept = approvalsOf(query.service);
+  return listing(query, await kept.store.list('granted', await kept.now()), 'No grant is in force.');
 }
 
 async function show({ args, service }: ApproverQuery): Promise<Answer> {
-  const { store } = approvalsOf(service);
+  const { store, watch } = approvalsOf(service);
   const stored = await store.get(idIn(args));
   return stored
-    ? { pieces: showRequest(stored, await store.stdinOf(stored.id), service.policy) }
+    ? { pieces: showRequest(stored, await store.stdinOf(stored.id), service.policy, watch.now()) }
     : failure(`there is no request ${idIn(args)}`);
 }
 

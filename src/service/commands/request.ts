@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { detailOf, POLL_MS } from '../../approvals/approvals.ts';
+import { detailOf } from '../../approvals/approvals.ts';
 import { describeGrant, type Terms } from '../../approvals/grants.ts';
 import { maskedGrant } from '../../approvals/masked-detail.ts';
 import { isApproved } from '../../approvals/quorum.ts';
@@ -66,34 +65,39 @@ function termsIn(text: string): Terms {
 }
 
 /** Undefined while nobody has answered. */
-function outcomeOf(stored: ApprovalRequest, { service }: Query<Caller>): Answer | undefined {
+function outcomeOf(stored: ApprovalRequest, now: number, { service }: Query<Caller>): Answer | undefined {
   const { id, kind, state, closedBy = 'an approver', reason, expiresAt } = stored;
   if (state === 'denied')
     throw new Refusal('approval-denied', `${closedBy} denied request ${id}${reason ? `: ${reason}` : ''}`);
   if (state === 'spent') return { stdout: `request ${id} was approved, and has been used\n` };
-  if (state === 'void' || state === 'expired' || expiresAt <= Date.now())
+  if (state === 'void' || state === 'expired' || expiresAt <= now)
     throw new Refusal('approval-denied', `request ${id} has lapsed`, { try: 'ask anew' });
   if (state === 'granted') return { stdout: `grant ${id} holds until ${new Date(expiresAt).toISOString()}\n` };
   const approved = kind === 'action' && isApproved(stored, detailOf(stored).requirements, service.policy);
   return approved ? { stdout: `request ${id} is approved; run the same command again\n` } : undefined;
 }
 
-async function awaitAnswer(query: Query<Caller>, id: string, seconds: number): Promise<Answer> {
-  const { agent, instance } = query.who;
-  for (const deadline = performance.now() + seconds * 1000; ;) {
-    const stored = await approvalsOf(query.service).store.get(id);
-    if (stored?.agent !== agent || stored.instance !== instance)
-      return { status: 1, stderr: `hopgate: you have no request ${id}\n` };
-    const outcome = outcomeOf(stored, query);
-    if (outcome) return outcome;
-    if (performance.now() >= deadline || query.cancelled.aborted) {
-      return {
-        status: EXIT.waiting,
-        stderr: `  try:      ${DOORS[query.door].queryPrefix} wait ${id}\nhopgate: waiting for approval (request ${id})\n`,
-      };
+function awaitAnswer(query: Query<Caller>, id: string, seconds: number): Promise<Answer> {
+  const { who, cancelled } = query;
+  const approvals = approvalsOf(query.service);
+  const deadline = performance.now() + seconds * 1000;
+  return approvals.watch.following(id, async (alarm) => {
+    while (!cancelled.aborted) {
+      const now = await approvals.now();
+      const stored = await approvalsOf(query.service).store.get(id);
+      if (stored?.agent !== who.agent || stored.instance !== who.instance)
+        return { status: 1, stderr: `hopgate: you have no request ${id}\n` };
+      const outcome = outcomeOf(stored, now, query);
+      if (outcome) return outcome;
+      const left = deadline - performance.now();
+      if (left <= 0) break;
+      await alarm.sleep(Math.min(left, stored.expiresAt - now), cancelled);
     }
-    await sleep(POLL_MS);
-  }
+    return {
+      status: EXIT.waiting,
+      stderr: `  try:      ${DOORS[query.door].queryPrefix} wait ${id}\nhopgate: waiting for approval (request ${id})\n`,
+    };
+  });
 }
 
 export const wait: Command<Caller> = {

@@ -9,11 +9,11 @@ import { lines } from './command.ts';
 
 const SUMMARY_LENGTH = 100;
 
-export function stateOf(stored: ApprovalRequest, policy: Policy): string {
+export function stateOf(stored: ApprovalRequest, policy: Policy, now: number): string {
   const { state, expiresAt, closedBy, reason } = stored;
   if (state !== 'open' && state !== 'granted')
     return [state, closedBy && `by ${closedBy}`, reason && `(${reason})`].filter(Boolean).join(' ');
-  if (expiresAt <= Date.now()) return 'expired';
+  if (expiresAt <= now) return 'expired';
   if (state === 'granted') return 'in force';
   return isApproved(stored, detailOf(stored).requirements, policy) ? 'approved, not yet used' : 'waiting';
 }
@@ -47,11 +47,16 @@ function* block(bytes: Buffer | undefined): Generator<string> {
 }
 
 /** The whole of a request. Nothing is left out, however long. */
-export function* showRequest(stored: ApprovalRequest, stdin: Buffer | undefined, policy: Policy): Generator<string> {
+export function* showRequest(
+  stored: ApprovalRequest,
+  stdin: Buffer | undefined,
+  policy: Policy,
+  now: number,
+): Generator<string> {
   const detail = detailOf(stored);
   const head = lines({
     [detail.kind === 'grant' ? 'GRANT' : 'request']: stored.id,
-    state: stateOf(stored, policy),
+    state: stateOf(stored, policy, now),
     agent: stored.agent,
     instance: stored.instance,
     operator: detail.operator,

@@ -265,7 +265,7 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     const [id = '', ...others] = await ids(store, 'open', NOW);
     expect(others).toEqual([]);
     expect(asked).toMatchObject(Array(20).fill({ request: { id } }));
-    expect(asked.filter((answer) => answer !== 'full' && answer.created)).toHaveLength(1);
+    expect(asked.filter((answer) => typeof answer === 'object' && answer.created)).toHaveLength(1);
     await race((racer, n) => racer.vote(id, `approver-${n}`, NOW));
     expect((await store.get(id))?.votes).toHaveLength(20);
     expect((await race((racer) => racer.change(id, SPEND, NOW))).filter(Boolean)).toHaveLength(1);
@@ -295,7 +295,7 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
   test('a write that fails halfway leaves nothing behind', async () => {
     const { where, store, other } = await fresh();
     await put(store, 'a');
-    await driverOf(where).read("INSERT INTO hopgate_inputs VALUES ('b', $1)", [INPUT]);
+    await driverOf(where).read("INSERT INTO hopgate_inputs (id, bytes) VALUES ('b', $1)", [INPUT]);
     expect(await unavailable(put(store, 'b'))).toMatch(/unique/i);
     await put(other, 'c');
     expect(await ids(store, 'open', NOW)).toEqual(['a', 'c']);

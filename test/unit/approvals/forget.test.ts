@@ -12,7 +12,10 @@ const mask = (detail: string): string => detail.replace(/secret\d*/g, 'M');
 async function stored(fixture: GateFixture, id = fixture.asked) {
   const request = await fixture.store.get(id);
   if (!request) throw new Error(`no request ${id}`);
-  return { ...request, shown: [...showRequest(request, await fixture.store.stdinOf(id), fixture.policy)].join('') };
+  return {
+    ...request,
+    shown: [...showRequest(request, await fixture.store.stdinOf(id), fixture.policy, Date.now())].join(''),
+  };
 }
 
 describe('a request that is final', () => {
@@ -93,7 +96,7 @@ test('no stale copy stays in a page that SQLite has rebalanced', async () => {
   await driver.write(async (query) => {
     for (let number = 0; number < 2000; number++) {
       const bytes = Buffer.from(`${'a'.repeat(below(600))}secret${number};${'b'.repeat(below(600))}`);
-      await query('INSERT INTO hopgate_inputs VALUES ($1, $2)', [`r${number}`, bytes]);
+      await query('INSERT INTO hopgate_inputs (id, bytes) VALUES ($1, $2)', [`r${number}`, bytes]);
       if (live.push(number) > 400)
         await query('DELETE FROM hopgate_inputs WHERE id = $1', [`r${live.splice(below(live.length), 1).join()}`]);
     }

@@ -7,40 +7,45 @@ export type Meanwhile = (pass: (ms: number) => void) => unknown;
 
 const MAX_SLEEPS = 500;
 
-/** Stops the date at this time, until the test ends. */
+/** Stops the date at this time until the test ends. The monotonic clock stops too, or the date would seem to go back. */
 export function setDate(time: number): void {
-  onTestFinished(() => void vi.useRealTimers());
+  if (!vi.getMockedSystemTime()) {
+    const stopped = vi.spyOn(performance, 'now').mockReturnValue(Math.ceil(performance.now()));
+    onTestFinished(() => {
+      stopped.mockRestore();
+      vi.useRealTimers();
+    });
+  }
   vi.setSystemTime(time);
 }
 
-/** Does the work with clocks that move only when it sleeps, and sleeps that take no time. */
+/** Does the work with clocks that move only when it sleeps, and sleeps that take no time. What happens meanwhile can end one. */
 export async function withoutWaiting<Result>(
   work: () => Promise<Result>,
   meanwhile?: Meanwhile,
 ): Promise<{ result: Result; sleptMs: number }> {
-  const [realSleep, realNow] = [timers.setTimeout, performance.now.bind(performance)];
-  const install = (setTimeout: unknown, now: () => number): void => {
+  const realSleep = timers.setTimeout;
+  const install = (setTimeout: unknown): void => {
     Object.assign(timers, { setTimeout });
-    Object.assign(performance, { now });
     syncBuiltinESMExports();
   };
-  const start = Math.ceil(realNow());
   let [sleptMs, sleeps] = [0, 0];
   const pass = (ms: number): void => {
     sleptMs += ms;
     vi.setSystemTime(Date.now() + ms);
+    vi.spyOn(performance, 'now').mockReturnValue(performance.now() + ms);
   };
-  const sleep = async (ms: number): Promise<void> => {
+  const sleep = async (ms: number, _: unknown, { signal }: { signal?: AbortSignal } = {}): Promise<void> => {
     if (++sleeps > MAX_SLEEPS) throw new Error('it would wait for ever');
-    pass(ms);
     await meanwhile?.(pass);
+    if (!signal?.aborted) pass(ms);
   };
   setDate(Date.now());
-  install(sleep, () => start + sleptMs);
+  install(sleep);
   try {
     return { result: await work(), sleptMs };
   } finally {
-    install(realSleep, realNow);
+    install(realSleep);
   }
 }
 

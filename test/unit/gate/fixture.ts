@@ -46,7 +46,8 @@ export class GateFixture implements GateContext {
   readonly store;
 
   /** The caller's side. */
-  stdin: Buffer | string | undefined = '';
+  #stdin: Buffer | string | undefined = '';
+  #endSilence: () => void = () => undefined;
   stderr = '';
   readonly leaving = new AbortController();
   /** How long the last request was held. */
@@ -67,8 +68,18 @@ export class GateFixture implements GateContext {
     onTestFinished(() => this.store.close());
   }
 
+  get stdin(): Buffer | string | undefined {
+    return this.#stdin;
+  }
+
+  set stdin(stdin) {
+    this.#stdin = stdin;
+    if (stdin !== undefined) this.#endSilence();
+  }
+
   reload(...policy: Parameters<typeof policyOf>): void {
     this.policy = policyOf(...policy);
+    this.approvals?.watch.wake();
   }
 
   /** By default `bot` asks the proxy for this command on `app`. An undefined `stdin` is open and silent. */
@@ -77,6 +88,7 @@ export class GateFixture implements GateContext {
       cancelled: this.leaving.signal,
       say: (text) => (this.stderr += text),
       input: () => (this.stdin === undefined ? 'silent' : this.stdin.length === 0 ? 'ended' : 'arrived'),
+      silenceEnded: new Promise((resolve) => (this.#endSilence = resolve)),
     };
     return {
       door: 'proxy',
@@ -101,7 +113,13 @@ export class GateFixture implements GateContext {
     meanwhile?: Meanwhile,
   ): Promise<Permit | Outcome> {
     const incoming = this.incoming(command, changes);
-    const { result, sleptMs } = await withoutWaiting(() => permitOrOutcome(incoming, this), meanwhile);
+    const { result, sleptMs } = await withoutWaiting(
+      () => permitOrOutcome(incoming, this),
+      async (pass) => {
+        await meanwhile?.(pass);
+        await this.approvals?.watch.check();
+      },
+    );
     this.heldMs = sleptMs;
     return result;
   }

@@ -16,7 +16,6 @@ test('a grant turns ask into allow any number of times, leaves stdin alone, and 
   for (const command of ['touch x', 'touch x', 'touch y']) {
     expect(await fixture.permit(command)).toMatchObject({
       grantId,
-      grantEnds: 1_800_000_600_000,
       approvedStdin: undefined,
     });
   }

@@ -34,7 +34,7 @@ test('input that begins within a second is waited for, and no longer', async () 
   const fixture = new GateFixture();
   fixture.stdin = undefined;
   await fixture.refusal('touch x', LOCALLY, () => (fixture.stdin = 'slow'));
-  expect([fixture.heldMs, String(await fixture.store.stdinOf(fixture.asked))]).toEqual([10, 'slow']);
+  expect([fixture.heldMs, String(await fixture.store.stdinOf(fixture.asked))]).toEqual([0, 'slow']);
 });
 
 test('an approval is not for other input', async () => {

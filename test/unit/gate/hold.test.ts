@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { POLL_MS } from '../../../src/approvals/approvals.ts';
 import { once, setDate, type Meanwhile } from './clock.ts';
 import { GateFixture } from './fixture.ts';
 import { APPROVERS, BOT, OTHER } from './policies.ts';
@@ -42,7 +41,7 @@ describe('an answer', () => {
     const fixture = new GateFixture({}, WAIT);
     await fixture.permit('touch x', {}, () => fixture.approve());
     const id = fixture.asked;
-    expect([fixture.heldMs, await stateOf(fixture)]).toEqual([POLL_MS, 'spent']);
+    expect([fixture.heldMs, await stateOf(fixture)]).toEqual([0, 'spent']);
     const reasons = [{ code: 'approved', message: `ana approved request ${id}` }, { code: 'command-ask' }];
     expect(fixture.records).toMatchObject([
       { decision: 'ask' },
@@ -114,7 +113,7 @@ describe('a request that ends while it is held', () => {
       'expires, though approved',
       (fixture) => async (pass) => {
         await fixture.approve();
-        pass(60_000 - POLL_MS);
+        pass(60_000);
       },
     ],
     ['is made void', (fixture) => () => fixture.store.change(fixture.asked, { from: 'open', to: 'void' }, Date.now())],
@@ -189,6 +188,12 @@ describe('the caller', () => {
     const fixture = new GateFixture({}, EXPIRING);
     beforeSpending(fixture, () => event(fixture));
     expect(await fixture.reason('touch x', {}, () => fixture.approve())).toMatchObject(reason);
+  });
+
+  test('who expires during the hold is refused at that moment', async () => {
+    setDate(Date.parse('2100-01-01') - 2000);
+    const fixture = new GateFixture({}, EXPIRING);
+    expect([await fixture.outcome('touch x'), fixture.heldMs]).toEqual(['77 agent-expired', 2000]);
   });
 
   test('who is revoked during the hold is refused', async () => {
