@@ -58,6 +58,9 @@ export interface EndRecord extends RequestEvent {
   readonly signal?: string;
   readonly durationMs: number;
   readonly clientGone?: true;
+  /** Present where the gateway stopped the command: whether it saw the command end, and if not, why. */
+  readonly stop?: 'confirmed' | 'unconfirmed';
+  readonly stopDetail?: string;
   /** The byte counts are present if hopgate relayed the streams. */
   readonly stdinBytes?: number;
   readonly stdoutBytes?: number;

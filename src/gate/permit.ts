@@ -39,6 +39,8 @@ export class Permit extends PermitTerms {
   readonly grantId: string | undefined;
   /** The file in which the output must be recorded. */
   readonly recording: string | undefined;
+  /** The command runs something on a further host. */
+  readonly hasHops: boolean;
   readonly #state: RequestState;
   /** The latest ruling under which the permit was found to hold. */
   #ruling: Ruling;
@@ -55,6 +57,8 @@ export class Permit extends PermitTerms {
     this.inputWaitMs = ruling.running?.inputWaitMs ?? 0;
     this.grantId = state.approvalRef?.grantId;
     this.recording = state.recording;
+    // In the bastion form the first hop is the gateway's own.
+    this.hasHops = ruling.verdict.hops.length > (plan.place.kind === 'remote' && plan.place.via ? 1 : 0);
     this.#state = state;
     this.#ruling = ruling;
     this.#gate = gate;

@@ -117,6 +117,8 @@ export async function endRecord(
     ...result.bytes,
     redactions: result.redactions,
     clientGone: result.clientGone ? true : undefined,
+    stop: result.stop?.kind,
+    stopDetail: result.stop?.kind === 'unconfirmed' ? result.stop.why : undefined,
     reasons: result.kind === 'failure' ? await maskedReasons([result.reason], state, gate) : undefined,
   };
 }

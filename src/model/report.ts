@@ -1,4 +1,5 @@
 import type { Reason } from './reasons.ts';
+import type { Failure } from './run-result.ts';
 import { visible } from './text.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -42,7 +43,11 @@ export function formatRefusal(verdict: Verdict, requestId: string): string {
 }
 
 /** For a request that was permitted, and then could not be carried out to its end. */
-export function formatFailure({ reason, started }: { reason: Reason; started: boolean }, requestId: string): string {
+export function formatFailure(
+  { reason, started, stop }: Pick<Failure, 'reason' | 'started' | 'stop'>,
+  requestId: string,
+): string {
+  const doubt = stop?.kind === 'unconfirmed' ? `hopgate: the command may still be running: ${field(stop.why)}\n` : '';
   const outcome = started ? 'the command may have run' : 'nothing ran';
-  return `${formatReasons([reason])}hopgate: failed, ${outcome} (request ${requestId})\n`;
+  return `${formatReasons([reason])}${doubt}hopgate: failed, ${outcome} (request ${requestId})\n`;
 }

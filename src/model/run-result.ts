@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import type { Reason } from './reasons.ts';
+import type { StopResult } from './stop.ts';
 
 export interface ByteCounts {
   readonly stdinBytes?: number;
@@ -15,6 +16,8 @@ export type RunResult = (
   | { readonly kind: 'failure'; readonly code: number; readonly reason: Reason; readonly started: boolean }
 ) & {
   readonly clientGone?: boolean;
+  /** Present where the gateway stopped a command that had started. */
+  readonly stop?: StopResult;
   readonly bytes?: ByteCounts;
   /** How many secrets became markers. Absent where the output was exact. */
   readonly redactions?: number;

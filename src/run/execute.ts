@@ -4,6 +4,7 @@ import { remoteLocationOf } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { RunResult } from '../model/run-result.ts';
+import { unconfirmed } from '../model/stop.ts';
 import { flushed } from '../model/streams.ts';
 import { messageOf } from '../model/text.ts';
 import type { Launch } from './launch.ts';
@@ -18,6 +19,13 @@ import { systemSshLaunch } from './system-ssh.ts';
 /** Carries out a permit on this process's own standard streams. Rejects only if the permit has been used. */
 export async function execute(permit: PermitTerms, client: Client): Promise<RunResult> {
   permit.start();
+  const result = await runPlan(permit, client);
+  const { place } = permit.plan;
+  if (!result.stop || place.kind === 'local') return result;
+  return { ...result, stop: unconfirmed(`the system's ssh was stopped, but can pass no signal to ${place.host}`) };
+}
+
+async function runPlan(permit: PermitTerms, client: Client): Promise<RunResult> {
   const { kind, place } = permit.plan;
   try {
     switch (kind) {

@@ -10,12 +10,44 @@ function attempt<T>(step: () => T): T | undefined {
   }
 }
 
+interface Standing {
+  readonly parent: number;
+  readonly group: number;
+  readonly session: number;
+}
+
+/** The ids of all processes other than this one and its parent. */
+function otherProcesses(): number[] {
+  const spared = [process.pid, process.ppid];
+  return (attempt(() => readdirSync('/proc')) ?? []).map(Number).filter((pid) => pid > 0 && !spared.includes(pid));
+}
+
 /** The live processes of a session, other than this one and its parent. `fromPid` saves reading those with lower ids. */
 export function sessionMembers(session: number, fromPid = 0): number[] {
-  const spared = [process.pid, process.ppid];
-  return (attempt(() => readdirSync('/proc')) ?? [])
-    .map(Number)
-    .filter((pid) => pid >= fromPid && !spared.includes(pid) && standingOf(pid)?.session === session);
+  return otherProcesses().filter((pid) => pid >= fromPid && standingOf(pid)?.session === session);
+}
+
+/**
+ * Returns a function that lists the live ones of `roots`, of their descendants, and of the sessions that any of these
+ * lead, parents first. It remembers them from call to call, since a process loses its parent when that one dies.
+ */
+export function followFamily(): (roots: readonly number[]) => number[] {
+  const known = new Set<number>();
+  return (roots) => {
+    for (const pid of roots) known.add(pid);
+    const live = new Set<number>();
+    const dependants = new Map<number, number[]>();
+    for (const pid of otherProcesses()) {
+      const standing = standingOf(pid);
+      if (!standing) continue;
+      live.add(pid);
+      for (const head of [standing.parent, standing.session])
+        if (!dependants.get(head)?.push(pid)) dependants.set(head, [pid]);
+    }
+    // A Set's loop also visits what is added meanwhile.
+    for (const pid of known) for (const dependant of dependants.get(pid) ?? []) known.add(dependant);
+    return [...known].filter((pid) => live.has(pid));
+  };
 }
 
 /**
@@ -33,11 +65,13 @@ export function ownSession(): number | undefined {
   return group === session && (session === process.pid || session === process.ppid) ? session : undefined;
 }
 
-function standingOf(pid: number): { group: number; session: number } | undefined {
+function standingOf(pid: number): Standing | undefined {
   const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
   // The name, in parentheses, may itself hold blanks and parentheses.
-  const [state, , group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return state === 'Z' || session === undefined ? undefined : { group: Number(group), session: Number(session) };
+  const [state, parent, group, session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return state === 'Z' || session === undefined
+    ? undefined
+    : { parent: Number(parent), group: Number(group), session: Number(session) };
 }
 
 /** Names the pipes, terminals or files behind descriptors of this process. */

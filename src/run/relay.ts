@@ -35,12 +35,7 @@ function feed(
   client: ProxyClient,
   program: RemoteProgram,
 ): Promise<Failure> {
-  return new Promise((resolve) => {
-    const refuse = (failure: Failure): void => {
-      resolve(failure);
-      program.channel.notify('signal', 'KILL');
-      program.stop();
-    };
+  return new Promise((refuse) => {
     const end = (): unknown => client.stdinIsWhole() && program.stdin.end();
     switch (stdin.kind) {
       case 'stream':
@@ -82,12 +77,10 @@ export async function relay(
   const refused = await checked?.readAhead(permit.inputWaitMs);
   if (refused) return refused;
   const terminal = needsTerminal(permit) ? (client.terminal ?? DUMB_TERMINAL) : undefined;
-  const program = await startRemote(permit, leaseSession, { terminal, cancelled: client.cancelled }).catch(
-    (error: unknown) => {
-      checked?.release();
-      throw error;
-    },
-  );
+  const program = await startRemote(permit, leaseSession, client, { terminal }).catch((error: unknown) => {
+    checked?.release();
+    throw error;
+  });
   client.attach(program.channel);
   const redacted = (client.redacted =
     permit.redaction && new RedactedOutput(permit.redaction, client.say.bind(client)));
@@ -95,11 +88,12 @@ export async function relay(
     const output = redacted?.of(program[stream]) ?? program[stream];
     return pass(client.onOutput ? watched(output, client.onOutput.bind(undefined, stream)) : output, client[stream]);
   });
-  const late = feed(stdin, checked, client, program);
+  const refusal = feed(stdin, checked, client, program);
   const ended = Promise.all(outputs).then(() => {
     // After the end of the output there would be no way to say that input came late.
     if (program.channel.sawEof && !program.channel.hasLeft && stdin.kind !== 'silent') client.outputEnded();
     return program.ended;
   });
-  return Promise.race([late, ended]);
+  const first = await Promise.race([refusal.then((failure) => ({ failure })), ended]);
+  return 'failure' in first ? { ...first.failure, stop: await program.kill() } : first;
 }

@@ -12,6 +12,7 @@ import type { Launch } from './launch.ts';
 import { localLaunch } from './local.ts';
 import { openScratchFile } from './scratch.ts';
 import type { Client } from './stdio-client.ts';
+import { stopLocal, STOPPED } from './stop-local.ts';
 import { failureInLog } from './system-ssh-log.ts';
 import { systemSshLaunch } from './system-ssh.ts';
 
@@ -20,7 +21,12 @@ const GRACE_MS = 2000;
 
 const ignore = (): void => undefined;
 
-async function startProcess({ program, argv0, args, env }: Launch): Promise<Program> {
+interface LocalProgram extends Program {
+  /** The id of the process, and of the session that it leads, until its streams have closed. */
+  pid(): number | undefined;
+}
+
+async function startProcess({ program, argv0, args, env }: Launch): Promise<LocalProgram> {
   // A process group of its own, since a shell may stand between us and the program, and rsync forks.
   const child = spawn(program, args, { argv0, env, detached: true });
   await once(child, 'spawn').catch((error: unknown) => {
@@ -46,10 +52,10 @@ async function startProcess({ program, argv0, args, env }: Launch): Promise<Prog
     signal('SIGTERM');
     setTimeout(signal, GRACE_MS, 'SIGKILL').unref();
   };
-  return { stdin, stdout, stderr, ended, stop };
+  return { stdin, stdout, stderr, ended, stop, pid: () => (open ? pid : undefined) };
 }
 
-async function startProgram(permit: PermitTerms, choice: ProgramChoice): Promise<Program> {
+async function startProgram(permit: PermitTerms, choice: ProgramChoice): Promise<LocalProgram> {
   const { place } = permit.plan;
   if (place.kind === 'local') return startProcess(localLaunch(permit, choice));
   const log = openScratchFile();
@@ -66,7 +72,7 @@ async function startProgram(permit: PermitTerms, choice: ProgramChoice): Promise
 export async function transferOnStdio(permit: PermitTerms, client: Client): Promise<RunResult> {
   const { stdin, stdout, stderr } = process;
   for (const stream of [stdin, stdout, stderr]) stream.on('error', ignore);
-  const programs: Program[] = [];
+  const programs: LocalProgram[] = [];
   const state = { clientGone: false };
   const hangUp = (): void => {
     state.clientGone = true;
@@ -74,16 +80,25 @@ export async function transferOnStdio(permit: PermitTerms, client: Client): Prom
     for (const program of programs) program.stop();
   };
   void client.gone.then(hangUp);
-  void client.stopped?.then(hangUp);
+  let stopping: Promise<RunResult> | undefined;
+  const stopped = client.stopped?.then(() => {
+    stopping = stopLocal(() => programs.flatMap((program) => program.pid() ?? [])).then((stop) => ({
+      ...STOPPED,
+      stop,
+    }));
+    hangUp();
+    return stopping;
+  });
   // Listening for SIGUSR1 also keeps Node from opening its debugger.
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM', 'SIGUSR1']) process.on(signal, hangUp);
 
-  const result = await runTransfer(permit, { stdin, stdout, stderr }, async (choice) => {
+  const transfer = runTransfer(permit, { stdin, stdout, stderr }, async (choice) => {
     const program = await startProgram(permit, choice);
     programs.push(program);
     if (state.clientGone) program.stop();
     return program;
   });
+  const result = await Promise.race([transfer, stopped ?? transfer]);
   stdin.destroy();
-  return { ...result, ...state };
+  return { ...(await (stopping ?? result)), ...state };
 }

@@ -1,11 +1,13 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync } from 'node:fs';
 import type { Failure, RunResult } from '../model/run-result.ts';
+import type { StopResult } from '../model/stop.ts';
 import type { Launch } from './launch.ts';
 import { holdsAny, laterMembers, openFiles, ownSession, sessionMembers, signalEach } from './processes.ts';
 import { openScratchFile } from './scratch.ts';
 import type { Client } from './stdio-client.ts';
 import type { StdioStreams } from './stdio-streams.ts';
+import { stopLocal, STOPPED } from './stop-local.ts';
 import { stdinIsTerminal } from './terminal.ts';
 
 /** Listening for SIGUSR1 also keeps Node from opening its debugger to a command that sends one. */
@@ -14,9 +16,8 @@ const PASSED_ON = ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALR
 /** A terminal sends these to the command itself. */
 const FROM_TERMINAL: readonly string[] = ['SIGINT', 'SIGQUIT'];
 
-/** Between SIGHUP and SIGKILL. */
+/** Between SIGHUP and SIGKILL, when the client has gone. */
 const GRACE_MS = 2000;
-const STOP_GRACE_MS = 400;
 const MAX_POLL_MS = 200;
 
 /** Runs one process, and returns when it has ended and nothing that it started still writes to its outputs. */
@@ -24,13 +25,23 @@ export async function supervise(launch: Launch, client: Client, streams: StdioSt
   const { stdin } = launch;
   // With a controlling terminal, a command could take from /dev/tty the input that its approval does not cover.
   const isBound = stdin.kind === 'silent' || stdin.kind === 'approved';
+  // Node opens process.stderr when any socket closes, which sets O_NONBLOCK and fails the command's writes to a slow
+  // client. Opened before, it has the flag cleared again when the command starts.
+  if (!client.hasTerminal) process.stderr.on('error', () => undefined);
   const job = new Job(launch, streams.fds, client.hasTerminal && !isBound);
   let refused: Failure | undefined;
-  void streams.connect().then((failure) => {
-    if (job.stop()) refused = failure;
-  });
-  void client.stopped?.then(() => {
-    job.stop();
+  const stopped = new Promise<RunResult>((resolve) => {
+    const stop = (failure?: Failure): void => {
+      if (job.stop()) refused ??= failure;
+      // A process that cannot be killed must not keep the client waiting.
+      void job.stopping?.then(({ kind }) => {
+        if (kind === 'unconfirmed') resolve(STOPPED);
+      });
+    };
+    void streams.connect().then(stop);
+    void client.stopped?.then(() => {
+      stop();
+    });
   });
   void client.inputEnded?.then(() => {
     job.endInput();
@@ -38,19 +49,21 @@ export async function supervise(launch: Launch, client: Client, streams: StdioSt
   void client.gone.then(() => {
     job.hangUp();
   });
-  const result = await job.ended();
-  await Promise.race([streams.drain(), client.gone, client.stopped ?? client.gone]);
-  return { ...(refused ?? { ...result, clientGone: job.hungUp }), redactions: streams.redacted?.count };
+  const result = await Promise.race([job.ended(), stopped]);
+  const stop = await job.stopping;
+  if (stop?.kind !== 'unconfirmed') await Promise.race([streams.drain(), client.gone, client.stopped ?? client.gone]);
+  return { ...(refused ?? { ...result, clientGone: job.hungUp }), stop, redactions: streams.redacted?.count };
 }
 
 /** A command and what it starts: one session, which a process can leave only on purpose, with setsid. */
 class Job {
+  /** Present once the job has been stopped. */
+  stopping: Promise<StopResult> | undefined;
   readonly #child: ChildProcess;
   readonly #hasTerminal: boolean;
   readonly #session: number | undefined;
   readonly #holdsOutput: (pid: number) => boolean;
   #killAt: number | undefined;
-  #stopping: Promise<void> | undefined;
   #over = false;
 
   constructor({ program, argv0, args, env, stdin }: Launch, fds: StdioStreams['fds'], hasTerminal: boolean) {
@@ -91,10 +104,8 @@ class Job {
   /** Unlike a hang-up, this also kills processes that have detached with nohup. False if the job was over. */
   stop(): boolean {
     if (this.#over) return false;
-    this.hangUp();
-    this.#stopping = new Promise((resolve) => setTimeout(resolve, STOP_GRACE_MS)).then(() => {
-      this.#send('SIGKILL');
-    });
+    this.#killAt ??= Date.now() + GRACE_MS;
+    this.stopping ??= stopLocal(() => this.#members());
     return true;
   }
 
@@ -127,7 +138,6 @@ class Job {
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
     this.#over = true;
-    await this.#stopping;
     return result;
   }
 

@@ -48,9 +48,7 @@ export class Upstream {
         case 'fetch':
           return await relay(permit, client, leaseSession);
         case 'transfer':
-          return await runTransfer(permit, client, (choice) =>
-            startRemote(permit, leaseSession, { choice, cancelled: client.cancelled }),
-          );
+          return await runTransfer(permit, client, (choice) => startRemote(permit, leaseSession, client, { choice }));
         case 'receive':
         case 'publish':
           throw new Error('a push is never relayed');

@@ -6,6 +6,8 @@ import type { Limits } from '../model/limits.ts';
 import type { Outcome } from '../model/outcome.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Failure, RunResult } from '../model/run-result.ts';
+import { unconfirmed, type StopResult } from '../model/stop.ts';
+import type { Stops } from './stops.ts';
 
 /** What a door tells the service about one of its sessions. */
 export interface SessionHooks {
@@ -13,8 +15,18 @@ export interface SessionHooks {
   activity(): number | undefined;
   /** For the end record, where the door has counted the bytes and the markers. */
   counts?(): Pick<RunResult, 'bytes' | 'redactions'>;
+  /**
+   * Called before `onStop` if the gateway stops a request that has its permit. It resolves within STOP_WAIT_MS, and
+   * returns undefined if no command has started.
+   */
+  stopCommand?(): Promise<StopResult> | undefined;
   /** Called once, when the request is stopped. */
   onStop(failure: Failure): void;
+}
+
+/** Ending an ssh client does not end the command that it started elsewhere. */
+function withHops({ hasHops }: Permit, stop: StopResult): StopResult {
+  return hasHops && stop.kind === 'confirmed' ? unconfirmed('no signal reaches what it ran on a further host') : stop;
 }
 
 /** One request that the service holds or runs, behind any door. The service can stop it at any point. */
@@ -27,6 +39,8 @@ export class ActiveRequest {
   readonly #session: SessionHooks;
   readonly #openedAt = performance.now();
   #lastActivity: { readonly at: number; readonly count?: number } = { at: this.#openedAt, count: 0 };
+  #stops: Stops | undefined;
+  #commandStopped: Promise<StopResult> | undefined;
   #resolveStopped: (failure: Failure) => void = () => undefined;
 
   constructor(session: SessionHooks) {
@@ -35,12 +49,15 @@ export class ActiveRequest {
   }
 
   /** Takes the request through the gate. A stop is recorded without waiting for `execute`, which may never return. */
-  handle(incoming: IncomingRequest, gate: GateContext, execute: Executor): Promise<Outcome> {
+  handle(incoming: IncomingRequest, gate: GateContext & { stops?: Stops }, execute: Executor): Promise<Outcome> {
+    this.#stops = gate.stops;
     return handleRequest({ ...incoming, stopped: () => this.failure }, gate, async (permit) => {
       this.permit = permit;
       try {
         const result = await Promise.race([this.stopped, execute(permit)]);
-        return { ...result, ...this.#session.counts?.() };
+        // An executor stops a command by itself if it refuses the command's input.
+        if (result.stop) this.#follow(permit, Promise.resolve(result.stop));
+        return { ...result, stop: await this.#commandStopped, ...this.#session.counts?.() };
       } finally {
         this.permit = undefined;
       }
@@ -52,6 +69,8 @@ export class ActiveRequest {
     if (this.failure) return;
     this.failure = { kind: 'failure', code, reason, started: this.permit?.started ?? false, clientGone };
     this.#resolveStopped(this.failure);
+    const stop = this.permit && !clientGone ? this.#session.stopCommand?.() : undefined;
+    if (this.permit && stop) this.#follow(this.permit, stop);
     this.#session.onStop(this.failure);
   }
 
@@ -66,5 +85,11 @@ export class ActiveRequest {
       stop(`the session has lasted ${sessionSeconds} seconds (limits.sessionSeconds)`);
     else if (now - this.#lastActivity.at > idleSeconds * 1000)
       stop(`no byte has moved for ${idleSeconds} seconds (limits.idleSeconds)`);
+  }
+
+  #follow(permit: Permit, stop: Promise<StopResult>): void {
+    if (this.#commandStopped) return;
+    this.#commandStopped = stop.then((result) => withHops(permit, result));
+    this.#stops?.follow(permit, this.#commandStopped);
   }
 }

@@ -56,8 +56,11 @@ async function take(
     revokedAt: now.toISOString(),
   });
   service.stopRevoked();
-  await within(waitMs, service.revocationKeeper.settle());
-  return [`Revoked ${nameOfScope(what)}.`, ...whatIsLeft(service, revocation)];
+  const [doubts] = await Promise.all([
+    service.stops.report(what, waitMs),
+    within(waitMs, service.revocationKeeper.settle()),
+  ]);
+  return [`Revoked ${nameOfScope(what)}.`, ...whatIsLeft(service, revocation), ...doubts];
 }
 
 /** A grant that something runs under is known without the database. `late` if the database cannot say. */

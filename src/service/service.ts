@@ -29,6 +29,7 @@ import { RecentRefusals } from './refusals.ts';
 import { recheckRequests } from './reload.ts';
 import { RevocationKeeper } from './revocation-keeper.ts';
 import { loadSettings, type Settings } from './settings.ts';
+import { Stops } from './stops.ts';
 import { Shed } from './shed.ts';
 import { Scheduler } from './tasks/scheduler.ts';
 import { judgingThreads } from './tasks/thread.ts';
@@ -45,6 +46,7 @@ function sayDebug(text: string): void {
 /** What the connections of one `hopgate serve` share. */
 export class Service implements GateContext {
   readonly refusals = new RecentRefusals();
+  readonly stops = new Stops();
   readonly connections = new Set<ClientConnection>();
   /** The open sessions of each agent and approver. */
   readonly sessions = new Tally();

@@ -9,6 +9,7 @@ export const MAX_DATA = 32 * 1024;
 /** The window bounds what a channel buffers. It starts small, and doubles while its reader keeps up. */
 export const FIRST_WINDOW = 64 * 1024;
 const MAX_WINDOW = 2 * 1024 * 1024;
+const DISCARD_WINDOW = 512 * 1024;
 /** The bytes by which the windows of all channels in this process may still grow, in total. */
 let growthLeft = 128 * 1024 * 1024;
 
@@ -66,6 +67,7 @@ export class Channel {
   #taken = 0;
   #peerClosed = false;
   #closed = false;
+  #discarding = false;
 
   /** `released` is called once both sides have closed the channel. */
   constructor(sink: ChannelSink, peer: Peer, released: () => void) {
@@ -96,7 +98,7 @@ export class Channel {
 
   /** Sends EOF. Call it only once both outputs have finished, or the EOF overtakes their data. */
   eof(): void {
-    if (!this.sentEof) this.#send(MSG.eof);
+    if (!this.sentEof && !this.#discarding) this.#send(MSG.eof);
     this.sentEof = true;
   }
 
@@ -110,6 +112,20 @@ export class Channel {
     this.#closed = true;
     this.flush();
     this.#release();
+  }
+
+  /**
+   * From now on no data and no EOF is sent, and incoming data is dropped. Each call lets the peer send enough to empty
+   * its buffers, which it must do before it can close the channel.
+   */
+  discardStreams(): void {
+    this.#discarding = true;
+    this.flush();
+    this.input.finish();
+    this.errorInput.finish();
+    if (this.#peerClosed) return;
+    this.#mayRead += DISCARD_WINDOW;
+    this.#send(MSG.windowAdjust, DISCARD_WINDOW);
   }
 
   /** Called when the connection is lost. */
@@ -157,7 +173,7 @@ export class Channel {
   /** Sends waiting output as far as the window and the connection allow. One queue keeps the two outputs in order. */
   flush(): void {
     for (let next = this.#queue[0]; next; next = this.#queue[0]) {
-      const dropped = this.#closed || this.#peerClosed || this.sentEof;
+      const dropped = this.#closed || this.#peerClosed || this.sentEof || this.#discarding;
       if (!dropped && next.bytes.length > 0) {
         if (this.#mayWrite === 0) return;
         if (this.#sink.congested) {

@@ -127,7 +127,15 @@ async function tables(exchange: Exchange): Promise<Markup> {
     time(each.at),
     button(session, '/lift', 'Lift', each),
   ]);
-  return html`${table('Live at this gateway', 'No agent is connected.', ['Agent', 'Operator', 'Connections', 'Doing', 'Action'], connected(exchange))}
+  const doubtful = service.stops.doubtful.map((stop) => [
+    nameOfScope(stop),
+    stop.target,
+    stop.requestId,
+    time(stop.at),
+    stop.why,
+  ]);
+  return html`${doubtful.length > 0 && table('Stopped, but may still be running', '', ['Agent', 'Host', 'Request', 'Stopped (UTC)', 'Why'], doubtful)}
+  ${table('Live at this gateway', 'No agent is connected.', ['Agent', 'Operator', 'Connections', 'Doing', 'Action'], connected(exchange))}
   ${grants}
   ${table('Revoked', revocations.admitsAgents ? 'Nobody.' : 'Not known yet, so no agent is admitted.', ['Agent', 'By', 'Since (UTC)', 'Action'], revoked)}`;
 }

@@ -3,6 +3,7 @@ import { handleRequest } from '../../gate/gate.ts';
 import { OWN_NAME } from '../../model/queries.ts';
 import type { Reason } from '../../model/reasons.ts';
 import type { Caller, Destination } from '../../model/request.ts';
+import { STOP_WAIT_MS } from '../../model/stop.ts';
 import { visible } from '../../model/text.ts';
 import { addressOf, resolve } from '../../policy/accounts.ts';
 import type { ActiveRequest } from '../../service/active-request.ts';
@@ -107,9 +108,11 @@ export class Client implements ClientConnection, SessionOwner {
   }
 
   close(why: string): void {
+    // A session that is being stopped has yet to tell its client how that went.
+    const delay = CLOSE_GRACE_MS + (this.#connection.size > 0 ? STOP_WAIT_MS : 0);
     setTimeout(() => {
       this.#connection.transport.close(why);
-    }, CLOSE_GRACE_MS);
+    }, delay);
   }
 
   checkTimeouts(now: number): void {

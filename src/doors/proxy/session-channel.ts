@@ -3,6 +3,7 @@ import type { IncomingRequest, Waiting } from '../../gate/incoming-request.ts';
 import type { Reply } from '../../model/outcome.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { exitCodeOf, type ByteCounts } from '../../model/run-result.ts';
+import { worstOf, type StopResult } from '../../model/stop.ts';
 import { flushed, InputBuffer } from '../../model/streams.ts';
 import type { ProxyClient, Terminal } from '../../run/proxy-client.ts';
 import { isClientVariable, isHarmlessVariable } from '../../shell/environment.ts';
@@ -33,6 +34,7 @@ export class SessionChannel implements ProxyClient, Waiting {
   readonly stdout: Writable;
   readonly stderr: Writable;
   readonly env: Record<string, string> = {};
+  readonly stoppers: ProxyClient['stoppers'] = new Set();
   terminal: Terminal | undefined;
   onOutput: ProxyClient['onOutput'];
   redacted: ProxyClient['redacted'];
@@ -58,6 +60,8 @@ export class SessionChannel implements ProxyClient, Waiting {
     this.action = new Promise((resolve) => (this.#start = resolve));
     channel.onRequest = (name, body) => this.#request(name, body);
     void channel.left.then((how) => {
+      // The upstream channel must stay open for SIGKILL.
+      if (this.cancelled.aborted) return;
       // OpenSSH closes a channel once both its directions have ended, and still waits for the exit status.
       // Its input may not all have reached the command yet.
       if (how === 'closed' && this.#upstream && channel.sawEof && channel.sentEof) return;
@@ -77,6 +81,11 @@ export class SessionChannel implements ProxyClient, Waiting {
   get bytes(): Required<ByteCounts> {
     const { input, written } = this.#channel;
     return { stdinBytes: input.total, stdoutBytes: written.stdout, stderrBytes: written.stderr };
+  }
+
+  /** Stops the session's programs. Returns undefined if none has started. */
+  stopPrograms(): Promise<StopResult> | undefined {
+    return this.stoppers.size > 0 ? Promise.all([...this.stoppers].map((stop) => stop())).then(worstOf) : undefined;
   }
 
   cancel(): void {
@@ -151,7 +160,7 @@ export class SessionChannel implements ProxyClient, Waiting {
 
   #pass(name: string, ...values: readonly (string | number)[]): boolean {
     const send = (upstream: Channel): void => {
-      upstream.notify(name, ...values);
+      if (!this.cancelled.aborted) upstream.notify(name, ...values);
     };
     if (this.#upstream) send(this.#upstream);
     else this.#early.set(name, send);

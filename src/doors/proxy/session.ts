@@ -46,6 +46,7 @@ export class Session {
     this.request = new ActiveRequest({
       activity: () => Object.values(this.#channel.bytes).reduce((sum, count) => sum + count),
       counts: () => ({ bytes: this.#channel.bytes, redactions: this.#channel.redacted?.count }),
+      stopCommand: () => this.#channel.stopPrograms(),
       onStop: () => {
         this.#channel.cancel();
       },

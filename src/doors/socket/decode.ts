@@ -26,6 +26,12 @@ const reason = z.strictObject({
 const ANY_RESULT = {
   clientGone: z.optional(flag),
   redactions: size,
+  stop: z.optional(
+    z.union([
+      z.strictObject({ kind: z.literal('confirmed') }),
+      z.strictObject({ kind: z.literal('unconfirmed'), why: text.check(z.maxLength(512)) }),
+    ]),
+  ),
   bytes: z.optional(z.strictObject({ stdinBytes: size, stdoutBytes: size, stderrBytes: size })),
 };
 

@@ -37,7 +37,7 @@ export type FromWrapper =
   | { readonly type: 'note'; readonly operation: FileOperation }
   | { readonly type: 'end'; readonly ending: RunResult };
 
-/** The service's last message, in place of a permit or to stop the command. */
+/** The service's last message, in place of a permit or after `stop`. */
 export interface Exit {
   readonly type: 'exit';
   readonly status: number;
@@ -52,6 +52,8 @@ export type FromService =
   | { readonly type: 'watch' }
   | { readonly type: 'read'; readonly limit: number }
   | { readonly type: 'permit'; readonly text: string }
+  /** The wrapper stops the command, and sends `end`. */
+  | { readonly type: 'stop' }
   /** Answers `note` and `end`. */
   | { readonly type: 'recorded'; readonly failure?: Reason }
   | Exit;

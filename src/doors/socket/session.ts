@@ -11,6 +11,7 @@ import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
 import { exitCodeOf, type RunResult } from '../../model/run-result.ts';
+import { CONFIRMED, STOP_WAIT_MS, unconfirmed, type StopResult } from '../../model/stop.ts';
 import { messageOf } from '../../model/text.ts';
 import { keyFilesOf } from '../../run/credentials.ts';
 import { ActiveRequest } from '../../service/active-request.ts';
@@ -29,6 +30,16 @@ const CLOSE_GRACE_MS = 2000;
 /** A wrapper that waits is sent an empty `say` this often, so that it can tell a hold from a frozen service. */
 const HEARTBEAT_MS = 5000;
 
+const NO_REPORT = unconfirmed('hopgate force has not reported its end');
+
+/** What a wrapper's report says of a stop. The command may have ended, or been lost, before the stop arrived. */
+function stopResultOf(ending: RunResult): StopResult {
+  if (ending.stop) return ending.stop;
+  return ending.kind === 'failure' && ending.started && ending.code === EXIT.unreachable
+    ? unconfirmed('the connection to its target was lost')
+    : CONFIRMED;
+}
+
 /** One wrapper's connection to the service, which carries one request. */
 export class SocketSession implements ClientConnection {
   caller: Caller | undefined;
@@ -46,6 +57,8 @@ export class SocketSession implements ClientConnection {
   /** `reported` follows the wrapper's report of how the command ended. */
   #phase: 'opening' | 'at-gate' | 'reported' | 'closed' = 'opening';
   #report: (result: RunResult) => void = () => undefined;
+  /** Present from `stop` until the wrapper has answered it. */
+  #confirm: ((result: StopResult) => void) | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #release: (() => void) | undefined;
 
@@ -58,6 +71,7 @@ export class SocketSession implements ClientConnection {
     this.#request = new ActiveRequest({
       // The bytes of a running command do not pass through the service.
       activity: () => (this.#request.permit ? undefined : this.#messageCount),
+      stopCommand: () => this.#stopCommand(),
       onStop: ({ code, reason }) => {
         this.#cancel.abort();
         // Otherwise the gate has the request, and the session ends when the gate has recorded that.
@@ -67,16 +81,18 @@ export class SocketSession implements ClientConnection {
     const lines = new Lines(MAX_MESSAGE_BYTES);
     socket.on('data', (chunk: Buffer) => {
       try {
-        if (this.#isOpen()) for (const line of lines.take(chunk)) if (this.#isOpen()) this.#receive(decode(line));
+        if (this.#listens()) for (const line of lines.take(chunk)) if (this.#listens()) this.#receive(decode(line));
       } catch (error) {
         const message = `the service cannot follow the wrapper: ${messageOf(error)}`;
         this.#stop({ code: 'internal-error', message }, EXIT.denied);
+        this.#confirm?.(NO_REPORT);
       }
     });
     const left = (): void => {
       const running = this.#request.permit !== undefined;
       const message = running ? 'the wrapper went away without saying how the command ended' : 'the client left';
       this.#stop({ code: 'session-ended', message }, EXIT.unreachable);
+      this.#confirm?.(NO_REPORT);
     };
     socket.once('end', left).once('close', left);
     // Each socket is one source, so that one account cannot push out another's connections.
@@ -126,6 +142,22 @@ export class SocketSession implements ClientConnection {
     return (this.#phase === 'opening' || this.#phase === 'at-gate') && !this.#request.failure;
   }
 
+  #listens(): boolean {
+    return this.#isOpen() || this.#confirm !== undefined;
+  }
+
+  #stopCommand(): Promise<StopResult> | undefined {
+    if (this.#phase !== 'at-gate') return undefined;
+    this.#send({ type: 'stop' });
+    return new Promise((resolve) => {
+      const confirm = (this.#confirm = (result: StopResult): void => {
+        this.#confirm = undefined;
+        resolve(result);
+      });
+      setTimeout(confirm, STOP_WAIT_MS, NO_REPORT);
+    });
+  }
+
   #stop(reason: Reason, code: number): void {
     if (this.#isOpen()) this.#request.stop(reason, code);
   }
@@ -142,7 +174,7 @@ export class SocketSession implements ClientConnection {
 
   /** Throws if the message is out of turn. */
   #receive(message: FromWrapper): void {
-    const { permit } = this.#request;
+    const { permit, failure } = this.#request;
     this.#messageCount++;
     switch (message.type) {
       case 'arrive':
@@ -157,10 +189,14 @@ export class SocketSession implements ClientConnection {
         // A wrapper waits for each answer, so answers pile up only for one that does not read.
         if (permit?.plan.kind !== 'transfer' || this.#socket.writableNeedDrain)
           throw new Error('a file record came out of turn');
-        this.#send({ type: 'recorded', failure: permit.recordFileOperation(message.operation) });
+        this.#send({ type: 'recorded', failure: failure?.reason ?? permit.recordFileOperation(message.operation) });
         return;
       case 'end':
         if (!permit) throw new Error('an end came with nothing running');
+        if (this.#confirm) {
+          this.#confirm(stopResultOf(message.ending));
+          return;
+        }
         this.#phase = 'reported';
         this.#report(message.ending);
         return;

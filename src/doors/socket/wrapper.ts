@@ -26,6 +26,13 @@ function executor(): Promise<typeof import('../../run/execute.ts')> {
   return import('../../run/execute.ts');
 }
 
+const NOT_STARTED: RunResult = {
+  kind: 'failure',
+  code: EXIT.denied,
+  reason: { code: 'session-ended', message: 'the session was over before the command could start' },
+  started: false,
+};
+
 class Wrapper {
   readonly #serviceClient: ServiceClient;
   readonly #agent: string | undefined;
@@ -34,6 +41,8 @@ class Wrapper {
   #permit: PermitTerms | undefined;
   /** How the session ends, where that is not up to the command. */
   #exit: Exit | undefined;
+  #loss: Reason | undefined;
+  #isStopped = false;
   #inputCameLate = false;
   /** Called when there is a permit, and when there is cause to stop. */
   #wake: () => void = () => undefined;
@@ -61,17 +70,21 @@ class Wrapper {
   async serve(): Promise<number> {
     await new Promise<void>((resolve) => (this.#wake = resolve));
     const permit = this.#permit;
-    const ending = permit && !this.#exit ? await this.#run(permit) : undefined;
-    const exit = this.#exit;
-    const unrecorded = ending && !exit ? await this.#serviceClient.finish(ending) : undefined;
-    if (permit && ending && !exit)
-      return conclude({ kind: 'ended', requestId: permit.request.id, result: ending, unrecorded });
+    const result = permit && !this.#exit ? await this.#run(permit) : undefined;
+    const wasCutOff = this.#exit !== undefined;
+    const unrecorded = result && !wasCutOff ? await this.#serviceClient.finish(result) : undefined;
+    const loss = this.#loss;
+    // A service that is lost after the command's own end changes nothing of that end.
+    if (permit && result && !wasCutOff && (loss ? !this.#isStopped : !this.#exit))
+      return conclude({ kind: 'ended', requestId: permit.request.id, result, unrecorded });
+    const exit = loss ? this.#exitAfterLoss(loss, result) : this.#exit;
     await writeStdout(exit?.stdout ?? '');
     await writeStderr(exit?.stderr ?? '');
     return exit?.status ?? EXIT.unreachable;
   }
 
   async #run(permit: PermitTerms): Promise<RunResult> {
+    if (this.#isStopped) return NOT_STARTED;
     const late = { kind: 'failure', code: EXIT.denied, reason: LATE_INPUT } as const;
     const silent = stdinOf(permit).kind === 'silent' ? this.#input : undefined;
     if (silent?.hasBegun) return { ...late, started: false };
@@ -82,7 +95,7 @@ class Wrapper {
     });
     const { execute } = await executor();
     const ending = await execute(permit, { ...this.#client, stopped, inputEnded: silent?.ended });
-    return this.#inputCameLate ? { ...late, started: true } : ending;
+    return this.#inputCameLate ? { ...late, started: true, stop: ending.stop } : ending;
   }
 
   #receive(message: Parameters<ServiceEvents['message']>[0]): void {
@@ -103,6 +116,10 @@ class Wrapper {
       case 'read':
         this.#watch().send(message.limit);
         return;
+      case 'stop':
+        this.#isStopped = true;
+        this.#wake();
+        return;
       case 'exit':
         this.#end(message);
         return;
@@ -119,10 +136,15 @@ class Wrapper {
 
   /** Without the service nothing could revoke a command or record its end, so the command ends too. */
   #lose(reason: Reason): void {
+    this.#loss = reason;
+    this.#end({ type: 'exit', status: EXIT.unreachable });
+  }
+
+  #exitAfterLoss(reason: Reason, result: RunResult | undefined): Exit {
     const stderr = this.#permit
-      ? formatFailure({ reason, started: true }, this.#permit.request.id)
+      ? formatFailure({ reason, started: true, stop: result?.stop }, this.#permit.request.id)
       : `${formatReasons([reason])}hopgate: failed, nothing ran\n`;
-    this.#end({ type: 'exit', status: EXIT.unreachable, stderr });
+    return { type: 'exit', status: EXIT.unreachable, stderr };
   }
 
   #end(exit: Exit): void {
