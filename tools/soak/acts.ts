@@ -1,4 +1,4 @@
-// What clients do in a round. An act throws if its client sees anything but what it should.
+// What the proxy's clients do in a round. An act throws if its client sees anything but what it should.
 import { equal, match, ok } from 'node:assert/strict';
 import { randomInt } from 'node:crypto';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
@@ -20,7 +20,7 @@ export function exited({ status, stderr }: Result, exitCode: number): Seen {
   return { decision: 'allow', exitCode };
 }
 
-function refused({ status, stderr }: Result, code: string, expected: number = EXIT.denied): Seen {
+export function refused({ status, stderr }: Result, code: string, expected: number = EXIT.denied): Seen {
   ok(status === expected && stderr.includes(code), `exited ${status}, not ${expected} for ${code}: ${stderr}`);
   return { decision: 'deny' };
 }
@@ -30,7 +30,7 @@ export async function started(running: Running): Promise<Running> {
   return running;
 }
 
-async function kill({ child, result }: Running): Promise<void> {
+export async function kill({ child, result }: Running): Promise<void> {
   child.kill('SIGKILL');
   await result;
 }
@@ -56,8 +56,12 @@ function startPush({ repo: { work, git, env } }: SoakFixture, ref: string): Runn
 }
 
 /** Starts a command that needs approval, and waits until it is held. */
-async function held(fixture: SoakFixture, mark: string): Promise<{ running: Running; id: string }> {
-  const running = fixture.clients.app.start(marked(fixture, mark, 'id'));
+export async function held(
+  fixture: SoakFixture,
+  mark: string,
+  begin: (command: string) => Running = fixture.clients.app.start,
+): Promise<{ running: Running; id: string }> {
+  const running = begin(marked(fixture, mark, 'id'));
   let said = '';
   running.child.stderr.on('data', (chunk: Buffer) => (said += String(chunk)));
   running.child.stdin.end();

@@ -16,6 +16,8 @@ export interface Sent {
 export interface Sample extends Holdings, Memory {
   /** Live memory while a client was not reading. */
   readonly liveInStall: number;
+  /** The records in the service's log. */
+  readonly records: number;
 }
 
 export const MIB = 1024 * 1024;
@@ -27,10 +29,22 @@ const ALLOWED_GROWTH = { descriptors: 2, live: 1.5 * MIB, resident: 32 * MIB, in
 const COMPILING = { rounds: 5, bytes: 2 * MIB };
 /** Those that the busiest moment needed stay for ten seconds, and two for each target stay longer. */
 const MAX_TARGET_CONNECTIONS = 8;
+/** The size of the service's pool. */
+const MAX_DATABASE_CONNECTIONS = 10;
+/** The console keeps this much of each record in memory. */
+const INDEX_BYTES = 56;
 
 /** What is still there of work that has ended. The one client is the soak's lasting connection. */
 export function leftovers(holdings: Holdings): string[] {
-  const most = { sessions: 0, clients: 1, children: 0, scratchFolders: 0, targetConnections: MAX_TARGET_CONNECTIONS };
+  const most = {
+    sessions: 0,
+    clients: 1,
+    children: 0,
+    forceProcesses: 0,
+    scratchFolders: 0,
+    targetConnections: MAX_TARGET_CONNECTIONS,
+    databaseConnections: MAX_DATABASE_CONNECTIONS,
+  };
   return (Object.keys(most) as (keyof typeof most)[])
     .filter((name) => !(holdings[name] <= most[name]))
     .map((name) => `${name}: ${holdings[name]} at rest, where ${most[name]} is the most`);
@@ -46,13 +60,14 @@ export function growthOf(samples: readonly Sample[], name: keyof Sample): number
 export function resourceFaults(samples: readonly Sample[]): string[] {
   if (samples.length < 3) return ['three rounds are needed to tell growth'];
   const compiling = samples.length < 3 * COMPILING.rounds ? COMPILING.bytes : 0;
+  const index = INDEX_BYTES * growthOf(samples, 'records');
   const descriptors = growthOf(samples, 'descriptors');
   const stall = Math.max(...samples.map(({ live, liveInStall }) => liveInStall - live));
   return [
     ...new Set(samples.flatMap(leftovers)),
     ...(descriptors > ALLOWED_GROWTH.descriptors ? [`descriptors grew by ${descriptors}`] : []),
     ...(['live', 'resident'] as const)
-      .filter((name) => growthOf(samples, name) > ALLOWED_GROWTH[name] + compiling)
+      .filter((name) => growthOf(samples, name) > ALLOWED_GROWTH[name] + compiling + index)
       .map((name) => `${name} memory grew by ${mib(growthOf(samples, name))}`),
     ...(stall > ALLOWED_GROWTH.inStall ? [`a stalled reader cost ${mib(stall)}`] : []),
   ];
@@ -99,4 +114,13 @@ export function recordFaults(sent: readonly Sent[], log: readonly Entry[], ran: 
     ...orderFaults(requests),
     ...sent.flatMap((each) => [faultOf(each)].flatMap((fault) => (fault ? `${each.mark} ${fault}` : []))),
   ];
+}
+
+/** A sink must get every line of the log and nothing else, in order but for repeats. */
+export function sinkFaults(log: readonly string[], received: readonly string[]): string[] {
+  const arrived = [...new Set(received)];
+  const at = log.findIndex((line, number) => line !== arrived[number]);
+  if (at < 0 && arrived.length === log.length) return [];
+  const where = at < 0 ? 'after the last' : `at record ${at + 1}`;
+  return [`the sink got ${arrived.length} records of the log's ${log.length}, and differs ${where}`];
 }

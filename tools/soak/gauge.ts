@@ -6,15 +6,19 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { waitUntil } from '../../test/support/process.ts';
 import type { Proxy } from '../../test/support/proxy.ts';
+import type { Sshd } from '../../test/support/sshd.ts';
 
 /** What the service holds when no request is under way. */
 export interface Holdings {
-  /** All but the connections to targets, whose number follows the load. */
+  /** All but the connections to targets and to the database, whose number follows the load. */
   readonly descriptors: number;
   readonly targetConnections: number;
+  readonly databaseConnections: number;
   readonly sessions: number;
   readonly clients: number;
   readonly children: number;
+  /** Processes under the two sshds that run `force`. */
+  readonly forceProcesses: number;
   readonly scratchFolders: number;
 }
 
@@ -26,7 +30,7 @@ export interface Memory {
 }
 
 /** Resident size mostly shows when V8 last collected, so the service is started with a way to ask for a collection. */
-const PROBE = `process.on('SIGUSR2', () => {
+const PROBE = `process.on('SIGURG', () => {
   gc();
   setTimeout(() => {
     gc();
@@ -47,7 +51,7 @@ export async function startWatched(proxy: Proxy): Promise<void> {
 export async function memoryOf(proxy: Proxy): Promise<Memory> {
   const from = proxy.stderr.length;
   const answer = (): string | undefined => /^memory (.*)\n/m.exec(proxy.stderr.slice(from))?.[1];
-  proxy.process.child.kill('SIGUSR2');
+  proxy.process.child.kill('SIGURG');
   await waitUntil('the service tells its memory', () => answer() !== undefined);
   return JSON.parse(answer() ?? '') as Memory;
 }
@@ -76,30 +80,39 @@ function socketsTo(pid: number, ports: readonly number[]): string[] {
     .map((columns) => `socket:[${columns[9]}]`);
 }
 
-export async function holdingsOf(proxy: Proxy, targetPorts: readonly number[]): Promise<Holdings> {
+/** The servers around the service. */
+export interface Peers {
+  readonly targets: readonly Sshd[];
+  readonly forced: readonly Sshd[];
+  readonly databasePort: number;
+}
+
+export async function holdingsOf(proxy: Proxy, { targets, forced, databasePort }: Peers): Promise<Holdings> {
   const { pid } = proxy;
   const url = /metrics at (\S+)/.exec(proxy.stderr)?.[1] ?? '';
   const [response] = (await once(get(url, { agent: false }), 'response')) as [IncomingMessage];
   const metrics = await text(response);
   const gauge = (name: string): number => Number(new RegExp(`^hopgate_${name} (\\d+)`, 'm').exec(metrics)?.[1]);
 
-  // The sink, and the request above, each have a descriptor open for a moment.
-  const looks: { all: number; toTargets: number }[] = [];
+  // The sinks, and the request above, each have a descriptor open for a moment.
+  const looks: { all: number; toTargets: number; toDatabase: number }[] = [];
   while (looks.length < 5) {
     await sleep(50);
     const open = readdirSync(`/proc/${pid}/fd`).flatMap(
       (fd) => unlessGone(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? [],
     );
-    const toTargets = socketsTo(pid, targetPorts).filter((socket) => open.includes(socket)).length;
-    looks.push({ all: open.length, toTargets });
+    const to = (ports: number[]): number => socketsTo(pid, ports).filter((socket) => open.includes(socket)).length;
+    looks.push({ all: open.length, toTargets: to(targets.map(({ port }) => port)), toDatabase: to([databasePort]) });
   }
   const mirrors = join(proxy.folder, 'state', 'git');
   return {
-    descriptors: Math.min(...looks.map(({ all, toTargets }) => all - toTargets)),
+    descriptors: Math.min(...looks.map(({ all, toTargets, toDatabase }) => all - toTargets - toDatabase)),
     targetConnections: Math.min(...looks.map(({ toTargets }) => toTargets)),
+    databaseConnections: Math.min(...looks.map(({ toDatabase }) => toDatabase)),
     sessions: gauge('sessions'),
     clients: gauge('connections'),
     children: descendantsOf(pid).length,
+    forceProcesses: forced.flatMap((sshd) => descendantsOf(sshd.pid ?? NaN)).length,
     scratchFolders: existsSync(mirrors) ? readdirSync(mirrors).filter((name) => name.startsWith('push-')).length : 0,
   };
 }

@@ -7,17 +7,28 @@ import { messageOf } from '../../src/model/text.ts';
 import { readSettings } from '../../test/fuzz/settings.ts';
 import setUpEnvironment from '../../test/support/setup-environment.ts';
 import setUpOpenssh from '../../test/support/setup-openssh.ts';
-import { runHopgate } from '../../test/support/process.ts';
+import { runHopgate, waitUntil } from '../../test/support/process.ts';
 import { ACTS, multiplexed } from './acts.ts';
-import { growthOf, leftovers, mib, recordFaults, resourceFaults, type Sample, type Sent } from './checks.ts';
+import {
+  growthOf,
+  leftovers,
+  mib,
+  recordFaults,
+  resourceFaults,
+  sinkFaults,
+  type Sample,
+  type Sent,
+} from './checks.ts';
+import { CONSOLE_ACTS } from './console-acts.ts';
+import { FORCE_ACTS } from './force-acts.ts';
 import { holdingsOf, memoryOf, type Holdings } from './gauge.ts';
 import { startFixture } from './fixture.ts';
-import { reload, restartTarget, stalledDuring, type Attempt } from './troubles.ts';
+import { databaseOutage, reload, restartTarget, sinkOutage, stalledDuring, type Attempt } from './troubles.ts';
 
 const CLIENTS_AT_ONCE = 4;
 const MULTIPLEXED = { count: 300, atOnce: 8 };
-/** A reload replaces the pool, and in every round would hide what gathers there. */
-const ROUNDS_PER_RELOAD = 3;
+/** A reload or an outage replaces connections, and in every round would hide what gathers there. So they take turns. */
+const TURNS = ['sink outage', 'reload', 'database outage'] as const;
 const SETTLE_MS = 20_000;
 /** No client waits for ever, but a channel of the lasting connection could. */
 const OVERTIME_MS = 10 * 60_000;
@@ -27,7 +38,7 @@ const { seconds } = readSettings({ seconds: 300 }).numbers;
 process.once('exit', setUpEnvironment());
 setUpOpenssh();
 const fixture = await startFixture();
-const { proxy } = fixture;
+const { proxy, postgres, receiver, servers } = fixture;
 const [sent, samples, faults] = [[] as Sent[], [] as Sample[], [] as string[]];
 let marks = 0;
 
@@ -47,32 +58,48 @@ async function inLanes(lanes: number, jobs: (() => Promise<void>)[]): Promise<vo
   await Promise.all(Array.from({ length: lanes }, lane));
 }
 
+const linesOf = (file: string): string[] => readFileSync(file, 'utf8').split('\n').slice(0, -1);
+
 async function atRest(): Promise<Holdings> {
-  const ports = [fixture.servers.app.port, fixture.servers.shaky.port];
+  const peers = {
+    targets: [servers.app, servers.shaky],
+    forced: [servers.forceConfig, servers.forceSocket],
+    databasePort: Number(new URL(postgres.url).port),
+  };
   for (const deadline = performance.now() + SETTLE_MS; ;) {
-    const holdings = await holdingsOf(proxy, ports);
+    const holdings = await holdingsOf(proxy, peers);
     if (leftovers(holdings).length === 0 || performance.now() > deadline) return holdings;
   }
 }
 
 async function round(number: number): Promise<Sample> {
+  const turn = TURNS[number % TURNS.length];
   const jobs = [
-    ...Object.entries(ACTS).map(
+    ...Object.entries({ ...ACTS, ...FORCE_ACTS, ...CONSOLE_ACTS }).map(
       ([name, act]) =>
         () =>
           attempt(name, act),
     ),
     () => restartTarget(fixture, attempt),
-    ...(number % ROUNDS_PER_RELOAD === 1 ? [() => reload(fixture, number)] : []),
+    ...(turn === 'reload' ? [() => reload(fixture, number)] : []),
+    ...(turn === 'sink outage' ? [() => sinkOutage(fixture, attempt)] : []),
   ];
-  const commands = Array.from({ length: MULTIPLEXED.count }, () => () => attempt('multiplexed', multiplexed));
+  const commands = (): Promise<void> =>
+    inLanes(
+      MULTIPLEXED.atOnce,
+      Array.from({ length: MULTIPLEXED.count }, () => () => attempt('multiplexed', multiplexed)),
+    );
   let liveInStall = NaN;
   const work = async (): Promise<void> => {
-    await Promise.all([inLanes(CLIENTS_AT_ONCE, jobs), inLanes(MULTIPLEXED.atOnce, commands)]);
+    await Promise.all([inLanes(CLIENTS_AT_ONCE, jobs), commands()]);
+    if (turn === 'database outage') await Promise.all([databaseOutage(fixture, attempt), commands()]);
     liveInStall = (await memoryOf(proxy)).live;
   };
   await attempt('stalled reader', stalledDuring(work));
-  return { ...(await atRest()), ...(await memoryOf(proxy)), liveInStall };
+  const holdings = await atRest();
+  const lines = linesOf(proxy.auditFile);
+  await waitUntil('the sink has caught up', () => receiver.lines.includes(lines.at(-1) ?? ''), SETTLE_MS);
+  return { ...holdings, ...(await memoryOf(proxy)), liveInStall, records: lines.length };
 }
 
 setTimeout(
@@ -102,17 +129,22 @@ if (faults.length === 0) faults.push(...resourceFaults(samples));
 
 fixture.clients.lasting.end();
 const status = await proxy.stop('SIGTERM');
-if (status !== 0) faults.push(`the service exited ${status}: ${proxy.stderr.slice(-2000)}`);
-const log = proxy.records() as unknown as Entry[];
+if (status !== 0) faults.push(`the service exited ${status}`);
+await postgres.close();
+const lines = linesOf(proxy.auditFile);
+faults.push(...sinkFaults(lines, receiver.lines));
+const log = [...lines, ...linesOf(fixture.hostLog)].map((line) => JSON.parse(line) as Entry);
 faults.push(...recordFaults(sent, log, readFileSync(fixture.ran, 'utf8').match(/\S+/g) ?? []));
 const verified = await runHopgate(['audit', 'verify', '--config', proxy.policyFile], { timeoutMs: OVERTIME_MS });
 if (verified.status !== 0) faults.push(`the audit log does not verify: ${verified.stdout}${verified.stderr}`);
 
 if (faults.length > 0)
-  console.error([...faults.slice(0, FAULTS_SHOWN), `Failed, with ${faults.length} faults.`].join('\n'));
+  console.error(
+    [proxy.stderr.slice(-4000), ...faults.slice(0, FAULTS_SHOWN), `Failed, with ${faults.length} faults.`].join('\n'),
+  );
 else
   console.log(
-    `Passed: ${sent.length} requests in ${samples.length} rounds, and ${log.length} records that verify. After the ` +
-      `warm-up, live memory grew by ${mib(growthOf(samples, 'live'))} and resident by ${mib(growthOf(samples, 'resident'))}.`,
+    `Passed: ${sent.length} requests in ${samples.length} rounds, and ${lines.length} records that verify and reached the sink. ` +
+      `After the warm-up, live memory grew by ${mib(growthOf(samples, 'live'))} and resident by ${mib(growthOf(samples, 'resident'))}.`,
   );
 process.exit(faults.length > 0 ? 1 : 0);

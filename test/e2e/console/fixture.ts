@@ -1,14 +1,13 @@
 import { request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { text } from 'node:stream/consumers';
-import { expect } from 'vitest';
 import type { Client } from '../../support/client.ts';
 
 export const CONSOLE = { console: { port: 0 } };
 
 export async function linkFor(approver: Client): Promise<string> {
-  const { status, stdout } = await approver.ssh('console');
-  expect(status).toBe(0);
+  const { status, stdout, stderr } = await approver.ssh('console');
+  if (status !== 0) throw new Error(`console exited ${String(status)}: ${stderr}`);
   return stdout.trim();
 }
 

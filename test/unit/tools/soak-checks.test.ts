@@ -1,11 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import type { Entry } from '../../../src/audit/record.ts';
-import { MIB, recordFaults, resourceFaults, type Sample, type Sent } from '../../../tools/soak/checks.ts';
+import { MIB, recordFaults, resourceFaults, sinkFaults, type Sample, type Sent } from '../../../tools/soak/checks.ts';
 
 describe("the soak's check of resources", () => {
   const REST: Sample = {
     ...{ live: 12 * MIB, liveInStall: 16 * MIB, resident: 90 * MIB },
     ...{ descriptors: 25, targetConnections: 3, sessions: 0, clients: 1, children: 0, scratchFolders: 0 },
+    ...{ databaseConnections: 1, forceProcesses: 0, records: 1000 },
   };
 
   test('passes a warm-up and a passing peak', () => {
@@ -25,6 +26,8 @@ describe("the soak's check of resources", () => {
     [{ sessions: 1 }, 'sessions: 1 at rest'],
     [{ sessions: NaN }, 'sessions: NaN at rest'],
     [{ clients: 2 }, 'clients: 2 at rest'],
+    [{ databaseConnections: 11 }, 'databaseConnections: 11 at rest'],
+    [{ forceProcesses: 1 }, 'forceProcesses: 1 at rest'],
     [{ children: 1 }, 'children: 1 at rest'],
     [{ scratchFolders: 1 }, 'scratchFolders: 1 at rest'],
   ])('fails on %j', (change, fault) => {
@@ -36,6 +39,12 @@ describe("the soak's check of resources", () => {
       Array.from({ length: rounds }, (_, round) => ({ ...REST, live: (round < 5 ? 12 : 14) * MIB }));
     expect(resourceFaults(run(14))).toEqual([]);
     expect(resourceFaults(run(15))).toEqual(['live memory grew by 2.0 MiB']);
+  });
+
+  test("allows for the console's index of the records", () => {
+    const grown = (records: number) => resourceFaults([REST, REST, { ...REST, live: 20 * MIB, records }]);
+    expect(grown(101_000)).toEqual([]);
+    expect(grown(51_000)).toEqual(['live memory grew by 8.0 MiB']);
   });
 
   test('fails on too few samples', () => {
@@ -74,5 +83,20 @@ describe("the soak's check of the record", () => {
     ['request A has the records: deny, end', refused, [deny, end()], []],
   ])('says: %s', (fault, sent, log, ran) => {
     expect(recordFaults([sent], log, ran)).toEqual([fault]);
+  });
+});
+
+describe("the soak's check of the sink", () => {
+  test('passes repeats', () => {
+    expect(sinkFaults(['a', 'b', 'c'], ['a', 'b', 'a', 'b', 'c'])).toEqual([]);
+  });
+
+  test.each([
+    ['ac', "2 records of the log's 3, and differs at record 2"],
+    ['ab', "2 records of the log's 3, and differs at record 3"],
+    ['acb', "3 records of the log's 3, and differs at record 2"],
+    ['abcd', "4 records of the log's 3, and differs after the last"],
+  ])('fails on %s for abc', (received, fault) => {
+    expect(sinkFaults(['a', 'b', 'c'], received.split(''))).toEqual([`the sink got ${fault}`]);
   });
 });
