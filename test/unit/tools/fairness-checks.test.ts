@@ -9,7 +9,7 @@ describe("the fairness benchmark's checks", () => {
     ...{ quiet: [ran(40), ran(50), ran(900)], loaded: [ran(10), ran(150), ran(5000)] },
     ...{ revocation: ran(1000), afterRevocation: 'login refused', peakBytes: 511e6, survived: true },
     got: { held: 2, 'limit-exceeded': 5, 'not answered yet': 1 },
-    hanging: { ms: 21_000, answer: 'target-unreachable' },
+    hanging: { ms: 6000, answer: 'target-unreachable (limits.connectSeconds)' },
     reloads: [{ ms: 5, answer: 'reloaded' }],
   };
   const misses = (change: Partial<Figures>, load = LOAD) =>
@@ -32,7 +32,7 @@ describe("the fairness benchmark's checks", () => {
     ['the service died', { survived: false }],
     ['got: nothing; the load counts only with 2', { got: {} }],
     ['got: 1 held, 9 limit-exceeded; the load counts only with 2', { got: { held: 1, 'limit-exceeded': 9 } }],
-    ['after 39000 ms', { hanging: { ms: 39_000, answer: 'target-unreachable' } }],
+    ['after 6001 ms', { hanging: { ms: 6001, answer: 'target-unreachable' } }],
     ['at that target: ran', { hanging: ran(50) }],
     ['SIGHUP: 1 failed', { reloads: [{ ms: 5, answer: 'failed' }] }],
     ['SIGHUP: nothing', { reloads: [] }],

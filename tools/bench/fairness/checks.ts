@@ -1,9 +1,10 @@
 // What a run of one load must show.
+import { DEFAULT_LIMITS } from '../../../src/model/limits.ts';
 import { median } from '../measure.ts';
 import type { Load } from './loads.ts';
 
-/** `hangingMs` is the 20 seconds in which a target must answer, and one more. */
-const AIMS = { ratio: 3, revocationMs: 1000, megabytes: 512, hangingMs: 21_000 };
+/** `hangingMs` is the time in which a target must answer, and a second more. */
+const AIMS = { ratio: 3, revocationMs: 1000, megabytes: 512, hangingMs: (DEFAULT_LIMITS.connectSeconds + 1) * 1000 };
 
 /** One run of the stock ssh, from its start to its exit. */
 export interface Timed {
@@ -102,7 +103,7 @@ function hostileAgent({ proof: [least, answer], onlyProof }: Load, { got }: Figu
 
 function hangingTarget({ ms: time, answer }: Timed): Check {
   return {
-    met: time <= AIMS.hangingMs && answer === 'target-unreachable',
+    met: time <= AIMS.hangingMs && answer.startsWith('target-unreachable'),
     text: `another agent at that target: ${answer} after ${ms(time)} (aim ${ms(AIMS.hangingMs)})`,
   };
 }

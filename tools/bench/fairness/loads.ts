@@ -126,7 +126,7 @@ export const LOADS: Readonly<Record<string, Load>> = {
     ),
     lanes: 64,
     everyMs: 2000,
-    proof: [1, /^(held|approval-pending)/],
+    proof: [1, /^(held|approval-pending)|limits\.heldBytes/],
   },
   'hanging-target': {
     summary: '32 requests at a time to a target that has been stopped with SIGSTOP',
