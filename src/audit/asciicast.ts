@@ -17,17 +17,31 @@ export interface CastBudget {
   close(): void;
 }
 
-/** Bytes that were not UTF-8, and the control characters that lay out no text. JSON needs up to six bytes for each. */
-// eslint-disable-next-line no-control-regex
-const UNPRINTABLE = /\x1b(?![ -~])|[\0-\x07\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f-\x9f\ufffd]/g;
+const [ESCAPE, DOT] = [0x1b, 0x2e];
+/** Backspace, tab, newline and carriage return, as bits. */
+const LAYOUT = (1 << 8) | (1 << 9) | (1 << 10) | (1 << 13);
+
+/** True for what was not UTF-8, and for a control character that lays out no text. JSON needs up to six bytes for each. */
+function isUnprintable(unit: number, next: number): boolean {
+  if (unit === ESCAPE) return !(next >= 0x20 && next < 0x7f);
+  if (unit < 0x20) return (LAYOUT & (1 << unit)) === 0;
+  return (unit >= 0x7f && unit <= 0x9f) || unit === 0xfffd;
+}
 
 /**
  * Where more than a quarter of the output is unprintable, each such character becomes a dot. All that can be read stays,
- * so binary data hides no text.
+ * so binary data hides no text. A regular expression would take ten times as long over binary data.
  */
 function withoutBinary(text: string): string {
-  const unprintable = text.length - text.replace(UNPRINTABLE, '').length;
-  return unprintable > 16 + text.length / 4 ? text.replace(UNPRINTABLE, '.') : text;
+  const dotted = new Uint16Array(text.length);
+  let dots = 0;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    const hidden = isUnprintable(unit, at + 1 < text.length ? text.charCodeAt(at + 1) : 0);
+    dotted[at] = hidden ? DOT : unit;
+    if (hidden) dots++;
+  }
+  return dots > 16 + text.length / 4 ? Buffer.from(dotted.buffer).toString('utf16le') : text;
 }
 
 /**

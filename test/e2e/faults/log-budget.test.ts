@@ -125,6 +125,19 @@ test("callers without a key have a budget, and offering an agent's public key sp
     .toBe(50);
 });
 
+test("a revoked agent's failed logins spend its own budget, and not that of callers without a key", async () => {
+  const gateway = await startGateway({ limits: { logBytes: 2000, logSeconds: 86_400 } });
+  expect((await gateway.approver().ssh('revoke bot')).status).toBe(0);
+  for (let connection = 0; connection < 6; connection++) {
+    const { logIn, socket } = await rawClient(gateway.proxy);
+    for (let attempt = 0; attempt < 5; attempt++) expect(await logIn()).toBe(false);
+    socket.destroy();
+  }
+  await expect
+    .poll(() => gateway.records().find(({ event }) => event === 'gap'), { timeout: 20_000 })
+    .toMatchObject({ agent: 'bot', reasons: [{ code: 'limit-exceeded' }] });
+});
+
 test('the budget holds behind force --socket', async () => {
   const door = await startDoor('force --socket', [{ otherwise: 'allow' }], SMALL);
   expect((await door.ssh(LONG)).status).toBe(0);
