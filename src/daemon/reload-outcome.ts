@@ -67,13 +67,14 @@ function isOutcomeFile(path: string): boolean {
 
 /** The file also shows that the process is a hopgate that handles SIGHUP, which would kill most others. */
 async function findOutcomeFile(pid: number): Promise<string> {
-  for (const deadline = performance.now() + START_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+  for (const deadline = performance.now() + START_MS; performance.now() < deadline;) {
     const paths = readdirSync(`/proc/${pid}/fd`).map((fd) => `/proc/${pid}/fd/${fd}`);
     const found = paths.find(isOutcomeFile);
     if (found !== undefined) return found;
     // The command line is empty during an exec.
     const words = readFileSync(`/proc/${pid}/cmdline`, 'utf8');
     if (words !== '' && !words.includes('serve')) throw unreachable(`process ${pid} is not hopgate serve`);
+    await sleep(POLL_MS);
   }
   throw unreachable(`process ${pid} cannot answer; if it is a hopgate of an earlier version, restart it`);
 }
@@ -94,10 +95,11 @@ export async function requestReload(pid: number): Promise<ReloadOutcome> {
     const file = await findOutcomeFile(pid);
     const asked = process.hrtime.bigint();
     process.kill(pid, 'SIGHUP');
-    for (const deadline = performance.now() + ANSWER_MS; performance.now() < deadline; await sleep(POLL_MS)) {
+    for (const deadline = performance.now() + ANSWER_MS; performance.now() < deadline;) {
       const outcome = readOutcome(file);
       // A reload that began earlier may have read an older file.
       if (outcome && outcome.began > asked) return outcome;
+      await sleep(POLL_MS);
     }
     throw unreachable(`process ${pid} has not answered in ${ANSWER_MS / 1000} seconds, and may still reload`);
   } catch (error) {

@@ -10,8 +10,8 @@ import type { Listener } from '../service/connection.ts';
 import { say, Service } from '../service/service.ts';
 import { Handover } from './handover.ts';
 import { openMetrics } from './metrics.ts';
-import { publishOutcome } from './reload-outcome.ts';
 import { listenForOrders } from './orders.ts';
+import { publishOutcome } from './reload-outcome.ts';
 
 /** A revocation at another gateway takes effect here within this time, plus that of one database query. */
 const ENFORCE_MS = 400;

@@ -9,7 +9,7 @@ import { tryCheck, command, errorCode, hole, note, type Finding } from './findin
 
 /** The files that only the service should read. A signing key not yet made is left to the check of its folder. */
 export function secretsOf(policy: Policy): string[] {
-  const signing = ownChainFiles(policy).filter((file) => !/\.(?:pub|head)$/.test(file) && existsSync(file));
+  const signing = ownChainFiles(policy).filter((file) => !/\.(?:pub|head|turn)$/.test(file) && existsSync(file));
   return [policy.listen?.hostKey, policy.approvals.webhook?.secretFile, ...signing].flatMap((file) => file ?? []);
 }
 

@@ -30,7 +30,7 @@ export function chainFiles({ audit, state }: Pick<Policy, 'audit' | 'state'>): C
 
 export function ownChainFiles(policy: Pick<Policy, 'audit' | 'state' | 'listen' | 'sockets'>): string[] {
   const files = policy.listen || policy.sockets.length > 0 ? chainFiles(policy) : undefined;
-  return files ? [files.headFile, ...files.keys.flatMap((key) => [key, `${key}.pub`])] : [];
+  return files ? [files.headFile, `${files.headFile}.turn`, ...files.keys.flatMap((key) => [key, `${key}.pub`])] : [];
 }
 
 /**
