@@ -117,9 +117,9 @@ export class PushGate {
               this.#turns.take('local', claim(large), (turn) => step({ ...scratch, turn }));
             const push = { ...context, incoming, agent, repo: repo.name, inTurn, requested, complete };
             const answer = await judgeAndPublish(push, (second) =>
-              this.#turns.publish(claim(large), (turn) => {
+              this.#turns.publish(claim(large), async (turn) => {
                 // It may have waited for this turn.
-                const reason = incoming.stopped?.()?.reason ?? second.recheck();
+                const reason = (await second.recheck()) ?? incoming.stopped?.()?.reason;
                 if (reason) throw new Refusal(reason.code, reason.message);
                 return publish(second, { ...connected, turn });
               }),
@@ -169,11 +169,12 @@ async function secondRequest(push: ReceivedPush): Promise<IncomingRequest> {
       ...incoming,
       push: inspected,
       // What an approver is shown takes the place of stdin, and so is part of what is approved.
-      async readInput(limit) {
-        const shown = await push.inTurn((scratch) => review(scratch, inspected.updates, limit));
-        await push.inTurn((scratch) => repack(scratch, inspected.updates));
-        return shown;
-      },
+      readInput: (limit) =>
+        push.inTurn(async (scratch) => {
+          const shown = await review(scratch, inspected.updates, limit);
+          await repack(scratch, inspected.updates);
+          return shown;
+        }),
       waiting: { cancelled: client.cancelled, input: () => 'arrived', say: (text) => client.stderr.write(text) },
     };
   } catch (error) {
