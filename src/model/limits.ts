@@ -5,7 +5,7 @@ export const DEFAULT_LIMITS = {
   hops: 8,
   nesting: 64,
   judgeSeconds: 10,
-  judgeBytes: 224 * 1024 * 1024,
+  judgeBytes: 288 * 1024 * 1024,
   cpuSecondsPerMinute: 30,
   proxyCommandBytes: 32 * 1024,
   loginSeconds: 30,

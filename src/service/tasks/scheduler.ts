@@ -7,9 +7,11 @@ import { ifCheap } from '../../shell/budget.ts';
 import { LoopTurns } from './loop-turns.ts';
 import { notWanted, type Thread } from './thread.ts';
 
-/** A task of this size, whose text expands to no more than SMALL_WORK, takes a few milliseconds at most. */
+/** A task of this size, whose text expands to no more than SMALL_WORK, takes some milliseconds at most. */
 export const SMALL_SIZE = 2048;
 const SMALL_WORK = 10_000;
+/** One agent's share of the event loop for small tasks. Those beyond it go to a thread. */
+const LOOP_SHARE = { amount: 0.04, seconds: 0.4 };
 /** A task above this size may fill a thread's heap, so only one runs at a time. */
 export const LARGE_SIZE = 256 * 1024;
 
@@ -27,6 +29,7 @@ export class Scheduler {
   readonly #limits: () => Limits;
   readonly #freeThreads: AnyThread[];
   readonly #seconds: RateBudget;
+  readonly #loopSeconds = new RateBudget(() => LOOP_SHARE);
   readonly #turns = new LoopTurns();
   /** The jobs that wait, by name. The name whose last job ended longest ago comes first. */
   readonly #queues = new Map<string, Job[]>();
@@ -45,18 +48,18 @@ export class Scheduler {
   /** A small task is done on the event loop, where it waits for no other agent and costs no message. */
   readonly run: RunTask = async (task, input, owner) => {
     const size = task.sizeOf(input);
-    if (size <= SMALL_SIZE) {
-      await this.#turns.take(owner.name);
+    if (size <= SMALL_SIZE) await this.#turns.take(owner.name);
+    if (size <= SMALL_SIZE && this.#loopSeconds.waitSeconds(owner.name) === 0) {
       const stopClock = this.#startClock(task, owner);
       const done = ifCheap(SMALL_WORK, () => task.run(input, owner.policy));
-      stopClock();
+      this.#loopSeconds.spend(owner.name, stopClock());
       if (done) return done.result;
     }
     return this.#inThread(task, input, owner, size > LARGE_SIZE);
   };
 
-  /** Throws if the budget is spent. Returns the function that charges the time. */
-  #startClock({ isOwed }: Pick<Task<unknown, unknown>, 'isOwed'>, { name }: TaskOwner): () => void {
+  /** Throws if the budget is spent. Returns the function that charges the seconds since, and returns them. */
+  #startClock({ isOwed }: Pick<Task<unknown, unknown>, 'isOwed'>, { name }: TaskOwner): () => number {
     const wait = isOwed ? 0 : this.#seconds.waitSeconds(name);
     if (wait > 0) {
       const budget = `${this.#limits().cpuSecondsPerMinute} seconds of judging a minute`;
@@ -66,7 +69,9 @@ export class Scheduler {
     }
     const startedAt = performance.now();
     return () => {
-      this.#seconds.spend(name, (performance.now() - startedAt) / 1000);
+      const seconds = (performance.now() - startedAt) / 1000;
+      this.#seconds.spend(name, seconds);
+      return seconds;
     };
   }
 

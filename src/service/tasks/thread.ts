@@ -55,6 +55,7 @@ export class Thread {
 
   async #ask(task: string, input: unknown, { policy, cancelled }: TaskOwner): Promise<FromThread> {
     if (policy.limits.judgeBytes !== this.#policy?.limits.judgeBytes) await this.#stop();
+    cancelled?.throwIfAborted();
     const worker = (this.#worker ??= this.#start(policy));
     worker.postMessage({ task, input, policy: policy === this.#policy ? undefined : policy } satisfies ToThread);
     this.#policy = policy;
