@@ -1,7 +1,7 @@
 import type { Ruling } from '../judge/ruling.ts';
 import type { RunTask } from '../judge/task.ts';
 import type { Limits } from '../model/limits.ts';
-import { Refusal } from '../model/reasons.ts';
+import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import { Tally } from '../model/tally.ts';
 import { revocationFiles, stateFile, type Policy, type StateSettings } from '../policy/policy.ts';
@@ -145,6 +145,12 @@ export class Approvals {
     if (typeof result === 'string') throw refusalFor(result, agent, limits);
     if (result.created) this.#hooks.announce(result.request, script);
     return result.request;
+  }
+
+  /** Returns the reason to stop what runs under this grant, if it is no longer in force. It needs no database. */
+  grantEnded(id: string | undefined): Reason | undefined {
+    if (id === undefined || (!this.revocations.ofRequest(id) && this.watch.isInForce(id))) return undefined;
+    return { code: 'session-ended', message: `the grant ${id} has ended` };
   }
 
   /** A grant counts only if those who approved it could also approve this request today. */

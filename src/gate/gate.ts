@@ -122,14 +122,14 @@ function stoppedBeforeStart({ incoming }: RequestState): Failure | undefined {
 function lapsed(state: RequestState, gate: GateContext): Reason | undefined {
   try {
     callerOf(state.incoming, gate, state);
-    return undefined;
+    return gate.approvals?.grantEnded(state.approvalRef?.grantId);
   } catch (error) {
     return reasonOf(error);
   }
 }
 
 /**
- * While the request waited to be judged and recorded, its client may have left, its agent may have expired, or the policy
+ * While the request waited to be judged and recorded, its client may have left, its agent or grant may have ended, or the policy
  * may have been reloaded.
  */
 async function runIfStillValid(

@@ -61,9 +61,10 @@ export class RedactedOutput {
     this.#say = say;
   }
 
-  of(output: Readable): Readable {
+  /** `agent` is needed where one process serves several. */
+  of(output: Readable, agent = ''): Readable {
     const live = new LiveRedactor(new Redactor(this.#replace), (bytes) => redacted.push(bytes));
-    const redacted = paced(output, live.write.bind(live), live.end.bind(live));
+    const redacted = paced(agent, output, live.write.bind(live), live.end.bind(live));
     return redacted;
   }
 

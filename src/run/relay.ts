@@ -17,8 +17,8 @@ function pass(from: Readable, to: Writable): Promise<void> {
   return new Promise((resolve) => from.once('end', resolve));
 }
 
-function watched(from: Readable, watch: (chunk: Buffer) => void): Readable {
-  const output = paced(from, (chunk) => {
+function watched(agent: string, from: Readable, watch: (chunk: Buffer) => void): Readable {
+  const output = paced(agent, from, (chunk) => {
     watch(chunk);
     output.push(chunk);
   });
@@ -84,9 +84,13 @@ export async function relay(
   client.attach(program.channel);
   const redacted = (client.redacted =
     permit.redaction && new RedactedOutput(permit.redaction, client.say.bind(client)));
+  const agent = permit.request.caller.agent;
   const outputs = (['stdout', 'stderr'] as const).map((stream) => {
-    const output = redacted?.of(program[stream]) ?? program[stream];
-    return pass(client.onOutput ? watched(output, client.onOutput.bind(undefined, stream)) : output, client[stream]);
+    const output = redacted?.of(program[stream], agent) ?? program[stream];
+    return pass(
+      client.onOutput ? watched(agent, output, client.onOutput.bind(undefined, stream)) : output,
+      client[stream],
+    );
   });
   const refusal = feed(stdin, checked, client, program);
   const ended = Promise.all(outputs).then(() => {

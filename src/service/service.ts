@@ -1,12 +1,9 @@
-import { Approvals, detailOf } from '../approvals/approvals.ts';
-import { maskedGrant } from '../approvals/masked-detail.ts';
+import { Approvals } from '../approvals/approvals.ts';
 import { Past } from '../approvals/past.ts';
 import type { ApprovalRequest } from '../approvals/store.ts';
-import { notify } from '../approvals/webhook.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { ServiceRecord } from '../audit/record.ts';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
-import { mask } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { PushGate } from '../git/push.ts';
 import { EXIT } from '../model/exit.ts';
@@ -14,9 +11,9 @@ import type { Reason } from '../model/reasons.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
 import { stateFile, type Policy } from '../policy/policy.ts';
-import { MASK } from '../secrets/hide.ts';
 import type { ActiveRequest } from './active-request.ts';
 import { AgentConnections } from './agent-connections.ts';
+import { announce } from './announce.ts';
 import type { Approver } from './approver.ts';
 import type { ClientConnection } from './connection.ts';
 import { Counters } from './counters.ts';
@@ -171,10 +168,8 @@ export class Service implements GateContext {
       }
     }
     for (const request of this.requests) {
-      const id = request.permit?.grantId;
-      if (id !== undefined && (this.approvals?.revocations.ofRequest(id) ?? !this.approvals?.watch.isInForce(id))) {
-        request.stop({ code: 'session-ended', message: `the grant ${id} has ended` }, EXIT.denied);
-      }
+      const ended = this.approvals?.grantEnded(request.permit?.grantId);
+      if (ended) request.stop(ended, EXIT.denied);
     }
   }
 
@@ -201,21 +196,8 @@ export class Service implements GateContext {
   }
 
   async #notify(request: ApprovalRequest, script?: string): Promise<void> {
-    const { webhook } = this.settings;
-    if (!webhook) return;
-    const { id, kind, agent, instance, expiresAt } = request;
-    const detail = detailOf(request);
-    // A chat channel is no place for a secret. `show` gives an approver the text as it is.
-    const owner = { name: agent, policy: this.policy };
-    const masked =
-      detail.kind === 'grant'
-        ? maskedGrant(detail)
-        : await mask(this.runTask, { command: detail.command, script, reasons: [] }, owner).catch(() => ({
-            command: MASK,
-          }));
-    const command = masked?.command ?? detail.command;
-    const failure = await notify(webhook, { id, kind, agent, instance, target: detail.target, command, expiresAt });
-    if (failure) say(`the webhook was not told of request ${id}: ${failure}`);
+    const failure = await announce(this.settings, this.runTask, request, script);
+    if (failure) say(`the webhook was not told of request ${request.id}: ${failure}`);
   }
 
   #load(before?: Settings): Service['settings'] {

@@ -44,6 +44,17 @@ describe('nothing runs if, while the request waited for a thread,', () => {
     expect(await reasonFor(fixture)).toBe('agent-revoked');
   });
 
+  test('its grant was revoked', async () => {
+    const fixture = new GateFixture();
+    const id = await fixture.grant();
+    duringTasks(fixture, async (name) => {
+      if (name !== 'covers') return;
+      await fixture.store.change(id, { from: 'granted', to: 'void' }, Date.now());
+      await fixture.approvals?.watch.check();
+    });
+    expect(await reasonFor(fixture, 'touch x')).toBe('session-ended');
+  });
+
   test('the policy was reloaded, and again while the request was judged anew', async () => {
     const fixture = new GateFixture();
     const reloads = [{ allow: ['echo **', 'id'] }, { deny: 'echo hi' }];
