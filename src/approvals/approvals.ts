@@ -70,6 +70,7 @@ export class Approvals {
   readonly #isRemote: boolean;
   readonly #hooks: ApprovalHooks;
   readonly #holds = new Tally();
+  readonly #turns = new Map<string, Promise<unknown>>();
   #tidying: Promise<void> | undefined;
 
   constructor(state: StateSettings, hooks: ApprovalHooks, logFile?: string) {
@@ -99,6 +100,18 @@ export class Approvals {
     return this.#isRemote ? this.watch.now() : undefined;
   }
 
+  /**
+   * Does an agent's work on the store one piece at a time, so that others never queue behind all its sessions. If the
+   * database fails one piece, those that were waiting fail with it, and do not each wait for the database again.
+   */
+  inTurn<Result>(agent: string, work: () => Promise<Result>): Promise<Result> {
+    const turn = (this.#turns.get(agent) ?? Promise.resolve()).then(work).finally(() => {
+      if (this.#turns.get(agent) === turn) this.#turns.delete(agent);
+    });
+    this.#turns.set(agent, turn);
+    return turn;
+  }
+
   /** Starts to tidy the store, unless that is under way. A failure is left to the next call. */
   tidy(): void {
     this.#tidying ??= this.store
@@ -123,25 +136,19 @@ export class Approvals {
     const { approvals, limits } = policy;
     const { agent, instance } = caller;
     const masked = JSON.stringify(await this.#hooks.runTask(MASK_DETAIL, { detail, script }, { name: agent, policy }));
-    const createdAt = await this.now();
-    const expiresAt = createdAt + approvals.expireSeconds * 1000;
-    const draft = {
-      id,
-      kind: detail.kind,
-      digest,
-      agent,
-      instance,
-      detail: JSON.stringify(detail),
-      createdAt,
-      expiresAt,
-    };
-    const result = await this.store.ask(
-      draft,
-      stdin ?? Buffer.alloc(0),
-      limits.pendingPerAgent,
-      masked,
-      limits.waitingBytesPerAgent,
-    );
+    const draft = { id, kind: detail.kind, digest, agent, instance, detail: JSON.stringify(detail) };
+    await this.watch.check();
+    const result = await this.inTurn(agent, () => {
+      const createdAt = this.watch.now();
+      const timed = { ...draft, createdAt, expiresAt: createdAt + approvals.expireSeconds * 1000 };
+      return this.store.ask(
+        timed,
+        stdin ?? Buffer.alloc(0),
+        limits.pendingPerAgent,
+        masked,
+        limits.waitingBytesPerAgent,
+      );
+    });
     if (typeof result === 'string') throw refusalFor(result, agent, limits);
     if (result.created) this.#hooks.announce(result.request, script);
     return result.request;
@@ -160,7 +167,9 @@ export class Approvals {
   ): Promise<ApprovalRequest | undefined> {
     const { agent, instance } = request.caller;
     const requirements = requirementsOf(asking.rules);
-    const inForce = await this.store.list('granted', await this.now(), agent);
+    const now = await this.now();
+    if (!this.watch.hasGrants) return undefined;
+    const inForce = await this.inTurn(agent, () => this.store.list('granted', now, agent));
     const own = inForce.filter(
       (grant) =>
         this.watch.isInForce(grant.id) && grant.instance === instance && isApproved(grant, requirements, policy),

@@ -18,6 +18,15 @@ export class Watch {
     this.#store = store;
   }
 
+  /** Differs from an earlier value if a check has found a change since. */
+  get changes(): number | undefined {
+    return this.#last?.changes;
+  }
+
+  get hasGrants(): boolean {
+    return this.#grants.size > 0;
+  }
+
   /** The database's time, counted on from the last check. */
   now(): number {
     return this.#last ? this.#last.time + Math.floor(performance.now() - this.#last.at) : Date.now();

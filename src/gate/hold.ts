@@ -100,9 +100,10 @@ async function open({ state, approvals }: Hold, ruling: Ruling): Promise<[Approv
     pinsOf: approvals.pinsOf,
   });
   // The first request of a session takes the session's own id, so that an agent sees only one.
-  const id = (await approvals.store.get(request.id)) ? newRequestId(new Date()) : request.id;
+  const id = state.hasAsked ? newRequestId(new Date()) : request.id;
   const script = state.script?.toString();
   const stored = await approvals.ask({ id, digest, caller: request.caller, detail, stdin, script }, policy);
+  state.hasAsked ||= stored.id === id;
   state.approvalRef = { approvalId: stored.id };
   return [stored, detail];
 }
@@ -124,20 +125,29 @@ async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): P
   const { state, gate, approvals, waiting } = context;
   const { policy } = ruling;
   checkCaller(context);
+  const { watch, store } = approvals;
+  const { changes } = watch;
   const [opened, { requirements }] = await open(context, ruling);
   const { id } = opened;
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
   if (!answered) await beginWait(context, ruling, id);
-  const verdict = await approvals.watch.following(id, async (alarm) => {
+  const verdict = await watch.following(id, async (alarm) => {
     if (state.approvedStdin?.open) void waiting.silenceEnded?.then(alarm.ring);
-    for (;;) {
-      const { stored, now } = await look(context, opened);
+    if (watch.changes !== changes) alarm.ring();
+    for (let stored = opened; ; stored = await readAgain(context, stored)) {
+      const now = watch.now();
+      // The request lacks the input that has now arrived, so it must not stay open for approval.
+      if (hasLateInput(context)) {
+        const withdrawn = { from: 'open', to: 'void', reason: LATE_INPUT.message } as const;
+        await approvals.inTurn(opened.agent, () => store.change(id, withdrawn, now));
+      }
+      checkCaller(context);
       if (gate.policy !== policy) return undefined;
       const closed = ifClosed(ruling, stored, now);
       if (closed) return closed;
       const isSpendable = isApproved(stored, requirements, policy);
       // Here the approval is spent. The database lets only one request make this change, at any gateway.
-      if (isSpendable && (await approvals.store.change(id, { from: 'open', to: 'spent' }, now)))
+      if (isSpendable && (await store.change(id, { from: 'open', to: 'spent' }, now)))
         return underApproval(context, ruling, stored);
       const left = deadline - performance.now();
       if (!isSpendable && left <= 0) {
@@ -153,20 +163,18 @@ async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): P
   return verdict;
 }
 
-/** Reads the request again. Throws if the caller may no longer wait for it. */
-async function look(context: Hold, opened: ApprovalRequest): Promise<{ stored: ApprovalRequest; now: number }> {
+async function readAgain(context: Hold, before: ApprovalRequest): Promise<ApprovalRequest> {
   const { approvals } = context;
-  const { store } = approvals;
+  const { watch, store, revocations } = approvals;
+  // A caller who has gone, or was revoked, does not wait for the database.
   if (!hasLateInput(context)) checkCaller(context);
-  const now = await approvals.now();
-  const stored = (await store.get(opened.id)) ?? { ...opened, state: 'void' };
-  // The request lacks the input that has now arrived, so it must not stay open for approval.
-  if (hasLateInput(context))
-    await store.change(opened.id, { from: 'open', to: 'void', reason: LATE_INPUT.message }, now);
-  // This gateway may not have heard of it yet.
-  if (stored.reason === 'revoked') await approvals.revocations.refresh(store);
-  checkCaller(context);
-  return { stored, now };
+  await watch.check();
+  return approvals.inTurn(before.agent, async () => {
+    const stored = await store.get(before.id);
+    // This gateway may not have heard of the revocation yet.
+    if (stored?.reason === 'revoked') await revocations.refresh(store);
+    return stored ?? { ...before, state: 'void' };
+  });
 }
 
 function ifClosed(ruling: Ruling, stored: ApprovalRequest, now: number): Verdict | undefined {

@@ -37,6 +37,8 @@ export interface RequestState {
   stdinDigests?: StdinDigests;
   /** What the script or the input takes of its agent's budget. */
   held?: { readonly agent: string; bytes: number };
+  /** A request for approval has been stored under this request's id. */
+  hasAsked?: boolean;
   approvalRef?: ApprovalRef;
   /** The file in which the session is to be recorded. */
   recording?: string;

@@ -12,17 +12,24 @@ interface Database extends Pick<Driver, 'room'> {
 
 /** `Store.ask`, which takes several transactions if the input is long. The request appears with the last. */
 export function asking({ write, room, sweep }: Database): Store['ask'] {
-  /** The long inputs that are being stored, by digest. An identical one waits, and then finds the request. */
-  const storing = new Map<string, Promise<unknown>>();
+  /** If this fails too, `tidy` takes the input for abandoned in time. A commit that seemed to fail may have counted. */
+  async function giveUp(id: string): Promise<void> {
+    await write((query) => query('DELETE FROM hopgate_inputs WHERE id = $1 AND begun_at IS NOT NULL', [id]))
+      .then(sweep)
+      .catch(() => undefined);
+  }
 
-  const ask: Store['ask'] = async (draft, stdin, maxOpen, masked, maxBytes = Infinity) => {
+  return async (draft, stdin, maxOpen, masked, maxBytes = Infinity) => {
     const cost = stdin.length + storedLength(draft.detail) + storedLength(masked ?? '');
+    const isLong = stdin.length > inputs.FIRST_BYTES;
+    // What is left of closed requests would count as taken.
+    if (isLong) await sweep();
     const early = await write(async (query): Promise<Asked | undefined> => {
       const instead =
         (await insteadOf(query, draft, maxOpen)) ?? (await inputs.lackOfRoom(query, draft, { cost, maxBytes, room }));
       if (instead) return instead;
       await inputs.begin(query, draft, stdin, cost);
-      return stdin.length <= inputs.FIRST_BYTES ? create(query, draft, masked) : undefined;
+      return isLong ? undefined : create(query, draft, masked);
     });
     if (early) return early;
 
@@ -35,24 +42,5 @@ export function asking({ write, room, sweep }: Database): Store['ask'] {
     } finally {
       if (typeof asked !== 'object' || !asked.created) await giveUp(draft.id);
     }
-  };
-
-  /** If this fails too, `tidy` takes the input for abandoned in time. A commit that seemed to fail may have counted. */
-  async function giveUp(id: string): Promise<void> {
-    await write((query) => query('DELETE FROM hopgate_inputs WHERE id = $1 AND begun_at IS NOT NULL', [id]))
-      .then(sweep)
-      .catch(() => undefined);
-  }
-
-  return (draft, stdin, ...rest) => {
-    if (stdin.length <= inputs.FIRST_BYTES) return ask(draft, stdin, ...rest);
-    const asked = (storing.get(draft.digest) ?? Promise.resolve())
-      .then(sweep, sweep)
-      .then(() => ask(draft, stdin, ...rest))
-      .finally(() => {
-        if (storing.get(draft.digest) === asked) storing.delete(draft.digest);
-      });
-    storing.set(draft.digest, asked);
-    return asked;
   };
 }

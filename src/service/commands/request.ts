@@ -84,7 +84,7 @@ function awaitAnswer(query: Query<Caller>, id: string, seconds: number): Promise
   return approvals.watch.following(id, async (alarm) => {
     while (!cancelled.aborted) {
       const now = await approvals.now();
-      const stored = await approvalsOf(query.service).store.get(id);
+      const stored = await approvalsOf(query.service).inTurn(who.agent, () => approvals.store.get(id));
       if (stored?.agent !== who.agent || stored.instance !== who.instance)
         return { status: 1, stderr: `hopgate: you have no request ${id}\n` };
       const outcome = outcomeOf(stored, now, query);

@@ -52,8 +52,9 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     const { store, other, pieces } = await fresh();
     const input = randomBytes(MIB);
     const ask = (id: string, changes = {}, at = store) => at.ask(draft(id, changes), input, 20, '{}', 2.5 * MIB);
-    const same = await Promise.all([0, 1, 2].map((n) => ask(`s${n}`, { digest: 'same' })));
-    expect(same).toMatchObject(Array(3).fill({ request: { id: 's0' } }));
+    const same = await Promise.all([ask('s0', { digest: 'same' }), ask('s1', { digest: 'same' }, other)]);
+    const [id] = await ids(store, 'open', NOW);
+    expect(same).toMatchObject(Array(2).fill({ request: { id } }));
     const raced = await Promise.all([ask('a'), ask('b', {}, other), ask('c'), ask('d', {}, other)]);
     expect(raced.filter((asked) => asked === 'over-budget')).toHaveLength(3);
     expect(await ask('e', { agent: 'other' })).toMatchObject({ created: true });

@@ -28,11 +28,11 @@ test('16 agents that each hold 64 requests cause no query, and an answer at anot
       return sessions;
     }),
   );
-  await waitUntil('all are held', () => holds.flat().every(({ output }) => output().includes('waiting up to')), 60_000);
+  await waitUntil('all are held', () => holds.flat().every(({ output }) => output() !== ''), 60_000);
+  for (const { output } of holds.flat()) expect(output()).toContain('waiting up to');
 
   // A hold that read its request now would fail.
   const { read } = driverOf(where);
-  await read('SELECT pg_sleep(1)');
   await read('ALTER TABLE hopgate_requests RENAME COLUMN created_at TO hidden');
   await read('SELECT pg_sleep(1)');
   await read('ALTER TABLE hopgate_requests RENAME COLUMN hidden TO created_at');

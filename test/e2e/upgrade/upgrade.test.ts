@@ -179,6 +179,9 @@ async function moveToPostgres(folder: string, url: string): Promise<void> {
         await query(`INSERT INTO hopgate_${table} VALUES (${places.join(', ')})`, Object.values(row));
       }
     }
+    // PostgreSQL's own clock times the rows, and the test cannot set that.
+    const since = [Date.now() - STOPPED_AT];
+    await query('UPDATE hopgate_requests SET created_at = created_at + $1, expires_at = expires_at + $1', since);
   });
   await Promise.all([from.close(), to.close()]);
   for (const ending of ['', '-wal', '-shm']) rmSync(join(folder, `state/state.db${ending}`), { force: true });

@@ -39,6 +39,20 @@ test('a new request is announced once, and lasts expireSeconds', async () => {
   expect(fixture.announced.map(detailOf)).toMatchObject([{ command: 'touch x' }]);
 });
 
+test("an agent's sessions use the store in turn, and fail together", async () => {
+  const approvals = deskIn(tempFolder());
+  const order: string[] = [];
+  const work = (agent: string, name: string) =>
+    approvals.inTurn(
+      agent,
+      () => (order.push(name), name === 'b' ? Promise.reject(new Error('down')) : Promise.resolve()),
+    );
+  const results = await Promise.allSettled([work('bot', 'a'), work('bot', 'b'), work('bot', 'c'), work('other', 'x')]);
+  await work('bot', 'd');
+  expect(order).toEqual(['a', 'x', 'b', 'd']);
+  expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'rejected', 'fulfilled']);
+});
+
 test('open requests are limited', async () => {
   const fixture = new GateFixture({}, { limits: { pendingPerAgent: 1 } });
   await fixture.refusal('touch x');

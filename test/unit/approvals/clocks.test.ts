@@ -53,8 +53,8 @@ test('a hold reads its request only when that has changed', async () => {
   const fixture = new GateFixture({}, { approvals: { waitSeconds: 600 } });
   const get = vi.spyOn(fixture.store, 'get');
   await fixture.refusal('touch x');
-  // For its id, as it begins to wait, and at its deadline.
-  expect([fixture.heldMs, get.mock.calls.length]).toEqual([600_000, 3]);
+  // Once, at its deadline.
+  expect([fixture.heldMs, get.mock.calls.length]).toEqual([600_000, 1]);
 });
 
 test('tidy finds that nothing is due without walking through the live rows', async () => {
