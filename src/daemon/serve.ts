@@ -31,9 +31,11 @@ function openListeners(service: Service, handover: Handover): Promise<Listener[]
   return Promise.all([...proxy, ...sockets.map(({ path }) => handover.open(() => openSocket(service, path)))]);
 }
 
-async function watchDatabase(service: Service): Promise<void> {
+async function watchDatabase(service: Service, drained: AbortSignal): Promise<void> {
   for (;;) {
     await sleep(ENFORCE_MS);
+    // The drain ends by closing the database.
+    if (drained.aborted) return;
     await service.enforce();
     if (service.databaseUp) service.approvals?.tidy();
   }
@@ -121,7 +123,8 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
     if (service.stopping) handover.shareLog();
   });
 
-  void watchDatabase(service);
+  const drained = new AbortController();
+  void watchDatabase(service, drained.signal);
   void service.pushGate.keepClean(service);
   setInterval(() => {
     service.checkTimeouts(performance.now());
@@ -133,6 +136,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   await orders.stopped;
   handover.letGo(listeners, [consoleServer ?? [], metricsServer ?? []].flat());
   await drain(service);
+  drained.abort();
   await service.feeds.close();
   return process.exit(EXIT.ok);
 }

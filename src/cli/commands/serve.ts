@@ -1,6 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
 import { serve } from '../../daemon/serve.ts';
-import { supervise } from '../../daemon/supervisor.ts';
 import { readArguments, required, UsageError } from '../../model/arguments.ts';
 import type { Usage } from '../help.ts';
 
@@ -25,11 +24,15 @@ Exit status: 0 after SIGTERM, 69 cannot listen, 74 cannot record, 78 bad policy 
  */
 const HEAP_GROWTH_PERCENT = 400;
 
-export async function run(args: readonly string[]): Promise<number> {
+export function readServeOptions(args: readonly string[]): { config: string; debug: boolean } {
   const { options, rest } = readArguments(args, { config: 'string', debug: 'boolean', systemd: 'boolean' });
   if (rest !== undefined) throw new UsageError('serve takes no command');
-  const config = required(options.config, '--config');
-  if (options.systemd) return supervise(['serve', `--config=${config}`, ...(options.debug ? ['--debug'] : [])]);
+  return { config: required(options.config, '--config'), debug: options.debug ?? false };
+}
+
+/** With `--systemd`, bin/hopgate starts serve.systemd.ts instead. */
+export async function run(args: readonly string[]): Promise<number> {
+  const { config, debug } = readServeOptions(args);
   setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
-  return serve(config, { debug: options.debug ?? false });
+  return serve(config, { debug });
 }

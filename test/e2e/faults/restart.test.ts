@@ -226,7 +226,7 @@ test.each([[[]], [['--systemd']]])('a SIGHUP while the bundle loads is carried o
     preload,
     `const fs = require('node:fs'), { readFileSync } = fs;
     fs.readFileSync = (file, ...rest) => {
-      if (String(file).endsWith('serve.js') && process.ppid === ${process.pid}) process.kill(process.pid, 'SIGHUP');
+      if (/serve(.systemd)?.js$/.test(file) && process.ppid === ${process.pid}) process.kill(process.pid, 'SIGHUP');
       return readFileSync(file, ...rest);
     };`,
   );
