@@ -140,17 +140,19 @@ export async function* changesIn(
       const inner = new Map<string, [string, string]>();
       for await (const [side, entry] of differences(before, tree)) {
         const { mode, name, oid } = entry;
-        if (++changes > MAX_CHANGES) throw tooMuch(`changes more than ${MAX_CHANGES} files and folders`);
+        // Each folder of the next level will have a change too.
+        if (++changes + next.length > MAX_CHANGES) throw tooMuch(`changes more than ${MAX_CHANGES} files and folders`);
         if ((pathBytes += prefix.length + name.length) > MAX_PATH_BYTES)
           throw tooMuch(`changes paths of more than ${MAX_PATH_BYTES} bytes in all`);
         if (changes > SMALL.changes || pathBytes > SMALL.pathBytes) needLargeTurn(repo.turn);
         yield { pair, side, path: prefix + name, mode, name, oid };
         if (!isFolder(entry)) continue;
         const trees = inner.get(name) ?? [emptyTree, emptyTree];
-        if (!inner.has(name)) next.push({ pair, prefix: `${prefix}${name}/`, trees });
         inner.set(name, trees);
         trees[side === 'before' ? 0 : 1] = oid;
       }
+      for (const [name, trees] of inner)
+        if (trees[0] !== trees[1]) next.push({ pair, prefix: `${prefix}${name}/`, trees });
       before = undefined;
     }
     level = next;

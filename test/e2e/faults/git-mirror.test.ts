@@ -186,10 +186,12 @@ test('a sound mirror is used again, and its packs are joined', async () => {
 });
 
 test("the mirror of a repo that has left the policy is removed, and nothing that is not hopgate's", async () => {
-  const others = ['notes', 'push-notes', 'theirs.git'];
+  const others = ['gateway.git', 'notes', 'push-notes'];
   for (const name of others) fs.mkdirSync(join(state, name));
   const link = `${'0'.repeat(32)}.git`;
   fs.symlinkSync(forge.bare, join(state, link));
   await proxy.reload({ ...policy, repos: {}, rules: [] });
+  // Once this one has gone too, a whole sweep has passed.
+  fs.mkdirSync(join(state, 'push-zzzzzz'));
   await expect.poll(() => fs.readdirSync(state), { timeout: 20_000 }).toEqual([link, ...others]);
 });
