@@ -57,9 +57,10 @@ export class PushGate {
   /** Keeps removing what a crash left in stateDir, and the mirrors of repos that the policy no longer has. */
   async keepClean(service: { readonly policy: Policy; readonly stopping: boolean }): Promise<void> {
     // A service that is stopping may have an older policy than the one that has taken its place.
-    for (; !service.stopping; await sleep(SWEEP_MS)) {
+    while (!service.stopping) {
       const { state, repos } = service.policy;
       if (state) await sweepMirrors(`${state.folder}/git`, repos.values());
+      await sleep(SWEEP_MS);
     }
   }
 

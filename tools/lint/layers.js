@@ -69,6 +69,7 @@ export const PRIVATE = {
   'run/upstream.ts': ['service/'],
   // These start nothing.
   'run/credentials.ts': [''],
+  'run/find-program.ts': ['run/', 'git/'],
   'run/redacted-output.ts': [''],
   'run/scratch.ts': [''],
   'run/stdio-client.ts': [''],

@@ -19,7 +19,9 @@ const over = (words: string) => new RegExp(`${words}.*\\(limit-exceeded\\)[^]*tr
 
 async function withLimits(limits: object): Promise<void> {
   await proxy.reload({ ...policy, limits });
-  onTestFinished(async () => void (await proxy.reload(policy)));
+  onTestFinished(async () => {
+    await proxy.reload(policy);
+  });
 }
 
 test('a small push that inflates to 150 MiB, and needs approval, is refused with its cause', async () => {
