@@ -3,6 +3,8 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test, type TestContext } from 'vitest';
+import { Pool } from '../../../src/run/pool.ts';
+import { readPrivateKey } from '../../../src/transport/private-key.ts';
 import type { TestKey } from '../../support/keys.ts';
 import { waitUntil } from '../../support/process.ts';
 import { targetFor, type Proxy } from '../../support/proxy.ts';
@@ -84,13 +86,15 @@ describe.concurrent('a target that hangs', () => {
   test('that accepts and says nothing gets a few attempts, however many requests come', async (context) => {
     const { proxy, app, relay } = await behindRelay(context, { connectSeconds: 2 });
     relay.handle = () => undefined;
+    const began = performance.now();
     const results = await atOnce(
       proxy,
       times(200, () => 'true'),
     );
     for (let count = 0; count < 10; count++) results.push(...(await atOnce(proxy, ['true'], other)));
     for (const { output } of results) expect(output).toMatch(NO_ANSWER);
-    expect(relay.sockets.length).toBeLessThan(10);
+    // Four at first, and then one for each time limit that has passed.
+    expect(relay.sockets.length).toBeLessThanOrEqual(4 + (performance.now() - began) / 2000);
 
     // No request is needed for the pool to find that the target is back.
     relay.handle = relay.pass;
@@ -135,21 +139,34 @@ describe.concurrent('a target that hangs', () => {
 
 describe.concurrent('MaxSessions 1', () => {
   test.for(['MaxStartups 10:30:100', 'MaxStartups 1'])('runs each of 40 commands once, with %s', async (line) => {
-    const { sshd, proxy } = await startProxyFixture({}, { config: ['MaxSessions 1', line] });
+    const { sshd, proxy } = await startProxyFixture({}, { config: ['MaxSessions 1'] });
+    // Of two such lines, some versions of sshd take the first and some the last.
+    writeFileSync(sshd.configFile, readFileSync(sshd.configFile, 'utf8').replace(/^MaxStartups .*/m, line));
+    await sshd.restart();
     const file = join(sshd.folder, 'ran');
     const results = await atOnce(
       proxy,
-      times(40, (n) => `echo ${n} >>${file}`),
+      times(40, (n) => `sleep 0.5; echo ${n} >>${file}`),
     );
     expect(results).toEqual(results.map(() => ({ status: 0, output: '' })));
     expect(readFileSync(file, 'utf8').trim().split('\n').sort()).toEqual(times(40, String).sort());
   });
 
   test('uses one connection for commands that follow each other', async () => {
-    const { proxy, logins } = await startProxyFixture({}, { config: ['MaxSessions 1'] });
-    const client = await libraryClient(proxy);
-    for (let count = 0; count < 20; count++) expect(await (await libraryExec(client, 'true')).ended).toEqual([0]);
-    client.end();
+    // Outside the bundle ssh2 lacks the hybrid exchange.
+    const { sshd, logins } = await startProxyFixture(
+      {},
+      { config: ['MaxSessions 1', 'KexAlgorithms curve25519-sha256'] },
+    );
+    const { host, port, user } = sshd;
+    const account = { host, port, user, key: readPrivateKey(upstream.file), hostKeys: [sshd.hostKey.blob] };
+    const pool = new Pool();
+    for (let count = 0; count < 20; count++) {
+      const { channel } = await pool.lease('bot', account);
+      await channel.request('exec', 'true');
+      await channel.left;
+    }
+    pool.retire();
     expect(logins()).toBe(1);
   });
 
