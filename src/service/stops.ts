@@ -28,7 +28,7 @@ export class Stops {
   }
 
   /** The command counts as doubtful from now on, unless `result` confirms its end. */
-  follow({ request, plan, grantId }: Permit, result: Promise<StopResult>): void {
+  follow({ request, plan, grantId }: Pick<Permit, 'request' | 'plan' | 'grantId'>, result: Promise<StopResult>): void {
     const { agent, instance } = request.caller;
     const target = plan.place.kind === 'local' ? LOCAL : plan.place.host;
     const why = 'its end has not been reported yet';

@@ -98,8 +98,9 @@ async function grantsTable({ session, service }: Exchange): Promise<Markup> {
   const headings = ['Agent', 'Targets', 'Terms', 'Ends (UTC)', 'Action'];
   const end = (id: string): Markup => button(session, '/revoke', 'End this grant', { agent: id });
   const { store, watch } = approvalsOf(service);
-  const listing = service.databaseUp ? store.list('granted', watch.now()) : Promise.resolve('late' as const);
-  const grants = await within(DATABASE_WAIT_MS, listing).catch(() => 'late' as const);
+  const grants = service.databaseUp
+    ? await within(DATABASE_WAIT_MS, store.list('granted', watch.now())).catch(() => 'late' as const)
+    : 'late';
   if (grants !== 'late') {
     const rows = grants.map((grant) => {
       const { target, command } = detailOf(grant);

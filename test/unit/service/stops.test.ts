@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
-import type { Permit } from '../../../src/gate/gate.ts';
 import { CONFIRMED, unconfirmed, type StopResult } from '../../../src/model/stop.ts';
 import { Stops } from '../../../src/service/stops.ts';
 
 const REFUSED = Promise.resolve(unconfirmed('it refused'));
 
-function permit(id: string, agent: string, instance?: string, grantId?: string): Permit {
-  return { request: { id, caller: { agent, instance } }, plan: { place: { kind: 'local' } }, grantId } as Permit;
+type Followed = Parameters<Stops['follow']>[0];
+
+function permit(id: string, agent: string, instance?: string, grantId?: string): Followed {
+  return { request: { id, caller: { agent, instance } }, plan: { place: { kind: 'local' } }, grantId } as Followed;
 }
 
 test('a report has the doubtful stops that the revocation covers, and waits for none for long', async () => {
