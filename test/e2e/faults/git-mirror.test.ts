@@ -170,7 +170,7 @@ test('a sound mirror is used again, and its packs are joined', async () => {
   const client = proxy.client(bot, 'git');
   const fetch = () => client.ssh("git-receive-pack 'app.git'", { input: '0000' });
   const packs = () => files(mirror()).filter((name) => name.endsWith('.pack'));
-  fs.rmSync(mirror(), { recursive: true, force: true });
+  fs.rmSync(state, { recursive: true, force: true });
   await fetch();
   const [first] = packs();
   const seen = [];
