@@ -64,6 +64,8 @@ function restoreRecord({ entry, into }: Restored): ApprovalRecord {
 
 /** Gets each revocation onto the disk, into the database and into the log, as soon as each of them can take it. */
 export class RevocationKeeper {
+  /** Set once the service is done with the database, whose failures then mean nothing. */
+  closed = false;
   readonly saving: Task;
   readonly storing: Task;
   readonly recording: Task;
@@ -107,6 +109,7 @@ export class RevocationKeeper {
   async close(): Promise<void> {
     const { approvals } = this.#service;
     clearInterval(this.#timer);
+    this.closed = true;
     if (!approvals) return;
     const { revocations, store } = approvals;
     revocations.readCopy();

@@ -151,6 +151,7 @@ export class Service implements GateContext {
     const { approvals } = this;
     if (!approvals) return;
     const failure = await this.#readRevocations(approvals).then(() => undefined, reasonOf);
+    if (this.revocationKeeper.closed) return;
     if (failure?.message !== this.#databaseError) say(failure?.message ?? 'the database answers again');
     this.#databaseError = failure?.message;
     this.stopRevoked();

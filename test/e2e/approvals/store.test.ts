@@ -26,6 +26,12 @@ const DAY = 86_400_000;
 const VERSION_1 = readFileSync(join(import.meta.dirname, 'schema-1.sql'), 'utf8')
   .trim()
   .split(';\n');
+const VERSION_2 = [
+  "ALTER TABLE hopgate_requests ADD COLUMN keeps TEXT NOT NULL DEFAULT 'all'",
+  'ALTER TABLE hopgate_requests ADD COLUMN masked_detail TEXT',
+  'CREATE INDEX hopgate_requests_by_keeps ON hopgate_requests (keeps)',
+  'INSERT INTO hopgate_migrations VALUES (2)',
+];
 const BOT = { agent: 'bot', by: 'ana', at: NOW };
 const LIFT = { by: 'ben', at: NOW - 1 };
 
@@ -301,14 +307,18 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     expect(await ids(store, 'open', NOW)).toEqual(['a', 'c']);
   });
 
-  test('opens a database of schema version 1', async () => {
+  test.each([1, 2])('opens a database of schema version %i', async (version) => {
     const { where, store } = await fresh();
     await driverOf(where).write(async (query) => {
       for (const sql of VERSION_1) await query(sql, sql.includes('$1') ? [INPUT] : []);
+      if (version === 2) for (const sql of VERSION_2) await query(sql);
     });
     expect(await store.get('a')).toEqual({ ...draft('a'), instance: 'job\0%', state: 'open', votes: ['ana'] });
     expect(await store.stdinOf('a')).toEqual(INPUT);
-    expect(await store.revocations()).toEqual([{ ...BOT, agent: 'other' }]);
+    const revoked = { ...BOT, agent: 'other' };
+    expect([await store.revocations(), await store.revoke(revoked)]).toEqual([[revoked], 'known']);
+    await store.lift(revoked, LIFT);
+    expect([await store.revocations(), await store.revoke(revoked)]).toEqual([[], LIFT]);
     expect(await store.change('a', SPEND, NOW)).toBe(true);
   });
 

@@ -194,6 +194,7 @@ describe('the copy', () => {
     revocations.markRecorded({ ...BOT, id: 'A' });
     await revocations.save();
     writeFileSync(files.main, older);
+    rmSync(files.besideLog);
     expect(new Revocations(files).entries).toMatchObject([{ record: 'done' }]);
   });
 
