@@ -99,10 +99,10 @@ export class RevocationKeeper {
     await this.recording.run();
   }
 
-  /** Tries all three at once, since any of them may hang. It never rejects. */
+  /** Tries all three at once, since any of them may hang. The copy then notes what was done. It never rejects. */
   async settle(): Promise<void> {
-    const recorded = this.recording.run().then(() => this.saving.run());
-    await Promise.all([this.saving.run(), this.storing.run(), recorded]);
+    const thenSave = (task: Task): Promise<void> => task.run().then(() => this.saving.run());
+    await Promise.all([this.saving.run(), thenSave(this.storing), thenSave(this.recording)]);
   }
 
   /** Makes a last attempt, says what stays undone, and closes the database. It never rejects. */

@@ -29,6 +29,7 @@ class Gateway extends Proxy {
 
   approver = (command: string) => this.client(ana, 'hopgate').ssh(command);
   agent = (command: string) => this.client(bot, 'app').ssh(command);
+  copy = () => readFileSync(join(this.state, 'revocations.json'), 'utf8').trim();
   answers = (action: string) => this.records('approval').filter((record) => record.action === action);
 
   /** `admitted`, or the reason code that a login gets. */
@@ -119,9 +120,11 @@ describe('state that is missing or older', () => {
       cpSync(gateway.state, older, { recursive: true });
     });
     expect(await gateway.approver('revoke bot')).toMatchObject({ status: 0, stdout: containing('Revoked bot.\n') });
-    await eventually(async () => (await gateway.approver('revocations')).stdout).toMatch(/Z\n$/);
+    await eventually(() => gateway.copy()).toContain('"stored"');
 
     await gateway.restart('SIGKILL', () => {
+      // A checkpoint may have come in between.
+      cpSync(join(older, 'state.db'), join(gateway.state, 'state.db'));
       truncateSync(join(gateway.state, 'state.db-wal'));
     });
     expect(await gateway.login()).toBe('agent-revoked');
@@ -145,7 +148,7 @@ describe('state that is missing or older', () => {
     const { policy, read } = await database();
     const [one, two] = await Promise.all([startGateway(policy), startGateway(policy)]);
     await one.approver('revoke bot');
-    await eventually(() => readFileSync(join(two.state, 'revocations.json'), 'utf8').trim()).toContain('"bot"');
+    await eventually(() => two.copy()).toContain('"bot"');
     await two.restart('SIGKILL', async () => {
       await read('DELETE FROM hopgate_revocations');
       await eventually(() => one.answers('restore')).toHaveLength(1);
@@ -276,7 +279,7 @@ describe('without room on a disk', () => {
     expect(await gateway.login()).toBe('agent-revoked');
     await limit('unlimited');
     await eventually(() => gateway.answers('revoke')).toHaveLength(1);
-    await eventually(() => readFileSync(join(gateway.state, 'revocations.json'), 'utf8').trim()).toContain('"stored"');
+    await eventually(() => gateway.copy()).toContain('"stored"');
   });
 
   test.runIf(CAN_MOUNT)('the state disk is full: revoke outlasts a crash, and lift is not recorded', async () => {
