@@ -163,7 +163,7 @@ export class RevocationCopy {
         const missing = this.#missingFromMain(current());
         // A damaged file goes first, while the other is still whole.
         const order = this.#main.damage === undefined ? this.#copies : new Set([this.#main, ...this.#copies]);
-        for (const copy of order) if (isDue(copy)) await this.#write(copy, textFor(copy));
+        for (const copy of order) if (isDue(copy)) await this.#write(copy, current());
         if (this.#missingFromMain(current()).length === 0) lost = missing;
       } finally {
         closeSync(fd);
@@ -173,11 +173,12 @@ export class RevocationCopy {
     return lost;
   }
 
-  async #write(copy: Copy, text: string): Promise<void> {
+  async #write(copy: Copy, knowledge: Knowledge): Promise<void> {
+    const text = this.#textFor(copy, knowledge);
     await overwrite(copy.file, text).catch((error: unknown) => {
       throw new Error(`${copy.file}: ${messageOf(error)}`, { cause: error });
     });
-    reread(copy);
+    Object.assign(copy, this.#shareOf(copy, knowledge), { text, damage: undefined });
   }
 
   #textFor(copy: Copy, knowledge: Knowledge): string {
