@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto';
-import type { Scope } from './store.ts';
 
 /*
  * Revocations and lifts are facts that are only ever added. A lift names the revocation that it ends. So any two
  * collections of them merge into one, in any order and by no clock, and one that lacks a fact takes nothing away.
  */
 
-export interface Revocation extends Scope {
+export interface Revocation {
+  readonly agent: string;
+  readonly instance?: string;
   /** Absent in those of earlier versions. Use `idOf`. */
   readonly id?: string;
   /** Present where one grant or request is revoked. `agent` is then empty, since only the database may know it. */
@@ -30,7 +31,7 @@ export function idOf({ id, agent, instance, by, at }: Revocation): string {
   return createHash('sha256').update(facts).digest('hex').slice(0, 32);
 }
 
-export function nameOfScope({ agent, instance, request }: Scope & Pick<Revocation, 'request'>): string {
+export function nameOfScope({ agent, instance, request }: Pick<Revocation, 'agent' | 'instance' | 'request'>): string {
   return request ?? (instance === undefined ? agent : `${agent}/${instance}`);
 }
 

@@ -2,11 +2,11 @@ import { stat } from 'node:fs/promises';
 import { idOf, nameOfScope } from '../approvals/revocation.ts';
 import type { Restored, Revocations } from '../approvals/revocations.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
+import type { GateContext } from '../gate/context.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { messageOf } from '../model/text.ts';
 import { within } from '../model/within.ts';
 import { stateFile } from '../policy/policy.ts';
-import type { Service } from './service.ts';
 
 /** A revocation by another process on the same state folder takes effect here within this time. */
 const TICK_MS = 400;
@@ -16,6 +16,13 @@ const TWO_DESTINATIONS_RETRY_MS = 30_000;
 /** How long a stop waits for what is still owed, and then for the database to close. */
 const LAST_ATTEMPT_MS = 1000;
 const CLOSE_MS = 10_000;
+
+/** What the keeper needs of the service. */
+interface Service extends Pick<GateContext, 'policy' | 'log' | 'approvals'> {
+  readonly admitsAgents: boolean;
+  readonly stopping: boolean;
+  stopRevoked(): void;
+}
 
 /** Work that is tried again and again. Runs do not overlap, and callers that arrive during one share the next. */
 class Task {

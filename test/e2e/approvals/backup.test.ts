@@ -25,7 +25,9 @@ test('a copy made while serving is one private file, from which a gateway goes o
   expect([readdirSync(stateDir), statSync(copy).mode & 0o777]).toEqual([['state.db'], 0o600]);
 
   const restored = await startProxy({ ...policy, stateDir });
-  onTestFinished(async () => void (await restored.stop()));
+  onTestFinished(async () => {
+    await restored.stop();
+  });
   const there = restored.client(ana, 'hopgate');
   expect((await there.ssh('approvals')).stdout).toContain(id);
   expect((await there.ssh('revocations')).stdout).toContain('other  by ana');

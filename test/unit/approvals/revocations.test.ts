@@ -154,13 +154,14 @@ describe('the copy', () => {
     expect(new Revocations(files).entries).toEqual([{ ...BOT, id: 'A', record: RECORD }]);
   });
 
-  test.each<[string, (file: string) => void]>([
-    ['missing', rmSync],
-    ['older', (file) => void writeFileSync(file, '[]')],
-    ['torn', (file) => void writeFileSync(file, '[{"agent"')],
-  ])('is put back if it is %s', async (_, spoil) => {
+  test.each([
+    ['missing', undefined],
+    ['older', '[]'],
+    ['torn', '[{"agent"'],
+  ])('is put back if it is %s', async (_, text) => {
     const { files } = await gateway();
-    spoil(files.main);
+    if (text === undefined) rmSync(files.main);
+    else writeFileSync(files.main, text);
     rmSync(files.besideLog);
     const revocations = new Revocations(files);
     await revocations.save();
