@@ -4,10 +4,9 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, trunc
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import type { Client } from '../../support/client.ts';
 import { driverOf, newPostgres, usePostgres } from '../../support/databases.ts';
 import { tempFolder } from '../../support/paths.ts';
-import { run, start, waitUntil } from '../../support/process.ts';
+import { run, start, waitUntil, type Running } from '../../support/process.ts';
 import { Proxy } from '../../support/proxy.ts';
 import { ana, ASK, containing, idOf, startAsking } from '../approvals/fixture.ts';
 import { CONSOLE, signIn } from '../console/fixture.ts';
@@ -65,7 +64,7 @@ async function startGateway(changes: object = {}, prefix: string[] = []): Promis
   return gateway;
 }
 
-async function running(client: Pick<Client, 'start'>, command = LONG) {
+async function running(client: { start(command: string): Running }, command = LONG) {
   const session = client.start(command);
   await waitUntil('the command runs', () => session.stdout().includes('up'));
   return session;
