@@ -67,7 +67,7 @@ test("an agent's budget counts what is stored, also after a restart, until files
 test('no agent takes the whole total, old files count toward it, and only a retention removes them', async () => {
   const gateway = await startGateway({ ...RECORDED, limits: { recordingTotalBytes: MIB } });
   expect(await gateway.app().ssh(output(MIB))).toMatchObject(stopped('recordingTotalBytes'));
-  expect(await gateway.otherApp().ssh('echo ran')).toMatchObject(RAN);
+  expect((await gateway.otherApp().ssh(output(MIB / 8))).status).toBe(0);
 
   const folder = gateway.seen('state', 'recordings');
   const kept = filesIn(folder);
