@@ -49,10 +49,12 @@ export async function readWhole(
   { limits }: Policy,
   key: 'scriptBytes' | 'inputBytes',
 ): Promise<Buffer> {
+  // A script is kept as text too.
+  const weight = key === 'scriptBytes' ? 2 : 1;
   let counted = 0;
   const onLength = (length: number): void => {
     const kept = Math.min(length, limits[key]);
-    if (kept > counted) reserve(state, kept - counted, limits);
+    if (kept > counted) reserve(state, weight * (kept - counted), limits);
     counted = kept;
   };
   const bytes = await state.incoming.readInput(limits[key], onLength);

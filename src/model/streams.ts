@@ -25,44 +25,46 @@ export class GrowingBuffer {
   }
 }
 
-const MAX_BLOCK_BYTES = 256 * 1024;
+const STEP_BYTES = 256 * 1024;
 
-/** Collects a whole stdin, which may be large. It is never copied all at once, and takes little more than its length. */
+/**
+ * Collects a whole stdin, up to one byte more than `limit`. Its memory grows in place, and goes back to the system at
+ * once: left to the garbage collector, that of refused inputs would pile up. Always end with `clear`.
+ */
 export class InputBuffer {
   length = 0;
-  readonly #onLength: ((length: number) => void) | undefined;
-  readonly #blocks: Buffer[] = [];
-  /** What is left of the last block. */
-  #room = Buffer.alloc(0);
+  readonly #memory: ArrayBuffer;
+  readonly #onLength: (length: number) => void;
 
   /** `onLength` is told each new length before the bytes are kept. If it throws, they are not. */
-  constructor(onLength?: (length: number) => void) {
+  constructor(limit: number, onLength: (length: number) => void) {
+    this.#memory = new ArrayBuffer(0, { maxByteLength: Math.min(limit + 1, 2 ** 32) });
     this.#onLength = onLength;
   }
 
   append(chunk: Buffer): void {
-    this.#onLength?.(this.length + chunk.length);
-    this.length += chunk.length;
-    for (let from = 0; from < chunk.length;) {
-      if (this.#room.length === 0) {
-        this.#room = Buffer.alloc(Math.min(this.length, MAX_BLOCK_BYTES));
-        this.#blocks.push(this.#room);
-      }
-      const copied = chunk.copy(this.#room, 0, from);
-      this.#room = this.#room.subarray(copied);
-      from += copied;
-    }
+    const { byteLength, maxByteLength } = this.#memory;
+    const kept = chunk.subarray(0, maxByteLength - this.length);
+    const length = this.length + kept.length;
+    this.#onLength(length);
+    if (length > byteLength) this.#memory.resize(Math.min(length + Math.min(length, STEP_BYTES), maxByteLength));
+    new Uint8Array(this.#memory).set(kept, this.length);
+    this.length = length;
   }
 
-  /** Returns the bytes, and keeps none. */
+  /** Moves the bytes to an ordinary buffer, a step in each turn of the event loop. */
   async take(): Promise<Buffer> {
-    const [whole, blocks] = [Buffer.allocUnsafe(this.length), this.#blocks.splice(0)];
-    for (let at = 0; at < whole.length;) {
-      if (at >= MAX_BLOCK_BYTES) await new Promise((resolve) => setImmediate(resolve));
-      const block = blocks.shift();
-      if (!block) throw new Error('this input has been taken');
-      at += block.copy(whole, at);
+    const whole = Buffer.allocUnsafe(this.length);
+    while (this.length > 0) {
+      const from = Math.max(0, this.length - STEP_BYTES);
+      whole.set(new Uint8Array(this.#memory, from, this.length - from), from);
+      this.#memory.resize((this.length = from));
+      if (from > 0) await new Promise((resolve) => setImmediate(resolve));
     }
     return whole;
+  }
+
+  clear(): void {
+    this.#memory.resize((this.length = 0));
   }
 }

@@ -115,13 +115,17 @@ export class SessionChannel implements ProxyClient, Waiting {
 
   /** Stdin to its end, or until there is more than `limit`. */
   async readInput(limit: number, onLength: (length: number) => void): Promise<Buffer> {
-    const input = new InputBuffer(onLength);
-    for await (const chunk of this.stdin as AsyncIterable<Buffer>) {
-      input.append(chunk);
-      if (input.length > limit) return input.take();
+    const input = new InputBuffer(limit, onLength);
+    try {
+      for await (const chunk of this.stdin as AsyncIterable<Buffer>) {
+        input.append(chunk);
+        if (input.length > limit) return await input.take();
+      }
+      await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+      if (this.stdinIsWhole()) return await input.take();
+    } finally {
+      input.clear();
     }
-    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
-    if (this.stdinIsWhole()) return input.take();
     throw new Refusal('input-incomplete', 'the session ended while its input was arriving, so that may be cut short');
   }
 

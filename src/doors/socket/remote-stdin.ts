@@ -35,7 +35,7 @@ export class RemoteStdin {
 
   /** To its end, or until there is more than `limit`. */
   async read(limit: number, onLength: (length: number) => void): Promise<Buffer> {
-    const [input, arrived] = [new InputBuffer(onLength), [] as Buffer[]];
+    const [input, arrived] = [new InputBuffer(limit, onLength), [] as Buffer[]];
     this.#asked = true;
     this.#limit = limit;
     this.#take = (chunk) => arrived.push(chunk);
@@ -48,6 +48,7 @@ export class RemoteStdin {
       }
     } finally {
       this.#take = undefined;
+      input.clear();
     }
     throw new Refusal('input-incomplete', 'the session ended while its input was arriving, so that may be cut short');
   }

@@ -44,7 +44,7 @@ test('input counts while it arrives, for its agent and for all, and each agent k
 });
 
 test('a request gives its memory back, whether it runs, waits or is refused', async () => {
-  const fixture = new GateFixture({}, { limits: { heldBytesPerAgent: 8 } });
+  const fixture = new GateFixture({}, { limits: { heldBytesPerAgent: 16 } });
   const outcomes = [];
   for (const script of ['echo hi', 'touch x', 'rm x', 'echo hi!', 'echo hi!!']) {
     fixture.stdin = script;
@@ -66,7 +66,7 @@ test('the budgets that are not set leave room for the longest input', () => {
 
 test.each([1, 1000, 70_000, MIB])('input that comes %i bytes at a time is collected and hashed whole', async (size) => {
   const bytes = randomBytes(Math.min(size * 2000, MIB + 7));
-  const input = new InputBuffer();
+  const input = new InputBuffer(2 * MIB, () => undefined);
   for (let from = 0; from < bytes.length; from += size) input.append(bytes.subarray(from, from + size));
   expect((await input.take()).equals(bytes)).toBe(true);
   expect((await digestsOf(bytes, policyOf())).plain).toBe(createHash('sha256').update(bytes).digest('hex'));
