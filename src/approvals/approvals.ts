@@ -71,7 +71,7 @@ export class Approvals {
   readonly #hooks: ApprovalHooks;
   readonly #holds = new Tally();
   readonly #turns = new Map<string, Promise<unknown>>();
-  #tidying: Promise<void> | undefined;
+  #isTidying = false;
 
   constructor(state: StateSettings, hooks: ApprovalHooks, logFile?: string) {
     this.revocations = new Revocations(revocationFiles(state, logFile));
@@ -114,10 +114,12 @@ export class Approvals {
 
   /** Starts to tidy the store, unless that is under way. A failure is left to the next call. */
   tidy(): void {
-    this.#tidying ??= this.store
+    if (this.#isTidying) return;
+    this.#isTidying = true;
+    void this.store
       .tidy(this.watch.now())
       .catch(() => undefined)
-      .finally(() => (this.#tidying = undefined));
+      .finally(() => (this.#isTidying = false));
   }
 
   async holding<Result>({ agent }: Caller, { limits }: Policy, work: () => Promise<Result>): Promise<Result> {

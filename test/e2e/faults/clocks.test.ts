@@ -34,7 +34,9 @@ async function startShifted(policy: object, ms = 0) {
   };
   shift(ms);
   await start();
-  onTestFinished(async () => void (await proxy.stop()));
+  onTestFinished(async () => {
+    await proxy.stop();
+  });
   const approver = () => approverOf(proxy.client(ana, 'hopgate'));
   const run = (command: string, key = bot, input = '') => proxy.client(key, 'app').ssh(command, { input });
   const grant = async (allow: string, length: string): Promise<void> => {

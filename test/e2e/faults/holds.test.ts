@@ -17,7 +17,9 @@ test('16 agents that each hold 64 requests cause no query, and an answer at anot
   const agents = Object.fromEntries(keys.map(({ line }, n) => [`holder-${n}`, { keys: line }]));
   const { proxy, policy } = await startAsking({ agents, database: where.url, approvals: { waitSeconds: 600 } });
   const second = await startProxy(policy);
-  onTestFinished(async () => void (await second.stop()));
+  onTestFinished(async () => {
+    await second.stop();
+  });
   const { command, runs } = counter();
   const holds = await Promise.all(
     keys.map(async (key) => {

@@ -12,7 +12,7 @@ import { KEYS, policyOf } from './policies.ts';
 const MIB = 1024 * 1024;
 
 test('input counts while it arrives, for its agent and for all, and each agent keeps a share of its own', async () => {
-  const fixture = new GateFixture({}, { limits: { heldBytesPerAgent: 4 * MIB, heldBytes: 6 * MIB } });
+  const fixture = new GateFixture({}, { limits: { heldBytesPerAgent: 16 * MIB, heldBytes: 30 * MIB } });
   const states: RequestState[] = [];
   const read = (agent: string, length: number) => {
     const readInput = (_: number, onLength: (length: number) => void) => {
@@ -28,18 +28,18 @@ test('input counts while it arrives, for its agent and for all, and each agent k
     states.push(state);
     return readWhole(state, fixture.policy, 'inputBytes');
   };
-  await read('ann', 4 * MIB);
+  await read('ann', 16 * MIB);
   expect(await reasonThrown(() => read('ann', 1))).toEqual({
     code: 'limit-exceeded',
     message:
-      'the scripts and input that are held for ann would take more than 4194304 bytes (limits.heldBytesPerAgent)',
+      'the scripts and input that are held for ann would take more than 16777216 bytes (limits.heldBytesPerAgent)',
     try: 'send large inputs one at a time, or when others have ended',
   });
+  for (let n = 0; n < 8; n++) await read(`small-${n}`, 2 * MIB);
   await read('bob', 2 * MIB);
   expect((await reasonThrown(() => read('bob', 1))).message).toMatch(/all agents .* \(limits.heldBytes\)$/);
-  await read('cy', 2 * MIB);
   states.splice(0).forEach(releaseInput);
-  await read('bob', 4 * MIB);
+  await read('bob', 16 * MIB);
   states.forEach(releaseInput);
 });
 
