@@ -294,6 +294,8 @@ describe('without room on a disk', () => {
       writeFileSync(filler, Buffer.alloc(2 << 20));
     }).toThrow('ENOSPC');
 
+    // More than fits in the last page of a file, which is there without any reserve.
+    await gateway.approver(`revoke other/${'x'.repeat(5000)}`);
     expect(await gateway.approver('lift other')).toMatchObject({
       status: 69,
       stderr: containing('nothing was lifted'),
