@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type AddressInfo } from 'node:net';
+import { createServer, type AddressInfo, type Socket } from 'node:net';
 import { Refusal } from '../../model/reasons.ts';
 import { messageOf } from '../../model/text.ts';
 import type { ListenSettings } from '../../policy/policy.ts';
@@ -7,12 +7,44 @@ import type { Listener } from '../../service/connection.ts';
 import { say, type Service } from '../../service/service.ts';
 import { handleConnection } from './client.ts';
 
+/** A few clients, such as monitors, say nothing until they have the server's banner. */
+const GREET_AFTER_MS = 2000;
+
+/**
+ * In a flood, a connection gets nothing until it speaks. Greeting it and then telling it why it is dropped is most of
+ * what a silent one costs, and everybody else waits behind it in the kernel's queue.
+ */
+function greetLater(service: Service, socket: Socket, source: string): void {
+  const release = service.pendingLogins.add({
+    source,
+    stream: socket,
+    progress: () => 0,
+    dropped: (message) => {
+      service.shed.count(message);
+      socket.destroy();
+    },
+  });
+  const greet = (first?: Buffer): void => {
+    clearTimeout(timer);
+    if (socket.destroyed) return;
+    socket.off('data', greet).pause();
+    if (first) socket.unshift(first);
+    release();
+    handleConnection(service, socket, { source });
+  };
+  const timer = setTimeout(greet, GREET_AFTER_MS);
+  socket.on('data', greet).once('close', () => {
+    clearTimeout(timer);
+  });
+}
+
 /** Starts taking SSH connections. Rejects with `service-unreachable` if it cannot. */
 export async function openProxy(service: Service, { host, port }: ListenSettings): Promise<Listener> {
   const server = createServer({ noDelay: true }, (socket) => {
     socket.on('error', () => undefined);
     const source = socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
     if (source === undefined) socket.destroy();
+    else if (service.pendingLogins.size >= service.policy.limits.pendingLogins / 2) greetLater(service, socket, source);
     else handleConnection(service, socket, { source });
   });
   await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {

@@ -53,6 +53,9 @@ test("a flood pushes out neither another address's connection, nor a handshake f
   expect(elsewhere?.destroyed).toBe(false);
   expect(await underWay.logIn()).toBe(true);
   underWay.socket.destroy();
+  // A client that waits for the server to speak first still gets the banner.
+  const [waiting] = await silent(1, { host, port });
+  await waitUntil('it is greeted', () => waiting?.bytesRead !== 0);
 });
 
 test('an approver logs in while more handshakes than the limit go on from its address', async () => {
