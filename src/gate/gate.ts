@@ -37,7 +37,7 @@ export async function handleRequest(incoming: IncomingRequest, gate: GateContext
 }
 
 async function carryOut(state: RequestState, gate: GateContext, execute: Executor): Promise<Outcome> {
-  const { requestId, incoming } = state;
+  const { requestId } = state;
   trace(state, gate, 'received');
   const permit = await authorize(state, gate);
   if (!(permit instanceof Permit)) {

@@ -9,6 +9,7 @@ import type { ProxyClient, Terminal } from '../../run/proxy-client.ts';
 import { isClientVariable, isHarmlessVariable } from '../../shell/environment.ts';
 import type { WireReader } from '../../ssh/keys/wire.ts';
 import type { Channel } from '../../transport/channel.ts';
+import { paceInput } from './input-pace.ts';
 
 /** RFC 4254, section 6.10. */
 const SIGNALS = new Set('ABRT ALRM FPE HUP ILL INT KILL PIPE QUIT SEGV TERM USR1 USR2'.split(' '));
@@ -114,12 +115,13 @@ export class SessionChannel implements ProxyClient, Waiting {
   }
 
   /** Stdin to its end, or until there is more than `limit`. */
-  async readInput(limit: number, onLength: (length: number) => void): Promise<Buffer> {
+  async readInput(limit: number, onLength: (length: number) => void, agent: string): Promise<Buffer> {
     const input = new InputBuffer(limit, onLength);
     try {
       for await (const chunk of this.stdin as AsyncIterable<Buffer>) {
         input.append(chunk);
         if (input.length > limit) return await input.take();
+        await paceInput(agent, chunk.length, input.length, this.cancelled);
       }
       await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
       if (this.stdinIsWhole()) return await input.take();

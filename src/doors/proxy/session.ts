@@ -76,7 +76,7 @@ export class Session {
       pty: channel.terminal !== undefined,
       env: channel.env,
       waiting: channel,
-      readInput: (limit, onLength) => channel.readInput(limit, onLength),
+      readInput: (limit, onLength) => channel.readInput(limit, onLength, 'agent' in peer.who ? peer.who.agent : ''),
     };
     let recording: Recording | undefined;
     const outcome = await this.request.handle(incoming, service, async (permit) => {
