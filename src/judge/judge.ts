@@ -66,11 +66,16 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
   return conclude(whole, commandPlan(whole, script));
 }
 
+/** A shell runs a group by recursion, and bash's stack holds some 25,000 commands. `eval` takes them one at a time. */
+const MAX_IN_GROUP = 16_384;
+
 /**
  * A shell reads a script from a pipe line by line, so `head -c 1` could turn a following `#cmd` into `cmd`. A group is
  * parsed whole before any of it runs. It opens on the first line, to keep the line numbers in error messages.
  */
 function wrap(script: string): string {
+  if (script.split(/[\n;&]/, MAX_IN_GROUP + 1).length > MAX_IN_GROUP)
+    return `eval ':; ${script.replaceAll("'", "'\\''")}' </dev/null\n`;
   return script === '' ? '' : `{ :; ${script}\n} </dev/null\n`;
 }
 

@@ -139,3 +139,9 @@ test('denied scripts of 1 MB of control bytes leave small records', async () => 
   );
   expect(JSON.stringify(records).length).toBeLessThan(64 * 1024);
 });
+
+test.each(['sh', 'bash'])('%s runs a script of more commands than its stack would hold in a group', async (shell) => {
+  const { app } = await start({ rules: [{ ...RULE, allow: [...RULE.allow, ':'] }] });
+  const input = `echo "it's" 'begun'\nhead -c 2\n# echo hidden\n${':\n'.repeat(shell === 'sh' ? 140_000 : 45_000)}exit 3`;
+  expect(await app.ssh(shell, { input })).toMatchObject({ status: 3, stdout: "it's begun\n", stderr: '' });
+});
