@@ -76,8 +76,8 @@ async function drain(service: Service): Promise<void> {
   const reason = { code: 'session-ended', message: 'the gateway is stopping (limits.drainSeconds)' } as const;
   for (const request of service.requests) request.stop(reason, EXIT.unreachable);
   await closeIdleConnections(service, CLOSE_GRACE_MS);
-  // A push that is being published is left to finish, so that its outcome is recorded. So is the masking of a record.
-  const isIdle = (): boolean => service.pushGate.idle && service.tasks.idle;
+  // Publishing a push, stopping a command and masking a record are left to finish, so that each outcome is recorded.
+  const isIdle = (): boolean => service.pushGate.idle && service.stops.idle && service.tasks.idle;
   for (let waited = 0; !isIdle() && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS) await sleep(DRAIN_POLL_MS);
   service.settings.upstream.retire();
   await sleep(DRAIN_POLL_MS);

@@ -14,8 +14,8 @@ export interface ProxyClient extends ClientStreams {
   readonly terminal?: Terminal;
   /** Aborts when the client has gone, or the gateway ends the session. */
   readonly cancelled: AbortSignal;
-  /** Each program adds the function that stops it. If the gateway ends the session, they are called before `cancelled` aborts. */
-  readonly stoppers: Set<() => Promise<StopResult>>;
+  /** Each program adds the function that stops it. They are called before `cancelled` aborts. */
+  readonly stoppers: Set<(clientGone: boolean) => Promise<StopResult>>;
   /** Sees each piece of a command's output before the client does. */
   readonly onOutput?: (stream: 'stdout' | 'stderr', chunk: Buffer) => void;
   /** Set when a command whose output is redacted starts, so that the markers are counted however it ends. */

@@ -11,7 +11,7 @@ import { actionFor, PLANNED, type ProgramChoice } from '../transfer/programs.ts'
 import type { Channel } from '../transport/channel.ts';
 import type { Lease } from './pooled-connection.ts';
 import type { ProxyClient, Terminal } from './proxy-client.ts';
-import { stopRemote, type RemoteSession } from './stop-remote.ts';
+import { stopRemote, type RemoteSession, type StopManner } from './stop-remote.ts';
 
 export interface RemoteProgram extends Program {
   readonly channel: Channel;
@@ -75,8 +75,9 @@ export async function startRemote(
   for (const [name, value] of Object.entries(request.env)) channel.notify('env', name, value);
   const session = { lease, host, kind: kindOf(plan, terminal), hasExited };
   let stopping: Promise<StopResult> | undefined;
-  const stopper = (): Promise<StopResult> => (stopping ??= stopRemote(session, 'with grace'));
-  const kill = (): Promise<StopResult> => (stopping ??= stopRemote(session, 'at once'));
+  const stopBy = (how: StopManner): Promise<StopResult> => (stopping ??= stopRemote(session, how));
+  const stopper = (clientGone: boolean): Promise<StopResult> => stopBy(clientGone ? 'hang-up' : 'with grace');
+  const kill = (): Promise<StopResult> => stopBy('at once');
   const stop = (): void => {
     // A closed channel would carry no SIGKILL.
     if (stopping) return;

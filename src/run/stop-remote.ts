@@ -22,8 +22,13 @@ export interface RemoteSession {
   hasExited(): boolean;
 }
 
-/** `at once` leaves out SIGHUP, so that the command gets no chance to act on the input that it has. */
-export async function stopRemote(session: RemoteSession, how: 'with grace' | 'at once'): Promise<StopResult> {
+/**
+ * `at once` leaves out SIGHUP, so that the command gets no chance to act on the input that it has. `hang-up` is for a
+ * client that has left, and leaves out SIGKILL, which would defeat `nohup`.
+ */
+export type StopManner = 'with grace' | 'at once' | 'hang-up';
+
+export async function stopRemote(session: RemoteSession, how: StopManner): Promise<StopResult> {
   const { lease, host } = session;
   if (lease.channel.hasLeft && session.hasExited()) return CONFIRMED;
   const result = await Promise.race([signalAndWait(session, how), sleep(STOP_WAIT_MS)]);
@@ -43,15 +48,17 @@ function signal(channel: Channel, name: 'HUP' | 'KILL'): Promise<boolean | undef
 }
 
 /** Resolves with whether SIGKILL is due. A target that hangs gets both signals, and finds them when it wakes up. */
-function hangUp(channel: Channel): Promise<boolean> {
-  const refusedOrOver = signal(channel, 'HUP').then((sent) => (sent ? channel.left : undefined));
-  return Promise.race([refusedOrOver.then(() => false), sleep(KILL_GRACE_MS, true)]);
+function hangUp(channel: Channel, how: StopManner): Promise<boolean> {
+  const refusedOrOver = signal(channel, 'HUP')
+    .then((sent) => (sent ? channel.left : undefined))
+    .then(() => false);
+  return how === 'hang-up' ? refusedOrOver : Promise.race([refusedOrOver, sleep(KILL_GRACE_MS, true)]);
 }
 
-async function signalAndWait(session: RemoteSession, how: 'with grace' | 'at once'): Promise<StopResult> {
+async function signalAndWait(session: RemoteSession, how: StopManner): Promise<StopResult> {
   const { lease, host, kind } = session;
   const { channel } = lease;
-  const killed = (how === 'at once' || (await hangUp(channel))) && (await signal(channel, 'KILL'));
+  const killed = (how === 'at once' || (await hangUp(channel, how))) && (await signal(channel, 'KILL'));
   if (!killed && !channel.hasLeft && !session.hasExited()) {
     if (kind !== 'server') return unconfirmed(`${host} refused to signal it`);
     // A server ends with its input.

@@ -16,10 +16,10 @@ export interface SessionHooks {
   /** For the end record, where the door has counted the bytes and the markers. */
   counts?(): Pick<RunResult, 'bytes' | 'redactions'>;
   /**
-   * Called before `onStop` if the gateway stops a request that has its permit. It resolves within STOP_WAIT_MS, and
+   * Called before `onStop` if a request that has its permit is stopped. It resolves within STOP_WAIT_MS, and
    * returns undefined if no command has started.
    */
-  stopCommand?(): Promise<StopResult> | undefined;
+  stopCommand?(clientGone: boolean): Promise<StopResult> | undefined;
   /** Called once, when the request is stopped. */
   onStop(failure: Failure): void;
 }
@@ -69,7 +69,7 @@ export class ActiveRequest {
     if (this.failure) return;
     this.failure = { kind: 'failure', code, reason, started: this.permit?.started ?? false, clientGone };
     this.#resolveStopped(this.failure);
-    const stop = this.permit && !clientGone ? this.#session.stopCommand?.() : undefined;
+    const stop = this.permit && this.#session.stopCommand?.(clientGone);
     if (this.permit && stop) this.#follow(this.permit, stop);
     this.#session.onStop(this.failure);
   }

@@ -22,6 +22,10 @@ export class Stops {
   readonly #byAgent = new Map<string, DoubtfulStop[]>();
   readonly #underWay = new Map<DoubtfulStop, Promise<void>>();
 
+  get idle(): boolean {
+    return this.#underWay.size === 0;
+  }
+
   /** Newest first. */
   get doubtful(): DoubtfulStop[] {
     return [...this.#underWay.keys(), ...[...this.#byAgent.values()].flat()].sort((a, b) => b.at - a.at);

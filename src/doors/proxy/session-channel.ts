@@ -85,8 +85,10 @@ export class SessionChannel implements ProxyClient, Waiting {
   }
 
   /** Stops the session's programs. Returns undefined if none has started. */
-  stopPrograms(): Promise<StopResult> | undefined {
-    return this.stoppers.size > 0 ? Promise.all([...this.stoppers].map((stop) => stop())).then(worstOf) : undefined;
+  stopPrograms(clientGone: boolean): Promise<StopResult> | undefined {
+    return this.stoppers.size > 0
+      ? Promise.all([...this.stoppers].map((stop) => stop(clientGone))).then(worstOf)
+      : undefined;
   }
 
   cancel(): void {

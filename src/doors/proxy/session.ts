@@ -46,7 +46,7 @@ export class Session {
     this.request = new ActiveRequest({
       activity: () => Object.values(this.#channel.bytes).reduce((sum, count) => sum + count),
       counts: () => ({ bytes: this.#channel.bytes, redactions: this.#channel.redacted?.count }),
-      stopCommand: () => this.#channel.stopPrograms(),
+      stopCommand: (clientGone) => this.#channel.stopPrograms(clientGone),
       onStop: () => {
         this.#channel.cancel();
       },

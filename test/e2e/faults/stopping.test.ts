@@ -147,16 +147,50 @@ describe('through the proxy', () => {
     expectUnconfirmed(await gateway.revoke(running), why);
   });
 
+  test.each([
+    ['ends at SIGHUP', 'echo pids $$ .; exec sleep 48', undefined],
+    ['ignores SIGHUP', STUBBORN, 'has not reported its end'],
+    ['has a child that ignores SIGHUP', `(${STUBBORN}) & wait`, 'lives on'],
+  ])('a later revocation knows of a command whose client left, and that %s', async (_, command, why) => {
+    const { proxy } = gateway;
+    const running = await startCommand(app, command);
+    const requestId = proxy.last('decision')?.requestId ?? '';
+    running.child.kill('SIGKILL');
+    await waitUntil('the end is recorded', () => proxy.last('end')?.requestId === requestId);
+    const end = proxy.last('end');
+    const approver = proxy.client(ana, 'hopgate');
+    const { stdout } = await approver.ssh('revoke bot');
+    await approver.ssh('lift bot');
+    expect(end).toMatchObject({ clientGone: true, reasons: [{ code: 'session-ended' }] });
+    expect(end?.stop).toBe(why ? 'unconfirmed' : 'confirmed');
+    expect(stdout.split('\n').filter((line) => line.includes(requestId))).toEqual(
+      why ? [expect.stringMatching(`may still be running.*${why}`)] : [],
+    );
+    // A client that leaves brings no SIGKILL, which would defeat nohup.
+    expect(running.pids.some(isRunning)).toBe(why !== undefined);
+  });
+
   test('everybody is told of a target that hangs, which kills the command when it wakes up', async () => {
     const running = await startCommand(app, STUBBORN);
     const frozen = family(target.sshd.pid ?? NaN).filter((pid) => family(pid).includes(running.pids[0] ?? NaN));
     for (const pid of frozen) process.kill(pid, 'SIGSTOP');
     const told = await gateway.revoke(running).finally(() => {
-      for (const pid of frozen) process.kill(pid, 'SIGCONT');
+      // The command first, since sshd kills it as soon as it wakes up.
+      for (const pid of frozen.reverse()) process.kill(pid, 'SIGCONT');
     });
     expectUnconfirmed(told, 'has not reported its end');
     await waitUntil('it is dead', () => !running.pids.some(isRunning));
   });
+});
+
+test('a service that is stopping records the stop of its last command, whose client has left', async () => {
+  const { proxy } = await startGateway({ targets });
+  const running = await startCommand(proxy.client(bot, 'app'), STUBBORN);
+  const stopped = proxy.stop('SIGTERM');
+  await waitUntil('it drains', () => proxy.stderr.includes('stopping'));
+  running.child.kill('SIGKILL');
+  expect(await stopped).toBe(0);
+  expect(proxy.records('end')).toMatchObject([{ stop: 'unconfirmed', reasons: [{ code: 'session-ended' }] }]);
 });
 
 test('force --socket also kills a child in a session of its own', async () => {
