@@ -6,6 +6,7 @@ import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
 import { visible } from '../model/text.ts';
+import { within } from '../model/within.ts';
 import type { Listener } from '../service/connection.ts';
 import { say, Service } from '../service/service.ts';
 import { Handover } from './handover.ts';
@@ -15,6 +16,8 @@ import { publishOutcome } from './reload-outcome.ts';
 
 /** A revocation at another gateway takes effect here within this time, plus that of one database query. */
 const ENFORCE_MS = 400;
+/** How long a start keeps its doors shut for the database. After that it goes by its own copy of the revocations. */
+const FIRST_READING_MS = 1000;
 const TIMEOUT_CHECK_MS = 1000;
 const DRAIN_POLL_MS = 50;
 /** How long stopped sessions get to tell their clients why. */
@@ -97,8 +100,8 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
     return process.exit(status);
   };
   await handover.takeLog();
-  // Revocations are read before anybody can connect.
-  await service.enforce();
+  const firstReading = service.enforce();
+  await within(FIRST_READING_MS, firstReading);
   const unreachable = (error: unknown): never => giveUp(reasonOf(error), EXIT.unreachable);
   const { metrics, console: web } = service.policy;
   // Nothing of the console is loaded unless it is wanted.
@@ -111,6 +114,8 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const listeners = await openListeners(service, handover).catch(unreachable);
   const unrecorded = service.recordEvent('start');
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
+  // Approvers get in by now. Without a copy of the revocations, it is too early to say that agents do.
+  if (!service.admitsAgents) await firstReading;
   await service.revocationKeeper.start();
   for (const warning of service.settings.warnings) say(`warning: ${warning}`);
   void service.feeds.follow(service.settings.feeds);

@@ -154,7 +154,8 @@ describe('state that is missing or older', () => {
       expect(await one.login()).toBe('agent-revoked');
       expect(await one.approver('lift bot')).toMatchObject({ status: 0 });
     });
-    expect([await two.login(), await read('SELECT * FROM hopgate_revocations')]).toEqual(['admitted', []]);
+    await eventually(() => two.login()).toBe('admitted');
+    expect(await read('SELECT * FROM hopgate_revocations')).toEqual([]);
   });
 });
 
@@ -180,6 +181,17 @@ describe('without the database', () => {
     set('up');
     await eventually(() => read('SELECT id, state FROM hopgate_requests')).toEqual([{ id, state: 'void' }]);
     expect([gateway.answers('lift'), gateway.answers('restore')]).toEqual([[], []]);
+  });
+
+  test('PostgreSQL hangs: a restart listens without waiting for its timeout, and keeps the agent out', async () => {
+    const { policy, set } = await database();
+    const gateway = await startGateway(policy);
+    await gateway.approver('revoke bot');
+    set('hangs');
+    await gateway.restart('SIGKILL');
+    expect([await gateway.login(), await gateway.login(other)]).toEqual(['agent-revoked', 'admitted']);
+    await eventually(() => gateway.stderr).toContain('database is unavailable');
+    expect(gateway.stderr).toMatch(/listening on[^]*database is unavailable/);
   });
 
   test('a gateway with a new stateDir admits no agent, and is unhealthy, until it has learnt who is revoked', async () => {
