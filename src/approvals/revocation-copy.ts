@@ -106,6 +106,7 @@ async function lock(file: string): Promise<number> {
 export class RevocationCopy {
   readonly #main: Copy;
   readonly #spare: Copy;
+  readonly #besideLog: Copy | undefined;
   readonly #copies: readonly Copy[];
   readonly #merge: (found: Knowledge) => void;
 
@@ -113,7 +114,8 @@ export class RevocationCopy {
   constructor({ main, spare, besideLog }: RevocationFiles, merge: (found: Knowledge) => void) {
     const unread = (file: string): Copy => ({ file, text: '', size: 0, ...parse('') });
     [this.#main, this.#spare] = [unread(main), unread(spare)];
-    this.#copies = [this.#spare, this.#main, ...(besideLog === undefined ? [] : [unread(besideLog)])];
+    this.#besideLog = besideLog === undefined ? undefined : unread(besideLog);
+    this.#copies = [this.#spare, this.#main, this.#besideLog ?? []].flat();
     this.#merge = merge;
     this.read();
     const pair = [this.#main, this.#spare];
@@ -152,23 +154,33 @@ export class RevocationCopy {
     };
     const isDue = (copy: Copy): boolean => hasRoom(copy) && copy.text !== textFor(copy);
 
+    const whileLocked = async ({ file }: Copy, work: () => Promise<void>): Promise<void> => {
+      try {
+        const fd = await lock(file);
+        this.read();
+        await work().finally(() => {
+          closeSync(fd);
+        });
+      } catch (error) {
+        failures.push(messageOf(error));
+      }
+    };
+
     this.read();
     let lost: Entry[] = [];
-    const [first] = this.#copies.filter(isDue);
+    const [main, spare, besideLog] = [this.#main, this.#spare, this.#besideLog];
+    const [first] = [spare, main].filter(isDue);
     if (first) {
-      // Where the state folder takes no new file, the one beside the log is still worth writing.
-      const fd = await lock(this.#spare.size > 0 || first === this.#spare ? this.#spare.file : first.file);
-      try {
-        this.read();
+      await whileLocked(spare.size > 0 ? spare : first, async () => {
         const missing = this.#missingFromMain(current());
         // A damaged file goes first, while the other is still whole.
-        const order = this.#main.damage === undefined ? this.#copies : new Set([this.#main, ...this.#copies]);
-        for (const copy of order) if (isDue(copy)) await this.#write(copy, current());
+        for (const copy of main.damage === undefined ? [spare, main] : [main, spare])
+          if (isDue(copy)) await this.#write(copy, current());
         if (this.#missingFromMain(current()).length === 0) lost = missing;
-      } finally {
-        closeSync(fd);
-      }
+      });
     }
+    // It has its own lock, since it matters most when the state folder takes no write.
+    if (besideLog && isDue(besideLog)) await whileLocked(besideLog, () => this.#write(besideLog, current()));
     if (failures[0] !== undefined && lost.length === 0) throw new Error(failures[0]);
     return lost;
   }
@@ -195,7 +207,7 @@ export class RevocationCopy {
   }
 
   #isInState(copy: Copy): boolean {
-    return copy === this.#main || copy === this.#spare;
+    return copy !== this.#besideLog;
   }
 
   #shareOf(copy: Copy, { entries, learnt }: Knowledge): Knowledge {

@@ -234,6 +234,15 @@ describe('the copy beside the log', () => {
     expect(await codeFor(new Revocations(files), 'third')).toBe('database-unavailable');
   });
 
+  test('is written although the state folder takes no write', async () => {
+    const { files, revocations } = await gateway();
+    const lock = openLocked(files.spare);
+    revocations.take({ ...JOB, id: 'B' }, RECORD);
+    await expect(revocations.save()).rejects.toThrow('another process has locked');
+    closeSync(lock);
+    expect(names(new Revocations(files))).toEqual(['bot', 'other']);
+  });
+
   test('is not followed if it is a link', async () => {
     const [files, { main }] = [newFiles(), holding(JSON.stringify([JOB]))];
     symlinkSync(main, files.besideLog);
