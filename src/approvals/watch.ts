@@ -65,9 +65,11 @@ export class Watch {
     const { time, changes } = await this.#store.clock();
     const at = performance.now();
     if (changes !== before) {
-      this.#grants = await this.#store.grantEnds();
+      const grants = await this.#store.grantEnds();
       // A count that has fallen is that of a restored database.
       this.wake(before === undefined || changes < before ? undefined : await this.#store.changedSince(before));
+      // These change together with the time, since a step of the clock moves both.
+      this.#grants = grants;
     }
     this.#last = { time, changes, at };
   }

@@ -49,6 +49,21 @@ test('when the clock steps back, a grant keeps the time that it had left, and on
   expect((await fixture.store.get(live))?.expiresAt).toBe(NOW + 600_000 - HOUR);
 });
 
+test('a grant is in force at each moment while the gateway follows a step back', async () => {
+  setDate(NOW);
+  const fixture = new GateFixture();
+  const id = await fixture.grant();
+  await fixture.approvals?.now();
+  const reasons: unknown[] = [];
+  vi.spyOn(fixture.store, 'changedSince').mockImplementation(() => {
+    reasons.push(fixture.approvals?.grantEnded(id));
+    return Promise.resolve([id]);
+  });
+  setDate(NOW - HOUR);
+  await fixture.approvals?.now();
+  expect(reasons).toEqual([undefined]);
+});
+
 test('a hold reads its request only when that has changed', async () => {
   const fixture = new GateFixture({}, { approvals: { waitSeconds: 600 } });
   const get = vi.spyOn(fixture.store, 'get');
