@@ -39,7 +39,7 @@ const SETTINGS = [
 const FLUSH = '0000';
 /** git's report on a push starts so. A client with nothing to push gets no report. */
 const REPORT = 'unpack ';
-/** So much of git's output is kept from the client while git may yet be started again. */
+/** So much of git's output is kept during its turn, since git may be started again, and no turn may wait for a client. */
 const MAX_KEPT = 1024 * 1024;
 
 function packet(text: string): string {
@@ -86,8 +86,8 @@ interface Receiver {
   readonly hook: Duplex;
   /** What the hook says after its greeting. Absent if git passed on no ref. */
   readonly incoming?: ReturnType<typeof sections>;
-  /** What git has written so far. The rest waits in its stdout. */
-  readonly said: Buffer;
+  /** What git has written so far. The rest waits in its outputs. */
+  readonly said: Readonly<Record<'stdout' | 'stderr', Buffer>>;
   readonly closed: Promise<number | null>;
 }
 
@@ -96,33 +96,39 @@ function receivePack({ dir, folder }: Scratch, ...flags: string[]): string[] {
   return [...settings, 'receive-pack', '--stateless-rpc', ...flags, dir];
 }
 
-async function startReceiver(scratch: Scratch, upload: string, client: ClientStreams, turn: Turn): Promise<Receiver> {
+async function startReceiver(scratch: Scratch, upload: string, turn: Turn): Promise<Receiver> {
   const file = await open(upload);
   try {
     const child = spawnGit({ ...scratch, turn }, receivePack(scratch), [file.fd, 'pipe', 'pipe', 'pipe']);
     const [, stdout, stderr, hook] = child.stdio as unknown as [null, Duplex, Duplex, Duplex];
     const closed = new Promise<number | null>((resolve) => child.once('close', resolve));
-    const chunks: Buffer[] = [];
     let length = 0;
-    const keep = (chunk: Buffer): void => {
-      chunks.push(chunk);
-      if ((length += chunk.length) > MAX_KEPT)
-        hook.destroy(
-          new Refusal('push-invalid', 'git finds too many faults in this push', { try: 'git fsck --strict' }),
-        );
+    /** Returns a function that pauses the output, and gives what it has brought. */
+    const keep = (output: Duplex): (() => Buffer) => {
+      const chunks: Buffer[] = [];
+      const add = (chunk: Buffer): void => {
+        if ((length += chunk.length) <= MAX_KEPT) chunks.push(chunk);
+        else
+          hook.destroy(
+            new Refusal('push-invalid', 'git finds too many faults in this push', { try: 'git fsck --strict' }),
+          );
+      };
+      output.on('data', add);
+      return () => {
+        output.off('data', add).pause();
+        return Buffer.concat(chunks);
+      };
     };
     hook.on('error', () => {
       stopGit(child);
     });
-    stdout.on('data', keep);
-    stderr.pipe(client.stderr, { end: false });
+    const [keptStdout, keptStderr] = [keep(stdout), keep(stderr)];
     const incoming = sections(hook);
     const { done } = await incoming.next();
     if (done) await closed;
-    stdout.off('data', keep).pause();
-    const said = Buffer.concat(chunks);
+    const said = { stdout: keptStdout(), stderr: keptStderr() };
     // index-pack's errors are passed to the client, on stdout.
-    turn.outgrown = done === true && (turn.outgrown || OUT_OF_MEMORY.test(said.toString('latin1')));
+    turn.outgrown = done === true && (turn.outgrown || OUT_OF_MEMORY.test(said.stdout.toString('latin1')));
     return { child, hook, incoming: done ? undefined : incoming, said, closed };
   } finally {
     await file.close();
@@ -164,10 +170,12 @@ export async function receive(scratch: Scratch, options: ReceiveOptions): Promis
   client.stdout.write(refs.stdout);
   const { bytes, large } = await storeUpload(client.stdin, path, options, signal);
 
-  const receiver = await options.inTurn(large, (turn) => startReceiver(scratch, path, client, turn));
+  const receiver = await options.inTurn(large, (turn) => startReceiver(scratch, path, turn));
   const { child, hook, said, closed } = receiver;
-  client.stdout.write(said);
-  child.stdout?.pipe(client.stdout, { end: false });
+  for (const stream of ['stdout', 'stderr'] as const) {
+    client[stream].write(said[stream]);
+    child[stream]?.pipe(client[stream], { end: false });
+  }
   // receive-pack outlives a client that has gone, and would go on to ask us to publish.
   const stop = (): void => {
     stopGit(child);
@@ -186,7 +194,7 @@ export async function receive(scratch: Scratch, options: ReceiveOptions): Promis
     hook.end().resume();
     const status = await closed;
     signal.throwIfAborted();
-    if (!judged && said.includes(REPORT)) {
+    if (!judged && said.stdout.includes(REPORT)) {
       throw new Refusal('push-invalid', "git refused this push at the gateway, for the reason in git's own output", {
         try: 'git fsck --strict, and rewrite the objects that it names; in a shallow clone, git fetch --unshallow',
       });

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { commit, git, startForge } from '../git/fixture.ts';
 import { objectsIn, type Entry } from '../git/objects.ts';
 import { bot, other } from '../proxy/fixture.ts';
-import { blobEntry, deltaEntry, MIB, packOf, pushOf } from '../../support/packs.ts';
+import { blobEntry, deltaEntry, MIB, packOf, pushOf, tagEntry } from '../../support/packs.ts';
 import { waitUntil } from '../../support/process.ts';
 
 const forge = await startForge();
@@ -84,6 +84,24 @@ test("an agent's pushes under way share its budget, which is no other agent's an
   for (const { child } of pushes) child.stdin.end();
   await Promise.all(pushes.map(({ result }) => result));
   expect((await client.ssh(RECEIVE, { input: wire })).stderr).toContain('ends in the middle');
+});
+
+test("a client that does not read git's warnings keeps no other push waiting", async () => {
+  // git warns of each name, on stderr unless the client asks for a side band. So many objects need the one large turn.
+  const start = `object ${at('main')}\ntype commit\ntag ..${'a'.repeat(500)}`;
+  const tags = Array.from({ length: 12_000 }, (_, count) => tagEntry(`${start}${count}\n\n`));
+  const deaf = client.start(RECEIVE);
+  onTestFinished(() => void deaf.child.kill('SIGKILL'));
+  deaf.child.stderr.pause();
+  deaf.child.stdin.end(pushOf(packOf(tags)));
+  await waitUntil('it has had its turn', () => deaf.child.stderr.readableLength > 0);
+
+  const { dir, push } = await clone(other);
+  const tip = commit(dir, 'Large', Buffer.alloc(5 * MIB));
+  await push('HEAD:agent/beside');
+  expect(at('agent/beside')).toBe(tip);
+  deaf.child.stderr.resume();
+  expect((await deaf.result).stderr).toMatch(/too many faults.*\(push-invalid\)/);
 });
 
 test('a delta that understates its base in the mirror meets the memory limit of git itself', async () => {
