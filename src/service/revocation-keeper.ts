@@ -124,7 +124,8 @@ export class RevocationKeeper {
     await within(LAST_ATTEMPT_MS, this.saving.run());
     for (const entry of revocations.entries) {
       const { saved, stored } = revocations.progressOf(entry);
-      if (!saved && !stored) this.#say(`the revocation of ${nameOfScope(entry)} is stored nowhere; repeat it`);
+      const where = saved ? "not in the database; only this gateway's own copy has it" : 'stored nowhere; repeat it';
+      if (!stored) this.#say(`the revocation of ${nameOfScope(entry)} is ${where}`);
     }
     // PostgreSQL needs no farewell, and one that hangs must not hold up the stop.
     const { state } = this.#service.policy;

@@ -194,6 +194,17 @@ describe('without the database', () => {
     expect(gateway.stderr).toMatch(/listening on[^]*database is unavailable/);
   });
 
+  test('a clean stop names a revocation that the database still lacks', async () => {
+    const { policy, set } = await database();
+    const gateway = await startGateway(policy);
+    await gateway.approver('revoke other');
+    await eventually(() => gateway.copy()).toContain('"stored"');
+    set('down');
+    await gateway.approver('revoke bot');
+    expect(await gateway.stop('SIGTERM')).toBe(0);
+    expect(gateway.stderr.match(/the revocation of \w+ is not in the database/g)).toEqual([containing('of bot')]);
+  });
+
   test('a gateway with a new stateDir admits no agent, and is unhealthy, until it has learnt who is revoked', async () => {
     const { policy, direct, set } = await database();
     await (await startGateway(direct)).approver('revoke bot');
