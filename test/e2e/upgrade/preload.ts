@@ -1,14 +1,12 @@
 // Loaded into `serve` before hopgate itself, so that stored expiry times and the target's stored port hold unedited.
 import { Socket, type TcpSocketConnectOpts } from 'node:net';
 
-const { now, storedPort, targetPort } = JSON.parse(process.env.HOPGATE_TEST_PAST ?? '') as {
-  now: number;
-  storedPort: number;
-  targetPort: number;
-};
+// The judging threads load this too, and have no environment.
+const past = process.env.HOPGATE_TEST_PAST ?? '{}';
+const { now, storedPort, targetPort } = JSON.parse(past) as Partial<Record<string, number>>;
 
 const realNow = Date.now;
-const offset = now - realNow();
+const offset = now === undefined ? 0 : now - realNow();
 Date.now = () => realNow() + offset;
 globalThis.Date = new Proxy(Date, {
   construct: (RealDate, args) => Reflect.construct(RealDate, args.length > 0 ? args : [Date.now()]) as Date,
