@@ -1,4 +1,4 @@
-import { spend } from './budget.ts';
+import { spendOnExpansion } from './budget.ts';
 import { joinBare, type Atom } from './fields.ts';
 import { bashOnly, unproven, unseenCode, type Frame } from './frame.ts';
 
@@ -58,7 +58,7 @@ export function expandBraces(frame: Frame, atoms: readonly Atom[], source: strin
     return undefined;
   }
   const size = atoms.reduce((sum, atom) => sum + (atom.kind === 'hole' ? 1 : atom.text.length), 0);
-  spend(frame.reading.budget, words.length * size);
+  spendOnExpansion(frame.reading.budget, frame.source, words.length * size);
   const atomAt = (text: string, at: number): Atom[] =>
     at % 2 === 1 ? atoms.slice(Number(text), Number(text) + 1) : text === '' ? [] : [{ kind: 'bare', text }];
   return words.map((word) => joinBare(word.split('\0').flatMap(atomAt)));

@@ -11,10 +11,20 @@ export interface Budget {
    * unknown.
    */
   unrolling: number;
+  /** What variables and braces have added to the command that is being read, and to the commands around it. */
+  expanded: number;
+  /** The most that a text may measure with `expanded` added to it. */
+  readonly maxLength: number;
 }
 
+/**
+ * Node can end a worker thread that fills its heap with small objects. If one array takes it far past the cap, the whole
+ * process aborts. So no word, and no list of words, may be so long that splitting it makes such an array.
+ */
+const MAX_GROWTH = 1024 * 1024;
+
 export function budgetFor(length: number): Budget {
-  return { work: 2_000_000 + 24 * length, unrolling: 100_000 };
+  return { work: 2_000_000 + 24 * length, unrolling: 100_000, expanded: 0, maxLength: length + MAX_GROWTH };
 }
 
 /** What is left, for all budgets together, within `ifCheap`. */
@@ -40,6 +50,17 @@ export function spend(budget: Budget, work: number): void {
   if (budget.work < 0 || allowance < 0) {
     throw new Refusal('limit-exceeded', 'the text expands to many times its own size (expansion limit)', {
       try: 'split it into smaller commands',
+    });
+  }
+}
+
+/** Pays for the characters that an expansion adds to a command of `source`. */
+export function spendOnExpansion(budget: Budget, source: string, length: number): void {
+  spend(budget, length);
+  budget.expanded += length;
+  if (source.length + budget.expanded > budget.maxLength) {
+    throw new Refusal('limit-exceeded', `one command grows by more than ${MAX_GROWTH} characters (expansion limit)`, {
+      try: 'pass long values in a file',
     });
   }
 }

@@ -3,7 +3,7 @@
  * level, before its use; and the name of a `for` over literals. A name that is bound again is known to be a number if
  * every value that it gets is a number. Nothing else is known.
  */
-import { spend, type Budget } from './budget.ts';
+import { spendOnExpansion, type Budget } from './budget.ts';
 import { piecesOf, unknown, valueOf, type Piece, type UnknownWord, type Word } from './word.ts';
 
 export const NUMBER: UnknownWord = { kind: 'unknown', pieces: [{ fill: 'number', text: '0' }], splits: false };
@@ -93,6 +93,7 @@ export class Facts {
 /** The part of a `Frame` that decides whether a value is known. */
 interface Scope {
   readonly reading: { readonly facts: Facts; readonly budget: Budget };
+  readonly source: string;
   readonly runs: Runs;
   readonly topLevel: boolean;
 }
@@ -111,13 +112,13 @@ export class Names {
   }
 
   /** Returns the variable's value, if it is known. Each use charges the length of the value to the work budget. */
-  get({ reading: { facts, budget }, runs }: Scope, name: string): Word | undefined {
+  get({ reading: { facts, budget }, source, runs }: Scope, name: string): Word | undefined {
     const value = this.#values.get(name);
     if (!value || facts.has('nothing is known')) return undefined;
     // A function or trap may run when the loop around it is over.
     if (this.#bound.has(name) ? facts.has('unseen code repeats') : runs === 'later') return undefined;
     if (facts.has(`bound again: ${name}`)) return facts.has(`given text: ${name}`) ? undefined : NUMBER;
-    spend(budget, valueOf(value)?.length ?? 0);
+    spendOnExpansion(budget, source, valueOf(value)?.length ?? 0);
     return value;
   }
 

@@ -205,7 +205,14 @@ function readTest(frame: Frame, node: TestExpression): void {
   }
 }
 
-function readCommand(outer: Frame, node: CommandNode, topLevel = false): void {
+function readCommand(frame: Frame, node: CommandNode, topLevel = false): void {
+  const { budget } = frame.reading;
+  const { expanded } = budget;
+  readByType(frame, node, topLevel);
+  budget.expanded = expanded;
+}
+
+function readByType(outer: Frame, node: CommandNode, topLevel: boolean): void {
   prove(outer, node);
   checkReprint(outer, node);
   if (node.type === 'Command') {

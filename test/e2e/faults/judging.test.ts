@@ -106,6 +106,15 @@ test.each(['the proxy', 'force --socket'] as const)(
   },
 );
 
+test('a word that would take a thread far past its memory in one step does not abort the service', async () => {
+  const { app, another } = await start({ limits: { judgeBytes: 128 * 1024 * 1024, judgeSeconds: 100 } });
+  const doubled = Array.from({ length: 22 }, (_, n) => `a${n + 1}="$a${n}$a${n}";`).join('');
+  // The comments buy the work that it takes.
+  const input = `a0='*b';${doubled}cat $a22\n${'#x\n'.repeat(349_000)}`;
+  expect(await app.ssh('sh', { input })).toMatchObject({ status: 77, stderr: containing('limit-exceeded') });
+  expect(await another.ssh('true')).toMatchObject({ status: 0 });
+});
+
 test('an agent that has spent its time is refused, and no other', async () => {
   const { another, connect } = await start({ limits: { cpuSecondsPerMinute: 1, judgeSeconds: 100 } });
   const client = await connect();

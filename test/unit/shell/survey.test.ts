@@ -124,20 +124,43 @@ describe('limits', () => {
     ['what braces make', `a {1..9}${'b'.repeat(30)}`],
     ['the environment of each command', `${'BCDEFGHIJK'.replace(/./g, 'LC_$&=C ')};${'a;'.repeat(8)}`],
   ])('a text pays for %s', (_, text) => {
-    expect(refusalOf(text, { budget: { work: 200, unrolling: 0 } })).toEqual({
+    expect(refusalOf(text, { budget: { ...budgetFor(0), work: 200, unrolling: 0 } })).toEqual({
       code: 'limit-exceeded',
       message: 'the text expands to many times its own size (expansion limit)',
       try: 'split it into smaller commands',
     });
   });
+  describe('one command may grow by 1 MiB', () => {
+    const value = `x=${'b'.repeat(300_000)};`;
+    const refusalOfWhole = (text: string) => refusalOf(value + text, { budget: budgetFor(value.length + text.length) });
+    test.each([
+      ['in one word', 'y=$x$x$x$x'],
+      ['in several', 'a $x $x $x $x'],
+      ['between substitutions', 'a $x $(b) $x $(b) $x $(b) $x'],
+      ['through braces', 'a {1..4}"$x"'],
+      ['in a here-document', 'a <<E\n$x$x$x$x\nE'],
+      ['in the list of a loop', 'for y in $x $x $x $x; do :; done'],
+      ['through eval', `eval "a $x $x" '$x $x'`],
+    ])('and no more: %s', (_, text) => {
+      expect(refusalOfWhole(text)).toMatchObject({
+        code: 'limit-exceeded',
+        message: 'one command grows by more than 1048576 characters (expansion limit)',
+      });
+    });
+    test('and so may the next', () => {
+      expect(refusalOfWhole('a $x $x $x | a $x $x $x; a $x $x $x')).toBeUndefined();
+    });
+  });
   test('only the last reading of a text is charged to the request', () => {
-    const budget = { work: 100, unrolling: 0 };
+    const budget = { ...budgetFor(0), work: 100, unrolling: 0 };
     stepsOf('LANG=C; a', { budget });
     expect(budget.work).toBe(100 - 'LANG=C; a'.length - 10);
   });
   test('loops are read value by value until that budget is used up', () => {
     const loop = 'for x in 1 2; do a $x; done;';
-    const steps = stepsOf(`for y; do :; done; ${loop} ${loop}`, { budget: { work: 1000, unrolling: 50 } });
+    const steps = stepsOf(`for y; do :; done; ${loop} ${loop}`, {
+      budget: { ...budgetFor(0), work: 1000, unrolling: 50 },
+    });
     expect(steps.map(drawStep).filter((step) => step.startsWith('a'))).toEqual(['a 1', 'a 2', 'a <number $x>']);
   });
 });
