@@ -20,7 +20,8 @@ export async function ruleOn(
 ): Promise<Ruling> {
   const { policy } = gate;
   const { ownFiles, waiting } = state.incoming;
-  const owner = { ...ownerOf(state, policy), cancelled: waiting?.cancelled };
+  // A session runs on while it waits to be judged again.
+  const owner = { ...ownerOf(state, policy), goesFirst: earlier !== undefined, cancelled: waiting?.cancelled };
   const stands = earlier && judgeAlike(earlier.policy, policy, request.caller.agent);
   return rulingOf(stands ? earlier : await gate.runTask(JUDGE, { request, ownFiles }, owner), request, policy);
 }

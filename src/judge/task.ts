@@ -18,6 +18,8 @@ export interface TaskOwner {
   /** The agent, or the approver, whose turn and budget the task uses. */
   readonly name: string;
   readonly policy: Policy;
+  /** The task may not be put off by the agent's later ones, even by those that are owed. */
+  readonly goesFirst?: boolean;
   /** Aborts when the result is no longer wanted. */
   readonly cancelled?: AbortSignal;
 }

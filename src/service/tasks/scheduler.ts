@@ -20,7 +20,7 @@ type AnyThread = Pick<Thread, 'run'>;
 interface Job {
   readonly name: string;
   readonly isLarge: boolean;
-  readonly isOwed: boolean;
+  readonly goesFirst: boolean;
   /** Never rejects. */
   start(thread: AnyThread): Promise<void>;
 }
@@ -88,10 +88,10 @@ export class Scheduler {
       return (await thread.run(task.name, input, owner).finally(stopClock)) as Output;
     };
     return new Promise((resolve, reject) => {
-      const isOwed = task.isOwed ?? false;
+      const goesFirst = task.isOwed ?? owner.goesFirst ?? false;
       const queue = this.#queues.get(name) ?? [];
-      const at = isOwed ? queue.findLastIndex((job) => job.isOwed) + 1 : queue.length;
-      queue.splice(at, 0, { name, isLarge, isOwed, start: (thread) => work(thread).then(resolve, reject) });
+      const at = goesFirst ? queue.findLastIndex((job) => job.goesFirst) + 1 : queue.length;
+      queue.splice(at, 0, { name, isLarge, goesFirst, start: (thread) => work(thread).then(resolve, reject) });
       this.#queues.set(name, queue);
       this.#dispatch();
     });

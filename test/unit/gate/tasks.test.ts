@@ -1,10 +1,15 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import type { DecisionRecord } from '../../../src/audit/record.ts';
 import { handleRequest } from '../../../src/gate/gate.ts';
+import { MASK } from '../../../src/gate/masking.ts';
 import { DENIED_SCRIPT_KEPT } from '../../../src/gate/records.ts';
 import { judgeAgain } from '../../../src/history/rejudge.ts';
+import { JUDGE } from '../../../src/judge/ruling.ts';
+import type { TaskOwner } from '../../../src/judge/task.ts';
 import { runInThisThread, tookTooLong } from '../../../src/judge/time-limit.ts';
 import { keyedDigest } from '../../../src/audit/digest.ts';
+import { Scheduler, SMALL_SIZE } from '../../../src/service/tasks/scheduler.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { setDate } from './clock.ts';
 import { GateFixture } from './fixture.ts';
@@ -74,6 +79,28 @@ describe('after a reload', () => {
     expect([await permit.recheck(), tasks]).toEqual([undefined, []]);
     fixture.reload({ deny: 'id' });
     expect([await permit.recheck(), await permit.recheck(), tasks]).toEqual([undefined, undefined, ['judge']]);
+  });
+
+  test('an agent cannot put off the judging of its running request with a stream of refused ones', async () => {
+    const fixture = new GateFixture();
+    const permit = await fixture.permit(`echo ${'a'.repeat(SMALL_SIZE)}`);
+    const done: string[] = [];
+    const thread = {
+      async run(name: string, input: unknown, { policy }: TaskOwner) {
+        done.push(name);
+        await nextTurn();
+        return [JUDGE, MASK].find((task) => task.name === name)?.run(input as never, policy);
+      },
+    };
+    fixture.runTask = new Scheduler([thread], () => fixture.policy.limits).run;
+    const refusal = { code: 'limit-exceeded', message: 'too many sessions' } as const;
+    const refused = () => handleRequest({ ...fixture.incoming('a'.repeat(SMALL_SIZE + 1)), refusal }, fixture, vi.fn());
+    const first = refused();
+    await nextTurn();
+    fixture.reload({ deny: 'echo **' });
+    const [reason] = await Promise.all([permit.recheck(), first, refused(), refused(), refused()]);
+    expect(reason).toMatchObject({ code: 'session-ended' });
+    expect(done).toEqual(['mask', 'judge', 'mask', 'mask', 'mask']);
   });
 
   test('a running request that cannot be judged again is stopped, with the cause', async () => {
