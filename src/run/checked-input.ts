@@ -2,7 +2,7 @@ import type { Readable, Writable } from 'node:stream';
 import { EXIT } from '../model/exit.ts';
 import type { Failure } from '../model/run-result.ts';
 import { GrowingBuffer } from '../model/streams.ts';
-import { MemoryReservation, OF_HELD_INPUT } from '../transfer/memory.ts';
+import { heldInputMemory, type MemoryReservation } from '../transfer/memory.ts';
 import { markerReason, MarkerSearch } from '../secrets/marker.ts';
 
 /** The most input that is read before the command starts. Past FREE_BYTES it shares the memory of held uploads. */
@@ -27,7 +27,7 @@ export class CheckedInput {
   #ahead = new GrowingBuffer();
 
   constructor(from: Readable, agent = '') {
-    this.#memory = new MemoryReservation(agent, OF_HELD_INPUT);
+    this.#memory = heldInputMemory(agent);
     this.#from = from.once('end', () => (this.ended = true));
   }
 

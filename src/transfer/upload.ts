@@ -2,7 +2,7 @@
 import type { Reason } from '../model/reasons.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { markerReason } from '../secrets/marker.ts';
-import { MemoryReservation, OF_HELD_INPUT } from './memory.ts';
+import { heldInputMemory, OF_HELD_INPUT, type MemoryReservation } from './memory.ts';
 
 /** The most that is held back of one file. */
 export const MAX_HELD_BYTES = 16 * 1024 * 1024;
@@ -24,7 +24,7 @@ export class HeldUpload<Piece> {
   #bytes = 0;
 
   constructor(agent: string, usage = OF_HELD_INPUT) {
-    this.#memory = new MemoryReservation(agent, usage);
+    this.#memory = heldInputMemory(agent, usage);
   }
 
   get pieces(): readonly Piece[] {

@@ -43,9 +43,11 @@ test('a marker is found at the write that completes it, however a file is cut, o
 test("an agent's held uploads share a limit, and give their memory back", () => {
   const usage = new MemoryUsage();
   const holds = Array.from({ length: 16 }, () => new HeldUpload<string>('bot', usage));
-  expect(holds.filter((held) => held.keeps('', MAX_HELD_BYTES))).toHaveLength(15);
+  expect(holds.filter((held) => held.keeps('', MAX_HELD_BYTES))).toHaveLength(3);
+  const others = Array.from({ length: 16 }, (_, n) => new HeldUpload<string>(`agent${n}`, usage));
+  expect(others.filter((held) => held.keeps('', MAX_HELD_BYTES))).toHaveLength(8);
   expect(new HeldUpload('other', new MemoryUsage()).keeps('', MAX_HELD_BYTES + 1)).toBe(false);
-  for (const held of holds) held.clear();
+  for (const held of [...holds, ...others]) held.clear();
   expect(usage.total).toBe(0);
 });
 
