@@ -34,9 +34,11 @@ export async function linkPacks(from: string, to: string): Promise<void> {
   for (const name of await packFilesIn(from)) await link(join(from, name), join(to, name));
 }
 
-/** Makes `copy` anew, with the mirror's packs and refs. It stays empty if the mirror is missing or damaged. */
+/**
+ * Gives the new repository `copy` the mirror's packs and refs. It stays empty if the mirror is missing or damaged.
+ * `git init` must come first: it would read the refs of a sha256 repo as sha1, and fail.
+ */
 export async function copyMirror(mirror: string, copy: string): Promise<void> {
-  await remove(copy);
   try {
     await linkPacks(mirror, copy);
     await link(join(mirror, REFS), join(copy, REFS));
@@ -44,7 +46,7 @@ export async function copyMirror(mirror: string, copy: string): Promise<void> {
   } catch {
     // Whatever the fault, a fetch brings everything again.
   }
-  await remove(copy);
+  for (const name of [REFS, ...(await packFilesIn(copy))]) await remove(join(copy, name));
 }
 
 /** `trash` is a free name, which the old mirror gets. */

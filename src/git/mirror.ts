@@ -6,7 +6,7 @@ import type { Repo } from '../policy/policy.ts';
 import { isolatedSsh } from '../run/ssh-options.ts';
 import { publicLineOf } from '../ssh/keys/new-key.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
-import { sweep, withPushFolder, type PushFolder } from './folders.ts';
+import { remove, sweep, withPushFolder, type PushFolder } from './folders.ts';
 import { Lane } from './lane.ts';
 import { copyMirror, linkPacks, packSizes, replaceMirror } from './mirror-files.ts';
 import type { Turn, Turns } from './turns.ts';
@@ -123,8 +123,10 @@ async function snapshot(
   const [env, connectedEnv] = [cleanEnvironment(access.path), await connectedEnvironment(access, folder)];
   const copy = { dir: join(folder, 'mirror.git'), env: connectedEnv, lock, turn };
   const init = ['init', '--quiet', '--bare', '--template=', `--object-format=${objectFormat}`];
-  await copyMirror(mirror, copy.dir);
+  // An earlier turn may have left one.
+  await remove(copy.dir);
   await git(copy, init);
+  await copyMirror(mirror, copy.dir);
   const listing = git(copy, ['ls-remote', '--symref', '--', url, 'HEAD', 'refs/heads/*', 'refs/tags/*']);
   const everything = ['+refs/heads/*:refs/heads/*', '+refs/tags/*:refs/tags/*'];
   const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head'];

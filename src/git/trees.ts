@@ -125,7 +125,6 @@ export async function* changesIn(
   let [changes, treeBytes, pathBytes] = [0, 0, 0];
   let level: Folder[] = pairs.map((trees, pair) => ({ pair, prefix: '', trees }));
   for (let depth = 0; level.length > 0; depth++) {
-    if (depth > MAX_DEPTH) throw tooMuch(`has folders more than ${MAX_DEPTH} deep`, 'move them nearer to the top');
     const next: Folder[] = [];
     const folders = level.values();
     let before: StoredObject | undefined;
@@ -147,6 +146,7 @@ export async function* changesIn(
         if (changes > SMALL.changes || pathBytes > SMALL.pathBytes) needLargeTurn(repo.turn);
         yield { pair, side, path: prefix + name, mode, name, oid };
         if (!isFolder(entry)) continue;
+        if (depth >= MAX_DEPTH) throw tooMuch(`has folders more than ${MAX_DEPTH} deep`, 'move them nearer to the top');
         const trees = inner.get(name) ?? [emptyTree, emptyTree];
         inner.set(name, trees);
         trees[side === 'before' ? 0 : 1] = oid;

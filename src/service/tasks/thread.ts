@@ -80,7 +80,7 @@ export class Thread {
       maxYoungGenerationSizeMb: YOUNG_GENERATION_MIB,
     };
     // `#ask` reports an error during a task. One that comes while the worker is being stopped must not end the service.
-    return new Worker(this.#source, { eval: true, env: {}, resourceLimits }).on('error', () => undefined);
+    return new Worker(this.#source, { eval: true, env: {}, execArgv: [], resourceLimits }).on('error', () => undefined);
   }
 
   async #stop(): Promise<void> {

@@ -72,7 +72,11 @@ test('a reload judges running sessions again while the service answers, and stop
 test('a script of 1 MiB with 262,000 commands is judged while another agent works, and then runs', async () => {
   const { proxy, another, connect } = await start();
   const { channel, output } = await libraryExec(await connect(), 'sh');
-  await new Promise((resolve) => channel.end(longScript(1024 * 1024), () => resolve(undefined)));
+  await new Promise((resolve) =>
+    channel.end(longScript(1024 * 1024), () => {
+      resolve(undefined);
+    }),
+  );
   expect(await another.ssh('true')).toMatchObject({ status: 0 });
   expect(decisionsOf(proxy, 'bot')).toEqual([]);
   await expect.poll(output, { timeout: 100_000 }).toBe('started\n');

@@ -1,11 +1,11 @@
 import fs, { appendFileSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { ORIGIN, type ChainRecord } from '../../../src/audit/chain-record.ts';
 import { Chain } from '../../../src/audit/chain.ts';
 import { readHead } from '../../../src/audit/head.ts';
 import { LockedError } from '../../../src/audit/lock.ts';
-import { presenceFile } from '../../../src/audit/presence.ts';
+import { presenceFile, presenceFiles } from '../../../src/audit/presence.ts';
 import { Turn } from '../../../src/audit/turn.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { replace } from './chain-faults.ts';
@@ -20,6 +20,10 @@ const runOf = ({ id }: ChainRecord): string => id?.split('-')[0] ?? '';
 /** A chain that is stopping, and its successor. */
 function restarting() {
   const { chain: old, ...files } = chainIn();
+  // A successor watches these files until they go, and later test files share this process.
+  onTestFinished(() => {
+    for (const file of presenceFiles(dirname(files.headFile))) rmSync(file);
+  });
   const run = runOf(add(old));
   old.share();
   const { chain: next } = chainIn(files.folder);

@@ -232,7 +232,7 @@ describe('a wrong setting', () => {
 describe("the gateway's own files", () => {
   const CHAIN = '.l.head .l.head.turn audit-signing-key audit-signing-key.pub l l.hmac-key';
   const STATE =
-    'state/revocations.json state/revocations.json.spare state/state.db state/state.db-shm state/state.db-wal';
+    'state/clock.json state/revocations.json state/revocations.json.spare state/state.db state/state.db-shm state/state.db-wal';
 
   it.each([
     ['', ''],

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import type { Caller } from '../../../src/model/request.ts';
 import { RecentRefusals } from '../../../src/service/refusals.ts';
 
 test("an agent's long refusals push out its own oldest, well before there are 200", () => {

@@ -40,7 +40,7 @@ function setUp() {
     /** The agent is the first letter of the id. */
     submit: (id: string, size = SMALL_SIZE + 1, task = WORK, cancelled?: AbortSignal) =>
       scheduler.run(task, { id, size }, { name: id.charAt(0), policy, cancelled }),
-    async finish(id: string, seconds = 0) {
+    finish: async (id: string, seconds = 0) => {
       now += seconds * 1000;
       running.get(id)?.();
       running.delete(id);
