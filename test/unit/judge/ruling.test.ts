@@ -41,7 +41,7 @@ describe('another thread, which gets copies, finds the same', () => {
   const policy = policyOf(RULE, { targets: { app: APP, db: DB }, repos: REPOS });
 
   test('on a target', () => {
-    const commands = [...commandsIn('agent-commands.jsonl'), 'ls ~/.aws/credentials', 'scp -t /tmp/a', 'ls a/.git/b'];
+    const commands = [...commandsIn('agent-commands.jsonl'), 'cd /etc; ls shadow', 'scp -t /tmp/a', 'ls a/.git/b'];
     expectSame(
       commands.map((command) => requestFor('app', command)),
       policy,
