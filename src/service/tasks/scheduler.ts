@@ -11,7 +11,7 @@ import { notWanted, type Thread } from './thread.ts';
 export const SMALL_SIZE = 2048;
 const SMALL_WORK = 10_000;
 /** One agent's share of the event loop for small tasks. Those beyond it go to a thread. */
-const LOOP_SHARE = { amount: 0.04, seconds: 0.4 };
+const LOOP_SHARE = { amount: 0.05, seconds: 0.2 };
 /** A task above this size may fill a thread's heap, so only one runs at a time. */
 export const LARGE_SIZE = 256 * 1024;
 

@@ -83,6 +83,13 @@ export const LOADS: Readonly<Record<string, Load>> = {
     everyMs: 1000,
     proof: [1, /^command-denied/],
   },
+  'small-commands': {
+    summary: '64 denied commands of 2 kB at a time, which are small enough to be judged on the event loop',
+    traffic: commands(4, `grep -r x ${'* '.repeat(1000)};nope`),
+    lanes: 64,
+    everyMs: AT_ONCE_MS,
+    proof: [64, /^command-denied/],
+  },
   reload: {
     summary: 'six such commands, permitted, run while their rule is changed and reloaded every second',
     traffic: commands(6, `${DOUBLING}${RUN_ON}ls $o`),

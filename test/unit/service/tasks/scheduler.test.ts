@@ -151,7 +151,7 @@ test('a task whose session has ended never starts', async () => {
 
 test('small tasks go to a thread while their agent is over its share of the event loop', async () => {
   const { submit, running, pass } = setUp();
-  await submit('a1', 1, { ...WORK, run: () => String(pass(0.05)) });
+  await submit('a1', 1, { ...WORK, run: () => String(pass(0.06)) });
   void submit('a2', 1);
   expect([await submit('b1', 1), running()]).toEqual(['b1 on the loop', 'a2']);
   pass(0.2);
