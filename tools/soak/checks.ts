@@ -25,8 +25,6 @@ export const mib = (bytes: number): string => `${(bytes / MIB).toFixed(1)} MiB`;
 
 /** The log and the sink are open only now and then. A stalled channel may hold 2 MiB on each leg. */
 const ALLOWED_GROWTH = { descriptors: 2, live: 1.5 * MIB, resident: 32 * MIB, inStall: 8 * MIB };
-/** V8 compiles about 2 MiB in the first five rounds, so a run whose warm-up is shorter may grow by that much more. */
-const COMPILING = { rounds: 5, bytes: 2 * MIB };
 /** Those that the busiest moment needed stay for ten seconds, and two for each target stay longer. */
 const MAX_TARGET_CONNECTIONS = 8;
 /** The size of the service's pool. */
@@ -59,7 +57,6 @@ export function growthOf(samples: readonly Sample[], name: keyof Sample): number
 
 export function resourceFaults(samples: readonly Sample[]): string[] {
   if (samples.length < 3) return ['three rounds are needed to tell growth'];
-  const compiling = samples.length < 3 * COMPILING.rounds ? COMPILING.bytes : 0;
   const index = INDEX_BYTES * growthOf(samples, 'records');
   const descriptors = growthOf(samples, 'descriptors');
   const stall = Math.max(...samples.map(({ live, liveInStall }) => liveInStall - live));
@@ -67,7 +64,7 @@ export function resourceFaults(samples: readonly Sample[]): string[] {
     ...new Set(samples.flatMap(leftovers)),
     ...(descriptors > ALLOWED_GROWTH.descriptors ? [`descriptors grew by ${descriptors}`] : []),
     ...(['live', 'resident'] as const)
-      .filter((name) => growthOf(samples, name) > ALLOWED_GROWTH[name] + compiling + index)
+      .filter((name) => growthOf(samples, name) > ALLOWED_GROWTH[name] + index)
       .map((name) => `${name} memory grew by ${mib(growthOf(samples, name))}`),
     ...(stall > ALLOWED_GROWTH.inStall ? [`a stalled reader cost ${mib(stall)}`] : []),
   ];

@@ -24,7 +24,7 @@ export interface Holdings {
 
 /** In bytes. */
 export interface Memory {
-  /** Objects and buffers that survive a full collection. */
+  /** Objects and buffers that survive a full collection. Not V8's compiled code, which grows for as long as it optimises. */
   readonly live: number;
   readonly resident: number;
 }
@@ -35,7 +35,9 @@ const PROBE = `process.on('SIGURG', () => {
   setTimeout(() => {
     gc();
     const { heapUsed, external, rss } = process.memoryUsage();
-    process.stderr.write('memory ' + JSON.stringify({ live: heapUsed + external, resident: rss }) + '\\n');
+    const code = require('node:v8').getHeapCodeStatistics();
+    const live = heapUsed + external - code.code_and_metadata_size - code.bytecode_and_metadata_size;
+    process.stderr.write('memory ' + JSON.stringify({ live, resident: rss }) + '\\n');
   }, 100);
 });
 `;

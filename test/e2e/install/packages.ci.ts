@@ -86,6 +86,7 @@ describe.each(INSTALLS)('installed from $name', ({ isGlobal, line }) => {
     expect(dist.filter((name) => !/\.js(\.cache|\.map)?$/.test(name))).toEqual([
       'THIRD-PARTY-NOTICES.txt',
       'console',
+      'judging-thread.cjs',
       'postinstall.cjs',
       'sbom.cdx.json',
     ]);

@@ -34,13 +34,6 @@ describe("the soak's check of resources", () => {
     expect(resourceFaults([REST, REST, { ...REST, ...change }])).toEqual([expect.stringContaining(fault)]);
   });
 
-  test('allows less once the warm-up is long enough for the compiler', () => {
-    const run = (rounds: number) =>
-      Array.from({ length: rounds }, (_, round) => ({ ...REST, live: (round < 5 ? 12 : 14) * MIB }));
-    expect(resourceFaults(run(14))).toEqual([]);
-    expect(resourceFaults(run(15))).toEqual(['live memory grew by 2.0 MiB']);
-  });
-
   test("allows for the console's index of the records", () => {
     const grown = (records: number) => resourceFaults([REST, REST, { ...REST, live: 20 * MIB, records }]);
     expect(grown(101_000)).toEqual([]);
