@@ -10,6 +10,7 @@ import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
+import { within } from '../model/within.ts';
 import { stateFile, type Policy } from '../policy/policy.ts';
 import type { ActiveRequest } from './active-request.ts';
 import { AgentConnections } from './agent-connections.ts';
@@ -30,6 +31,9 @@ import { Stops } from './stops.ts';
 import { Shed } from './shed.ts';
 import { Scheduler } from './tasks/scheduler.ts';
 import { judgingThreads } from './tasks/thread.ts';
+
+/** How long the saving of another gateway's revocation may delay its stopping of sessions here. */
+const SAVE_WAIT_MS = 200;
 
 /** Writes a line to the service's stderr. */
 export function say(text: string): void {
@@ -175,7 +179,10 @@ export class Service implements GateContext {
   }
 
   async #readRevocations({ store, revocations, watch }: Approvals): Promise<void> {
+    const known = revocations.entries;
     await revocations.refresh(store);
+    // What is learnt must outlast a crash, after which the database may be down.
+    if (revocations.entries !== known) await within(SAVE_WAIT_MS, this.revocationKeeper.saving.run());
     await watch.check();
   }
 

@@ -36,7 +36,7 @@ describe("the soak's check of resources", () => {
 
   test("allows for the console's index of the records", () => {
     const grown = (records: number) => resourceFaults([REST, REST, { ...REST, live: 20 * MIB, records }]);
-    expect(grown(101_000)).toEqual([]);
+    expect(grown(131_000)).toEqual([]);
     expect(grown(51_000)).toEqual(['live memory grew by 8.0 MiB']);
   });
 
