@@ -28,6 +28,8 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
 
 function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & HangupWatch): IncomingRequest {
   const authFile = process.env.SSH_USER_AUTH;
+  // The gate asks more than once, and sshd removes the file when the client leaves.
+  let keys: readonly Buffer[] | undefined;
   return {
     door: 'force',
     source: clientAddress(),
@@ -36,7 +38,7 @@ function incomingRequestOf(policy: Policy, name: string | undefined, client: Cli
     pty: client.hasTerminal,
     env: clientVariables(),
     ownFiles: authFile ? [authFile] : [],
-    credentials: () => ({ keys: authFile ? authenticatedKeys(authFile) : [], name }),
+    credentials: () => ({ keys: (keys ??= authFile ? authenticatedKeys(authFile) : []), name }),
     readInput: (limit) => readWholeInput(limit, client),
   };
 }
