@@ -70,5 +70,5 @@ export class Turns {
 }
 
 function boundsFor(large: boolean, memory: number): Turn {
-  return { large, memory: large ? memory : Math.min(memory, SMALL_MEMORY), niceness: large ? 10 : 3, outgrown: false };
+  return { large, memory: large ? memory : Math.min(memory, SMALL_MEMORY), niceness: large ? 5 : 3, outgrown: false };
 }
