@@ -94,7 +94,8 @@ test("a client that does not read git's warnings keeps no other push waiting", a
   onTestFinished(() => void deaf.child.kill('SIGKILL'));
   deaf.child.stderr.pause();
   deaf.child.stdin.end(pushOf(packOf(tags)));
-  await waitUntil('it has had its turn', () => deaf.child.stderr.readableLength > 0, 55_000);
+  // Node resumes a paused output once its process has exited.
+  await waitUntil('it has had its turn', () => deaf.child.stderr.readableLength > 0 || deaf.stderr() !== '');
 
   const { dir, push } = await clone(other);
   const tip = commit(dir, 'Large', Buffer.alloc(5 * MIB));
