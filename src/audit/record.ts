@@ -8,6 +8,10 @@ interface RequestEvent {
   /** Null where the caller was not identified. */
   readonly agent: string | null;
   readonly instance?: string;
+  /** Present where the record was written late: when the event took place. */
+  readonly occurredAt?: string;
+  /** Present where a later start wrote the record for a service that had crashed. */
+  readonly recovered?: true;
 }
 
 /** Written before anything runs. docs/reference/audit.md explains each field. */
@@ -80,6 +84,8 @@ export interface FileOperation {
   /** In bytes. */
   readonly size?: number;
   readonly decision: 'allow' | 'deny';
+  /** Present where an allowed operation failed on the target. */
+  readonly error?: string;
   readonly reasons?: readonly Reason[];
 }
 
