@@ -22,6 +22,7 @@ const TOOLS = {
   },
   rsync: { package: 'rsync', places: ['/usr/bin/rsync'] },
   rsyslogd: { package: 'rsyslog', places: ['/usr/sbin/rsyslogd'] },
+  logrotate: { package: 'logrotate', places: ['/usr/sbin/logrotate'] },
   'libnss_wrapper.so': {
     package: 'libnss-wrapper',
     places: [`/usr/lib/${MULTIARCH}/libnss_wrapper.so`, '/usr/lib64/libnss_wrapper.so', '/usr/lib/libnss_wrapper.so'],
