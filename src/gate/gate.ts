@@ -8,11 +8,10 @@ import { formatStack } from '../model/stack.ts';
 import { denial, type Verdict } from '../model/verdict.ts';
 import { recordingsFolder } from '../policy/policy.ts';
 import { assess } from './assess.ts';
-import { callerOf } from './caller.ts';
 import { exitFor, reasonOf, record, type GateContext } from './context.ts';
 import { releaseInput } from './held-input.ts';
 import { unsealed, type IncomingRequest } from './incoming-request.ts';
-import { Permit } from './permit.ts';
+import { meansToAsk, Permit } from './permit.ts';
 import { endRecord, recordDecision } from './records.ts';
 import { newRequestId } from './request-id.ts';
 import type { RequestState } from './request-state.ts';
@@ -97,13 +96,13 @@ async function decide(state: RequestState, gate: GateContext): Promise<Verdict> 
   const { verdict } = ruling;
   if (verdict.decision !== 'ask') return verdict;
 
-  const { approvals, policy } = gate;
-  const { waiting } = state.incoming;
-  if (approvals && waiting && policy.approvers.size > 0) {
+  const { policy } = gate;
+  const means = meansToAsk(state.incoming, gate);
+  if (means) {
     const { hold } = await import('./hold.ts');
-    return approvals.holding(ruling.request.caller, policy, () => hold({ state, gate, approvals, waiting }, ruling));
+    return means.approvals.holding(ruling.request.caller, policy, () => hold({ state, gate, ...means }, ruling));
   }
-  const why = waiting
+  const why = state.incoming.waiting
     ? 'the policy names no approver'
     : 'approvals need the hopgate service, which this gateway does not use';
   const unavailable: Reason = {
@@ -119,15 +118,6 @@ function stoppedBeforeStart({ incoming }: RequestState): Failure | undefined {
   return stopped && { ...stopped, started: false };
 }
 
-function lapsed(state: RequestState, gate: GateContext): Reason | undefined {
-  try {
-    callerOf(state.incoming, gate, state);
-    return gate.approvals?.grantEnded(state.approvalRef?.grantId);
-  } catch (error) {
-    return reasonOf(error);
-  }
-}
-
 /**
  * While the request waited to be judged and recorded, its client may have left, its agent or grant may have ended, or the policy
  * may have been reloaded.
@@ -138,7 +128,7 @@ async function runIfStillValid(
   state: RequestState,
   gate: GateContext,
 ): Promise<RunResult> {
-  const reason = (await permit.recheck()) ?? lapsed(state, gate);
+  const reason = await permit.recheck();
   const stopped = stoppedBeforeStart(state);
   if (stopped) return stopped;
   if (reason) return { kind: 'failure', code: EXIT.denied, reason, started: false };

@@ -1,3 +1,4 @@
+import type { Approvals } from '../approvals/approvals.ts';
 import type { FileOperation } from '../audit/record.ts';
 import { accountName, type Plan } from '../judge/plan.ts';
 import { onceApproved, type RedactionCause } from '../judge/redaction.ts';
@@ -7,7 +8,7 @@ import type { Request } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import { callerOf } from './caller.ts';
 import { reasonOf, record, type GateContext } from './context.ts';
-import type { IncomingRequest } from './incoming-request.ts';
+import type { IncomingRequest, Waiting } from './incoming-request.ts';
 import { PermitTerms } from './permit-terms.ts';
 import { redactionFor, type Redaction } from './redaction.ts';
 import type { ApprovedStdin, RequestState } from './request-state.ts';
@@ -22,8 +23,12 @@ function redactionOf({ running }: Ruling, { approvalRef }: RequestState): Redact
   return approvalRef?.approvalId === undefined ? running?.redaction : onceApproved(running?.redaction);
 }
 
-function canAsk({ waiting }: IncomingRequest, { approvals, policy }: GateContext): boolean {
-  return waiting !== undefined && approvals !== undefined && policy.approvers.size > 0;
+/** What it takes to put the request to an approver. Undefined if nobody can be asked. */
+export function meansToAsk(
+  { waiting }: IncomingRequest,
+  { approvals, policy }: GateContext,
+): { waiting: Waiting; approvals: Approvals } | undefined {
+  return waiting && approvals && policy.approvers.size > 0 ? { waiting, approvals } : undefined;
 }
 
 /** Permission to run one plan, once. The plan has been judged and recorded. Lint lets only gate.ts make a permit. */
@@ -53,7 +58,7 @@ export class Permit extends PermitTerms {
     this.policy = ruling.policy;
     this.approvedStdin = state.approvedStdin;
     const cause = redactionOf(ruling, state);
-    this.redaction = cause && redactionFor(ruling, cause, canAsk(state.incoming, gate));
+    this.redaction = cause && redactionFor(ruling, cause, meansToAsk(state.incoming, gate) !== undefined);
     this.inputWaitMs = ruling.running?.inputWaitMs ?? 0;
     this.grantId = state.approvalRef?.grantId;
     this.recording = state.recording;
@@ -75,7 +80,7 @@ export class Permit extends PermitTerms {
     return record(this.#gate.log, { event: 'file', requestId: id, agent, instance, ...operation });
   }
 
-  /** Resolves to the reason to stop, if the policy now in force would not give this permit. */
+  /** Resolves to the reason to stop, if the policy now in force would not give this permit, or its agent or grant has ended. */
   async recheck(): Promise<Reason | undefined> {
     const ended = (why: string): Reason => ({ code: 'session-ended', message: `the policy was reloaded, and ${why}` });
     const withdrawn = ended('no longer permits this as it was started');
@@ -87,10 +92,19 @@ export class Permit extends PermitTerms {
         if (!this.#holdsUnder(now)) return withdrawn;
         this.#ruling = now;
       }
-      return undefined;
+      return this.#lapsed();
     } catch (error) {
       const { code, message } = reasonOf(error);
       return code === 'limit-exceeded' ? ended(`this could not be judged again: ${message}`) : withdrawn;
+    }
+  }
+
+  #lapsed(): Reason | undefined {
+    try {
+      callerOf(this.incoming, this.#gate, this.#state);
+      return this.#gate.approvals?.grantEnded(this.grantId);
+    } catch (error) {
+      return reasonOf(error);
     }
   }
 

@@ -65,11 +65,11 @@ test('what was approved goes on only while its rules read the same', async () =>
   expect(await permit.recheck()).toEqual(ENDED);
 });
 
-test('without a reload nothing is judged again', async () => {
+test('a permit lapses with its agent, also without a reload', async () => {
   const fixture = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2100-01-01' }, other: OTHER } });
   const permit = await fixture.permit('echo hi');
   setDate(Date.parse('2101-01-01'));
-  expect(await permit.recheck()).toBeUndefined();
+  expect(await permit.recheck()).toMatchObject({ code: 'agent-expired' });
 });
 
 test.each<[string, (permit: Permit) => object, object]>([

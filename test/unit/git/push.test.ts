@@ -1,7 +1,8 @@
 import { PassThrough } from 'node:stream';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { PushGate } from '../../../src/git/push.ts';
 import type { ReceiveOptions } from '../../../src/git/receive.ts';
+import { Turns } from '../../../src/git/turns.ts';
 import { ActiveRequest } from '../../../src/service/active-request.ts';
 import { DISK_FULL, GateFixture } from '../gate/fixture.ts';
 import { REPOS } from '../gate/policies.ts';
@@ -68,6 +69,21 @@ test('a push that a reload has denied is not published', async () => {
   });
   expect(publish).not.toHaveBeenCalled();
   expect(end).toMatchObject({ exitCode: 77, reasons: [{ code: 'session-ended' }] });
+});
+
+test('a push whose agent is revoked while it waits for its turn is not published', async () => {
+  const turn = vi.spyOn(Turns.prototype, 'publish');
+  onTestFinished(() => {
+    turn.mockRestore();
+  });
+  const { end } = await push((gate) => {
+    turn.mockImplementationOnce(async (claim, step) => {
+      await gate.revoke('bot');
+      return new Turns().publish(claim, step);
+    });
+  });
+  expect(publish).not.toHaveBeenCalled();
+  expect(end).toMatchObject({ reasons: [{ code: 'agent-revoked' }] });
 });
 
 test('the pusher is told if the end record is lost', async () => {
