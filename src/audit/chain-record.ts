@@ -16,7 +16,7 @@ export const ORIGIN: Head = { seq: 0, hash: '0'.repeat(64) };
 export const CHECKPOINT_RECORDS = 1000;
 
 /** A checkpoint is written right after each of these events. */
-export const SIGNED_AT_ONCE: readonly string[] = ['start', 'reload', 'stop'];
+export const SIGNED_AT_ONCE: readonly string[] = ['start', 'reload', 'stop', 'retention'];
 
 /**
  * Appended to a torn line, which is a partly written record. If only the newline was missing, the request was still

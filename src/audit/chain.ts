@@ -24,6 +24,8 @@ export class Chain {
   unsigned = 0;
   /** Writes a checkpoint if a record is unsigned. The log sets it, since a checkpoint also goes to syslog. */
   signNow: (() => void) | undefined;
+  /** Runs before each line, while no other process of the chain writes. It may rotate the file, and must not throw. */
+  beforeWrite: (() => void) | undefined;
   readonly #options: ChainOptions;
   readonly #log: LogFile;
   /** Part of every record's id, since a number is used again if a power cut lost the record that had it. */
@@ -140,6 +142,7 @@ export class Chain {
 
   #write(bodyOf: (place: string) => string): string {
     if (!this.#endsCleanly) this.#repairEnd();
+    this.beforeWrite?.();
     const last = this.#head ?? ORIGIN;
     const seq = last.seq + 1;
     const torn = this.#torn.size > 0 ? [...this.#torn] : undefined;

@@ -163,7 +163,17 @@ export interface GapRecord extends RequestEvent {
   readonly reasons: readonly Reason[];
 }
 
+/** Written and signed before old files of the log are deleted. */
+export interface RetentionRecord extends RequestEvent {
+  readonly event: 'retention';
+  /** The numbers of the first and the last record that go. */
+  readonly firstSeq: number;
+  readonly lastSeq: number;
+  readonly files: readonly string[];
+}
+
 export type AuditRecord =
+  | RetentionRecord
   | GapRecord
   | PushRecord
   | ApprovalRecord

@@ -74,6 +74,11 @@ class Verifier {
   /** The time at which the next checkpoint is overdue. Undefined while every record is signed. */
   #due: number | undefined;
 
+  /** The first record, where that is not the one expected. Only a `retention` record further on can excuse it. */
+  #lateStart: { readonly seq: number; readonly where: string } | undefined;
+  /** The last record that retention has deleted: as any record says, and as a signed one does. */
+  readonly #deleted = { claimed: 0, signed: 0 };
+
   constructor(expected: Expected) {
     this.#expected = expected;
   }
@@ -86,6 +91,7 @@ class Verifier {
   take(line: PlacedLine): Finding | undefined {
     const record = line.ended ? linkOf(line.bytes) : undefined;
     if (this.#skip) {
+      if (record) this.#noteRetention(record);
       if (record?.seq !== this.#next) return undefined;
       const { seq, where } = this.#skip;
       return {
@@ -130,6 +136,32 @@ class Verifier {
     return undefined;
   }
 
+  /** Whether the rest of a broken log must still be read, so that a start that retention explains is not reported too. */
+  get seeksRetention(): boolean {
+    return (this.#lateStart?.seq ?? 0) > this.#deleted.claimed + 1;
+  }
+
+  takeAfterBreak({ bytes }: Line): void {
+    const record = linkOf(bytes);
+    if (record) this.#noteRetention(record);
+  }
+
+  /** Reports the records before the first, unless retention deleted them. After a break no signature counts. */
+  checkStart(broken: boolean): void {
+    if (!this.#lateStart) return;
+    const { seq, where } = this.#lateStart;
+    const expected = Math.max(this.#expected.from ?? 1, this.#deleted[broken || this.#skip ? 'claimed' : 'signed'] + 1);
+    if (seq <= expected) return;
+    this.report.findings.unshift({
+      fault: 'start-missing',
+      message: `${span(expected, seq - 1)} not before ${where}; if retired on purpose, add --from ${seq}`,
+    });
+  }
+
+  #noteRetention(record: ChainRecord): void {
+    if (record.event === 'retention' && record.lastSeq > this.#deleted.claimed) this.#deleted.claimed = record.lastSeq;
+  }
+
   #takeRecord(record: ChainRecord, line: PlacedLine): Finding | undefined {
     const { report } = this;
     const { where } = line;
@@ -144,13 +176,7 @@ class Verifier {
       this.#skip = { seq: record.seq, where };
       return undefined;
     }
-    if (record.seq > next) {
-      const advice = `if retired on purpose, add --from ${record.seq}`;
-      report.findings.push({
-        fault: 'start-missing',
-        message: `${span(next, record.seq - 1)} not before ${where}; ${advice}`,
-      });
-    }
+    if (record.seq > next) this.#lateStart = { seq: record.seq, where };
     if (record.prev !== (report.last?.hash ?? (record.seq === 1 ? ORIGIN.hash : record.prev))) {
       return {
         fault: 'changed',
@@ -168,6 +194,7 @@ class Verifier {
     }
     const broken = record.event === 'checkpoint' ? this.#checkSignature(record, line) : undefined;
     if (broken) return broken;
+    this.#noteRetention(record);
     if (record.event === 'checkpoint') this.#due = undefined;
     else if (SIGNED_AT_ONCE.includes(report.last?.event ?? '')) this.#due = -Infinity;
     else this.#due ??= Date.parse(record.time) + OVERDUE_MS;
@@ -193,6 +220,7 @@ class Verifier {
       return { fault: 'rewritten', message: `${this.#unsigned(record)} not what the checkpoint at ${where} signed` };
     }
     this.report.signed = record;
+    this.#deleted.signed = this.#deleted.claimed;
     return undefined;
   }
 
@@ -251,9 +279,11 @@ export async function verifyLines(lines: AsyncIterable<PlacedLine>, expected: Ex
   const verifier = new Verifier(expected);
   let broken: Finding | undefined;
   for await (const line of lines) {
-    broken = verifier.take(line);
-    if (broken) break;
+    if (broken) verifier.takeAfterBreak(line);
+    else broken = verifier.take(line);
+    if (broken && !verifier.seeksRetention) break;
   }
+  verifier.checkStart(broken !== undefined);
   broken ??= verifier.finish();
   if (broken) verifier.report.findings.push(broken);
   return verifier.report;

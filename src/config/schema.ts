@@ -175,6 +175,12 @@ const syslog = () =>
     facility: optional(z.enum(FACILITIES), 'Default: authpriv.'),
   });
 
+const rotate = () =>
+  object({
+    bytes: optional(count, 'The size at which a new file is begun. Default: 67108864.'),
+    every: optional(text, 'Also begin a new file in each period of this length, such as 1d.'),
+  });
+
 const sink = () =>
   object({
     type: required(z.enum(['file', 'stdout', 'syslog', 'splunk', 'elasticsearch', 'http']), 'What receives it.'),
@@ -292,6 +298,11 @@ export const policySchema = object({
     object({
       file: optional(text, 'A file to append JSON lines to.'),
       signingKey: optional(text, 'The Ed25519 key with which serve signs that file. Made if absent.'),
+      rotate: section(
+        () => z.union([z.boolean(), rotate()]),
+        'Have serve rotate and compress that file. Default: false.',
+      ),
+      retention: optional(text, 'How long serve keeps a rotated file, such as 90d. Default: for ever.'),
       syslog: section(() => z.union([z.boolean(), syslog()]), 'Send each record to syslog.'),
       sinks: section(() => z.record(text, sink()), 'Where serve delivers the file, by name.'),
     }),

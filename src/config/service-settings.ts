@@ -1,11 +1,10 @@
-import { parseDuration } from '../model/duration.ts';
 import { parsePublicKey, type PublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
 import type { NamedItems } from './labels.ts';
 import type { Agent, Policy } from '../policy/policy.ts';
 import { selector } from './rules.ts';
 import type { PolicyFile } from './schema.ts';
-import { fileIn, readAgentName, readAll, readOne, refuseEmpty, type Reader } from './values.ts';
+import { fileIn, readAgentName, readAll, readOne, readSeconds, refuseEmpty, type Reader } from './values.ts';
 
 /** The size of a Unix socket's address, less the final NUL. */
 const MAX_SOCKET_PATH = 107;
@@ -43,11 +42,6 @@ function urlOf(...schemes: string[]): Reader<string> {
       : { error: `this is not a URL that starts with ${schemes.join(':// or ')}://; correct it` };
 }
 
-const readRetention: Reader<number> = (text) => {
-  const seconds = parseDuration(text) ?? 0;
-  return seconds > 0 ? seconds : { error: 'this is not a length of time; write one such as 12h, 90d or 52w' };
-};
-
 export function readServiceSettings(
   data: PolicyFile,
   folder: string,
@@ -76,7 +70,7 @@ export function readServiceSettings(
   return {
     sockets,
     state: stateful ? { folder: file(data.stateDir ?? 'state', ['stateDir']), database } : undefined,
-    recordingRetentionSeconds: readOne(data.recordings?.retention, ['recordings', 'retention'], report, readRetention),
+    recordingRetentionSeconds: readOne(data.recordings?.retention, ['recordings', 'retention'], report, readSeconds),
     approvals: {
       waitSeconds,
       expireSeconds,

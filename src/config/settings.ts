@@ -3,6 +3,7 @@ import { hasControl } from '../model/text.ts';
 import { parseOptionEntry } from '../ssh/argv/options.ts';
 import type { Report } from './errors.ts';
 import type { AuditSettings, ListenSettings, LocalSettings, Policy } from '../policy/policy.ts';
+import { readRotationSettings } from './rotation-settings.ts';
 import type { PolicyFile } from './schema.ts';
 import { fileIn, readAll, readOne } from './values.ts';
 
@@ -56,13 +57,14 @@ export function readSettings(
   data: PolicyFile,
   folder: string,
   report: Report,
-): Pick<Policy, 'ssh' | 'local' | 'audit' | 'listen' | 'limits'> {
+): Pick<Policy, 'ssh' | 'local' | 'audit' | 'rotate' | 'logRetentionSeconds' | 'listen' | 'limits'> {
   const options = (list: 'allow' | 'deny') =>
     readAll(data.ssh?.[`${list}Options`], ['ssh', `${list}Options`], report, (text) => parseOptionEntry(text, list));
   return {
     ssh: { allow: options('allow'), deny: options('deny') },
     local: readLocal(data.local, report),
     audit: data.audit && readAudit(data.audit, folder, report),
+    ...readRotationSettings(data, report),
     listen: data.listen && readListen(data.listen, folder, report),
     limits: withDefaults(data.limits),
   };

@@ -1,5 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
+import { parseDuration } from '../model/duration.ts';
 import { hasControl } from '../model/text.ts';
 import type { Path, Report } from './errors.ts';
 import { parseNetwork } from '../policy/networks.ts';
@@ -107,3 +108,8 @@ export function fileIn(folder: string): Reader<string> {
     return typeof line === 'string' ? resolve(folder, line) : line;
   };
 }
+
+export const readSeconds: Reader<number> = (text) => {
+  const seconds = parseDuration(text) ?? 0;
+  return seconds > 0 ? seconds : { error: 'this is not a length of time; write one such as 12h, 90d or 52w' };
+};

@@ -26,6 +26,9 @@ export interface Policy {
   readonly gateways: readonly Gateway[];
   readonly local: LocalSettings;
   readonly audit?: AuditSettings;
+  /** Present where `serve` rotates the log. */
+  readonly rotate?: RotateSettings;
+  readonly logRetentionSeconds?: number;
   readonly sinks: readonly SinkSettings[];
   readonly metrics?: MetricsSettings;
   readonly console?: ConsoleSettings;
@@ -144,6 +147,11 @@ export interface AuditSettings {
   readonly file?: string;
   readonly signingKey?: string;
   readonly syslog?: { readonly socket: string; readonly facility: string };
+}
+
+export interface RotateSettings {
+  readonly bytes: number;
+  readonly seconds?: number;
 }
 
 export interface ListenSettings {

@@ -21,6 +21,7 @@ import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
 import { HandshakeQueue } from './handshake-queue.ts';
 import { LogBudget } from './log-budget.ts';
+import { LogKeeper } from './log-keeper.ts';
 import { PendingLogins } from './pending-logins.ts';
 import { RecordingBudget } from './recording-budget.ts';
 import { RecentRefusals } from './refusals.ts';
@@ -57,6 +58,7 @@ export class Service implements GateContext {
   readonly tasks = new Scheduler(judgingThreads(), () => this.policy.limits);
   readonly runTask = this.tasks.run;
   readonly logBudget: LogBudget = new LogBudget(this);
+  readonly logKeeper: LogKeeper = new LogKeeper(this, say);
   readonly recordingBudget: RecordingBudget = new RecordingBudget(this);
   readonly pendingLogins = new PendingLogins(() => this.policy.limits.pendingLogins);
   readonly handshakes = new HandshakeQueue(() => this.policy.limits.pendingLogins);
@@ -83,6 +85,7 @@ export class Service implements GateContext {
     this.past = new Past(state && stateFile(state, 'clock.json'), () => this.approvals?.sharedTime ?? Date.now());
     this.approvals = this.#approvalsFor(this.settings);
     this.recordingBudget.review();
+    this.logKeeper.review();
   }
 
   get policy(): Policy {
@@ -120,6 +123,7 @@ export class Service implements GateContext {
   checkTimeouts(now: number): void {
     this.logBudget.recordGaps();
     this.recordingBudget.review();
+    this.logKeeper.review();
     this.past.tick(this.policy);
     for (const connection of this.connections) {
       connection.checkTimeouts(now);

@@ -33,6 +33,9 @@ listen:
 # One JSON line for each login, decision and result. A request that cannot be recorded is refused.
 audit:
   file: ${JSON.stringify(auditFile)}
+  # Begins a new file at 64 MiB, and compresses the old one. Nothing is deleted unless you set a retention.
+  rotate: true
+  # retention: 365d
 
 ${settings.map((section) => `${section}\n\n`).join('')}# Who may call. To add one: hopgate init agent NAME --config FILE --key AGENT.pub
 agents: {}
