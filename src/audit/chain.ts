@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { withNumber } from './field-order.ts';
 import { LogFile } from './file.ts';
 import { endsTorn, findEnd, readHead } from './head.ts';
 import { fingerprintOf, ORIGIN, seal, signedBytes, TORN_MARK, type Head } from './chain-record.ts';
@@ -77,7 +78,7 @@ export class Chain {
 
   /** Appends a JSON object to the chain, and returns the line that was written. */
   append(json: string): string {
-    const line = this.#extend((place) => `${json.slice(0, -1)},${place}`);
+    const line = this.#extend((place) => withNumber(json, place));
     this.unsigned++;
     return line;
   }
@@ -146,7 +147,7 @@ export class Chain {
     const last = this.#head ?? ORIGIN;
     const seq = last.seq + 1;
     const torn = this.#torn.size > 0 ? [...this.#torn] : undefined;
-    const place = JSON.stringify({ torn, seq, id: `${this.#run}-${seq}`, prev: last.hash }).slice(1, -1);
+    const place = JSON.stringify({ seq, id: `${this.#run}-${seq}`, prev: last.hash, torn }).slice(1, -1);
     const { line, hash } = seal(bodyOf(place));
     this.#head = last;
     try {

@@ -4,6 +4,7 @@ import { messageOf } from '../model/text.ts';
 import type { AuditSettings } from '../policy/policy.ts';
 import type { Chain } from './chain.ts';
 import { inertJson } from './escape.ts';
+import { shortFirst } from './field-order.ts';
 import { LogFile, type Waiting } from './file.ts';
 import { CHECKPOINT_RECORDS, SIGNED_AT_ONCE } from './chain-record.ts';
 import type { AuditRecord, CheckpointRecord } from './record.ts';
@@ -95,7 +96,7 @@ function serializer(): (record: AuditRecord) => string {
     { write: (text) => (line = text) },
   );
   return (record) => {
-    logger.info(record);
+    logger.info(shortFirst(record));
     return inertJson(line.trimEnd());
   };
 }

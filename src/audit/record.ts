@@ -199,6 +199,8 @@ export type Entry = (AuditRecord | CheckpointRecord) & {
   readonly id?: string;
   readonly prev?: string;
   readonly hash?: string;
+  /** Present where `reasons` is long. `force` writes it too. */
+  readonly reasonCodes?: readonly string[];
   /** The SHA-256 of each line that a failed write left just before this one. */
   readonly torn?: readonly string[];
 };

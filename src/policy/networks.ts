@@ -46,6 +46,12 @@ function hexDigits(groups: string): string {
     .join('');
 }
 
+/**
+ * Whether a host is `localhost`, in 127.0.0.0/8 or `::1`, with or without a URL's brackets. No other name counts, not even
+ * `localhost.` or `a.localhost`, which a resolver may ask DNS about.
+ */
 export function isLoopback(host: string): boolean {
-  return /^(?:127(?:\.\d{1,3}){3}|\[?::1\]?|localhost)$/.test(host);
+  const address = parseAddress(host.replace(/^\[(.*:.*)\]$/, '$1'));
+  if (address === undefined) return host.toLowerCase() === 'localhost';
+  return address === 1n || address >> 24n === (MAPPED << 8n) + 127n;
 }

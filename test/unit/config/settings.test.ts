@@ -102,8 +102,9 @@ describe('a setting', () => {
   });
 
   it.each([
-    ['127.0.0.1 127.10.200.30 ::1 [::1] localhost', true],
+    ['127.0.0.1 127.10.200.30 ::1 [::1] localhost LocalHost 0:0:0:0:0:0:0:1 [::ffff:7f00:1]', true],
     ['127.0.0.1.example a127.0.0.1 127.0.1 128.0.0.1 ::10 localhost.example', false],
+    ['127.0.0.256 [127.0.0.1] 0.0.0.0 :: ::127.0.0.1 1::ffff:7f00:1 localhost. a.localhost', false],
   ])('%s are loopback: %s', (hosts, expected) => {
     for (const host of hosts.split(' ')) expect(isLoopback(host), host).toBe(expected);
   });
