@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, expectTypeOf, test } from 'vitest';
+import schema from '../../../config/audit-record.schema.json' with { type: 'json' };
+import type { Entry } from '../../../src/audit/record.ts';
 import { ASK, idOf } from '../approvals/fixture.ts';
 import { commit, startForge } from '../git/fixture.ts';
-import { tempFolder } from '../../support/paths.ts';
+import { ROOT, tempFolder } from '../../support/paths.ts';
 import { run } from '../../support/process.ts';
 import { targetFor } from '../../support/proxy.ts';
 import { bot, upstream as key } from '../proxy/fixture.ts';
@@ -25,6 +28,14 @@ test('records of pushes, approvals, transfers and shells fit the schema', async 
   expect(records.map(({ event }) => event)).toEqual(expect.arrayContaining(['push', 'approval', 'file']));
   expect(records.flatMap(Object.keys)).toEqual(expect.arrayContaining(['updates', 'approvers', 'recording']));
   expect(records.flatMap(schemaErrors)).toEqual([]);
+});
+
+test('the schema has every field and every action of a record', () => {
+  type Fields<Kind> = Kind extends unknown ? keyof Kind : never;
+  expectTypeOf<Exclude<Fields<Entry>, keyof typeof schema.properties>>().toBeNever();
+  const source = readFileSync(join(ROOT, 'src', 'audit', 'record.ts'), 'utf8');
+  const actions = /readonly action:([^;]*)/.exec(source)?.[1]?.match(/\w[\w-]*/g);
+  expect(schema.properties.action.enum.toSorted()).toEqual(actions?.sort());
 });
 
 test('a record that does not fit is told apart', () => {
