@@ -45,6 +45,10 @@ export class Chain {
     this.#log = new LogFile(options.file, 'in-background');
   }
 
+  get headFile(): string {
+    return this.#options.headFile;
+  }
+
   /** Whether this process is stopping, and a successor may take the log. */
   get shared(): boolean {
     return this.#ownership?.shared ?? false;

@@ -34,6 +34,7 @@ const LIMITS: Record<keyof Limits, string> = {
   grantSeconds: 'The longest grant that may be asked for.',
   logBytes: 'The bytes of audit records that one agent may cause in logSeconds.',
   logSeconds: 'The time in which logBytes comes back.',
+  backlogBytes: 'The bytes of audit records that wait for a log or a syslog that does not take them.',
   recordingBytes: 'The largest recording of one session, in bytes.',
   recordingBytesPerAgent: 'The stored recordings of one agent, in bytes.',
   recordingTotalBytes: 'All stored recordings, in bytes.',

@@ -44,6 +44,7 @@ function metricsOf(service: Service): string {
     ['pending_logins', 'Connections that have not logged in.', one(service.pendingLogins.size)],
     ['recording_bytes', 'The size of the stored recordings.', one(service.recordingBudget.totalBytes)],
     ['audit_write_failures_total', 'Failures to write or sync the local log.', one(counters.writeFailures)],
+    ['audit_backlog_records', 'Records that wait for the local log or syslog.', one(service.backlog.length)],
     ['database_up', 'Whether the database answers.', service.approvals ? one(service.databaseUp) : []],
     ['sink_up', 'Whether the last delivery succeeded.', perSink(({ lastError }) => lastError === undefined)],
     ['sink_lag_seconds', 'The age of the oldest record still to be sent.', perSink(({ lagSeconds }) => lagSeconds)],

@@ -86,7 +86,8 @@ async function drain(service: Service): Promise<void> {
   await sleep(DRAIN_POLL_MS);
   await service.revocationKeeper.close();
   service.recordEvent('stop');
-  await service.settings.log.sync().catch(() => undefined);
+  await service.log.sync().catch(() => undefined);
+  service.backlog.close();
 }
 
 /** Runs the service until SIGTERM. It ends the process itself, since sockets and timers would keep that alive. */
@@ -112,8 +113,10 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
       .catch(unreachable));
   const metricsServer = metrics && (await handover.open(() => openMetrics(service, metrics)).catch(unreachable));
   const listeners = await openListeners(service, handover).catch(unreachable);
-  const unrecorded = service.recordEvent('start');
+  const unrecorded = service.recordEvent('start') ?? (await service.log.sync().then(() => undefined, reasonOf));
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
+  const chain = service.settings.chains.get(service.policy.audit?.file ?? '');
+  if (chain) void service.backlog.open(chain);
   // Approvers get in by now. Without a copy of the revocations, it is too early to say that agents do.
   if (!service.admitsAgents) await firstReading;
   await service.revocationKeeper.start();
@@ -134,7 +137,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   setInterval(() => {
     service.checkTimeouts(performance.now());
     service.stopRevoked();
-    // Only a decision waits for the disk. If this fails, the next decision finds out.
+    // Only a decision waits for the disk. This also tries the backlog again.
     service.log.sync().catch(() => undefined);
   }, TIMEOUT_CHECK_MS);
 

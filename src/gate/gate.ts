@@ -68,16 +68,15 @@ async function authorize(state: RequestState, gate: GateContext): Promise<Permit
   const allowed = verdict.decision === 'allow' ? state.ruling : undefined;
   state.recording = allowed && recordingOf(allowed);
   const permit = allowed?.plan && new Permit(allowed, allowed.plan, state, gate);
-  const unrecorded = await recordDecision(state, gate, verdict)
-    .then((log) => log.sync())
-    .then(() => undefined, reasonOf);
+  const written = await recordDecision(state, gate, verdict).catch(reasonOf);
+  const unrecorded = 'code' in written ? written : await written.sync().then(() => undefined, reasonOf);
   if (permit && !unrecorded) return permit;
 
-  if (permit && unrecorded?.code === 'audit-failed') {
-    // A sink may hold the decision to allow all the same, so try to record that nothing ran.
+  if (permit && unrecorded && unrecorded !== written) {
+    // The log holds the decision to allow all the same, so record that nothing ran.
     const failure = { kind: 'failure', code: EXIT.unrecorded, reason: unrecorded, started: false } as const;
     record(gate.log, await endRecord(state, gate, failure, 0));
-  } else if (permit && unrecorded) {
+  } else if (permit && unrecorded && unrecorded.code !== 'audit-failed') {
     // The text could not be masked, so the decision was never written.
     await recordDecision(state, gate, denial(unrecorded)).catch(() => undefined);
   }

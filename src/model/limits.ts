@@ -29,6 +29,7 @@ export const DEFAULT_LIMITS = {
   grantSeconds: 8 * 3600,
   logBytes: 256 * 1024 * 1024,
   logSeconds: 600,
+  backlogBytes: 32 * 1024 * 1024,
   recordingBytes: 256 * 1024 * 1024,
   recordingBytesPerAgent: 4 * 1024 ** 3,
   recordingTotalBytes: 32 * 1024 ** 3,

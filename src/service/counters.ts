@@ -1,6 +1,4 @@
 import type { AuditLog } from '../audit/log.ts';
-import { reasonOf } from '../gate/context.ts';
-import type { Reason } from '../model/reasons.ts';
 import { Tally } from '../model/tally.ts';
 import type { Shed } from './shed.ts';
 
@@ -10,8 +8,6 @@ export class Counters {
   readonly decisions = new Map<string, Tally>();
   failedLogins = 0;
   writeFailures = 0;
-  /** Present while the log fails: when it began to, and how many records it has not taken since. */
-  failing: { readonly since: string; readonly reason: Reason; omitted: number } | undefined;
 
   watching(log: AuditLog, shed: Shed): AuditLog {
     return {
@@ -21,23 +17,20 @@ export class Counters {
         try {
           log.write(record);
         } catch (error) {
-          this.#fail(error, record.event === 'gap' ? 0 : 1);
+          this.#fail(error);
         }
-        this.failing = undefined;
         if (record.event === 'login-failed') this.failedLogins++;
         if (record.event !== 'decision') return;
         const tally = this.decisions.get(record.agent ?? '') ?? new Tally();
         this.decisions.set(record.agent ?? '', tally);
         tally.add(record.decision);
       },
-      sync: () => log.sync().catch((error: unknown) => this.#fail(error, 1)),
+      sync: () => log.sync().catch((error: unknown) => this.#fail(error)),
     };
   }
 
-  #fail(error: unknown, omitted: number): never {
+  #fail(error: unknown): never {
     this.writeFailures++;
-    this.failing ??= { since: new Date().toISOString(), reason: reasonOf(error), omitted: 0 };
-    this.failing.omitted += omitted;
     throw error;
   }
 }

@@ -1,7 +1,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { asRefused, tellsOfEffect } from '../audit/effects.ts';
 import { inertLength } from '../audit/escape.ts';
 import type { AuditLog } from '../audit/log.ts';
+import { addLoss, lossOf, type Loss } from '../audit/loss.ts';
 import type { AuditRecord } from '../audit/record.ts';
 import { isRotated } from '../audit/rotation.ts';
 import { shortened } from '../audit/shorten.ts';
@@ -22,12 +24,6 @@ const LINE_BYTES = 240;
 const SHORT_RECORDS = { amount: 20, seconds: 20 * 60 };
 const GAP_RECORDS = { amount: 20, seconds: 20 * 60 };
 const MEASURE_EVERY_MS = 1000;
-
-interface Gap {
-  readonly since: string;
-  readonly reason: Reason;
-  omitted: number;
-}
 
 interface Context {
   readonly policy: Policy;
@@ -53,18 +49,7 @@ function payerOf(record: AuditRecord, { agents }: Policy): string | undefined {
 /** Whether the record tells of something that can no longer be refused: it has happened, or has spent an approval. */
 function isOwed(record: AuditRecord): boolean {
   if (record.event === 'decision') return record.decision === 'allow' && record.approvalId !== undefined;
-  // The gate also writes an end where the log would not take the decision, though nothing ran.
-  if (record.event === 'end') return record.durationMs > 0 || record.reasons?.[0]?.code !== 'audit-failed';
-  return record.event === 'push' || record.event === 'approval';
-}
-
-/** The record as it stands once its request has been refused for `reason`. */
-function asRefused(record: AuditRecord, reason: Reason): AuditRecord {
-  if (record.event === 'query') return { ...record, reasons: [reason] };
-  if (record.event !== 'decision' && record.event !== 'file') return record;
-  const reasons = [reason, ...(record.decision === 'deny' ? (record.reasons ?? []) : [])];
-  const refused = { ...record, decision: 'deny', reasons } as const;
-  return refused.event === 'file' ? refused : { ...refused, observed: undefined, recording: undefined };
+  return record.event === 'approval' || tellsOfEffect(record);
 }
 
 /** Whether the record is of a request that has been refused for this budget already. */
@@ -87,7 +72,7 @@ export class LogBudget {
   readonly #gapRecords = new RateBudget(() => GAP_RECORDS);
   /** What each agent has in the log's files, of what was written since the start. */
   readonly #stored = new Map<string, number>();
-  readonly #gaps = new Map<string, Gap>();
+  readonly #gaps = new Map<string, Loss>();
   #measuredAt = -Infinity;
 
   constructor(context: Context) {
@@ -119,12 +104,12 @@ export class LogBudget {
 
   /** Called every second. Records how many records of each agent were left out. */
   recordGaps({ all = false } = {}): void {
-    for (const [payer, { since, reason, omitted }] of this.#gaps) {
+    for (const [payer, loss] of this.#gaps) {
       if (!all && this.#gapRecords.waitSeconds(payer) > 0) continue;
       this.#gapRecords.spend(payer, 1);
       const about = { requestId: newRequestId(new Date()), agent: payer === STRANGERS ? null : payer };
-      if (!tryToRecord(this.#context.log, { event: 'gap', ...about, omitted, since, reasons: [reason] }))
-        this.#gaps.delete(payer);
+      this.#gaps.delete(payer);
+      tryToRecord(this.#context.log, { event: 'gap', ...about, ...loss });
     }
   }
 
@@ -142,14 +127,14 @@ export class LogBudget {
     // The gate goes on to record the denial.
     if (record.event === 'decision' && record.decision !== 'deny' && reason.code === 'limit-exceeded') throw refusal;
     const alreadyRefused = isForLogBudget(record);
-    const short = shortened(alreadyRefused ? record : asRefused(record, reason));
+    // A query is answered though the disk is full, since `why` has to work then.
+    const answered = record.event === 'query' && reason.code === 'audit-failed';
+    const short = shortened(alreadyRefused || answered ? record : asRefused(record, reason));
     if (this.#shortRecords.waitSeconds(payer) === 0) {
       this.#shortRecords.spend(payer, 1);
       log.write(short);
     } else {
-      const gap = this.#gaps.get(payer) ?? { since: new Date().toISOString(), reason, omitted: 0 };
-      gap.omitted++;
-      this.#gaps.set(payer, gap);
+      this.#gaps.set(payer, addLoss(this.#gaps.get(payer), lossOf(record, reason)));
       this.#context.shed.countRecord(short);
     }
     if (!alreadyRefused) throw refusal;

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import { idOf, nameOfScope } from '../approvals/revocation.ts';
 import type { Restored, Revocations } from '../approvals/revocations.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
-import type { GateContext } from '../gate/context.ts';
+import { record, type GateContext } from '../gate/context.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { messageOf } from '../model/text.ts';
 import { within } from '../model/within.ts';
@@ -11,8 +11,6 @@ import { stateFile } from '../policy/policy.ts';
 /** A revocation by another process on the same state folder takes effect here within this time. */
 const TICK_MS = 400;
 const SAVE_RETRY_MS = 1000;
-/** A record that fails at syslog may have reached the file, or the reverse. Each further attempt then repeats it there. */
-const TWO_DESTINATIONS_RETRY_MS = 30_000;
 /** How long a stop waits for what is still owed, and then for the database to close. */
 const LAST_ATTEMPT_MS = 1000;
 const CLOSE_MS = 10_000;
@@ -78,7 +76,8 @@ export class RevocationKeeper {
   readonly recording: Task;
   readonly #service: Service;
   readonly #say: (text: string) => void;
-  readonly #restoreRecords: ApprovalRecord[] = [];
+  /** The revocations whose records the log or its backlog has, though not yet on disk. */
+  readonly #written = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
 
   constructor(service: Service, say: (text: string) => void) {
@@ -146,31 +145,26 @@ export class RevocationKeeper {
     service.approvals?.revocations.readCopy();
     service.stopRevoked();
     if (performance.now() - this.saving.failedAt > SAVE_RETRY_MS) void this.saving.run();
-    const { file, syslog } = service.policy.audit ?? {};
-    const rests =
-      file !== undefined && syslog && performance.now() - this.recording.failedAt < TWO_DESTINATIONS_RETRY_MS;
     // A process that is stopping leaves the records to its successor, or both would write them.
-    if (!service.stopping && !rests) void this.recording.run();
+    if (!service.stopping) void this.recording.run();
   }
 
   async #record(revocations: Revocations): Promise<void> {
-    const write = (record: ApprovalRecord): Promise<void> => {
-      const { log } = this.#service;
-      log.write(record);
-      return log.sync();
-    };
-    for (const record of revocations.restored.splice(0).map(restoreRecord)) {
-      this.#say(record.reason ?? '');
-      this.#restoreRecords.push(record);
+    const { log } = this.#service;
+    for (const restore of revocations.restored.splice(0).map(restoreRecord)) {
+      this.#say(restore.reason ?? '');
+      record(log, restore);
     }
-    for (const entry of revocations.entries) {
-      if (typeof entry.record !== 'object') continue;
-      await write(entry.record);
+    const owed = revocations.entries.filter((entry) => typeof entry.record === 'object');
+    if (owed.length === 0) return;
+    for (const entry of owed) {
+      if (typeof entry.record === 'object' && !this.#written.has(idOf(entry))) record(log, entry.record);
+      this.#written.add(idOf(entry));
+    }
+    await log.sync();
+    for (const entry of owed) {
       revocations.markRecorded(entry);
-    }
-    for (const record of [...this.#restoreRecords]) {
-      await write(record);
-      this.#restoreRecords.shift();
+      this.#written.delete(idOf(entry));
     }
   }
 }

@@ -16,6 +16,7 @@ import type { ActiveRequest } from './active-request.ts';
 import { AgentConnections } from './agent-connections.ts';
 import { announce } from './announce.ts';
 import type { Approver } from './approver.ts';
+import { Backlog } from './backlog.ts';
 import type { ClientConnection } from './connection.ts';
 import { Counters } from './counters.ts';
 import { Feeds, planFeeds, type FeedPlan } from './feeds.ts';
@@ -57,6 +58,7 @@ export class Service implements GateContext {
   readonly shed = new Shed(say);
   readonly tasks = new Scheduler(judgingThreads(), () => this.policy.limits);
   readonly runTask = this.tasks.run;
+  readonly backlog: Backlog = new Backlog(this, say);
   readonly logBudget: LogBudget = new LogBudget(this);
   readonly logKeeper: LogKeeper = new LogKeeper(this, say);
   readonly recordingBudget: RecordingBudget = new RecordingBudget(this);
@@ -65,7 +67,7 @@ export class Service implements GateContext {
   readonly agentConnections = new AgentConnections();
   readonly feeds = new Feeds(say);
   readonly revocationKeeper = new RevocationKeeper(this, say);
-  settings: Settings & { readonly feeds: readonly FeedPlan[] };
+  settings: Settings & { readonly log: AuditLog; readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
   readonly past: Past;
   /** Present while the web console is served. */
@@ -134,7 +136,9 @@ export class Service implements GateContext {
   /** Records a start, stop or reload. Returns the reason if it could not. */
   recordEvent(event: ServiceRecord['event'], settings = this.settings, reasons?: Reason[]): Reason | undefined {
     const requestId = newRequestId(new Date());
-    return record(settings.log, { event, requestId, agent: null, policyVersion: settings.policy.version, reasons });
+    // A reload to a log that fails does not take place, so its record must not wait in the backlog.
+    const log = settings.log === this.log ? this.log : settings.directLog;
+    return record(log, { event, requestId, agent: null, policyVersion: settings.policy.version, reasons });
   }
 
   /** Returns the reason if the old policy stays in force. */
@@ -145,6 +149,7 @@ export class Service implements GateContext {
       this.recordEvent('reload-failed', before, [failure]);
       return failure;
     }
+    if (this.settings.syslog) this.settings.syslog.maxBytes = this.policy.limits.backlogBytes;
     this.console?.review();
     this.approvals?.watch.wake();
     before.upstream.retire();
@@ -212,14 +217,15 @@ export class Service implements GateContext {
     if (failure) say(`the webhook was not told of request ${request.id}: ${failure}`);
   }
 
-  #load(before?: Settings): Service['settings'] {
-    const next = loadSettings(this.#file, this.refusals, before);
-    const log =
-      next.log === before?.log ? next.log : this.logBudget.watching(this.counters.watching(next.log, this.shed));
+  #load(before?: Service['settings']): Service['settings'] {
+    const next = loadSettings(this.#file, before);
+    const kept = this.refusals.watching(this.backlog.watching(next.directLog));
+    const watched = this.logBudget.watching(this.counters.watching(kept, this.shed));
+    const log = next.directLog === before?.directLog ? before.log : watched;
     return { ...next, log, feeds: planFeeds(next.policy) };
   }
 
-  #swap(before: Settings): Reason | undefined {
+  #swap(before: Service['settings']): Reason | undefined {
     try {
       const next = this.#load(before);
       const approvals = this.approvals ?? this.#approvalsFor(next);

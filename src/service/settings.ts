@@ -1,6 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { Chain } from '../audit/chain.ts';
-import { openAuditLog, type AuditLog } from '../audit/log.ts';
+import { LogFailure, openAuditLog, type AuditLog } from '../audit/log.ts';
+import { SyslogQueue } from '../audit/syslog-queue.ts';
+import { syslogProblem } from '../audit/syslog.ts';
 import { loadPolicy } from '../config/load.ts';
 import { Refusal } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
@@ -8,7 +11,6 @@ import { chainFiles } from '../policy/chain-files.ts';
 import type { Policy } from '../policy/policy.ts';
 import { Upstream } from '../run/upstream.ts';
 import { readPrivateKey, type PrivateKey } from '../transport/private-key.ts';
-import type { RecentRefusals } from './refusals.ts';
 import { ensureSigningKey, readSigningKey } from './signing-key.ts';
 
 /** All that one reading of the policy gives. A reload replaces it whole, or not at all. */
@@ -18,7 +20,9 @@ export interface Settings {
   readonly hostKey?: PrivateKey;
   readonly webhook?: { readonly url: string; readonly secret: Buffer };
   readonly upstream: Upstream;
-  readonly log: AuditLog;
+  /** The log without the service's budgets and backlog. */
+  readonly directLog: AuditLog;
+  readonly syslog?: SyslogQueue;
   /** By file. All settings share it, since a log keeps its one writer through any reload. */
   readonly chains: Map<string, Chain>;
   readonly warnings: readonly string[];
@@ -67,12 +71,21 @@ function chainFor(policy: Policy, chains: Map<string, Chain>): Chain | undefined
   return chain;
 }
 
+/** A reload that names the same socket keeps the records that wait for it. */
+function syslogFor({ audit, limits }: Policy, before: Settings | undefined): SyslogQueue | undefined {
+  if (!audit?.syslog) return undefined;
+  if (before?.syslog && isDeepStrictEqual(before.syslog.settings, audit.syslog)) return before.syslog;
+  const problem = before && syslogProblem(audit.syslog);
+  if (problem !== undefined) throw new LogFailure(`cannot write to syslog at ${audit.syslog.socket}: ${problem}`);
+  return new SyslogQueue(audit.syslog, limits.backlogBytes);
+}
+
 function missingSection(policy: Policy, key: string, example: string): Refusal {
   return new Refusal('policy-invalid', `${policy.file} has no ${key} section, which serve needs`, { try: example });
 }
 
 /** Throws a `policy-invalid` refusal. */
-export function loadSettings(file: string, refusals: RecentRefusals, before?: Settings): Settings {
+export function loadSettings(file: string, before?: Settings): Settings {
   const policy = loadPolicy(file);
   const { listen, audit } = policy;
   if (!listen && policy.sockets.length === 0)
@@ -84,13 +97,15 @@ export function loadSettings(file: string, refusals: RecentRefusals, before?: Se
   const chains = before?.chains ?? new Map<string, Chain>();
   const chain = chainFor(policy, chains);
   const unchained = chain ? [] : ['records are not chained or signed, since audit.file names no regular file'];
-  const sameLog = JSON.stringify(before?.policy.audit) === JSON.stringify(audit);
+  const syslog = syslogFor(policy, before);
+  const sameLog = before?.policy.audit?.file === audit.file && before?.syslog === syslog;
   return {
     policy,
     hostKey: listen && readPrivateKey(listen.hostKey),
     webhook: readWebhook(policy),
     upstream,
-    log: before && sameLog ? before.log : refusals.watching(openAuditLog(audit, 'in-background', chain)),
+    directLog: before && sameLog ? before.directLog : openAuditLog({ file: audit.file, chain, syslog }),
+    syslog,
     chains,
     warnings: policy.warnings.concat(upstream.warnings, unchained),
   };

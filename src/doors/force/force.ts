@@ -1,4 +1,6 @@
 import { openAuditLog } from '../../audit/log.ts';
+import { SyslogQueue } from '../../audit/syslog-queue.ts';
+import { reasonOf } from '../../gate/context.ts';
 import { handleRequest } from '../../gate/gate.ts';
 import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import { runInThisThread } from '../../judge/time-limit.ts';
@@ -21,9 +23,14 @@ export async function force(policy: Policy, agentName: string | undefined): Prom
     });
   }
   const client: Client & HangupWatch = { hasTerminal: stdinIsTerminal(), ...watchClient() };
-  const gate = { policy, log: openAuditLog(policy.audit, 'blocking'), runTask: runInThisThread };
+  const syslog = policy.audit.syslog && new SyslogQueue(policy.audit.syslog, policy.limits.backlogBytes);
+  const log = openAuditLog({ file: policy.audit.file, syslog }, 'blocking');
+  const gate = { policy, log, runTask: runInThisThread };
   const incoming = incomingRequestOf(policy, agentName, client);
-  return conclude(await handleRequest(incoming, gate, (permit) => execute(permit, client)));
+  const outcome = await handleRequest(incoming, gate, (permit) => execute(permit, client));
+  // What syslog has not taken when this process ends is lost.
+  const unsent = syslog && (await log.sync().then(() => undefined, reasonOf));
+  return conclude(outcome.kind === 'ended' ? { ...outcome, unrecorded: outcome.unrecorded ?? unsent } : outcome);
 }
 
 function incomingRequestOf(policy: Policy, name: string | undefined, client: Client & HangupWatch): IncomingRequest {

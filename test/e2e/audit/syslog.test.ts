@@ -1,28 +1,13 @@
-import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { openAuditLog, type AuditLog } from '../../../src/audit/log.ts';
-import { tempFolder } from '../../support/paths.ts';
-import { start, waitUntil } from '../../support/process.ts';
+import { SyslogQueue } from '../../../src/audit/syslog-queue.ts';
+import { waitUntil } from '../../support/process.ts';
+import { startSyslog } from '../../support/syslog.ts';
 import { decision } from '../../unit/audit/records.ts';
 
-/** Node has no datagram sockets. This prints each message on a line, cut at 8 KiB as rsyslog would. */
-const RECEIVER = `
-  use Socket; $| = 1;
-  socket(S, AF_UNIX, SOCK_DGRAM, 0) and bind(S, sockaddr_un($ARGV[0])) or die $!;
-  shutdown(S, 0) if $ARGV[1];
-  print "ready\\n";
-  $ARGV[1] and sleep 60;
-  print "$m\\n" while defined recv(S, $m, 8096, 0);`;
-
-async function listen({ deaf = false } = {}): Promise<{ log: AuditLog; messages: () => string[] }> {
-  const socket = join(tempFolder(), 'log');
-  const receiver = start('perl', ['-e', RECEIVER, socket, deaf ? '1' : '0']);
-  onTestFinished(() => void receiver.child.kill());
-  await waitUntil('it listens', () => receiver.stdout() !== '');
-  return {
-    log: openAuditLog({ syslog: { socket, facility: 'local3' } }),
-    messages: () => receiver.stdout().split('\n').slice(1, -1),
-  };
+async function listen(options = {}): Promise<{ log: AuditLog; messages: () => string[] }> {
+  const { socket, messages } = await startSyslog(options);
+  return { log: openAuditLog({ syslog: new SyslogQueue({ socket, facility: 'local3' }, 2 ** 20) }), messages };
 }
 
 const body = (message = ''): unknown => JSON.parse(message.slice(message.indexOf('{')));
@@ -48,7 +33,6 @@ test('a long record arrives whole, in numbered parts', async () => {
 
 test('a socket that takes no messages is a failure', async () => {
   const { log } = await listen({ deaf: true });
-  expect(() => {
-    log.write(decision('A', 'true'));
-  }).toThrow(/cannot write the decision record to syslog/);
+  log.write(decision('A', 'true'));
+  await expect(log.sync()).rejects.toMatchObject({ reason: { code: 'audit-failed' } });
 });

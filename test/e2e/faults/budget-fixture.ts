@@ -1,22 +1,14 @@
-import { spawnSync } from 'node:child_process';
-import { readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
 import { ana } from '../approvals/fixture.ts';
 import { bot, OPEN, other, upstream } from '../proxy/fixture.ts';
+import { smallDisk } from '../../support/disk.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { Proxy, targetFor, type Entry } from '../../support/proxy.ts';
 import { startSshd } from '../../support/sshd.ts';
 
 export const MIB = 2 ** 20;
-
-/** The words that give a program a small disk at `folder`, which no other process has. */
-function withDisk(folder: string, mib: number): string[] {
-  const script = `mount -n -t tmpfs -o size=${mib}m,mode=700 tmpfs "$0" && exec "$@"`;
-  return ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, folder];
-}
-
-export const CAN_MOUNT = spawnSync('env', [...withDisk(tempFolder(), 1), 'true']).status === 0;
 
 const sshd = await startSshd({ authorizedKeys: [upstream] });
 const started: Proxy[] = [];
@@ -40,18 +32,21 @@ export async function startGateway(
   };
   const proxy = new Proxy(policy);
   started.push(proxy);
-  await proxy.start(disk ? withDisk(folders[disk.for], disk.mib) : []);
+  const mounted = disk && (await smallDisk(folders[disk.for], disk.mib));
+  await proxy.start(mounted?.prefix);
   /** A path as the service sees it. */
-  const seen = (folder: keyof typeof folders, name = ''): string =>
-    join(`/proc/${proxy.pid}/root`, folders[folder], name);
+  const seen = (folder: keyof typeof folders, name = ''): string => {
+    const path = join(folders[folder], name);
+    return mounted?.seen(path) ?? path;
+  };
   const url = (path: string): URL => new URL(path, /metrics at (\S+)/.exec(proxy.stderr)?.[1]);
   const metric = async (name: string): Promise<number> => {
     const lines = (await (await fetch(url('/metrics'))).text()).split('\n');
     return Number(lines.find((line) => line.startsWith(`hopgate_${name} `))?.split(' ')[1] ?? 0);
   };
-  const free = (): number => {
-    const { bavail, bsize } = statfsSync(seen(disk?.for ?? 'log'));
-    return bavail * bsize;
+  const small = () => {
+    if (!mounted) throw new Error('the gateway has no small disk');
+    return mounted;
   };
   return {
     proxy,
@@ -59,7 +54,8 @@ export async function startGateway(
     seen,
     url,
     metric,
-    free,
+    prefix: mounted?.prefix ?? [],
+    free: () => small().free(),
     app: () => proxy.client(bot, 'app'),
     otherApp: () => proxy.client(other, 'app'),
     approver: () => proxy.client(ana, 'hopgate'),
@@ -72,15 +68,8 @@ export async function startGateway(
       readFileSync(seen('log', 'audit.jsonl'), 'utf8')
         .split('\n')
         .slice(0, -1)
+        .filter((line) => !line.endsWith('#torn'))
         .map((line) => JSON.parse(line) as Entry),
-    /** Fills the small disk. Returns the function that frees it. */
-    fill: (): (() => void) => {
-      if (!disk) throw new Error('only a small disk may be filled');
-      const file = seen(disk.for, 'filler');
-      writeFileSync(file, Buffer.alloc(free()));
-      return () => {
-        rmSync(file);
-      };
-    },
+    fill: () => small().fill(),
   };
 }

@@ -14,9 +14,10 @@ import { schemaErrors } from '../audit/chain-schema.ts';
 import { expectOver, RAN } from '../limits/refusal.ts';
 import { bot, libraryClient, libraryExec, OPEN, other, rawClient } from '../proxy/fixture.ts';
 import { startDoor } from '../secrets/every-door.ts';
+import { CAN_MOUNT } from '../../support/disk.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { run, waitUntil } from '../../support/process.ts';
-import { CAN_MOUNT, MIB, startGateway } from './budget-fixture.ts';
+import { MIB, startGateway } from './budget-fixture.ts';
 
 const CONTROL_BYTES = `# ${'\x01'.repeat(1_000_000)}\n`;
 /** Is allowed, and takes 2 MB in the log. */
@@ -158,20 +159,4 @@ test.skipIf(!CAN_MOUNT)('health follows a log that is full or out of reach, with
   expect(await gateway.health()).toBe('503 the audit log cannot be written: EISDIR\n');
   rmdirSync(file);
   await expect.poll(gateway.health, { timeout: 20_000 }).toBe('200 ok\n');
-});
-
-test('after a failed write, health fails until a write succeeds, and that write marks the gap', async () => {
-  const gateway = await startGateway();
-  const limitFiles = (bytes: number | string) =>
-    run('prlimit', ['--pid', String(gateway.proxy.pid), `--fsize=${bytes}:`]);
-  await limitFiles(1);
-  expect((await gateway.app().ssh('true')).status).toBe(74);
-  expect(await gateway.health()).toBe('503 the audit log cannot be written: the last write failed\n');
-  await limitFiles('unlimited');
-  await expect.poll(gateway.health, { timeout: 20_000 }).toBe('200 ok\n');
-  // The login, the decision and the end.
-  expect(gateway.records().find(({ event }) => event === 'gap')).toMatchObject({
-    omitted: 3,
-    reasons: [{ code: 'audit-failed' }],
-  });
 });

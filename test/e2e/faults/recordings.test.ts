@@ -6,7 +6,8 @@ import { expectOver, RAN } from '../limits/refusal.ts';
 import { OPEN } from '../proxy/fixture.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { waitUntil } from '../../support/process.ts';
-import { CAN_MOUNT, MIB, startGateway } from './budget-fixture.ts';
+import { CAN_MOUNT } from '../../support/disk.ts';
+import { MIB, startGateway } from './budget-fixture.ts';
 
 const RECORDED = { rules: [{ ...OPEN, record: true }] };
 const output = (bytes: number): string => `head -c ${bytes} /dev/zero`;

@@ -7,13 +7,13 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { driverOf, newPostgres, usePostgres } from '../../support/databases.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { run, start, waitUntil, type Running } from '../../support/process.ts';
+import { CAN_MOUNT, smallDisk } from '../../support/disk.ts';
 import { Proxy } from '../../support/proxy.ts';
 import { ana, ASK, containing, idOf, startAsking } from '../approvals/fixture.ts';
 import { CONSOLE, signIn } from '../console/fixture.ts';
 import { bot, other } from '../proxy/fixture.ts';
 import { startDoor } from '../secrets/every-door.ts';
 
-const CAN_MOUNT = process.getuid?.() === 0 && spawnSync('unshare', ['--mount', 'true']).status === 0;
 const LONG = 'echo up; cat';
 
 const postgres = usePostgres();
@@ -289,7 +289,10 @@ describe('without room on a disk', () => {
     expect(await gateway.approver('lift bot')).toMatchObject({ status: 74, stderr: containing('(audit-failed)') });
     await gateway.restart('SIGKILL', mend);
     expect(await gateway.login()).toBe('agent-revoked');
-    expect(gateway.records('approval')).toMatchObject([{ action: 'revoke', agent: 'bot', approver: 'ana' }]);
+    expect(gateway.records('approval')).toMatchObject([
+      { action: 'lift-failed' },
+      { action: 'revoke', agent: 'bot', approver: 'ana' },
+    ]);
   });
 
   test('no file can be written: revoke says so, and catches up by itself', async () => {
@@ -306,16 +309,10 @@ describe('without room on a disk', () => {
 
   test.runIf(CAN_MOUNT)('the state disk is full: revoke outlasts a crash, and lift is not recorded', async () => {
     const stateDir = tempFolder();
-    const script = 'mount -n -t tmpfs -o size=2m,mode=700 tmpfs "$0" && echo up && exec cat';
-    const holder = start('unshare', ['--mount', 'sh', '-c', script, stateDir]);
-    onTestFinished(() => void holder.child.stdin.end());
-    await waitUntil('the disk is mounted', () => holder.stdout() !== '');
-    const gateway = await startGateway({ stateDir }, ['nsenter', '--mount', `--target=${holder.child.pid}`]);
+    const disk = await smallDisk(stateDir, 2);
+    const gateway = await startGateway({ stateDir }, disk.prefix);
     await gateway.approver('revoke other');
-    const filler = `/proc/${holder.child.pid}/root${stateDir}/filler`;
-    expect(() => {
-      writeFileSync(filler, Buffer.alloc(2 << 20));
-    }).toThrow('ENOSPC');
+    const free = disk.fill();
 
     // More than fits in the last page of a file, which is there without any reserve.
     await gateway.approver(`revoke other/${'x'.repeat(5000)}`);
@@ -324,12 +321,14 @@ describe('without room on a disk', () => {
       stderr: containing('nothing was lifted'),
     });
     expect(await gateway.approver('revoke bot')).toMatchObject({ status: 0, stdout: containing('Not yet stored') });
-    await eventually(() => readFileSync(join(filler, '../revocations.json'), 'utf8').trim()).toContain('"bot"');
+    await eventually(() => readFileSync(disk.seen(join(stateDir, 'revocations.json')), 'utf8').trim()).toContain(
+      '"bot"',
+    );
     await gateway.restart('SIGKILL', () => {
       rmSync(join(gateway.folder, '.audit.jsonl.revocations'));
     });
     expect([await gateway.login(), await gateway.login(other)]).toEqual(Array(2).fill('agent-revoked'));
-    rmSync(filler);
+    free();
     await eventually(async () => (await gateway.approver('revocations')).stdout).not.toContain('not yet stored');
     expect(gateway.answers('lift')).toEqual([]);
   });

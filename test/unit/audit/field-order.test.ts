@@ -11,7 +11,7 @@ test.each([150, 190, 900, 4900, 60_000])(
     for (const character of ['x', '\u202e', '"', '\u20ac']) {
       const { chain, file } = chainIn();
       const record = padded(character.repeat(length));
-      openAuditLog({ file }, 'in-background', chain).write(record);
+      openAuditLog({ file, chain }).write(record);
       chain.signNow?.();
       const bytes = Buffer.from(linesIn(file)[0] ?? '');
       const start = bytes.toString('utf8', 0, 5000);
