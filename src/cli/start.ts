@@ -7,9 +7,6 @@ import { messageOf, visible } from '../model/text.ts';
 import { helpFor, isHelpOption, usageOf, type Usage } from './help.ts';
 import { mapStacksToSources } from './source-map.ts';
 
-/** EX_SOFTWARE. Not 77, which promises that nothing ran. */
-const EXIT_INTERNAL = 70;
-
 /** What each file in commands/ exports. */
 export interface Command {
   readonly usage: Usage;
@@ -22,7 +19,7 @@ export function startCommand(command: Command): void {
 }
 
 /** Runs `main` and exits with its result. An error that nothing catches is reported with its stack. */
-export function start(main: () => Promise<number> | number, crashStatus = EXIT_INTERNAL): void {
+export function start(main: () => Promise<number> | number, crashStatus: number = EXIT.crashed): void {
   const crash = (error: unknown): never => {
     try {
       process.stderr.write(formatReasons([{ code: 'internal-error', message: messageOf(error) }]));

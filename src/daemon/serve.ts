@@ -8,6 +8,7 @@ import { formatReasons } from '../model/report.ts';
 import { visible } from '../model/text.ts';
 import { within } from '../model/within.ts';
 import type { Listener } from '../service/connection.ts';
+import { recover } from '../service/recovery/recover.ts';
 import { say, Service } from '../service/service.ts';
 import { Handover } from './handover.ts';
 import { openMetrics } from './metrics.ts';
@@ -134,6 +135,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const drained = new AbortController();
   void watchDatabase(service, drained.signal);
   void service.pushGate.keepClean(service);
+  void recover(service);
   setInterval(() => {
     service.checkTimeouts(performance.now());
     service.stopRevoked();

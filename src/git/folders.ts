@@ -62,6 +62,12 @@ export async function withPushFolder<Result>(
   throw new Error(`cannot lock a folder in ${parent}`);
 }
 
+/** Whether another process has a push folder there. One that is no longer in use counts until it is swept. */
+export async function hasForeignFolder(parent: string): Promise<boolean> {
+  const names = await readdir(parent).catch(() => []);
+  return names.some((name) => PUSH_FOLDER.test(name) && !own.has(join(parent, name)));
+}
+
 async function removeUnlessLocked(path: string): Promise<void> {
   const lock = await tryLock(path);
   if (lock) await remove(path).finally(() => lock.close());

@@ -24,7 +24,7 @@ export interface Scratch extends Repository {
   readonly symbolic: ReadonlyMap<string, string>;
 }
 
-/** The scratch repository with the gateway's credential in reach. Only `publish` is given it. */
+/** The scratch repository with the gateway's credential in reach. Only `publish` and `tipsUpstream` are given it. */
 export interface ConnectedScratch extends Repository {
   readonly url: string;
 }
@@ -72,6 +72,18 @@ function mirrorName({ objectFormat, url }: Repo): string {
 /** Removes what a crash left, and the mirrors of all other repos. */
 export function sweepMirrors(folder: string, repos: Iterable<Repo>): Promise<void> {
   return sweep(folder, new Set(Array.from(repos, mirrorName)));
+}
+
+/** Lends the way to the upstream, without a repository. `parent` gets a folder for the pinned host keys. */
+export function withConnection<Result>(
+  access: Access,
+  parent: string,
+  turn: Turn,
+  use: (connected: ConnectedScratch) => Promise<Result>,
+): Promise<Result> {
+  return withPushFolder(parent, async ({ path, lock }) =>
+    use({ dir: path, env: await connectedEnvironment(access, path), lock, turn, url: access.repo.url }),
+  );
 }
 
 /** One full copy of each upstream repository. Nothing that an agent sends ever enters one. */

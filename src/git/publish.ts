@@ -4,6 +4,7 @@ import type { RefUpdate } from '../model/request.ts';
 import { errorMessageOf, tryGit, type Output } from './command.ts';
 import { isAbsent } from './inspect.ts';
 import type { ConnectedScratch } from './mirror.ts';
+import { byValue, tipsUpstream } from './outcome.ts';
 
 export interface PublishResult {
   readonly results: readonly (RefUpdate & Pick<PushRecord, 'result' | 'detail'>)[];
@@ -24,16 +25,15 @@ function statusesIn({ stdout }: Output): Map<string, readonly [string, string]> 
   );
 }
 
-/** After a lost connection only the upstream knows what happened. */
-async function reconcile(scratch: ConnectedScratch, { ref, old, new: tip }: RefUpdate): Promise<PushRecord['result']> {
-  const { status, stdout } = await tryGit(scratch, ['ls-remote', '--', scratch.url, ref]);
-  const now = stdout
-    .toString()
-    .split('\n')
-    .find((line) => line.endsWith(`\t${ref}`))
-    ?.split('\t')[0];
-  const isAt = (oid: string): boolean => now === (isAbsent(oid) ? undefined : oid);
-  return status !== 0 ? 'unknown' : isAt(tip) ? 'published' : isAt(old) ? 'rejected' : 'unknown';
+/** What git says if it ends before it has sent anything. */
+const NO_CONTACT = /^fatal: Could not read from remote repository/m;
+
+/** After a lost connection only the upstream knows what happened. The service goes on asking about an `unknown`. */
+async function reconcile(scratch: ConnectedScratch, update: RefUpdate, output: Output): Promise<PushRecord['result']> {
+  const tips = await tipsUpstream(scratch, [update]).catch(() => undefined);
+  const result = (tips && byValue(update, tips)?.result) ?? 'unknown';
+  if (result !== 'pending') return result;
+  return NO_CONTACT.test(output.stderr) ? 'rejected' : 'unknown';
 }
 
 /**
@@ -64,7 +64,7 @@ export async function publish(permit: Permit, scratch: ConnectedScratch): Promis
     const [flag, summary = errorMessageOf(output)] = statuses.get(update.ref) ?? [];
     const lost = flag === undefined || summary.includes('remote fail');
     const result = lost
-      ? await reconcile(scratch, update)
+      ? await reconcile(scratch, update, output)
       : flag === '!'
         ? 'rejected'
         : flag === '='

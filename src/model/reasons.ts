@@ -9,6 +9,7 @@ export const REASON_CODES = [
   'internal-error',
   'target-unreachable',
   'session-ended',
+  'gateway-crashed',
   'approval-unavailable',
   'database-unavailable',
   'approval-pending',
