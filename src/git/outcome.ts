@@ -1,7 +1,7 @@
 // What an upstream's refs say about a push whose answer was lost.
 import type { PushRecord } from '../audit/record.ts';
 import type { RefUpdate } from '../model/request.ts';
-import { git, tryGit } from './command.ts';
+import { git, tryGit, type Repository } from './command.ts';
 import { isAbsent } from './inspect.ts';
 import type { ConnectedScratch, Scratch } from './mirror.ts';
 
@@ -30,7 +30,7 @@ export function byValue({ ref, old, new: tip }: RefUpdate, tips: Tips): Finding 
 }
 
 /** The last word on an update that can no longer land, from a fresh copy of the upstream. */
-export async function byHistory(scratch: Scratch, update: RefUpdate): Promise<Finding> {
+export async function byHistory(scratch: Repository & Pick<Scratch, 'refs'>, update: RefUpdate): Promise<Finding> {
   const { ref, old, new: tip, change } = update;
   const found = byValue(update, scratch.refs);
   if (found?.result === 'pending') {

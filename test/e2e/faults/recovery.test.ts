@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
@@ -12,11 +12,12 @@ import { startSshd } from '../../support/sshd.ts';
 const forge = await startForge();
 const { proxy, at, bare, human, sshd } = forge;
 const app = await startSshd({ authorizedKeys: [upstream] });
-await proxy.reload({
+const policy = {
   ...forge.policy,
   targets: { app: targetFor(app, upstream) },
   rules: [...forge.policy.rules, { ...OPEN, targets: 'app' }],
-});
+};
+await proxy.reload(policy);
 const { dir } = await forge.clone();
 
 const CRASHED = { recovered: true, exitCode: 70, reasons: [{ code: 'gateway-crashed' }] };
@@ -175,4 +176,17 @@ test('a request in a gzipped file is closed, nothing is closed twice, and the ch
   const ids = (records: Entry[]) => records.map(({ requestId }) => requestId).sort();
   expect(ids(all.filter(({ event }) => event === 'end'))).toEqual(ids(all.filter((each) => each.decision === 'allow')));
   expect(await runHopgate(['audit', 'verify', '--config', proxy.policyFile])).toMatchObject({ status: 0 });
+});
+
+test('a request that is open when a reload names another log is closed there', async () => {
+  await proxy.start();
+  const { id } = await heldCommand();
+  const file = join(proxy.folder, 'next.jsonl');
+  await proxy.reload({ ...policy, audit: { file } });
+  const state = join(proxy.folder, 'state');
+  const saved = () => readdirSync(state).filter((name) => /^\.next.*\.open$/.test(name));
+  await waitUntil('the open requests are saved', () => saved().length > 0);
+  await proxy.stop('SIGKILL');
+  await proxy.start();
+  await expect.poll(() => readFileSync(file, 'utf8')).toMatch(new RegExp(`${id}.*gateway-crashed`));
 });

@@ -132,9 +132,10 @@ describe('a restart', () => {
     first.child.kill('SIGKILL');
     expect((await app.ssh('echo after')).status).toBe(0);
     await waitUntil('the sink goes on', () => readFileSync(sink, 'utf8').includes('echo after'));
+    await waitUntil('the cut session is closed', () => proxy.records('end').some(({ recovered }) => recovered));
     third.child.kill('SIGTERM');
     await third.result;
-    expect([await verify(), proxy.records('end').length]).toEqual([expect.stringMatching(/^whole: /m), 2]);
+    expect([await verify(), proxy.records('end').length]).toEqual([expect.stringMatching(/^whole: /m), 3]);
   });
 });
 
