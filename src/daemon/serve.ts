@@ -117,7 +117,7 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const unrecorded = service.recordEvent('start') ?? (await service.log.sync().then(() => undefined, reasonOf));
   if (unrecorded) giveUp(unrecorded, EXIT.unrecorded);
   const chain = service.settings.chains.get(service.policy.audit?.file ?? '');
-  if (chain) void service.backlog.open(chain);
+  void recover(service, chain && service.backlog.open(chain));
   // Approvers get in by now. Without a copy of the revocations, it is too early to say that agents do.
   if (!service.admitsAgents) await firstReading;
   await service.revocationKeeper.start();
@@ -135,7 +135,6 @@ export async function serve(file: string, { debug }: { readonly debug: boolean }
   const drained = new AbortController();
   void watchDatabase(service, drained.signal);
   void service.pushGate.keepClean(service);
-  void recover(service);
   setInterval(() => {
     service.checkTimeouts(performance.now());
     service.stopRevoked();

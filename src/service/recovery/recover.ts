@@ -18,16 +18,16 @@ const CRASHED: Reason = {
 
 /**
  * Closes the requests that dead services left open, and finds out what became of each push whose result is not known.
- * It runs until the service stops, and never rejects.
+ * It runs until the service stops, and never rejects. `inherited` resolves once the backlog has what they left unwritten.
  *
  * Once its predecessors have ended, a service that is not stopping is the only one alive, since no successor can start.
  * So it may close the requests of every other run, and it writes nothing after it has begun to stop.
  */
-export async function recover(service: Service): Promise<void> {
+export async function recover(service: Service, inherited?: Promise<void>): Promise<void> {
   const recovery = new Recovery(service);
   let said: string | undefined;
   while (!service.stopping) {
-    const failure = await recovery.step().then(() => undefined, messageOf);
+    const failure = await recovery.step(inherited).then(() => undefined, messageOf);
     if (failure !== undefined && failure !== said) say(`warning: cannot read the log for open requests: ${failure}`);
     said = failure;
     await sleep(FOLLOW_MS);
@@ -46,16 +46,18 @@ class Recovery {
     this.#service = service;
   }
 
-  async step(): Promise<void> {
+  async step(inherited?: Promise<void>): Promise<void> {
     const service = this.#service;
     const files = chainFiles(service.policy);
     const chain = service.settings.chains.get(files?.file ?? '');
     if (!files || !chain) return;
     const follower = await this.#followerOf(files);
-    await chain.predecessorsEnded;
+    await Promise.all([chain.predecessorsEnded, inherited]);
+    // An end that waits in the backlog closes its request.
+    const isWhole = service.backlog.failure === undefined;
     await follower.catchUp();
     const { run, requests } = follower;
-    if (run !== undefined) this.#left ??= new WeakSet(requests.all.filter((request) => request.run !== run));
+    if (isWhole && run !== undefined) this.#left ??= new WeakSet(requests.all.filter((request) => request.run !== run));
     for (const request of requests.all) {
       const isLeft = this.#left?.has(request) ?? false;
       if (this.#handled.has(request) || !(isLeft || (request.ended && request.refs.length > 0))) continue;

@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
@@ -160,6 +169,20 @@ test("a draining predecessor's requests are left to it, and closed once it is ki
     { ...CRASHED, agent: 'bot', stop: 'unconfirmed' },
     { exitCode: 0 },
   ]);
+});
+
+test("an end that a dead service left in its backlog is the request's only one", async () => {
+  const [unwritten, cut] = [await heldCommand(), await heldCommand()];
+  renameSync(proxy.auditFile, `${proxy.auditFile}.away`);
+  mkdirSync(proxy.auditFile);
+  unwritten.release();
+  await waitUntil('the end waits', () => proxy.stderr.includes('records wait'));
+  await proxy.stop('SIGKILL');
+  rmdirSync(proxy.auditFile);
+  renameSync(`${proxy.auditFile}.away`, proxy.auditFile);
+  await proxy.start();
+  await ended(cut.id);
+  expect(of(unwritten.id, 'end')).toMatchObject([{ exitCode: 0 }]);
 });
 
 test('a request in a gzipped file is closed, nothing is closed twice, and the chain verifies', async () => {
