@@ -73,4 +73,6 @@ limits:
 
 audit:
   file: /var/log/hopgate/audit.jsonl
+  rotate: true
+  # retention: 365d
   # syslog: true

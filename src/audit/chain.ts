@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { withNumber } from './field-order.ts';
+import { messageOf } from '../model/text.ts';
 import { LogFile } from './file.ts';
-import { endsTorn, findEnd, readHead } from './head.ts';
+import { endsTorn, findEnd, findLiveEnd, hasCompressedFiles, readHead } from './head.ts';
 import { fingerprintOf, ORIGIN, seal, signedBytes, TORN_MARK, type Head } from './chain-record.ts';
 import { Ownership } from './ownership.ts';
+import { findRotatedEnd } from './rotated-end.ts';
 import type { LogEnd } from './turn.ts';
 
 export interface SigningKey {
@@ -39,6 +41,8 @@ export class Chain {
   #written: Head | undefined;
   /** False at first and after a failed write, when the file may end in a torn line. */
   #endsCleanly = false;
+  /** Why the compressed files have not been searched for the last record. */
+  #unsearched: string | undefined = 'only a start reads them, so restart serve';
 
   constructor(options: ChainOptions) {
     this.#options = options;
@@ -72,6 +76,18 @@ export class Chain {
     }
     this.#head = readHead(headFile);
     return (this.#key = key());
+  }
+
+  /** Called at a start, after `open`. Finds the last record, even if it is in a compressed file. It never rejects. */
+  async resume(): Promise<void> {
+    if (!this.#key || this.#ownership?.turn) return;
+    const { file } = this.#options;
+    try {
+      this.#adopt(findLiveEnd(file, this.#head) ?? (await findRotatedEnd(file, this.#head)));
+      this.#unsearched = undefined;
+    } catch (error) {
+      this.#unsearched = messageOf(error);
+    }
   }
 
   /** Lets a successor take the log. Records still go into the one chain. */
@@ -168,7 +184,13 @@ export class Chain {
   }
 
   #locateEnd(): void {
-    const { head, torn } = findEnd(this.#options.file, this.#head);
+    const { file } = this.#options;
+    this.#adopt(findEnd(file, this.#head));
+    if (!this.#head && this.#unsearched !== undefined && hasCompressedFiles(file))
+      throw new Error(`there is no head file, and the last record may be in a compressed file: ${this.#unsearched}`);
+  }
+
+  #adopt({ head, torn }: ReturnType<typeof findEnd>): void {
     this.#head = head;
     for (const digest of torn) this.#torn.add(digest);
   }

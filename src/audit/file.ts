@@ -13,10 +13,12 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { mayBeLost, openLive } from './live-file.ts';
 
-const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
+const { O_RDONLY } = constants;
 const NEWLINE = 0x0a;
 const MAX_LINKS = 40;
+const MAX_REPEATS = 3;
 
 /** How to wait for the disk. A process with one request has nothing else to do, and need not start threads. */
 export type Waiting = 'blocking' | 'in-background';
@@ -38,8 +40,10 @@ export class LogFile {
     this.#waiting = waiting;
   }
 
+  /** A line that may have missed the compressed copy of its file is written again, so it may be in the log twice. */
   append(text: string): void {
-    this.#write(text, appendOnOwnLine);
+    for (let repeats = 0; !this.#write(text, appendOnOwnLine); repeats++)
+      if (repeats === MAX_REPEATS) throw new Error('its file is removed again and again');
   }
 
   /** Appends to a last line that has no newline. */
@@ -47,22 +51,23 @@ export class LogFile {
     this.#write(text, writeWhole);
   }
 
-  #write(text: string, write: typeof appendOnOwnLine): void {
+  /** Returns false if the line may be lost. */
+  #write(text: string, write: typeof appendOnOwnLine): boolean {
     const path = resolveTrustedLinks(this.#file);
     const line = Buffer.from(`${text}\n`);
-    // O_NONBLOCK: a FIFO without a reader fails instead of hanging.
-    const fd = openSync(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
+    const fd = openLive(path);
     let kept = false;
     try {
       const before = fstatSync(fd);
       if (!before.isFile()) {
         writeWhole(fd, line);
-        return;
+        return true;
       }
       write(fd, line, before.size);
       if (before.size === 0) syncFolder(dirname(path));
       kept = !this.#unsynced.has(before.ino);
       if (kept) this.#unsynced.set(before.ino, fd);
+      return !mayBeLost(fd, path, before.ino);
     } finally {
       if (!kept) closeSync(fd);
     }

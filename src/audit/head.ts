@@ -27,8 +27,16 @@ export function readHead(file: string): Head | undefined {
 }
 
 function* backwards(path: string): Generator<Line> {
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return;
-  const fd = openSync(path, O_RDONLY | O_NONBLOCK);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile() || stats.size === 0) return;
+  let fd: number;
+  try {
+    fd = openSync(path, O_RDONLY | O_NONBLOCK);
+  } catch (error) {
+    // It has just been rotated or compressed.
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return;
+    throw error;
+  }
   try {
     yield* linesBackwards(fd);
   } finally {
@@ -56,18 +64,33 @@ export function endsTorn(file: string): boolean {
  * `known`. Continuing a log that was cut or rewritten while the service was down would sign the forgery.
  */
 export function findEnd(file: string, known: Head | undefined): { head?: Head; torn: string[] } {
+  const { head, torn } = endIn(newestFirst(file), known);
+  return { head, torn };
+}
+
+/** The same from the log's current file alone. Undefined if that does not reach back far enough. */
+export function findLiveEnd(file: string, known: Head | undefined): { head?: Head; torn: string[] } | undefined {
+  const { certain, ...end } = endIn(backwards(file), known);
+  return certain ? end : undefined;
+}
+
+export function hasCompressedFiles(file: string): boolean {
+  return readdirSync(dirname(file)).some((name) => name.endsWith('.gz') && isRotated(file, name));
+}
+
+function endIn(lines: Iterable<Line>, known: Head | undefined): { head?: Head; torn: string[]; certain: boolean } {
   const torn: string[] = [];
   let last: ChainRecord | undefined;
-  for (const line of newestFirst(file)) {
+  for (const line of lines) {
     const record = line.ended ? linkOf(line.bytes) : undefined;
     const digest = record || last ? undefined : tornDigest(line);
     if (digest !== undefined) torn.push(digest);
     if (!record) continue;
     last ??= record;
     if (!known || (record.seq === known.seq + 1 && record.prev === known.hash)) {
-      return { head: { seq: last.seq, hash: last.hash }, torn };
+      return { head: { seq: last.seq, hash: last.hash }, torn, certain: true };
     }
-    if (record.seq <= known.seq) break;
+    if (record.seq <= known.seq) return { head: known, torn, certain: true };
   }
-  return { head: known, torn };
+  return { head: known, torn, certain: false };
 }

@@ -3,7 +3,8 @@ import { basename, dirname, join } from 'node:path';
 import { linkOf, type ChainRecord } from './chain-record.ts';
 import type { SinkCursor } from './export/sinks/cursor.ts';
 import { linesOf } from './lines.ts';
-import { closeSegments, contentOf, isRotated, openSegment } from './rotation.ts';
+import { firstRecordOf } from './rotated-end.ts';
+import { closeSegments, contentOf, isRotated, openSegment, type Segment } from './rotation.ts';
 
 /** How many files one record stands for. */
 const MAX_FILES = 100;
@@ -20,17 +21,19 @@ export interface ExpiredFile extends ChainFile {
   readonly next: ChainRecord;
 }
 
-async function* recordsOf(path: string): AsyncGenerator<ChainRecord> {
-  const segment = await openSegment(path);
-  if (!segment) return;
-  try {
-    for await (const { bytes, ended } of linesOf(contentOf(segment))) {
-      const record = ended ? linkOf(bytes) : undefined;
-      if (record) yield record;
-    }
-  } finally {
-    await closeSegments([segment]);
-  }
+async function lastRecordOf(segment: Segment): Promise<ChainRecord | undefined> {
+  let last: ChainRecord | undefined;
+  for await (const { bytes, ended } of linesOf(contentOf(segment))) last = (ended ? linkOf(bytes) : undefined) ?? last;
+  return last;
+}
+
+/** A file that cannot be read is not known to be of this log. */
+async function readOrSkip(path: string, read: typeof lastRecordOf): Promise<ChainRecord | undefined> {
+  const segment = await openSegment(path).catch(() => undefined);
+  if (!segment) return undefined;
+  const record = await read(segment).catch(() => undefined);
+  await closeSegments([segment]);
+  return record;
 }
 
 /** The log's files that have a numbered record, oldest first. None if no rotated file was last written before then. */
@@ -50,10 +53,7 @@ async function chainFilesIfAnyBefore(file: string, before: number): Promise<Chai
   if (!found.some(({ writtenAt }) => writtenAt < before)) return [];
   const files: ChainFile[] = [];
   for (const one of found) {
-    const records = recordsOf(one.path);
-    // A file that cannot be read is not known to be of this log.
-    const { value: first } = (await records.next().catch(() => ({}))) as { value?: ChainRecord };
-    await records.return(undefined);
+    const first = await readOrSkip(one.path, firstRecordOf);
     if (first) files.push({ ...one, first });
   }
   return files.sort((a, b) => a.first.seq - b.first.seq);
@@ -80,14 +80,9 @@ export async function expiredFiles(
   const byHash = new Map(files.map((one) => [one.first.hash, one]));
   const expired: ExpiredFile[] = [];
   for (let one = files.shift(); one && one.writtenAt < before && expired.length < MAX_FILES;) {
-    let last = one.first;
-    try {
-      for await (last of recordsOf(one.path));
-    } catch {
-      // A damaged file leads nowhere.
-    }
+    const last: ChainRecord | undefined = await readOrSkip(one.path, lastRecordOf);
     // A record that was written as its file was being compressed also begins the next file.
-    const following: ChainFile | undefined = byPrev.get(last.hash) ?? byHash.get(last.hash);
+    const following: ChainFile | undefined = last && (byPrev.get(last.hash) ?? byHash.get(last.hash));
     if (following && following !== one) {
       const candidate = { ...one, next: following.first };
       if (!mayGo(candidate)) break;

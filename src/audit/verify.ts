@@ -49,7 +49,7 @@ export interface Expected {
   readonly head?: Head;
 }
 
-export type PlacedLine = Line & { readonly where: string };
+export type PlacedLine = Line & { readonly where: string; readonly beginsFile?: boolean };
 
 /** Many times longer than `serve` waits before it writes a checkpoint. */
 const OVERDUE_MS = 60_000;
@@ -102,6 +102,8 @@ class Verifier {
     const { from = 1 } = this.#expected;
     // Nothing can have been retired before record 1.
     if (from > 1 && !this.report.last && (record?.seq ?? 0) < from) return undefined;
+    // The writer repeats a record that may have missed the compressed copy of the file before.
+    if (record && line.beginsFile && record.hash === this.report.last?.hash) return undefined;
     if (record) return this.#takeRecord(record, line);
     const digest = this.#torn.size < CHECKPOINT_RECORDS ? tornDigest(line) : undefined;
     if (digest === undefined) this.#stray ??= line;

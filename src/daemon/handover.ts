@@ -31,6 +31,7 @@ export class Handover {
         () => chain.open(),
         (error) => error instanceof LockedError,
       ).catch(() => undefined);
+      await chain.resume();
       if (chain.predecessorsEnded) this.#service.feeds.waitFor(chain.predecessorsEnded);
     }
   }

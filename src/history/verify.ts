@@ -4,34 +4,61 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { readHead } from '../audit/head.ts';
 import { linesOf } from '../audit/lines.ts';
 import { fingerprintOf } from '../audit/chain-record.ts';
+import { isHalfWritten, keyBlobIn } from '../audit/public-keys.ts';
 import { closeSegments, contentOf, oldestFirst, openLog, openSegment, type Segment } from '../audit/rotation.ts';
 import { verifyLines, type PlacedLine, type Report } from '../audit/verify.ts';
 import { required } from '../model/arguments.ts';
+import type { ChainFiles } from '../policy/chain-files.ts';
 import { filesOf } from './log-files.ts';
 
 /** How long to wait for a half-written line to be completed. */
 const SETTLE_MS = 100;
 
 /** One key on each line, so that a log can outlive a key. */
-function readKeys(file: string): Map<string, KeyObject> {
+function blobsIn(file: string): Buffer[] {
   const lines = readFileSync(file, 'utf8').split('\n');
-  const keys = lines
-    .filter((line) => line.trim() !== '' && !line.startsWith('#'))
-    .map((line): [string, KeyObject] => {
-      const encoded = /^ssh-ed25519 (AAAAC3NzaC1lZDI1NTE5AAAAI[\w+/]{43})(?:\s|$)/.exec(line)?.[1];
-      if (encoded === undefined) throw new Error(`${file} has a line that is not a public key of type ssh-ed25519`);
-      const blob = Buffer.from(encoded, 'base64');
-      const jwk = { kty: 'OKP', crv: 'Ed25519', x: blob.subarray(-32).toString('base64url') };
-      return [fingerprintOf(blob), createPublicKey({ format: 'jwk', key: jwk })];
+  return lines
+    .filter((line) => line.trim() !== '' && !line.startsWith('#') && !isHalfWritten(line))
+    .map((line) => {
+      const blob = keyBlobIn(line);
+      if (!blob) throw new Error(`${file} has a line that is not a public key of type ssh-ed25519`);
+      return blob;
     });
-  if (keys.length === 0) throw new Error(`${file} holds no key`);
-  return new Map(keys);
 }
 
+/** Where the `.pub` file lacks the current key, the private half has it. Not all who verify can read that. */
+async function currentBlob(privateFile: string): Promise<Buffer[]> {
+  const { readPrivateKey } = await import('../transport/private-key.ts');
+  try {
+    return [readPrivateKey(privateFile).blob];
+  } catch {
+    return [];
+  }
+}
+
+async function readKeys(given: string | undefined, files: ChainFiles | undefined): Promise<Map<string, KeyObject>> {
+  const own = files?.keys.find((key) => existsSync(`${key}.pub`)) ?? files?.keys[0];
+  const file = required(given ?? (own && `${own}.pub`), '--key');
+  const blobs = blobsIn(file);
+  const text = readFileSync(file, 'utf8');
+  if (given === undefined && own !== undefined && (blobs.length === 0 || text.split('\n').some(isHalfWritten)))
+    blobs.push(...(await currentBlob(own)));
+  if (blobs.length === 0) throw new Error(`${file} holds no whole key; serve writes it anew when it starts`);
+  return new Map(
+    blobs.map((blob) => {
+      const jwk = { kty: 'OKP', crv: 'Ed25519', x: blob.subarray(-32).toString('base64url') };
+      return [fingerprintOf(blob), createPublicKey({ format: 'jwk', key: jwk })];
+    }),
+  );
+}
+
+/** The paths may come from a pattern such as audit.jsonl*, which a shell expanded while files were being compressed. */
 async function openNamed(paths: readonly string[]): Promise<Segment[]> {
+  const named = new Set(paths);
   const segments: Segment[] = [];
   for (const path of paths) {
-    const segment = await openSegment(path);
+    if (path.endsWith('.hmac-key') || (path.endsWith('.gz') && named.has(path.slice(0, -3)))) continue;
+    const segment = (await openSegment(path)) ?? (await openSegment(`${path}.gz`));
     if (!segment) throw new Error(`${path} is missing, or not a regular file`);
     segments.push(segment);
   }
@@ -49,7 +76,7 @@ async function* numberedLines(segments: readonly Segment[]): AsyncGenerator<Plac
         for await (line of linesOf(contentOf(segment, offset))) break;
       }
       offset += line.size;
-      yield { ...line, where: `${segment.path}:${++number}` };
+      yield { ...line, where: `${segment.path}:${++number}`, beginsFile: number === 1 };
     }
   }
 }
@@ -64,10 +91,9 @@ export interface Verification {
   readonly from?: number;
 }
 
-export async function verifyLog({ config, paths, key: keyFile, from }: Verification): Promise<Report> {
+export async function verifyLog({ config, paths, key, from }: Verification): Promise<Report> {
   const files = config === undefined ? undefined : filesOf(config);
-  const publicKeys = files?.keys.map((key) => `${key}.pub`);
-  const keys = readKeys(required(keyFile ?? publicKeys?.find((path) => existsSync(path)) ?? publicKeys?.[0], '--key'));
+  const keys = await readKeys(key, files);
   // The head is read first, since a running service may append to the log meanwhile.
   const head = files && readHead(files.headFile);
   const segments = await (files ? openLog(files.file) : openNamed(paths));

@@ -62,7 +62,7 @@ export class LogKeeper {
     this.#busy = true;
     // During a restart this work is the oldest process's.
     void chain.predecessorsEnded.then(async () => {
-      await this.#try('compress', file, () => compressRotated(file));
+      if (policy.rotate) await this.#try('compress', file, () => compressRotated(file));
       await this.#try('delete', file, () => this.#deleteExpired(file, chain));
       this.#busy = false;
     });
@@ -106,7 +106,7 @@ export class LogKeeper {
     if (this.#recorded === JSON.stringify(about)) return;
     log.write({ event: 'retention', requestId: newRequestId(new Date()), agent: null, ...about });
     if (chain.unsigned > 0) throw new Error('the retention record could not be signed');
-    await log.sync();
+    await chain.sync();
     this.#recorded = JSON.stringify(about);
   }
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { loadPolicy } from '../../config/load.ts';
@@ -22,6 +23,8 @@ export const usage: Usage = {
   --sshd-config FILE  Default /etc/ssh/sshd_config
   --sshd PROGRAM      Default: sshd on PATH or in /usr/sbin
   --pam-config FILE   Read with UsePAM yes. Default /etc/pam.d/sshd
+  --logrotate-config FILE
+                      Read for stanzas that cover the log. Default /etc/logrotate.conf
   --members HOSTS     Members of fleets to dial, with commas between them
   --offline           Dial nothing, and report the targets as not checked
   --client            On the agent's machine, look for an approver's or a target's key within its reach
@@ -38,6 +41,7 @@ const OPTIONS = {
   'sshd-config': 'string',
   sshd: 'string',
   'pam-config': 'string',
+  'logrotate-config': 'string',
   members: 'string',
   offline: 'boolean',
   client: 'boolean',
@@ -48,7 +52,7 @@ const OPTIONS = {
 type Options = Arguments<typeof OPTIONS>['options'];
 
 const FOR_LOGIN = ['sshd-config', 'sshd', 'pam-config'] as const;
-const FOR_SERVER = ['user', 'members', 'offline', ...FOR_LOGIN] as const;
+const FOR_SERVER = ['user', 'members', 'offline', 'logrotate-config', ...FOR_LOGIN] as const;
 
 export async function run(args: readonly string[]): Promise<number> {
   const { options, rest } = readArguments(args, OPTIONS);
@@ -83,5 +87,14 @@ function serverChecksFrom(options: Options, policy: Policy): ServerChecks {
     config: resolve(options['sshd-config'] ?? '/etc/ssh/sshd_config'),
     pam: resolve(options['pam-config'] ?? '/etc/pam.d/sshd'),
   };
-  return { user: options.user, sshd, members, offline: options.offline ?? false };
+  const logrotate = options['logrotate-config'];
+  if (logrotate !== undefined && !existsSync(logrotate))
+    throw new UsageError(`--logrotate-config: ${logrotate} does not exist`);
+  return {
+    user: options.user,
+    sshd,
+    logrotate: resolve(logrotate ?? '/etc/logrotate.conf'),
+    members,
+    offline: options.offline ?? false,
+  };
 }
