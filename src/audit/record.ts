@@ -44,7 +44,7 @@ export interface DecisionRecord extends RequestEvent {
   readonly scriptBytes?: number;
   /** A keyed digest, despite its name: a plain one would let a reader test guesses at a secret in the input. */
   readonly stdinSha256?: string;
-  readonly hops: readonly Hop[];
+  readonly hops: readonly (Hop & { readonly target?: string })[];
   readonly decision: Decision;
   readonly observed?: Decision;
   readonly reasons: readonly Reason[];

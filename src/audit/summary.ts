@@ -16,12 +16,37 @@ function words(...values: readonly unknown[]): string {
     .join(' ');
 }
 
+function withLabel(label: string, value: unknown): string {
+  return text(value) && words(label, value);
+}
+
+/** The members of a value that should be an object. */
+export function fieldsOf(value: unknown): Fields {
+  return typeof value === 'object' && value !== null ? (value as Fields) : {};
+}
+
+/** The code of a record's first reason, which is the deciding one. */
+export function codeOf({ reasons }: Fields): string {
+  return Array.isArray(reasons) ? text(fieldsOf(reasons[0]).code) : '';
+}
+
+function whatOf(record: Fields): string {
+  const { event, command, subsystem, script, operation, path, otherPath, ref, error, files } = record;
+  if (event === 'gap') return words(record.omitted, 'records left out', withLabel('since', record.since));
+  if (event === 'retention') {
+    const names = Array.isArray(files) ? files.map(text).join(' ') : '';
+    return words('records', record.firstSeq, 'to', record.lastSeq, 'deleted', withLabel('with', names));
+  }
+  return (
+    words(command, subsystem, script, operation, path, otherPath, ref, text(error) && `(${text(error)})`) ||
+    words(record.kind, record.approvalId, record.grantId, record.source)
+  );
+}
+
 /** A record as one row of a table. The texts are not yet safe to show. */
 export function summaryOf(record: Fields): Summary {
-  const { decision, observed, reasons, exitCode, approvers } = record;
-  const code = decision !== 'allow' && Array.isArray(reasons) ? (reasons[0] as Fields | null | undefined)?.code : '';
+  const { decision, observed, exitCode, approvers } = record;
   const by = Array.isArray(approvers) ? approvers.map(text).join(',') : text(record.approver);
-  const { command, subsystem, script, operation, path, otherPath, ref } = record;
   return {
     time: text(record.time),
     requestId: text(record.requestId),
@@ -31,15 +56,14 @@ export function summaryOf(record: Fields): Summary {
     outcome: text(
       decision ?? record.action ?? record.result ?? (exitCode === undefined ? '' : words('exit', exitCode)),
     ),
-    remark: words(code, text(observed) && words('observed', observed), by && `by ${by}`),
-    what:
-      words(command, subsystem, script, operation, path, otherPath, ref) ||
-      words(
-        record.kind,
-        record.approvalId,
-        record.grantId,
-        record.source,
-        text(record.omitted) && words(record.omitted, 'records left out'),
-      ),
+    remark: words(
+      decision !== 'allow' && codeOf(record),
+      text(record.error) && 'failed',
+      withLabel('observed', observed),
+      withLabel('by', by),
+      record.recovered === true && 'recovered',
+      withLabel('occurred', record.occurredAt),
+    ),
+    what: whatOf(record),
   };
 }

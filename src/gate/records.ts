@@ -89,7 +89,7 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     pty: incoming.pty,
     script: script?.toString(),
     stdinSha256: script?.length ? digestOf(script, policy) : state.stdinDigests?.keyed,
-    hops: verdict.hops,
+    hops: verdict.hops.map((hop, at) => ({ ...hop, target: verdict.hopTargets?.[at] })),
     decision: verdict.decision,
     observed: verdict.decision === 'deny' ? undefined : ruling?.verdict.observed,
     reasons: verdict.reasons,

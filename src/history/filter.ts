@@ -1,9 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { keyedDigest } from '../audit/digest.ts';
 import type { Fields } from '../audit/summary.ts';
 import { UsageError } from '../model/arguments.ts';
 import { parseDuration } from '../model/duration.ts';
-import { messageOf } from '../model/text.ts';
 
 /** Which records to select. Every field that is given must match. */
 export interface Filter {
@@ -33,42 +30,16 @@ export function readTime(text: string, now: number): number {
   return time;
 }
 
-function readGuess(path: string): Buffer {
-  try {
-    return readFileSync(path === '-' ? 0 : path);
-  } catch (error) {
-    throw new UsageError(`--stdin takes a file, or - for this command's stdin: ${messageOf(error)}`);
-  }
-}
+export type Test = (record: Fields) => boolean;
 
-export function filterOf(filter: Filter, file: string): (record: Fields) => boolean {
-  const { agent, target, request, event, decision, since, until, command, stdin } = filter;
-  if (!['allow', 'ask', 'deny'].includes(decision ?? 'allow')) throw new UsageError('--decision is allow, ask or deny');
-  const tests = Object.entries({ agent, requestId: request, event, decision })
-    .filter(([, value]) => value !== undefined)
-    .map(
-      ([name, value]) =>
-        (record: Fields) =>
-          record[name] === value,
-    );
-  if (target !== undefined) tests.push((record) => record.target === target || record.host === target);
-  if (since !== undefined) {
-    const first = readTime(since, Date.now());
-    tests.push(({ time }) => Date.parse(String(time)) >= first);
-  }
-  if (until !== undefined) {
-    const end = readTime(until, Date.now());
-    tests.push(({ time }) => Date.parse(String(time)) < end);
-  }
-  if (command !== undefined) {
-    const digest = keyedDigest(file, command);
-    const has = (text: unknown): boolean => typeof text === 'string' && text.includes(command);
-    tests.push((record) => has(record.command) || has(record.script) || (!!digest && record.commandHmac === digest));
-  }
-  if (stdin !== undefined) {
-    const digest = keyedDigest(file, readGuess(stdin));
-    if (digest === undefined) throw new UsageError(`--stdin needs the key ${file}.hmac-key, which cannot be read`);
-    tests.push((record) => record.stdinSha256 === digest);
-  }
-  return (record) => tests.every((test) => test(record));
+/** A record that was written late is in the period if either its writing or its event is. */
+export function periodOf({ since, until }: Filter): Test {
+  if (since === undefined && until === undefined) return () => true;
+  const first = since === undefined ? -Infinity : readTime(since, Date.now());
+  const end = until === undefined ? Infinity : readTime(until, Date.now());
+  const isWithin = (text: unknown): boolean => {
+    const time = typeof text === 'string' ? Date.parse(text) : NaN;
+    return time >= first && time < end;
+  };
+  return ({ time, occurredAt, revokedAt }) => isWithin(time) || isWithin(occurredAt) || isWithin(revokedAt);
 }

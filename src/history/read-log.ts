@@ -5,7 +5,7 @@ import { Refusal } from '../model/reasons.ts';
 import { messageOf, visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
 import { requireLog } from './log-files.ts';
-import { filterOf, type Filter } from './filter.ts';
+import { periodOf, type Filter } from './filter.ts';
 
 /** Passes each selected record to `take`. Warns on stderr and returns false if part of the log could not be read. */
 export async function readLog(
@@ -16,7 +16,7 @@ export async function readLog(
   const file = given === undefined ? policy.audit?.file : resolve(given);
   if (file === undefined)
     throw new Refusal('policy-invalid', `${policy.file} has no audit.file; name a log with --file`);
-  const matches = filterOf({ agent, since, until }, file);
+  const isInPeriod = periodOf({ since, until });
   let last: string | undefined;
   const warn = (text: string): void => {
     if (text !== last) process.stderr.write(`hopgate: ${visible(text)}\n`);
@@ -27,7 +27,7 @@ export async function readLog(
     for await (const { entry, gap } of entriesFrom(file, undefined, warn)) {
       if (gap !== undefined) warn(gap);
       try {
-        if (matches(entry as unknown as Fields)) take(entry);
+        if ((agent === undefined || entry.agent === agent) && isInPeriod(entry as unknown as Fields)) take(entry);
       } catch (error) {
         if (!(error instanceof TypeError)) throw error;
         warn(`the record of request ${entry.requestId} is malformed`);

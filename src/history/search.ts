@@ -1,15 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inertJson } from '../audit/escape.ts';
 import { formatEntry, type FORMATS } from '../audit/export/formats/format.ts';
-import { entriesFrom, type Position } from '../audit/reader.ts';
 import type { Fields } from '../audit/summary.ts';
 import { visible } from '../model/text.ts';
+import type { Target } from '../policy/policy.ts';
+import type { Filter } from './filter.ts';
 import { EXIT_INCOMPLETE, requireLog } from './log-files.ts';
-import { filterOf, type Filter } from './filter.ts';
-import { HEADING, rowOf } from './table.ts';
+import type { Log } from './logs.ts';
+import { MergedLogs, type Found } from './merge.ts';
+import { selectionOf, type Selection } from './selection.ts';
+import { tableOf } from './table.ts';
+import { approvalOf } from './trail.ts';
 
 export interface Search {
-  readonly file: string;
+  readonly logs: readonly Log[];
+  /** The targets of the policies that were given. */
+  readonly targets: readonly Target[];
   readonly filter: Filter;
   /** Without it, the output is a table. */
   readonly format?: (typeof FORMATS)[number] | 'json';
@@ -18,6 +24,8 @@ export interface Search {
 
 const POLL_MS = 200;
 const FLUSH_LENGTH = 64 * 1024;
+/** How many `approval` records `--follow` keeps for a matching request that has not been made yet. */
+const APPROVALS_HELD = 1000;
 
 /** Waits for the reader, so that memory stays flat. Returns false once the reader has closed the pipe, as `head` does. */
 function print(text: string): Promise<boolean> {
@@ -29,34 +37,71 @@ function print(text: string): Promise<boolean> {
   });
 }
 
-/** Prints the selected records, and returns the exit status. */
-export async function searchLog({ file, filter, format, follow }: Search): Promise<number> {
-  const matches = filterOf(filter, file);
-  await requireLog(file);
+function recordOf({ entry }: Found): Fields {
+  return entry as unknown as Fields;
+}
 
-  let status = 0;
-  let lastWarning = '';
-  const warn = (text: string): void => {
-    if (text !== lastWarning) process.stderr.write(`hopgate: ${visible(text)}\n`);
-    [lastWarning, status] = [text, EXIT_INCOMPLETE];
-  };
-  // A failed write is reported to `print`'s callback.
-  process.stdout.on('error', () => undefined);
-  let pending = format ? '' : `${HEADING}\n`;
-  let position: Position | undefined;
+/** What cannot be read is reported by the pass that prints. */
+async function lookAhead(logs: readonly Log[], selection: Selection): Promise<void> {
+  for await (const found of new MergedLogs(logs, () => undefined).read()) selection.lookAhead(recordOf(found));
+}
+
+/** Yields the selected records, and undefined whenever it has reached the end of every log. */
+export async function* selected(
+  { logs, follow }: Pick<Search, 'logs' | 'follow'>,
+  selection: Selection,
+  warn: (text: string, log: Log) => void,
+): AsyncGenerator<Found | undefined> {
+  const merged = new MergedLogs(logs, warn);
+  let hasLookedAhead = false;
+  let held: Found[] = [];
   for (;;) {
-    for await (const { line, entry, after, gap } of entriesFrom(file, position, warn)) {
-      position = after;
-      if (gap !== undefined) warn(gap);
-      const fields = entry as unknown as Fields;
-      if (!matches(fields) || (!format && entry.event === 'checkpoint' && filter.event === undefined)) continue;
-      pending += `${format ? formatEntry(entry, inertJson(line), format) : rowOf(fields)}\n`;
-      if (pending.length < FLUSH_LENGTH) continue;
-      if (!(await print(pending))) return status;
-      pending = '';
+    for await (const found of merged.read()) {
+      const record = recordOf(found);
+      if (!hasLookedAhead && selection.dependsOnLater(record)) {
+        await lookAhead(logs, selection);
+        hasLookedAhead = true;
+      }
+      const isMatch = selection.matches(record);
+      const approval = follow ? approvalOf(record) : undefined;
+      if (approval !== undefined && record.event === 'decision') {
+        const due = held.filter((each) => approvalOf(recordOf(each)) === approval && selection.matches(recordOf(each)));
+        if (due.length > 0) held = held.filter((each) => !due.includes(each));
+        yield* due;
+      } else if (approval !== undefined && !isMatch && held.push(found) > APPROVALS_HELD) held.shift();
+      if (isMatch) yield found;
     }
-    if ((pending !== '' && !(await print(pending))) || !follow) return status;
-    pending = '';
+    yield undefined;
+    if (!follow) return;
     await sleep(POLL_MS);
   }
+}
+
+/** Prints the selected records, and returns the exit status. */
+export async function searchLogs(search: Search): Promise<number> {
+  const { logs, filter, format } = search;
+  const lastWarnings = new Map<Log | undefined, string>();
+  const warn = (text: string, log?: Log): void => {
+    const where = log && logs.length > 1 ? `${log.label}: ` : '';
+    if (text !== lastWarnings.get(log)) process.stderr.write(`hopgate: ${visible(where + text)}\n`);
+    lastWarnings.set(log, text);
+  };
+  const selection = selectionOf(filter, search, warn);
+  for (const { file } of logs) await requireLog(file);
+
+  // A failed write is reported to `print`'s callback.
+  process.stdout.on('error', () => undefined);
+  const table = tableOf(logs.map(({ label }) => label));
+  const showsCheckpoints = format !== undefined || filter.event !== undefined;
+  let pending = format ? '' : `${table.heading}\n`;
+  for await (const found of selected(search, selection, warn)) {
+    if (found && (showsCheckpoints || found.entry.event !== 'checkpoint')) {
+      const { entry, line, log } = found;
+      pending += `${format ? formatEntry(entry, inertJson(line), format) : table.rowOf(recordOf(found), log.label)}\n`;
+    }
+    if (pending === '' || (found && pending.length < FLUSH_LENGTH)) continue;
+    if (!(await print(pending))) break;
+    pending = '';
+  }
+  return lastWarnings.size > 0 ? EXIT_INCOMPLETE : 0;
 }

@@ -245,6 +245,8 @@ function judgeCall(context: JudgeContext, from: ShellContext, step: CommandStep)
       users: [user],
       ports: [port],
     } = invocation;
+    if (!firstHop && 'target' in found && found.account.targets.length === 1)
+      (builder.hopTargets ??= {})[builder.hops.length] = found.target.name;
     builder.hops.push({
       host: 'code' in found ? host : found.host,
       ...(user !== undefined && { user }),

@@ -17,6 +17,7 @@ const MAX_FIELD = 2048;
 export class VerdictBuilder {
   decision: Decision = 'allow';
   readonly hops: Hop[] = [];
+  hopTargets?: Record<number, string>;
   #reasons = new Map<string, Reason>();
 
   readonly #approvalNeeds: ApprovalNeed[] = [];
@@ -97,13 +98,13 @@ export class VerdictBuilder {
   }
 
   get result(): Pick<Judgement, 'verdict' | 'approvalNeeds' | 'steps' | 'interactive' | 'accounts'> {
-    const { decision, hops } = this;
+    const { decision, hops, hopTargets } = this;
     const observed = stricter(decision, this.#wouldBe) === decision ? undefined : this.#wouldBe;
     const reasons = [...(observed ? this.#observed : []), ...this.#reasons.values()];
     for (const warning of decision === 'ask' ? this.#warnings.values() : [])
       if (!reasons.some(({ code, at }) => code === warning.code && at === warning.at)) reasons.push(warning);
     return {
-      verdict: observed ? { decision, observed, hops, reasons } : { decision, hops, reasons },
+      verdict: { decision, ...(observed && { observed }), hops, ...(hopTargets && { hopTargets }), reasons },
       approvalNeeds: this.#approvalNeeds,
       steps: this.#steps,
       interactive: this.#interactive,

@@ -1,10 +1,17 @@
 /** A mistake on the command line. hopgate prints it with the subcommand's usage and exits 64. */
 export class UsageError extends Error {}
 
-export type OptionKinds = Readonly<Record<string, 'string' | 'boolean'>>;
+interface Values {
+  string: string;
+  boolean: true;
+  /** It may be repeated, and takes every word up to the next option, as a shell's glob gives them. */
+  list: readonly string[];
+}
+
+export type OptionKinds = Readonly<Record<string, keyof Values>>;
 
 export interface Arguments<Kinds extends OptionKinds> {
-  readonly options: { readonly [Name in keyof Kinds]?: Kinds[Name] extends 'string' ? string : true };
+  readonly options: { readonly [Name in keyof Kinds]?: Values[Kinds[Name]] };
   /** What follows `--`. Undefined where there is no `--`. */
   readonly rest?: readonly string[];
 }
@@ -21,7 +28,7 @@ export function readArguments<const Kinds extends OptionKinds>(
   const end = args.indexOf('--');
   const words = end < 0 ? [...args] : args.slice(0, end);
 
-  const values = new Map<string, string | true>();
+  const values = new Map<string, string | true | string[]>();
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     if (!word.startsWith('-') || word === '-') throw new UsageError(`unexpected argument ${word}`);
     if (!word.startsWith('--')) throw new UsageError(`unknown option ${word.slice(0, 2)}`);
@@ -30,11 +37,15 @@ export function readArguments<const Kinds extends OptionKinds>(
     const name = option.slice(2);
     const kind = known.get(name);
     if (kind === undefined) throw new UsageError(`unknown option ${option}`);
-    if (values.has(name)) throw new UsageError(`${option} is given twice`);
+    const earlier = values.get(name) ?? [];
+    if (!Array.isArray(earlier)) throw new UsageError(`${option} is given twice`);
     if (kind === 'boolean' && inline !== undefined) throw new UsageError(`${option} takes no value`);
     const value = kind === 'boolean' || (inline ?? (words[0]?.startsWith('--') ? undefined : words.shift()));
     if (!value) throw new UsageError(`${option} needs a value`);
-    values.set(name, value);
+    if (kind === 'list' && value !== true) {
+      const next = words.findIndex((each) => each.startsWith('-'));
+      values.set(name, earlier.concat(value, words.splice(0, next < 0 ? words.length : next)));
+    } else values.set(name, value);
   }
   const options = Object.fromEntries(values) as Arguments<Kinds>['options'];
   return end < 0 ? { options } : { options, rest: args.slice(end + 1) };

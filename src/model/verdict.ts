@@ -21,6 +21,8 @@ export interface Verdict {
   /** The stricter decision that it would be if no rule observed. */
   readonly observed?: Decision;
   readonly hops: readonly Hop[];
+  /** By a nested hop's index in `hops`: the name of its target, where it fits exactly one. */
+  readonly hopTargets?: Readonly<Record<number, string>>;
   /** The reasons for this decision; milder findings are left out. */
   readonly reasons: readonly Reason[];
 }

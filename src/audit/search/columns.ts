@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { decisionOf } from '../denial.ts';
 import { textsOf, type Fields, type Filter } from './filter.ts';
 
 export const BLOCK_ROWS = 2048;
@@ -73,7 +74,8 @@ export function trimmed({ rows, ...columns }: Block): Block {
 }
 
 function flagsOf(record: Fields): number {
-  const { decision, event, recording } = record;
+  const { event, recording } = record;
+  const decision = decisionOf(record);
   return (
     (decision === 'allow' || decision === 'ask' || decision === 'deny' ? FLAG[decision] : 0) |
     (event === 'decision' ? FLAG.request : 0) |

@@ -1,8 +1,7 @@
-import { resolve } from 'node:path';
 import { FORMATS } from '../../audit/export/formats/format.ts';
 import type { Report } from '../../audit/verify.ts';
-import { filesOf } from '../../history/log-files.ts';
-import { searchLog } from '../../history/search.ts';
+import { logsOf } from '../../history/logs.ts';
+import { searchLogs } from '../../history/search.ts';
 import { verifyLog } from '../../history/verify.ts';
 import { readArguments, readWithOperands, UsageError } from '../../model/arguments.ts';
 import { EXIT } from '../../model/exit.ts';
@@ -13,7 +12,7 @@ import type { Usage } from '../help.ts';
 export const usage: Usage = {
   summary: 'Search or export the audit record, or verify that it is whole',
   usage: [
-    'hopgate audit (--config FILE | --file LOG) [FILTERS] [--follow] [--json | --format ecs|ocsf|cef]',
+    'hopgate audit (--config FILE | --file LOG)... [FILTERS] [--follow] [--json | --format ecs|ocsf|cef]',
     'hopgate audit verify (--config FILE | --key PUBLIC LOG...) [--from NUMBER]',
   ],
   details: `Filters, of which all must match:
@@ -22,7 +21,10 @@ export const usage: Usage = {
   --command TEXT         Part of a command or script, or the whole original of a masked one
   --stdin FILE           The whole of a script or of approved input; - reads it from stdin
 
-Output is a table, unless --json or --format is given. Rotated files are read too.
+--target, --request, --command and --stdin find all records of a request, with its approval.
+--decision deny also finds what was refused after it had been allowed or held.
+
+Several logs are merged by time. Rotated files are read too. Output is a table, unless --json or --format is given.
   --follow       Go on printing new records
 
 Verifying:
@@ -34,8 +36,8 @@ Exit status: 0 done or whole, 1 not whole, 2 could not read everything, 78 bad p
 };
 
 const SEARCH_OPTIONS = {
-  config: 'string',
-  file: 'string',
+  config: 'list',
+  file: 'list',
   agent: 'string',
   target: 'string',
   request: 'string',
@@ -71,10 +73,8 @@ function search(args: readonly string[]): Promise<number> {
   if (options.json && options.format !== undefined) throw new UsageError('give --json or --format, not both');
   const format = options.json ? 'json' : FORMATS.find((name) => name === options.format);
   if (options.format !== undefined && !format) throw new UsageError(`--format is one of ${FORMATS.join(', ')}`);
-  if ((options.config === undefined) === (options.file === undefined))
-    throw new UsageError('give either --config or --file');
-  const file = options.config === undefined ? resolve(options.file ?? '') : filesOf(options.config).file;
-  return searchLog({ file, filter: options, format, follow: options.follow ?? false });
+  const logs = logsOf(options.config ?? [], options.file ?? []);
+  return searchLogs({ ...logs, filter: options, format, follow: options.follow ?? false });
 }
 
 async function verify(args: readonly string[]): Promise<number> {

@@ -5,7 +5,7 @@ import { hopgateBin } from '../../support/paths.ts';
 import { runHopgate, start, waitUntil } from '../../support/process.ts';
 import { linesIn, newChain, recordLine } from '../../unit/audit/chain-fixture.ts';
 
-const { chain, file, publicKey } = newChain();
+const { chain, file, folder, publicKey } = newChain();
 ensureDigestKey(file);
 chain.append(recordLine('uptime', { target: 'app', time: '2020-01-01T00:00:00.000Z' }));
 chain.append(recordLine('rm \x1b[2J\nx\u202e', { agent: 'other', decision: 'deny', target: 'db' }));
@@ -38,6 +38,9 @@ test('shows hostile text in the table, and exports', async () => {
 test.each([
   [['--file', file, '--decision', 'denied'], 64, 'allow, ask or deny'],
   [['--file', `${file}x`], 2, 'does not exist'],
+  [['--file', file, `${file}x`], 2, 'does not exist'],
+  [['--file', folder], 2, 'is not a regular file'],
+  [['--json'], 64, 'give --config, or --file'],
   [['verify', file], 64, '--key is required'],
   [['verify', '--key', file, file], 2, 'not a public key'],
   [['verify', '--key', publicKey, `${file}x`], 2, 'is missing'],

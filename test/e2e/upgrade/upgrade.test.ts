@@ -134,9 +134,13 @@ describe('the policy and the log of 9ba9ace', () => {
     const search = async (...filters: string[]) =>
       (await runHopgate(['audit', ...configOf(folder), '--json', ...filters])).stdout;
     expect(await search()).toBe(OLD_LOG);
-    expect(recordsOf(await search('--decision', 'deny'))).toMatchObject([{ command: 'rm -rf /srv/app' }]);
+    expect(recordsOf(await search('--decision', 'deny'))).toMatchObject([
+      { command: 'rm -rf /srv/app' },
+      { event: 'approval', action: 'deny' },
+    ]);
     expect(recordsOf(await search('--command', SECRET_COMMAND))).toMatchObject([
       { command: 'echo --password=%MASKED%' },
+      { event: 'end', exitCode: 0 },
     ]);
   });
 

@@ -41,7 +41,7 @@ describe('a decision', () => {
         port: 2200,
         command: 'ssh db.example echo hi',
         pty: false,
-        hops: [expect.objectContaining({ host: 'db.example' })],
+        hops: [expect.objectContaining({ host: 'db.example', target: 'db' })],
         decision: 'allow',
         reasons: Array(2).fill(expect.objectContaining({ code: 'command-allowed', rule: 'r0' })) as unknown,
         policyVersion: fixture.policy.version,
