@@ -15,13 +15,12 @@ const sshd = await startSshd({ authorizedKeys: [targetKey] });
 afterAll(() => sshd.close());
 
 /** A gateway whose log has a folder of its own. */
-export async function startGateway(audit: object = {}, prefix: (folder: string) => string[] = () => []) {
-  const folder = tempFolder();
+export async function startGateway(audit: object = {}, folder = tempFolder(), prefix: readonly string[] = []) {
   const file = join(folder, 'audit.jsonl');
   const policyWith = (more: object): object => ({
     agents: { bot: { keys: [key.line] } },
     targets: { app: targetFor(sshd, targetKey) },
-    rules: [{ id: 'r', agents: 'bot', targets: 'app', allow: ['echo **'], files: { write: ['/**'] } }],
+    rules: [{ id: 'r', agents: 'bot', targets: 'app', allow: ['echo **', 'cat'], files: { write: ['/**'] } }],
     stateDir: 'state',
     audit: { file, ...more },
   });
@@ -29,7 +28,7 @@ export async function startGateway(audit: object = {}, prefix: (folder: string) 
   onTestFinished(async () => {
     await proxy.stop();
   });
-  await proxy.start(prefix(folder));
+  await proxy.start(prefix);
   const client = () => proxy.client(key, 'app');
   const rotated = (): string[] =>
     readdirSync(folder)
