@@ -1,7 +1,7 @@
 import { appendFileSync, copyFileSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { readFrom, type Position } from '../../../src/audit/reader.ts';
+import { entriesFrom, type Position } from '../../../src/audit/reader.ts';
 import { newChain, recordLine } from './chain-fixture.ts';
 
 function fixture(): { file: string; add: (count: number) => void; next: (most?: number) => Promise<unknown[]> } {
@@ -14,7 +14,9 @@ function fixture(): { file: string; add: (count: number) => void; next: (most?: 
         chain.append(recordLine('é'.repeat(done * 40_000), { requestId: String(chain.unsigned) }));
     },
     async next(most = 100) {
-      const { entries } = await readFrom(file, position, most);
+      const entries = [];
+      // A copy of the position, as a cursor file would give it.
+      for await (const read of entriesFrom(file, position && { ...position })) if (entries.push(read) === most) break;
       position = entries.at(-1)?.after ?? position;
       return entries.flatMap(({ entry, gap }) => (gap === undefined ? [entry.seq] : [gap, entry.seq]));
     },

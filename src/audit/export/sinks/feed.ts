@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../model/text.ts';
 import { fieldsOf } from '../formats/facts.ts';
-import { readFrom, type ReadEntry } from '../../reader.ts';
+import type { ReadEntry } from '../../reader.ts';
+import { Backlog } from './backlog.ts';
 import { loadCursor, saveCursor, type SinkCursor } from './cursor.ts';
 import { itemOf, shorten } from './truncate.ts';
 import { openTransport } from './open.ts';
@@ -14,6 +15,7 @@ const LAST_RETRY_MS = 15_000;
 const POLL_MS = 200;
 /** The time that a receiver without acknowledgements gets to store what it has read. */
 const SETTLE_MS = 5000;
+const REMEMBERED_GAPS = 10_000;
 
 export interface FeedOptions {
   readonly sink: Sink;
@@ -24,7 +26,7 @@ export interface FeedOptions {
 }
 
 /**
- * Delivers the log to one sink, in order and at least once. It holds one batch in memory; the log itself is the queue.
+ * Delivers the log to one sink, in order and at least once. The log itself is the queue.
  */
 export class Feed {
   readonly counts = { sent: 0, errors: 0, rejected: 0, gaps: 0 };
@@ -39,15 +41,19 @@ export class Feed {
   #sent: SinkCursor;
   #read: SinkCursor;
   #stored: SinkCursor;
+  #backlog: Backlog;
   #confirmedAt = 0;
   #batch = BATCH;
   #waitingSince: number | undefined;
   #unsaved = false;
+  /** The latest gaps, so that one is not reported again when its record is sent again. */
+  readonly #gaps = new Set<string>();
 
   constructor(options: FeedOptions) {
     this.options = options;
     this.#transport = openTransport(options.sink);
     this.#sent = this.#read = this.#stored = { log: options.log };
+    this.#backlog = new Backlog(this.#stored);
     this.#finished = this.#run();
   }
 
@@ -68,7 +74,7 @@ export class Feed {
     const saved = await loadCursor(this.options.cursorFile).catch((error: unknown) => {
       this.#say(`starts from the oldest record, as ${this.options.cursorFile} is unusable: ${messageOf(error)}`);
     });
-    if (saved) this.#sent = this.#read = this.#stored = saved;
+    if (saved) this.#startAt(saved);
     for (let retryMs = FIRST_RETRY_MS; !this.#abandoned;) {
       const last = this.#stopping.signal.aborted;
       try {
@@ -89,20 +95,25 @@ export class Feed {
 
   /** Sends one batch. Returns whether the next step should follow without a pause. */
   async #step(flushing: boolean): Promise<boolean> {
-    const { log, position } = this.#sent;
-    const batch = this.#batch;
-    const { entries } = await readFrom(log, position, batch);
+    const entries = await this.#backlog.peek(this.#batch);
+    if (this.#abandoned) return false;
     this.#waitingSince = entries[0] && (Date.parse(entries[0].entry.time) || Date.now());
     if (entries.length > 0 && !(await this.#send(entries))) return true;
     if (await this.#settle(flushing && entries.length === 0)) {
       if (this.lastError !== undefined) this.#say('takes records again');
       this.lastError = undefined;
     }
-    if (entries.length > 0) return flushing || entries.length === batch;
-    if (log === this.options.log || this.#stored !== this.#sent) return false;
+    if (entries.length > 0) return flushing || !this.#backlog.atEnd;
+    if (this.#unsaved) await this.#save();
+    if (this.#sent.log === this.options.log || this.#stored !== this.#sent) return false;
     // The policy names another log now, and the old log has been sent in full.
-    this.#sent = this.#read = this.#stored = { log: this.options.log };
+    this.#startAt({ log: this.options.log });
     return true;
+  }
+
+  #startAt(cursor: SinkCursor): void {
+    this.#sent = this.#read = this.#stored = cursor;
+    this.#backlog = new Backlog(cursor);
   }
 
   /**
@@ -121,13 +132,19 @@ export class Feed {
       if (entries.length > 1 || !entries[0]) return false;
       await this.#replace(entries[0], error.message);
     }
-    for (const gap of entries.flatMap(({ gap }) => gap ?? [])) {
-      this.counts.gaps++;
-      this.#say(`found a gap in the log: ${gap}`);
-    }
+    for (const { gap, after } of entries) if (gap !== undefined) this.#reportGap(gap, `${after.mark} ${after.seq}`);
+    this.#backlog.markSent(entries.length);
     this.counts.sent += entries.length;
     this.#sent = { log: this.#sent.log, position: entries.at(-1)?.after };
     return true;
+  }
+
+  #reportGap(gap: string, place: string): void {
+    if (this.#gaps.has(place)) return;
+    if (this.#gaps.size >= REMEMBERED_GAPS) this.#gaps.clear();
+    this.#gaps.add(place);
+    this.counts.gaps++;
+    this.#say(`found a gap in the log: ${gap}`);
   }
 
   /**
@@ -162,18 +179,21 @@ export class Feed {
     } else {
       this.#stored = this.#read = this.#sent;
     }
-    if (this.#stored.position && !this.#abandoned) await this.#save();
+    this.#backlog.markStored(this.#stored.position);
+    await this.#save();
     return true;
   }
 
   /** A full disk must not stop delivery. */
   async #save(): Promise<void> {
+    if (!this.#stored.position || this.#abandoned) return;
     try {
       await saveCursor(this.options.cursorFile, this.#stored);
       this.#unsaved = false;
     } catch (error) {
+      if (this.#unsaved) return;
       this.counts.errors++;
-      if (!this.#unsaved) this.#say(`cannot save its position, so a restart will repeat records: ${messageOf(error)}`);
+      this.#say(`cannot save its position, so a restart will repeat records: ${messageOf(error)}`);
       this.#unsaved = true;
     }
   }
@@ -181,6 +201,7 @@ export class Feed {
   #fail(error: unknown): void {
     this.#transport.close();
     this.#sent = this.#read = this.#stored;
+    this.#backlog.rewind();
     if (this.#abandoned) return;
     this.counts.errors++;
     // Node's error for a name with several addresses has a code and no message.
