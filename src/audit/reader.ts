@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tornDigest } from './chain-record.ts';
-import { inOrder } from './file-start.ts';
+import { inOrder, type FirstRecord } from './file-start.ts';
 import { parseEntry } from './lines.ts';
 import { GoneError, isLasting, LogFolder, type Copy, type Listing, type LogPart } from './log-folder.ts';
 import { PartReader, type PartLine } from './part-reader.ts';
@@ -33,6 +33,15 @@ const MAX_NAMED = 5;
 function numberingGap(last: number | undefined, { seq }: Entry): string | undefined {
   if (last === undefined || seq === undefined || seq === last + 1) return undefined;
   return seq > last ? `records ${last + 1} to ${seq - 1} are missing` : `record ${seq} follows record ${last}`;
+}
+
+/** A record that was written while its file was being compressed is written again, and begins the next file. */
+function repeats({ time, seq }: Pick<FirstRecord, 'time' | 'seq'>, position: Position | undefined): boolean {
+  return seq !== undefined && seq === position?.seq && time === position.time;
+}
+
+function continues(first: FirstRecord, position: Position | undefined): boolean {
+  return first.seq === (position?.seq ?? NaN) + 1 || repeats(first, position);
 }
 
 function notARecord(path: string, start: number): string {
@@ -106,8 +115,10 @@ export class LogReader {
       return undefined;
     }
     if (this.#lost && isBefore(entry, this.#lost)) return undefined;
+    const mark = markOf(bytes);
+    if (start === 0 && repeats(entry, this.position) && mark === this.position?.mark) return undefined;
     const gap = this.#gapBefore(entry);
-    const after = { start, end, mark: markOf(bytes), time: entry.time, seq: entry.seq ?? this.position?.seq };
+    const after = { start, end, mark, time: entry.time, seq: entry.seq ?? this.position?.seq };
     [this.position, this.#lost, this.#pending] = [after, undefined, {}];
     return gap === undefined ? { line, entry, after } : { line, entry, after, gap };
   }
@@ -154,7 +165,7 @@ export class LogReader {
     for (let look = 0; ; look++) {
       const part = this.#part;
       const next = this.#partAfter(listing);
-      const follows = next !== undefined && next.first.seq === (this.position?.seq ?? NaN) + 1;
+      const follows = next !== undefined && continues(next.first, this.position);
       const listed = part && listing.parts[listing.places.get(part.first.id) ?? -1];
       const unread = listed && part.unread(listed, follows);
       if (unread) {

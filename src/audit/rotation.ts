@@ -19,9 +19,12 @@ export async function oldestFirst(segments: readonly Segment[]): Promise<Segment
 
 /** The files of a listing, oldest first. While gzip is running, the plain file stands for its .gz file. */
 function filesIn(file: string, { parts, unplaced }: Listing): Copy[] {
-  const isDistinct = ({ compressed, inode }: Copy, at: number, [main]: readonly Copy[]): boolean =>
-    at === 0 || (!compressed && inode !== main?.inode);
-  const placed = parts.flatMap(({ copies }) => copies.filter(isDistinct));
+  const placed = parts.flatMap(({ copies }) =>
+    copies
+      .filter(({ path }) => !copies.some((plain) => path === `${plain.path}.gz`))
+      .filter(({ inode }, at, all) => at === all.findIndex((link) => link.inode === inode))
+      .sort((a, b) => a.modifiedMs - b.modifiedMs),
+  );
   return [...placed, ...unplaced].sort((a, b) => Number(a.path === file) - Number(b.path === file));
 }
 

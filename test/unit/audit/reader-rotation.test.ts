@@ -160,6 +160,15 @@ describe.concurrent('a reader', () => {
     expect(await take(reader)).toEqual([2, 3, 4]);
   });
 
+  it('gives a record once that ends one file and begins the next', async () => {
+    const { put, reader } = fixture();
+    put('.3.gz', records(1, 3));
+    put('.2.gz', records(3, 3));
+    put('.1.gz', records(3, 4));
+    put('', records(4, 5));
+    expect(await take(reader)).toEqual(numbers(1, 5));
+  });
+
   it('reports no gap when retention has deleted a file that was read in full', async () => {
     const { file, put, reader, readerAt } = fixture();
     put('.2.gz', records(1, 3));
@@ -178,12 +187,14 @@ describe.concurrent('a reader', () => {
     const restarted = readerAt(reader.position);
     rmSync(file);
     put('', records(9, 9, false));
-    for (const one of [reader, restarted]) expect(await take(one)).toEqual([expect.stringMatching(/may be missing/), 9]);
+    for (const one of [reader, restarted])
+      expect(await take(one)).toEqual([expect.stringMatching(/may be missing/), 9]);
   });
 
   it('tells two files apart whose first records differ only in their ends', async () => {
     const { put, reader, readerAt } = fixture();
-    const line = (seq: number) => `{"time":"2026-01-01T00:00:00Z","event":"file","path":"${'a'.repeat(300)}","seq":${seq}}\n`;
+    const line = (seq: number) =>
+      `{"time":"2026-01-01T00:00:00Z","event":"file","path":"${'a'.repeat(300)}","seq":${seq}}\n`;
     put('.1', line(1));
     put('', line(2));
     await take(reader, 1);
@@ -247,7 +258,10 @@ describe.concurrent('a damaged .gz', () => {
   it('gives no record that the damage has changed', async () => {
     const lines = records(3, 900).trimEnd().split('\n');
     const text = lines.map((line) => `${seal(line.slice(0, -1)).line}\n`).join('');
-    const { reader } = damaged((whole) => whole.fill('x', whole.indexOf(sha256('5')), whole.indexOf(sha256('5')) + 1), text);
+    const { reader } = damaged(
+      (whole) => whole.fill('x', whole.indexOf(sha256('5')), whole.indexOf(sha256('5')) + 1),
+      text,
+    );
     const seen = await take(reader);
     expect(seen.slice(0, 6)).toEqual([1, 2, 3, 4, 'records 5 to 5 are missing', 6]);
     expect(seen.slice(-2)).toEqual([expect.stringContaining('LOG.1.gz is damaged (incorrect data check)'), 901]);

@@ -1,4 +1,4 @@
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { fieldsOf } from '../formats/facts.ts';
 import type { Position } from '../../reader.ts';
@@ -25,6 +25,14 @@ export async function loadCursor(file: string): Promise<SinkCursor | undefined> 
   const value: unknown = JSON.parse(text);
   if (!isCursor(value)) throw new Error('it holds no position');
   return value;
+}
+
+/** A folder that this account may write and not read cannot be synced. */
+export async function syncFolderOf(file: string): Promise<void> {
+  const folder = await open(dirname(file)).catch((error: unknown) => {
+    if (fieldsOf(error).code !== 'EACCES') throw error;
+  });
+  await folder?.sync().finally(() => folder.close());
 }
 
 /** The file is not synced, since losing a cursor only causes records to be sent twice. */

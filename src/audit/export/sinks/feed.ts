@@ -3,7 +3,7 @@ import { messageOf } from '../../../model/text.ts';
 import { fieldsOf } from '../formats/facts.ts';
 import type { ReadEntry } from '../../reader.ts';
 import { Backlog } from './backlog.ts';
-import { loadCursor, saveCursor, type SinkCursor } from './cursor.ts';
+import { loadCursor, saveCursor, syncFolderOf, type SinkCursor } from './cursor.ts';
 import { itemOf, shorten } from './truncate.ts';
 import { openTransport } from './open.ts';
 import { BusyError, RejectedError, type SinkTransport, type Sink } from './transport.ts';
@@ -188,6 +188,8 @@ export class Feed {
   async #save(): Promise<void> {
     if (!this.#stored.position || this.#abandoned) return;
     try {
+      // A `file` sink syncs its file, but a power cut could still take the name of a file that is new.
+      if (this.options.sink.type === 'file') await syncFolderOf(this.options.sink.destination);
       await saveCursor(this.options.cursorFile, this.#stored);
       this.#unsaved = false;
     } catch (error) {

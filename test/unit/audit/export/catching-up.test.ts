@@ -85,7 +85,10 @@ it('reports a gap once, although its record is sent again', async () => {
     if (++connections === 1) socket.once('data', () => socket.resetAndDestroy());
     else socket.resume();
   });
-  const feed = fixture.feed({ type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}`, maxBytes: 8000 }, 50);
+  const feed = fixture.feed(
+    { type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}`, maxBytes: 8000 },
+    50,
+  );
   await expect.poll(async () => (await loadCursor(fixture.cursorFile))?.position?.seq, { timeout: 20_000 }).toBe(3);
   expect(feed.counts).toMatchObject({ sent: 4, gaps: 1 });
 });
