@@ -1,5 +1,7 @@
 import { statSync } from 'node:fs';
-import { closeSegments, openLog } from '../audit/rotation.ts';
+import { readdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { isRotated } from '../audit/rotation.ts';
 import { Refusal } from '../model/reasons.ts';
 import { chainFiles, type ChainFiles } from '../policy/chain-files.ts';
 import { loadPolicy } from '../config/load.ts';
@@ -13,9 +15,7 @@ export function filesOf(config: string, policy = loadPolicy(config)): ChainFiles
 export const EXIT_INCOMPLETE = 2;
 
 export async function requireLog(file: string): Promise<void> {
-  const segments = await openLog(file);
-  await closeSegments(segments);
-  if (segments.length > 0) return;
   const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new Error(`${file} ${stats ? 'is not a regular file' : 'does not exist'}`);
+  if (stats?.isFile() || (await readdir(dirname(file))).some((name) => isRotated(file, name))) return;
+  throw new Error(`${file} ${stats ? 'is not a regular file' : 'does not exist'}`);
 }

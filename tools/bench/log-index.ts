@@ -16,7 +16,7 @@ const COMMANDS = ['systemctl status nginx', 'journalctl -u app --since "1 hour a
 const idOf = (request: number): string => request.toString(36).padStart(17, '0');
 
 /** Each request is a decision and an end, or for one in twenty an ask and a denial. */
-function recordOf(n: number): object {
+export function recordOf(n: number): object {
   const request = n >> 1;
   const digest = n.toString(16).padStart(64, 'a');
   const [held, second] = [request % 20 === 0, n % 2 === 1];

@@ -3,6 +3,7 @@
 import { EXIT } from '../../src/model/exit.ts';
 import { removeFolder, tempFolder } from '../../test/support/paths.ts';
 import { attribution } from './attribution.ts';
+import { catchUp } from './catch-up.ts';
 import { fairness } from './fairness/fairness.ts';
 import { logIndex } from './log-index.ts';
 import { bulk, channels, commands, latency } from './proxy.ts';
@@ -21,6 +22,7 @@ const BENCHMARKS = new Map(
     commands,
     attribution,
     index: logIndex,
+    'catch-up': catchUp,
     redaction,
     scale,
     ...fairness,

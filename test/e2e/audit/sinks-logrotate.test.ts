@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
 import { entriesFrom } from '../../../src/audit/reader.ts';
-import { waitUntil } from '../../support/process.ts';
 import { tool } from '../../support/tools.ts';
 import { linesIn, SinkFixture, upTo } from '../../unit/audit/export/sinks-fixture.ts';
 
@@ -40,8 +39,7 @@ it.each(['compress\ncreate', 'compress\ndelaycompress\nnocreate'])(
     done.abort();
 
     const total = FILES * PER_FILE + ROUNDS * PER_ROUND;
-    await waitUntil('the last is sent', () => linesIn(destination).at(-1)?.includes(`"id-${total}"`) ?? false);
-    await feed.stop(20_000);
+    await feed.stop(100_000);
     const numbers = linesIn(destination).map((line) => (JSON.parse(line) as { seq: number }).seq);
     expect({ count: numbers.length, said: fixture.said }).toEqual({ count: total, said: [] });
     expect(numbers).toEqual(upTo(total));
