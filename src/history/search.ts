@@ -51,7 +51,7 @@ export async function* selected(
   { logs, follow }: Pick<Search, 'logs' | 'follow'>,
   selection: Selection,
   warn: (text: string, log: Log) => void,
-): AsyncGenerator<Found | undefined> {
+): AsyncGenerator<Found | undefined, undefined> {
   const merged = new MergedLogs(logs, warn);
   let hasLookedAhead = false;
   let held: Found[] = [];
