@@ -12,7 +12,7 @@ const SHORT_REASONS_BYTES = 1000;
 const BEFORE_NUMBER = /^\{(?:"(?:time|event|requestId|agent)":(?:"[^"\\]{0,200}"|null),)*/;
 
 /** The bytes that a value takes in a line, or its length if it is a text that is long in any case. */
-function sizeOf(value: unknown): number {
+export function sizeOf(value: unknown): number {
   if (typeof value === 'string' && value.length > SHORT_BYTES) return value.length;
   return value === undefined ? 0 : inertLength(JSON.stringify(value));
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { feedsFolder } from '../policy/chain-files.ts';
+import { isLoopback } from '../policy/networks.ts';
 import type { MetricsSettings, SinkSettings } from '../policy/policy.ts';
 import type { Path, Report } from './errors.ts';
 import type { PolicyFile } from './schema.ts';
@@ -13,16 +14,22 @@ interface SinkType {
   readonly required: readonly (keyof SinkFile)[];
   readonly schemes?: readonly string[];
   readonly maxBytes?: number;
+  readonly linesPerSecond?: number;
 }
 
-const HTTP: SinkType = { keys: ['url', 'tokenFile', 'caFile'], required: ['url'], schemes: ['https', 'http'] };
+const TLS_FILES = ['caFile', 'certFile', 'keyFile'] as const;
 
-/** The sizes are just under journald's LineMax and rsyslog's maxMessageSize. */
+const HTTP: SinkType = { keys: ['url', 'tokenFile', ...TLS_FILES], required: ['url'], schemes: ['https', 'http'] };
+
+/**
+ * The sizes are just under journald's LineMax and rsyslog's maxMessageSize. journald takes 10,000 lines in 30 seconds
+ * from a service, and the pace leaves 700 of them to stderr.
+ */
 const TYPES: Record<SinkFile['type'], SinkType> = {
   file: { keys: ['path'], required: ['path'] },
-  stdout: { keys: ['maxBytes'], required: [], maxBytes: 48_000 },
+  stdout: { keys: ['maxBytes', 'linesPerSecond'], required: [], maxBytes: 48_000, linesPerSecond: 300 },
   syslog: {
-    keys: ['url', 'caFile', 'facility', 'maxBytes'],
+    keys: ['url', ...TLS_FILES, 'facility', 'maxBytes'],
     required: ['url'],
     schemes: ['tls', 'tcp', 'udp'],
     maxBytes: 8000,
@@ -33,6 +40,9 @@ const TYPES: Record<SinkFile['type'], SinkType> = {
 };
 
 const MAX_DATAGRAM = 65_000;
+
+/** Parts of the names under which collectors take a credential in the query. */
+const CREDENTIAL_PARAMETER = /token|key|secret|pass|auth|sig|code|cred/i;
 
 /** The name becomes part of a file's name and a metric's label. */
 const readName: Reader<string> = (text) =>
@@ -55,19 +65,42 @@ function urlFor(type: SinkFile['type']): Reader<string> {
   };
 }
 
+function checkProtection(url: URL, sink: SinkFile, report: (key: string, message: string) => void): void {
+  if (url.protocol === 'https:' || url.protocol === 'tls:') {
+    if (sink.certFile !== undefined && sink.keyFile === undefined)
+      report('certFile', 'this needs its key; add keyFile');
+    if (sink.keyFile !== undefined && sink.certFile === undefined)
+      report('keyFile', 'this needs its certificate; add certFile');
+    return;
+  }
+  for (const key of TLS_FILES.filter((key) => sink[key] !== undefined))
+    report(key, `this sink does not use TLS; start its url with https:// or tls://, or remove ${key}`);
+  const hasToken =
+    sink.tokenFile !== undefined || [...url.searchParams.keys()].some((name) => CREDENTIAL_PARAMETER.test(name));
+  if (url.protocol === 'http:' && hasToken && !isLoopback(url.hostname))
+    report(
+      'url',
+      'the token would cross the network in the clear; use https://, with caFile for a private authority, or a relay on loopback',
+    );
+}
+
 function readSink(name: string, sink: SinkFile, folder: string, report: Report): SinkSettings {
   const at = (...keys: string[]): Path => ['audit', 'sinks', name, ...keys];
-  const file = (key: 'path' | 'tokenFile' | 'caFile') => readOne(sink[key], at(key), report, fileIn(folder));
+  const file = (key: 'path' | 'tokenFile' | (typeof TLS_FILES)[number]) =>
+    readOne(sink[key], at(key), report, fileIn(folder));
   const { type, format = type === 'elasticsearch' ? 'ecs' : 'json', facility = 'authpriv' } = sink;
-  const { keys, required, schemes, maxBytes } = TYPES[type];
+  const { keys, required, schemes, maxBytes, linesPerSecond } = TYPES[type];
   readOne(name, at(), report, readName);
   for (const key of Object.keys(sink)) {
     if (!['type', 'format', ...keys].includes(key)) report(at(key), `a ${type} sink takes no ${key}; remove it`);
   }
   for (const key of required) if (sink[key] === undefined) report(at(), `a ${type} sink needs ${key}; add it`);
   const url = schemes && readOne(sink.url, at('url'), report, urlFor(type));
-  if (url && sink.caFile !== undefined && !/^(?:https|tls):/.test(url))
-    report(at('caFile'), 'this sink does not use TLS; start its url with https:// or tls://, or remove caFile');
+  if (url) {
+    checkProtection(new URL(url), sink, (key, message) => {
+      report(at(key), message);
+    });
+  }
   if (url?.startsWith('udp:') && (sink.maxBytes ?? 0) > MAX_DATAGRAM)
     report(at('maxBytes'), `this does not fit in a datagram; use ${MAX_DATAGRAM} or less`);
   return {
@@ -77,6 +110,9 @@ function readSink(name: string, sink: SinkFile, folder: string, report: Report):
     destination: url ?? file('path') ?? '',
     tokenFile: file('tokenFile'),
     caFile: file('caFile'),
+    certFile: file('certFile'),
+    keyFile: file('keyFile'),
+    linesPerSecond: sink.linesPerSecond ?? linesPerSecond,
     facility,
     maxBytes: sink.maxBytes ?? maxBytes,
   };
@@ -110,7 +146,9 @@ export function sinkFiles(
 ): string[] {
   const log = audit?.file;
   const cursorFile = (name: string) => log && join(feedsFolder(log, state), `${name}.json`);
-  const own = spellings(sinks.flatMap(({ name, tokenFile, caFile }) => [tokenFile, caFile, cursorFile(name)]));
+  const own = spellings(
+    sinks.flatMap((sink) => [sink.tokenFile, ...TLS_FILES.map((key) => sink[key]), cursorFile(sink.name)]),
+  );
   for (const { name, destination } of sinks.filter(({ type, destination }) => type === 'file' && destination)) {
     const paths = spellings([destination]);
     if (paths.some((path) => others.includes(path) || own.includes(path)))

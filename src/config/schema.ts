@@ -190,6 +190,9 @@ const sink = () =>
     url: optional(text, 'For syslog, tls://, tcp:// or udp://HOST:PORT. Otherwise where to post.'),
     tokenFile: optional(text, 'The file that holds the token or API key.'),
     caFile: optional(text, "The PEM certificates to trust for this sink. Default: Node's."),
+    certFile: optional(text, 'The PEM client certificate to show, followed by any intermediates.'),
+    keyFile: optional(text, "That certificate's PEM private key, without a passphrase."),
+    linesPerSecond: optional(count, "The pace of stdout. Default: 300, which is within journald's rate limit."),
     facility: optional(z.enum(FACILITIES), 'Default: authpriv.'),
     maxBytes: optional(z.int().check(z.minimum(4096)), 'The longest message. Default: 8000, and for stdout 48000.'),
   });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inertJson } from '../audit/escape.ts';
-import { formatEntry, type FORMATS } from '../audit/export/formats/format.ts';
+import type { FORMATS } from '../audit/export/formats/format.ts';
+import { linesOf } from '../audit/export/sinks/truncate.ts';
 import type { Fields } from '../audit/summary.ts';
 import { visible } from '../model/text.ts';
 import type { Target } from '../policy/policy.ts';
@@ -97,7 +98,7 @@ export async function searchLogs(search: Search): Promise<number> {
   for await (const found of selected(search, selection, warn)) {
     if (found && (showsCheckpoints || found.entry.event !== 'checkpoint')) {
       const { entry, line, log } = found;
-      pending += `${format ? formatEntry(entry, inertJson(line), format) : table.rowOf(recordOf(found), log.label)}\n`;
+      pending += `${format ? linesOf({ entry, line: inertJson(line) }, format).join('\n') : table.rowOf(recordOf(found), log.label)}\n`;
     }
     if (pending === '' || (found && pending.length < FLUSH_LENGTH)) continue;
     if (!(await print(pending))) break;

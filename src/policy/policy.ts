@@ -201,6 +201,11 @@ export interface SinkSettings {
   readonly destination: string;
   readonly tokenFile?: string;
   readonly caFile?: string;
+  /** A client certificate. Both are present or neither. */
+  readonly certFile?: string;
+  readonly keyFile?: string;
+  /** Present for stdout. */
+  readonly linesPerSecond?: number;
   readonly facility: string;
   /** Present where the receiver would cut or split a longer message. */
   readonly maxBytes?: number;

@@ -22,6 +22,8 @@ const TOOLS = {
   },
   rsync: { package: 'rsync', places: ['/usr/bin/rsync'] },
   rsyslogd: { package: 'rsyslog', places: ['/usr/sbin/rsyslogd'] },
+  /** rsyslog's TLS driver. */
+  'lmnsd_ossl.so': { package: 'rsyslog-openssl', places: [`/usr/lib/${MULTIARCH}/rsyslog/lmnsd_ossl.so`] },
   logrotate: { package: 'logrotate', places: ['/usr/sbin/logrotate'] },
   'libnss_wrapper.so': {
     package: 'libnss-wrapper',

@@ -136,3 +136,79 @@ it.each([true, false])('posts over HTTPS only to a certificate that it trusts: %
   await waitUntil('it has tried', () => counts.sent + counts.errors > 0);
   expect(seen).toEqual(trusted ? [`Bearer ${token}`] : []);
 });
+
+it.each([24, 25])("sends nothing again after Splunk's code %i, which says accepted and nearly full", async (code) => {
+  const fixture = new SinkFixture();
+  const stored: unknown[] = [];
+  const destination = await receiver((events) => {
+    stored.push(...events.map(({ event }) => fieldsOf(event).id));
+    return [200, { code }];
+  });
+  fixture.write(3);
+  const { counts } = fixture.feed({ type: 'splunk', destination, token });
+  await waitUntil('it has tried', () => counts.sent + counts.errors > 0);
+  expect([stored, counts.errors]).toEqual([ids(3), 0]);
+});
+
+it.each([
+  [6, 1],
+  [15, 1],
+  [7, 0],
+  [10, 0],
+  [21, 0],
+  [22, 0],
+])("blames the record for Splunk's code %i: %i", async (code, rejected) => {
+  const fixture = new SinkFixture();
+  const replies: Reply[] = [[400, { code }]];
+  const destination = await receiver(() => replies.shift() ?? [200, { code: 0 }]);
+  fixture.write(1);
+  const { counts } = fixture.feed({ type: 'splunk', destination, token });
+  await waitUntil('it is sent', () => counts.sent === 1);
+  expect(counts).toMatchObject({ rejected, errors: 1 - rejected });
+});
+
+it.each([
+  [{ status: 201, failure_store: 'used' }, 'an item went to the failure store', 1],
+  [{ status: 400, failure_store: 'failed' }, 'and the failure store failed', 1],
+  [{ status: 500, failure_store: 'failed' }, 'and the failure store failed', 0],
+  [{ status: 400, error: { type: 'index_closed_exception' } }, 'index_closed_exception', 0],
+])('does not take %j from Elasticsearch for delivered', async (result, message, rejected) => {
+  const fixture = new SinkFixture();
+  const results: object[] = [result];
+  const stored: unknown[] = [];
+  const destination = await receiver(([action]) => {
+    if (results.length === 0) stored.push(fieldsOf(action?.create)._id);
+    return [200, { items: [{ create: results.shift() ?? { status: 201 } }] }];
+  });
+  fixture.write(1);
+  const { counts } = fixture.feed({ type: 'elasticsearch', format: 'ecs', destination });
+  await waitUntil('it is sent', () => counts.sent === 1);
+  expect([stored, counts.rejected]).toEqual([rejected ? ['id-1.undeliverable', 'id-1'] : ['id-1'], rejected]);
+  expect(fixture.said[0]).toContain(message);
+});
+
+it('posts the parts of a record that CEF cannot hold', async () => {
+  const fixture = new SinkFixture();
+  const stored: unknown[] = [];
+  const destination = await receiver((events) => {
+    stored.push(...events.map(({ event }) => /externalId=(\S+)/.exec(String(event))?.[1]));
+    return [200, { code: 0 }];
+  });
+  fixture.write(1, 'x'.repeat(5000));
+  const { counts } = fixture.feed({ type: 'splunk', format: 'cef', destination, token });
+  await waitUntil('it is sent', () => counts.sent === 1);
+  expect(stored).toEqual(['id-1', 'id-1.1', 'id-1.2']);
+});
+
+it.each([true, false])('posts to a receiver that demands a client certificate, given one: %s', async (given) => {
+  const [fixture, identity, client] = [new SinkFixture(), certificateFor('IP:127.0.0.1'), certificateFor('DNS:gate')];
+  const server = createTlsServer(
+    { ...identity, ca: client.cert, requestCert: true },
+    answering(() => [200, '']),
+  );
+  fixture.write(1);
+  const destination = `https://127.0.0.1:${await listen(server)}/`;
+  const { counts } = fixture.feed({ type: 'http', destination, ca: identity.cert, ...(given && client) });
+  await waitUntil('it has tried', () => counts.sent + counts.errors > 0);
+  expect(counts.sent).toBe(given ? 1 : 0);
+});

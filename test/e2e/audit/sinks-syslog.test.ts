@@ -12,11 +12,11 @@ import { certificateFor, linesIn, listen, SinkFixture, upTo } from '../../unit/a
 const RSYSLOGD = tool('rsyslogd');
 
 /** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
-async function rsyslogFor({ folder }: SinkFixture, protocol: 'tcp' | 'udp') {
+async function rsyslogFor({ folder }: SinkFixture, protocol: 'tcp' | 'udp', setup = [`module(load="im${protocol}")`]) {
   const [port, config, output] = [await freePort(), join(folder, 'rsyslog.conf'), join(folder, 'received')];
   const lines = [
     `global(workDirectory="${folder}")`,
-    `module(load="im${protocol}")`,
+    ...setup,
     'template(name="parsed" type="string" string="%pri-text% %app-name% %msgid% %msg%\\n")',
     `ruleset(name="keep") { action(type="omfile" file="${output}" template="parsed") }`,
     `input(type="im${protocol}" address="127.0.0.1" port="${port}" ruleset="keep")`,
@@ -115,4 +115,30 @@ it.each([
   await feed.stop(5000);
   expect(fixture.said).toEqual(lastError ? [expect.stringMatching(lastError)] : []);
   expect(received).toMatch(lastError ? /^$/ : /^\d+ <86>1 .*"id-1"}$/);
+});
+
+it('gets records to an rsyslog that demands a client certificate, and loses none without one', async () => {
+  const fixture = new SinkFixture();
+  const [server, client] = [certificateFor('IP:127.0.0.1'), certificateFor('DNS:gate')];
+  const files = Object.entries({ CA: client.cert, Cert: server.cert, Key: server.key }).map(([name, text]) => {
+    writeFileSync(join(fixture.folder, name), text);
+    return `DefaultNetstreamDriver${name}File="${join(fixture.folder, name)}"`;
+  });
+  const rsyslog = await rsyslogFor(fixture, 'tcp', [
+    `global(${files.join(' ')})`,
+    `module(load="${tool('lmnsd_ossl.so')}")`,
+    'module(load="imtcp" StreamDriver.Name="ossl" StreamDriver.Mode="1" StreamDriver.AuthMode="x509/certvalid")',
+  ]);
+  const sink = { ...rsyslog.sink, destination: rsyslog.sink.destination.replace('tcp', 'tls'), ca: server.cert };
+  rsyslog.start();
+  fixture.write(3);
+  for (const identity of [{}, certificateFor('DNS:stranger')]) {
+    const refused = fixture.feed({ ...sink, ...identity }, 100);
+    await waitUntil('it is turned away', () => !(refused.lastError ?? 'ECONNREFUSED').includes('ECONNREFUSED'));
+    await refused.stop(2000);
+  }
+  expect(rsyslog.numbers()).toEqual([]);
+  fixture.feed({ ...sink, ...client }, 100);
+  await waitUntil('all arrived', () => rsyslog.numbers().length === 3);
+  expect(rsyslog.numbers()).toEqual([1, 2, 3]);
 });

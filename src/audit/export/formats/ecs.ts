@@ -1,4 +1,5 @@
-import { factsOf, GATEWAY, unlessEmpty, type Facts } from './facts.ts';
+import { GATEWAY, unlessEmpty, type Facts } from './facts.ts';
+import { boundedFactsOf, withRecord } from './layout.ts';
 
 /** Each event's categories, then its type. */
 const KINDS = new Map<string, readonly [readonly string[], string]>([
@@ -10,6 +11,7 @@ const KINDS = new Map<string, readonly [readonly string[], string]>([
   ['login-failed', [['authentication'], 'start']],
   ['approval', [['iam'], 'change']],
   ['query', [['api'], 'access']],
+  ['retention', [['file'], 'deletion']],
   ['start', [['process'], 'start']],
   ['stop', [['process'], 'end']],
   ['reload', [['configuration'], 'change']],
@@ -29,9 +31,9 @@ function typesOf({ event, decision }: Facts, type: string): string[] {
  * `user`.
  */
 export function toEcs(entry: object): object {
-  const facts = factsOf(entry);
+  const facts = boundedFactsOf(entry);
   const [category, type] = KINDS.get(facts.event) ?? [['host'], 'info'];
-  return {
+  const mapped = {
     '@timestamp': facts.time.toISOString(),
     ecs: { version: '9.1.0' },
     message: facts.signature,
@@ -41,6 +43,8 @@ export function toEcs(entry: object): object {
       dataset: 'hopgate.audit',
       id: facts.id,
       sequence: facts.seq,
+      created: facts.written.toISOString(),
+      start: facts.since?.toISOString(),
       action: facts.event,
       category,
       type: typesOf(facts, type),
@@ -55,10 +59,11 @@ export function toEcs(entry: object): object {
     gen_ai: unlessEmpty({ agent: unlessEmpty({ name: facts.agent, id: facts.instance }) }),
     source: unlessEmpty({ ip: facts.sourceIp }),
     destination: unlessEmpty({ address: facts.host, port: facts.port }),
+    service: unlessEmpty({ target: unlessEmpty({ name: facts.target }) }),
     process: unlessEmpty({ command_line: facts.command, exit_code: facts.exitCode }),
-    file: unlessEmpty({ path: facts.path, target_path: facts.otherPath, size: facts.size }),
+    file: unlessEmpty({ size: facts.size, path: facts.path, target_path: facts.otherPath }),
     rule: unlessEmpty({ id: facts.rule, version: facts.policyVersion }),
     transaction: unlessEmpty({ id: facts.requestId }),
-    hopgate: entry,
   };
+  return withRecord(mapped, 'hopgate', entry);
 }

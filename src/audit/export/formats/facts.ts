@@ -24,7 +24,7 @@ const TEXTS = [
   'otherPath',
   'policyVersion',
 ] as const;
-const NUMBERS = ['seq', 'port', 'size', 'exitCode', 'durationMs'] as const;
+const NUMBERS = ['seq', 'size', 'exitCode', 'durationMs', 'shortenedFrom'] as const;
 
 type Taken<Keys extends readonly string[], Value> = Readonly<Partial<Record<Keys[number], Value>>>;
 
@@ -32,7 +32,12 @@ export interface Facts extends Taken<typeof TEXTS, string>, Taken<typeof NUMBERS
   readonly event: string;
   /** Such as `decision:deny` or `login`. */
   readonly signature: string;
+  /** When the event took place, and when its record was written. */
   readonly time: Date;
+  readonly written: Date;
+  /** For a gap, the time of the first record that is missing. */
+  readonly since?: Date;
+  readonly port?: number;
   /** Who acted. An approval is about an agent, but by an approver. */
   readonly actor?: string;
   readonly sourceIp?: string;
@@ -61,20 +66,28 @@ function whole(value: unknown): number | undefined {
   return Number.isSafeInteger(value) ? (value as number) : undefined;
 }
 
+function dateOf(value: unknown): Date | undefined {
+  const time = Date.parse(text(value) ?? '');
+  return Number.isNaN(time) ? undefined : new Date(time);
+}
+
 function items(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
-function outcomeOf(event: string, { decision, exitCode, result, reasons }: Fields): Facts['outcome'] {
-  if (decision === 'ask' || result === 'unknown') return 'unknown';
-  if (event === 'end') return exitCode === 0 ? 'success' : 'failure';
+function outcomeOf(event: string, fields: Fields): Facts['outcome'] {
+  const { decision, exitCode, result, reasons, action, error, recovered } = fields;
   const refused = decision === 'deny' || result === 'rejected' || (event === 'query' && items(reasons).length > 0);
-  return refused || FAILED_EVENTS.has(event) ? 'failure' : 'success';
+  if (refused || error !== undefined || action === 'lift-failed' || FAILED_EVENTS.has(event)) return 'failure';
+  // After a crash, only a push has a result, which its upstream gave.
+  if (recovered === true && result === undefined) return 'unknown';
+  if (decision === 'ask' || result === 'unknown' || event === 'part') return 'unknown';
+  return event === 'end' && exitCode !== 0 ? 'failure' : 'success';
 }
 
-function severityOf(event: string, decision: unknown): Severity {
+function severityOf(event: string, { decision, recovered }: Fields): Severity {
   if (decision === 'deny' || FAILED_EVENTS.has(event)) return 'warning';
-  return decision === 'ask' || event === 'approval' ? 'notice' : 'info';
+  return decision === 'ask' || recovered === true || event === 'approval' || event === 'retention' ? 'notice' : 'info';
 }
 
 /**
@@ -85,7 +98,10 @@ export function factsOf(entry: object): Facts {
   const fields = fieldsOf(entry);
   const event = text(fields.event) ?? 'unknown';
   const reasons = items(fields.reasons).map(fieldsOf);
-  const source = text(fields.source);
+  // An address field takes no interface, as in fe80::1%eth0.
+  const source = text(fields.source)?.split('%')[0];
+  const port = whole(fields.port);
+  const written = dateOf(fields.time) ?? new Date(0);
   const decision = text(fields.decision);
   const detail = decision ?? text(fields.action) ?? text(fields.result);
   return {
@@ -93,16 +109,25 @@ export function factsOf(entry: object): Facts {
     ...Object.fromEntries(NUMBERS.map((key) => [key, whole(fields[key])])),
     event,
     signature: detail === undefined ? event : `${event}:${detail}`,
-    time: new Date(Date.parse(text(fields.time) ?? '') || 0),
+    time: dateOf(fields.occurredAt) ?? written,
+    written,
+    since: dateOf(fields.since),
+    port: port !== undefined && port >= 0 && port <= 0xffff ? port : undefined,
+    // Nobody saw the process end, and the record's numbers only stand in.
+    ...(fields.recovered === true && { exitCode: undefined, durationMs: undefined }),
     actor: text(fields.approver) ?? text(fields.agent),
     sourceIp: source !== undefined && isIP(source) !== 0 ? source : undefined,
     decision,
     approvers: items(fields.approvers).flatMap((name) => text(name) ?? []),
-    codes: [...new Set(reasons.flatMap(({ code }) => text(code) ?? []))],
-    reason: text(reasons[0]?.message) ?? text(fields.reason) ?? text(fields.detail),
+    codes: [
+      ...new Set(
+        [...items(fields.reasonCodes), ...reasons.map(({ code }) => code)].flatMap((code) => text(code) ?? []),
+      ),
+    ],
+    reason: text(reasons[0]?.message) ?? text(fields.error) ?? text(fields.reason) ?? text(fields.detail),
     rule: reasons.map(({ rule }) => text(rule)).find((rule) => rule !== undefined),
     outcome: outcomeOf(event, fields),
-    severity: severityOf(event, decision),
+    severity: severityOf(event, fields),
   };
 }
 

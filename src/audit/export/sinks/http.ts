@@ -1,13 +1,14 @@
 import { Agent, request, type IncomingMessage } from 'node:http';
 import { Agent as TlsAgent, request as requestTls } from 'node:https';
-import { fieldsOf } from '../formats/facts.ts';
 import type { Dialect } from './dialects.ts';
+import { encodeAll, piecesOf } from './truncate.ts';
 import { BusyError, RejectedError, TIMEOUT_MS, type SinkTransport, type Sink } from './transport.ts';
 
 const MAX_REPLY_BYTES = 4 << 20;
 const MAX_RETRY_MS = 600_000;
-/** The statuses which mean that the request's body is at fault. */
-const REJECTIONS = new Set([400, 413, 422]);
+const TOO_LARGE = 413;
+/** The statuses which mean that the request's body is at fault, unless the reply says otherwise. */
+const REJECTIONS = new Set([400, 422]);
 
 async function jsonOf(response: IncomingMessage): Promise<unknown> {
   const chunks: Buffer[] = [];
@@ -31,10 +32,10 @@ function retryMsOf(header = ''): number {
 }
 
 /** Redirects are not followed, and errors never quote a reply's text: either could leak the token. */
-export function httpTransport({ destination, format, token, ca }: Sink, dialect: Dialect): SinkTransport {
+export function httpTransport({ destination, format, token, ca, cert, key }: Sink, dialect: Dialect): SinkTransport {
   const secure = destination.startsWith('https:');
   const agent = secure
-    ? new TlsAgent({ keepAlive: true, ca, rejectUnauthorized: true })
+    ? new TlsAgent({ keepAlive: true, ca, cert, key, rejectUnauthorized: true })
     : new Agent({ keepAlive: true });
   const authorization = token && (token.includes(' ') ? token : `${dialect.scheme} ${token}`);
   const headers = { 'content-type': dialect.contentType(format), ...(authorization ? { authorization } : {}) };
@@ -45,16 +46,19 @@ export function httpTransport({ destination, format, token, ca }: Sink, dialect:
     });
   return {
     async send(items) {
-      const response = await post(items.map((item) => dialect.encode(item, format)).join(''));
+      const events = await encodeAll(items, function* (item) {
+        for (const piece of piecesOf(item, format)) yield dialect.encode(piece, format);
+      });
+      const response = await post(events.join(''));
       const reply = await jsonOf(response);
       const { statusCode = 0 } = response;
       if (statusCode >= 200 && statusCode < 300) {
-        dialect.check(reply, items.length);
+        dialect.check(reply, events.length);
         return;
       }
-      const { code } = fieldsOf(reply);
-      const message = `HTTP ${statusCode}${typeof code === 'number' ? `, code ${code}` : ''}`;
-      throw REJECTIONS.has(statusCode)
+      const explained = dialect.explain?.(reply);
+      const message = `HTTP ${statusCode}${explained ? `, ${explained.detail}` : ''}`;
+      throw statusCode === TOO_LARGE || (REJECTIONS.has(statusCode) && !explained?.blamesSink)
         ? new RejectedError(message)
         : new BusyError(message, retryMsOf(response.headers['retry-after']));
     },

@@ -1,12 +1,17 @@
 import { constants } from 'node:fs';
 import { open, type FileHandle } from 'node:fs/promises';
-import { linesOf } from './truncate.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eachLineOf, encodeAll } from './truncate.ts';
 import type { Item, SinkTransport, Sink } from './transport.ts';
 
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDWR } = constants;
 
-function textOf(items: readonly Item[], { format, maxBytes }: Sink): string {
-  return `${items.flatMap((item) => linesOf(item, format, maxBytes)).join('\n')}\n`;
+function allLinesOf(items: readonly Item[], { format, maxBytes }: Sink): Promise<string[]> {
+  return encodeAll(items, (item) => eachLineOf(item, format, maxBytes));
+}
+
+function textOf(lines: readonly string[]): string {
+  return `${lines.join('\n')}\n`;
 }
 
 async function endsMidLine(file: FileHandle, size: number): Promise<boolean> {
@@ -17,11 +22,12 @@ async function endsMidLine(file: FileHandle, size: number): Promise<boolean> {
 export function fileTransport(sink: Sink): SinkTransport {
   return {
     async send(items) {
+      const lines = await allLinesOf(items, sink);
       const file = await open(sink.destination, O_RDWR | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
       try {
         const stat = await file.stat();
         if (!stat.isFile()) throw new Error(`${sink.destination} is not a regular file`);
-        await file.appendFile(((await endsMidLine(file, stat.size)) ? '\n' : '') + textOf(items, sink));
+        await file.appendFile(((await endsMidLine(file, stat.size)) ? '\n' : '') + textOf(lines));
         await file.datasync();
       } finally {
         await file.close();
@@ -31,17 +37,43 @@ export function fileTransport(sink: Sink): SinkTransport {
   };
 }
 
+/** When stdout may take more lines. All sinks share it, since journald counts by service. */
+let stdoutFreeAt = 0;
+
+function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    process.stdout.write(text, (error) => {
+      if (error) reject(error);
+      else resolve();
+    });
+  });
+}
+
+/**
+ * journald drops what passes its rate limit, and does not tell the writer. The pace is even, with no burst of more than
+ * a second's lines, because the process after a restart cannot know how much of the limit is spent.
+ */
 export function stdoutTransport(sink: Sink): SinkTransport {
-  // The callback below gets the error. Without a listener it would also end the process.
+  // `print` gets the error. Without a listener it would also end the process.
   if (process.stdout.listenerCount('error') === 0) process.stdout.on('error', () => undefined);
+  const { linesPerSecond = Infinity } = sink;
+  let closing = new AbortController();
   return {
-    send: (items) =>
-      new Promise((resolve, reject) => {
-        process.stdout.write(textOf(items, sink), (error) => {
-          if (error) reject(error);
-          else resolve();
-        });
-      }),
-    close: () => undefined,
+    async send(items) {
+      const { signal } = closing;
+      const lines = await allLinesOf(items, sink);
+      while (lines.length > 0) {
+        const burst = lines.splice(0, linesPerSecond);
+        const now = performance.now();
+        const waitMs = Math.max(stdoutFreeAt - now, 0);
+        stdoutFreeAt = now + waitMs + (burst.length * 1000) / linesPerSecond;
+        await sleep(waitMs, undefined, { signal });
+        await print(textOf(burst));
+      }
+    },
+    close() {
+      closing.abort();
+      closing = new AbortController();
+    },
   };
 }

@@ -1,5 +1,6 @@
-import { X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate, type KeyObject } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
 import { Refusal } from '../../../model/reasons.ts';
 import { messageOf } from '../../../model/text.ts';
 import type { SinkSettings } from '../../../policy/policy.ts';
@@ -23,7 +24,22 @@ function checkCertificate(text: string): void {
   }
 }
 
-/** Reads the sink's token and CA files. Throws a `policy-invalid` refusal if one is unusable. */
+function privateKeyOf(text: string): KeyObject {
+  try {
+    return createPrivateKey(text);
+  } catch {
+    throw new Error('it holds no PEM private key without a passphrase');
+  }
+}
+
+function checkKey(key: string, cert = ''): void {
+  if (!new X509Certificate(cert).checkPrivateKey(privateKeyOf(key)))
+    throw new Error('it is not the key of the first certificate in certFile');
+  // This throws for what OpenSSL will not use, such as a short key.
+  createSecureContext({ cert, key });
+}
+
+/** Reads the sink's token, CA, certificate and key files. Throws a `policy-invalid` refusal if one is unusable. */
 export function readSink(settings: SinkSettings): Sink {
   const read = (file: string | undefined, check: (text: string) => void): string | undefined => {
     if (file === undefined) return undefined;
@@ -35,7 +51,17 @@ export function readSink(settings: SinkSettings): Sink {
       throw new Refusal('policy-invalid', `the sink ${settings.name} cannot use ${file}: ${messageOf(error)}`);
     }
   };
-  return { ...settings, token: read(settings.tokenFile, checkToken), ca: read(settings.caFile, checkCertificate) };
+  const cert = read(settings.certFile, checkCertificate);
+  const key = read(settings.keyFile, (text) => {
+    checkKey(text, cert);
+  });
+  return {
+    ...settings,
+    token: read(settings.tokenFile, checkToken),
+    ca: read(settings.caFile, checkCertificate),
+    cert,
+    key,
+  };
 }
 
 /** Connects to nothing until there is something to send. */

@@ -2,6 +2,7 @@ import { connect, isIP, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { TIMEOUT_MS, type Item, type SinkTransport, type Sink } from './transport.ts';
 import { addressOf, framed, messagesOf } from './rfc5424.ts';
+import { encodeAll } from './truncate.ts';
 
 /** The time allowed for an orderly close, without which TLS receivers log an error. */
 const CLOSE_GRACE_MS = 500;
@@ -49,8 +50,8 @@ export class TcpTransport implements SinkTransport {
   }
 
   async send(items: readonly Item[]): Promise<void> {
+    const bytes = framed(await encodeAll(items, (item) => messagesOf(item, this.#sink)));
     const connection = (this.#connection ??= await this.#connect());
-    const bytes = framed(items.flatMap((item) => messagesOf(item, this.#sink)));
     await during(connection, (done) => connection.socket.write(bytes, done));
   }
 
@@ -73,8 +74,9 @@ export class TcpTransport implements SinkTransport {
     const address = addressOf(this.#sink);
     const secure = this.#sink.destination.startsWith('tls:');
     const servername = isIP(address.host) === 0 ? address.host : undefined;
+    const { ca, cert, key } = this.#sink;
     const socket = secure
-      ? connectTls({ ...address, servername, ca: this.#sink.ca, rejectUnauthorized: true })
+      ? connectTls({ ...address, servername, ca, cert, key, rejectUnauthorized: true })
       : connect(address);
     this.#sockets.add(socket);
     socket.on('timeout', () => socket.destroy(new Error('the receiver does not answer')));

@@ -1,9 +1,11 @@
 import type { SinkSettings } from '../../../policy/policy.ts';
 
-/** A sink's settings, with the contents of its token and CA files. */
+/** A sink's settings, with the contents of its token, CA, certificate and key files. */
 export interface Sink extends SinkSettings {
   readonly token?: string;
   readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
 }
 
 export interface Item {

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Item, SinkTransport, Sink } from './transport.ts';
 import { addressOf, messagesOf } from './rfc5424.ts';
+import { encodeAll } from './truncate.ts';
 
 /** The bytes sent between two pauses. A backlog sent at full speed would overrun the receiver's buffer. */
 const BURST_BYTES = 16_384;
@@ -20,9 +21,10 @@ export class UdpTransport implements SinkTransport {
   }
 
   async send(items: readonly Item[]): Promise<void> {
+    const messages = await encodeAll(items, (item) => messagesOf(item, this.#sink));
     const socket = this.#socket ?? (await this.#connect());
     let burst = 0;
-    for (const message of items.flatMap((item) => messagesOf(item, this.#sink))) {
+    for (const message of messages) {
       const error = await new Promise<Error | null>((resolve) => {
         socket.send(message, resolve);
       });
