@@ -64,10 +64,12 @@ export class LogFile {
         return true;
       }
       write(fd, line, before.size);
+      // The later this is asked, the more lines are repeated for nothing.
+      const safe = !mayBeLost(fd, path, before.ino);
       if (before.size === 0) syncFolder(dirname(path));
       kept = !this.#unsynced.has(before.ino);
       if (kept) this.#unsynced.set(before.ino, fd);
-      return !mayBeLost(fd, path, before.ino);
+      return safe;
     } finally {
       if (!kept) closeSync(fd);
     }

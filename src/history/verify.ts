@@ -55,13 +55,15 @@ async function readKeys(given: string | undefined, files: ChainFiles | undefined
 /** The paths may come from a pattern such as audit.jsonl*, which a shell expanded while files were being compressed. */
 async function openNamed(paths: readonly string[]): Promise<Segment[]> {
   const named = new Set(paths);
-  const segments: Segment[] = [];
+  const opened: { segment: Segment; size: number }[] = [];
   for (const path of paths) {
     if (path.endsWith('.hmac-key') || (path.endsWith('.gz') && named.has(path.slice(0, -3)))) continue;
     const segment = (await openSegment(path)) ?? (await openSegment(`${path}.gz`));
     if (!segment) throw new Error(`${path} is missing, or not a regular file`);
-    segments.push(segment);
+    opened.push({ segment, size: (await segment.handle.stat()).size });
   }
+  // Where a file's only record is repeated in the next, both begin alike, and the shorter is the older.
+  const segments = opened.sort((a, b) => a.size - b.size).map(({ segment }) => segment);
   const sorted = await oldestFirst(segments);
   await closeSegments(segments.filter((segment) => !sorted.includes(segment)));
   return sorted;

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LogFile } from '../../../src/audit/file.ts';
+import { entriesFrom } from '../../../src/audit/reader.ts';
 import { verifyLog } from '../../../src/history/verify.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { replace, systemError } from './chain-faults.ts';
@@ -104,4 +105,23 @@ test('verify takes what a shell made of audit.jsonl* while gzip was at work', as
   writeFileSync(`${file}.hmac-key`, 'not a record\n');
   const paths = ['.1', '.1.gz', '.2', '.hmac-key'].map((ending) => file + ending);
   expect(await verifyLog({ key: publicKey, paths })).toMatchObject({ findings: [], first: 1, last: { seq: 2 } });
+});
+
+test.each([1, 2])('a record that is repeated after a file of %i is read once, and verifies', async (count) => {
+  const { chain, file, folder, publicKey } = newChain();
+  for (let seq = 1; seq <= 5; seq++) chain.append(recordLine('uptime'));
+  chain.checkpoint();
+  const lines = linesIn(file).map((line) => `${line}\n`);
+  const paths = [`${file}.1.gz`, `${file}.2.gz`] as const;
+  writeFileSync(paths[1], gzipSync(lines.slice(0, count).join('')));
+  writeFileSync(paths[0], gzipSync(lines.slice(count - 1).join('')));
+  utimesSync(paths[1], 1, 1);
+  rmSync(file);
+  expect(await verifyLog({ key: publicKey, paths })).toMatchObject({ findings: [], last: { seq: 6 } });
+  const config = join(folder, 'policy.yaml');
+  writeFileSync(config, JSON.stringify({ version: 1, audit: { file, signingKey: 'key' } }), { mode: 0o600 });
+  expect(await verifyLog({ config, paths: [] })).toMatchObject({ findings: [], last: { seq: 6 } });
+  const read = [];
+  for await (const { entry, gap } of entriesFrom(file, undefined)) read.push(gap ?? entry.seq);
+  expect(read).toEqual([1, 2, 3, 4, 5, 6]);
 });
