@@ -70,6 +70,8 @@ export class Replay {
   #file(record: FileRecord & { readonly time: string }): Change | undefined {
     const { time, requestId, agent, operation, path, decision: was } = record;
     const [transfer, access] = [this.#transfers.get(requestId), ACCESS.get(operation)];
+    // A failure repeats an operation that has its own record.
+    if (record.error !== undefined) return undefined;
     if (!transfer || !access || record.reasons?.some(({ code }) => code !== 'file-denied')) return undefined;
     const reason = transfer.rules.refuses(access, toBytes(path));
     const [now, reasons] = reason ? (['deny', [reason]] as const) : (['allow', []] as const);

@@ -22,6 +22,8 @@ export async function send(to: Writable, bytes: Buffer): Promise<void> {
 export class ByteReader {
   /** The number of bytes that have been taken. */
   count = 0;
+  /** Sees the bytes as they are taken. */
+  watcher: ((bytes: Buffer) => void) | undefined;
   readonly #stream: Readable;
   #chunks: Buffer[] = [];
   #first = 0;
@@ -74,6 +76,7 @@ export class ByteReader {
     }
     this.#buffered -= taken.length;
     this.count += taken.length;
+    this.watcher?.(taken);
     return taken;
   }
 

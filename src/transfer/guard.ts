@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { PermitTerms } from '../gate/permit-terms.ts';
-import type { Reason } from '../model/reasons.ts';
+import { shorten, type Reason } from '../model/reasons.ts';
 import {
   ACCESSES,
   isWithin,
@@ -11,7 +11,8 @@ import {
   type FileScope,
   type PathRules,
 } from '../policy/file-scope.ts';
-import { kindOf, type Entry } from './sftp-wire.ts';
+import { hideSecrets } from '../secrets/hide.ts';
+import { errorIn, kindOf, type Entry } from './sftp-wire.ts';
 import { child, type Resolved, type Tree } from './tree.ts';
 
 /** Ends a transfer, for a reason that needs no further record. */
@@ -33,6 +34,10 @@ export interface Operation {
 
 const SET_ID = 0o6000;
 
+/** How much of an error is searched for secrets, and how much is then kept. Half a secret may not look like one. */
+const ERROR_READ = 4096;
+const ERROR_KEPT = 512;
+
 export function transferDenied(message: string, instead?: string): Reason {
   return { code: 'transfer-denied', message, ...(instead !== undefined && { try: instead }) };
 }
@@ -42,12 +47,23 @@ export function direct(path: string, mode?: number): Resolved {
   return { path, mode, spellings: [] };
 }
 
+function shown({ path, otherPath, ...rest }: Operation): Operation {
+  return { ...rest, path: showPath(path), otherPath: otherPath && showPath(otherPath) };
+}
+
+/**
+ * Records that an operation which was allowed has failed, in the target's `words`. Nothing is left to prevent, so a
+ * record that has to wait for the log does not keep the error from the client.
+ */
+export function recordFailure(permit: PermitTerms, operation: Operation, words: string): void {
+  const error = shorten(hideSecrets(showPath(words.slice(0, ERROR_READ))), ERROR_KEPT) || 'no reason was given';
+  permit.recordFileOperation({ ...shown(operation), decision: 'allow', error });
+}
+
 /** Records an operation, as denied if there is a reason. Throws if it cannot. */
-export function recordOperation(permit: PermitTerms, { path, otherPath, ...rest }: Operation, reason?: Reason): void {
+export function recordOperation(permit: PermitTerms, operation: Operation, reason?: Reason): void {
   const failure = permit.recordFileOperation({
-    ...rest,
-    path: showPath(path),
-    otherPath: otherPath && showPath(otherPath),
+    ...shown(operation),
     ...(reason ? { decision: 'deny', reasons: [reason] } : { decision: 'allow' }),
   });
   if (failure) throw new TransferStopped(failure);
@@ -77,6 +93,11 @@ export class Guard {
     recordOperation(this.#permit, operation, reason);
   }
 
+  /** Does nothing without `words`. */
+  recordFailure(operation: Operation, words: string | undefined): void {
+    if (words !== undefined) recordFailure(this.#permit, operation, words);
+  }
+
   /** Given a reason, records the operation as denied and ends the transfer. */
   denyAndStop(operation: Operation, reason: Reason | undefined): void {
     if (!reason) return;
@@ -88,8 +109,9 @@ export class Guard {
   async removeCreated(path: string): Promise<void> {
     const found = await this.tree.resolve(path, true);
     if (found.spellings.length > 0 || kindOf(found.mode) !== 'file') return;
-    this.recordOperation({ operation: 'delete', path, size: found.size });
-    await this.tree.remove(path);
+    const operation = { operation: 'delete', path, size: found.size };
+    this.recordOperation(operation);
+    this.recordFailure(operation, errorIn(await this.tree.remove(path)));
   }
 
   /** A denied name stays denied, even as a link to a file that is allowed. */

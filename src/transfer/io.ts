@@ -32,10 +32,11 @@ export class TransferIo {
     });
   }
 
-  /** Starts the transfer's own program, whose stderr goes to the client. */
-  async start(choice: ProgramChoice): Promise<Program> {
+  /** Starts the transfer's own program, whose stderr goes to the client, and to `watcher`. */
+  async start(choice: ProgramChoice, watcher?: ByteReader['watcher']): Promise<Program> {
     const program = await this.#start(choice);
     const errors = new ByteReader(program.stderr);
+    errors.watcher = watcher;
     this.#errorReaders.set(program, errors);
     this.started = true;
     const passed = errors.passRest(this.#client.stderr).then(() => void (this.#stderrBytes += errors.count));

@@ -10,6 +10,7 @@ import { MemoryReservation } from './memory.ts';
 import { passFiles, type FoundMarker } from './rsync-data.ts';
 import { planDownload } from './rsync-download.ts';
 import { statedCompression } from './rsync-encoding.ts';
+import { RsyncErrors } from './rsync-errors.ts';
 import { readFilters } from './rsync-filters.ts';
 import { finishHandshake, greet, readVersion, type End, type Greeting } from './rsync-handshake.ts';
 import { joinPaths, pathAt, readFileList, type Dialect } from './rsync-list.ts';
@@ -42,12 +43,14 @@ class Session {
   readonly #call: RsyncCall;
   readonly #plan: RsyncPlan;
   readonly #client: End;
+  readonly #errors: RsyncErrors;
 
-  constructor(io: TransferIo, guard: Guard, call: RsyncCall, plan: RsyncPlan) {
+  constructor(io: TransferIo, guard: Guard, call: RsyncCall, plan: RsyncPlan, errors: RsyncErrors) {
     this.#io = io;
     this.#guard = guard;
     this.#call = call;
     this.#plan = plan;
+    this.#errors = errors;
     this.#client = { from: io.input, to: io.output };
   }
 
@@ -85,7 +88,8 @@ class Session {
   async #start(wholeFiles: boolean): Promise<Server> {
     const { paths, options } = this.#plan;
     const rsyncOptions = wholeFiles && !options.includes('-W') ? [...options, '-W' as const] : options;
-    const program = await this.#io.start({ kind: 'copy', paths: pathArguments(paths), rsyncOptions });
+    const choice = { kind: 'copy', paths: pathArguments(paths), rsyncOptions } as const;
+    const program = await this.#io.start(choice, this.#errors.inLines());
     // rsync copies nothing until its list has reached the receiver.
     this.#io.started = false;
     return { program, from: new ByteReader(program.stdout), to: program.stdin };
@@ -103,6 +107,7 @@ class Session {
   async #passList(server: End, greeting: Greeting, memory: MemoryReservation): Promise<SentList> {
     const [call, guard, client] = [this.#call, this.#guard, this.#client];
     const dialect = await finishHandshake(call, greeting, client, server);
+    server.from.watcher = this.#errors.inFrames();
     const framed = dialect.version >= 30 || (call.sends && removesSources(call));
     const fromClient = new HeldStream(client.from, framed, memory);
     const sendsFilters = call.sends || deletesExtras(call) || hasOption(call, '-m');
@@ -127,6 +132,7 @@ class Session {
     const paths = call.sends ? '' : joinPaths(list, operations);
     memory.release();
     memory.add(paths.length);
+    this.#errors.expect(operations, memory);
     return { dialect, rest, paths };
   }
 
@@ -155,8 +161,14 @@ class Session {
 export async function runRsync(io: TransferIo, guard: Guard, call: RsyncCall): Promise<RunResult> {
   const plan = await (call.sends ? planDownload : planUpload)(guard, call);
   const memory = new MemoryReservation(guard.tree.agent);
+  const errors = new RsyncErrors(guard, call.sends, plan.paths);
+  if (hasOption(call, '-n')) errors.mute();
   try {
-    return await new Session(io, guard, call, plan).run(memory);
+    return await new Session(io, guard, call, plan, errors).run(memory);
+  } catch (error) {
+    // The target complains of being cut off, and the refusal has its own record.
+    errors.mute();
+    throw error;
   } finally {
     memory.release();
   }

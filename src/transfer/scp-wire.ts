@@ -46,6 +46,11 @@ export async function readAnswer(from: ByteReader): Promise<Buffer> {
   return complaintLine(first, (await readLine(from, first)).subarray(1));
 }
 
+/** The words of an answer or a complaint. Undefined for a yes. */
+export function wordsOf(line: Buffer): string | undefined {
+  return line === OK ? undefined : line.toString('latin1', 1, line.length - 1);
+}
+
 export async function readRecord(from: ByteReader): Promise<ScpRecord> {
   const first = await from.byte();
   const line = await readLine(from, first);

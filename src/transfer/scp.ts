@@ -8,9 +8,9 @@ import { MarkerSearch } from '../secrets/marker.ts';
 import type { ScpCall } from '../ssh/argv/server-call.ts';
 import { ByteReader, UnexpectedEnd, send } from './bytes.ts';
 import { expandDestination, expandPaths, pathArguments } from './expand.ts';
-import { TransferStopped, transferDenied, type Guard } from './guard.ts';
+import { TransferStopped, transferDenied, type Guard, type Operation } from './guard.ts';
 import type { TransferIo } from './io.ts';
-import { scpError, headerLine, OK, readAnswer, readRecord, type FileHeader } from './scp-wire.ts';
+import { scpError, headerLine, OK, readAnswer, readRecord, wordsOf, type FileHeader } from './scp-wire.ts';
 import { kindOf } from './sftp-wire.ts';
 import { child, type Resolved } from './tree.ts';
 import { HeldUpload, markerInUpload } from './upload.ts';
@@ -22,6 +22,8 @@ interface End {
 
 /** Stays well under the length that a command may have. */
 const BATCH_BYTES = 16 * 1024;
+
+const CUT_SHORT = 'one end of the transfer went away before the file was confirmed';
 
 /** One copy, in either direction. It keeps the two ends in step, so it always knows which folder they are in. */
 class Copy {
@@ -35,8 +37,8 @@ class Copy {
     this.#downloads = downloads;
   }
 
-  /** `pathOf` places a name that is in none of the copy's folders. */
-  async run(sender: End, receiver: End, pathOf: (name: string) => string): Promise<void> {
+  /** `pathOf` places a name that is in none of the copy's folders. `root` is a path of the target's command line. */
+  async run(sender: End, receiver: End, pathOf: (name: string) => string, root: string): Promise<void> {
     const folders: Resolved[] = [];
     let times: Buffer | undefined;
     const ask = async (line: Buffer): Promise<Buffer> => {
@@ -46,6 +48,8 @@ class Copy {
     while (!(await sender.from.atEnd())) {
       const record = await readRecord(sender.from);
       if (!('name' in record)) {
+        if (record.kind === 'complaint' && this.#downloads)
+          this.#noteComplaint(record.line, folders.at(-1)?.path ?? root);
         if (record.kind === 'complaint') await send(receiver.to, record.line);
         // Times belong to the next file, which may be refused.
         else await send(sender.to, record.kind === 'times' ? OK : await ask(record.line));
@@ -55,20 +59,29 @@ class Copy {
       }
 
       const file = await this.#locate(folders.at(-1), record.name, pathOf);
-      const refusal = await this.#judge(record, file);
+      const operation = this.#operationOf(record, file);
+      const refusal = await this.#judge(record, file, operation);
       if (refusal && this.#downloads) await send(receiver.to, refusal);
       let answer = refusal ?? (times ? await ask(times) : OK);
       times = undefined;
       if (answer === OK) answer = await ask(headerLine(record));
+      if (!refusal && !this.#downloads) this.#guard.recordFailure(operation, wordsOf(answer));
       await send(sender.to, answer);
       if (answer !== OK) continue;
       if (record.kind === 'folder') {
         folders.push(file);
         continue;
       }
-      if (this.#downloads) await sender.from.pass(record.size, receiver.to);
-      else await this.#upload(sender, receiver, file, record.size);
-      answer = await ask(await readAnswer(sender.from));
+      try {
+        if (this.#downloads) await sender.from.pass(record.size, receiver.to);
+        else await this.#upload(sender, receiver, file, record.size);
+        const sent = await readAnswer(sender.from);
+        answer = await ask(sent);
+        this.#guard.recordFailure(operation, wordsOf(this.#downloads ? sent : answer));
+      } catch (error) {
+        if (error instanceof UnexpectedEnd) this.#guard.recordFailure(operation, CUT_SHORT);
+        throw error;
+      }
       await send(sender.to, answer);
       // An older scp may complain twice here. We would take the second for its next answer, and data for records.
       if (answer !== OK && !this.#downloads) return;
@@ -118,17 +131,25 @@ class Copy {
     return { ...file, spellings: above.concat(file.spellings) };
   }
 
-  async #judge({ kind, mode, size }: FileHeader, file: Resolved): Promise<Buffer | undefined> {
+  /** A file that the target cannot open is never announced. Only its complaint, `scp: PATH: CAUSE`, names it. */
+  #noteComplaint(line: Buffer, otherwise: string): void {
+    const words = wordsOf(line) ?? '';
+    const [, path = otherwise] = /^scp: (\/.*): /s.exec(words) ?? [];
+    this.#guard.recordFailure({ operation: 'read', path }, words);
+  }
+
+  #operationOf({ kind, size }: FileHeader, { path }: Resolved): Operation {
+    const [ofFile, ofFolder] = this.#downloads ? ['read', 'list'] : ['write', 'mkdir'];
+    return kind === 'folder' ? { operation: ofFolder, path } : { operation: ofFile, path, size };
+  }
+
+  async #judge({ kind, mode }: FileHeader, file: Resolved, operation: Operation): Promise<Buffer | undefined> {
     const guard = this.#guard;
     const isFolder = kind === 'folder';
     const reason = this.#downloads
       ? await this.#refusesRead(file, isFolder)
       : (guard.refuses('write', file) ?? guard.unresolved(file) ?? guard.refusesMode(file.path, mode, isFolder));
-    const [ofFile, ofFolder] = this.#downloads ? ['read', 'list'] : ['write', 'mkdir'];
-    guard.recordOperation(
-      { operation: isFolder ? ofFolder : ofFile, path: file.path, size: isFolder ? undefined : size },
-      reason,
-    );
+    guard.recordOperation(operation, reason);
     this.refused ??= reason;
     return reason && scpError(`hopgate: ${visible(reason.message)} (${reason.code})`);
   }
@@ -214,9 +235,10 @@ export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promi
           throw new TransferStopped(transferDenied(`the target offers ${showPath(name)} unasked`));
         return path;
       };
-      const ended = await runScpSession(io, [...batch.values()], async (server) => {
+      const paths = [...batch.values()];
+      const ended = await runScpSession(io, paths, async (server) => {
         await send(server.to, ready);
-        await copy.run(server, client, pathOf);
+        await copy.run(server, client, pathOf, paths[0] ?? '');
       });
       if (ended.kind !== 'exit') return ended;
       if (ended.code !== 0) result = ended;
@@ -230,8 +252,10 @@ export async function runScp(io: TransferIo, guard: Guard, call: ScpCall): Promi
     const path = typed.endsWith('/') && target.path !== '/' ? `${target.path}/` : target.path;
     result = await runScpSession(io, [path], async (server) => {
       const ready = await readAnswer(server.from);
+      guard.recordFailure({ operation: 'write', path: target.path }, wordsOf(ready));
       await send(client.to, ready);
-      if (ready === OK) await copy.run(client, server, (name) => (isFolder ? child(target.path, name) : target.path));
+      const pathOf = (name: string): string => (isFolder ? child(target.path, name) : target.path);
+      if (ready === OK) await copy.run(client, server, pathOf, target.path);
     });
   }
   if (copy.refused) throw new TransferStopped(copy.refused);

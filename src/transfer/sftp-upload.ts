@@ -1,6 +1,6 @@
 import type { Guard } from './guard.ts';
 import type { SftpServer } from './sftp-server.ts';
-import { kindOf, OPEN, STATUS, statusOf, TYPE, typeOf, type Attributes } from './sftp-wire.ts';
+import { errorIn, kindOf, OPEN, STATUS, statusOf, TYPE, typeOf, type Attributes } from './sftp-wire.ts';
 import type { Resolved } from './tree.ts';
 import { HeldUpload } from './upload.ts';
 import { EDGE, WrittenRanges } from './written-ranges.ts';
@@ -25,6 +25,8 @@ export class SftpUpload {
   written = 0;
   /** The reply to every further request: a marker was found, or a write that had been answered has failed. */
   failure: Buffer | undefined;
+  /** What the target said of the first write that failed. */
+  error: string | undefined;
   readonly ranges = new WrittenRanges();
   readonly #guard: Guard;
   readonly #server: SftpServer;
@@ -114,6 +116,7 @@ export class SftpUpload {
   #succeeded(reply: Buffer): boolean {
     if (statusOf(reply) === STATUS.ok) return true;
     this.failure ??= reply;
+    this.error ??= errorIn(reply);
     return false;
   }
 }

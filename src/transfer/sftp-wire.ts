@@ -40,6 +40,8 @@ export const OPEN = { read: 1, write: 2, append: 4, create: 8, truncate: 16, exc
 /** sftp-server's own limit. */
 const MAX_PACKET = 256 * 1024;
 
+const MAX_ERROR = 4096;
+
 /** After the length, the type and the id. */
 const BODY = 9;
 
@@ -104,6 +106,29 @@ export function withId(bytes: Buffer, id: number): Buffer {
 
 export function statusOf(reply: Buffer): number | undefined {
   return typeOf(reply) === TYPE.status ? reply.readUInt32BE(BODY) : undefined;
+}
+
+/** For a server that sends no words of its own. */
+const STATUS_WORDS = new Map<number, string>([
+  [STATUS.missing, 'No such file'],
+  [STATUS.denied, 'Permission denied'],
+  [STATUS.failure, 'Failure'],
+  [STATUS.badMessage, 'Bad message'],
+  [STATUS.unsupported, 'Operation unsupported'],
+]);
+
+export function wordsFor(status: number): string {
+  return STATUS_WORDS.get(status) ?? `SFTP status ${status}`;
+}
+
+/** What went wrong, if the reply says that something did. The end of a file or of a folder is no error. */
+export function errorIn(reply: Buffer): string | undefined {
+  const status = statusOf(reply) ?? STATUS.ok;
+  if (status === STATUS.ok || status === STATUS.eof) return undefined;
+  const start = BODY + 8;
+  const length = reply.length < start ? 0 : reply.readUInt32BE(start - 4);
+  // An open file keeps its error until it is closed.
+  return reply.toString('latin1', start, start + Math.min(length, MAX_ERROR)) || wordsFor(status);
 }
 
 /** The fields of a packet. Each method throws a WireError where the packet does not hold one. */

@@ -8,6 +8,7 @@ import { PATH_REQUESTS, type Opened, type CheckedRequest } from './sftp-paths.ts
 import type { SftpServer } from './sftp-server.ts';
 import { SftpUpload } from './sftp-upload.ts';
 import {
+  errorIn,
   Fields,
   idOf,
   kindOf,
@@ -19,12 +20,17 @@ import {
   TYPE,
   typeOf,
   withId,
+  wordsFor,
 } from './sftp-wire.ts';
 import { markerInUpload } from './upload.ts';
 import { EDGE } from './written-ranges.ts';
 
 interface Handle extends Opened {
   read: number;
+  /** What the target said of the first read that failed. */
+  readError?: string;
+  /** A listing or an fsync has failed, and that is recorded. */
+  hasFailed?: true;
   readonly upload?: SftpUpload;
 }
 
@@ -178,6 +184,7 @@ export class SftpFilter {
         const handle = this.#handle(name);
         const failure = type === FSYNC ? await this.#release(handle) : undefined;
         const reply = failure ?? (await this.#server.ask(type, name));
+        if (type === FSYNC && !failure) this.#noteOnce(handle, 'fsync', reply);
         return handle.upload?.withSize(reply) ?? reply;
       }
       case LIMITS:
@@ -194,7 +201,12 @@ export class SftpFilter {
     const { record, reason, opens, drafts, creates, vacates } = checked;
     if (reason) this.#deny(record, reason);
     const error = checked.files.find((file) => file.error !== undefined)?.error;
-    if (error !== undefined) throw new StatusReply(error, 'the path cannot be followed');
+    // Clients look for files that are not there all the time.
+    const counts = (status: number | undefined): boolean => !checked.quiet || status === STATUS.denied;
+    if (error !== undefined) {
+      if (counts(error)) this.#guard.recordFailure(record, `the path cannot be followed: ${wordsFor(error)}`);
+      throw new StatusReply(error, 'the path cannot be followed');
+    }
     if (opens && this.#handles.size >= MAX_HANDLES)
       throw new Refusal('limit-exceeded', `more than ${MAX_HANDLES} files are open`);
     if (!checked.quiet) this.#guard.recordOperation(record);
@@ -203,16 +215,30 @@ export class SftpFilter {
     for (const handle of checked.quiet ? [] : held) {
       const failure =
         checked.sets && handle.upload?.mayBeOvertakenBy(checked.sets) ? undefined : await this.#release(handle);
-      if (failure) return failure;
+      if (failure) return this.#noted(record, failure);
     }
     const reply = await this.#server.ask(checked.type ?? type, ...checked.fields);
-    if ((statusOf(reply) ?? STATUS.ok) !== STATUS.ok) return reply;
+    const status = statusOf(reply) ?? STATUS.ok;
+    if (status !== STATUS.ok) return counts(status) ? this.#noted(record, reply) : reply;
     if (opens) this.#addHandle(new Fields(reply).bytes(), opens);
     // What a rename has replaced is no longer a draft.
     const gone = vacates === undefined ? [] : checked.files;
     remember(this.#drafts, gone, drafts);
     remember(this.#created, gone, creates);
     return held[0]?.upload?.withSize(reply) ?? reply;
+  }
+
+  /** Returns the reply, having recorded its error if it has one. */
+  #noted(operation: Operation, reply: Buffer): Buffer {
+    this.#guard.recordFailure(operation, errorIn(reply));
+    return reply;
+  }
+
+  /** For a request that has no record of its own, and that a client can repeat without end. */
+  #noteOnce(handle: Handle, operation: string, reply: Buffer): Buffer {
+    if (handle.hasFailed || errorIn(reply) === undefined) return reply;
+    handle.hasFailed = true;
+    return this.#noted({ operation, path: handle.file.path }, reply);
   }
 
   #addHandle(name: string, opens: Opened): void {
@@ -244,6 +270,7 @@ export class SftpFilter {
     await this.#server.post(request, async (reply) => {
       if (!reply) return;
       if (typeOf(reply) === TYPE.data) handle.read += reply.length - DATA_HEADER;
+      else handle.readError ??= errorIn(reply);
       await this.#reply(withId(reply, id));
     });
     return undefined;
@@ -264,6 +291,7 @@ export class SftpFilter {
     await this.#server.post(request, async (reply) => {
       if (!reply) return;
       if (statusOf(reply) === STATUS.ok) upload.written += data.length;
+      else upload.error ??= errorIn(reply);
       await this.#reply(withId(reply, id));
     });
     return undefined;
@@ -298,22 +326,27 @@ export class SftpFilter {
     this.#handles.delete(name);
     this.#ranges -= handle.upload?.ranges.count ?? 0;
     this.#noteBytes(handle);
+    this.#noted({ operation: 'close', path: handle.file.path }, reply);
     if (failure) this.#justFailed = { path: handle.file.path, reply: failure };
     return failure ?? reply;
   }
 
-  #noteBytes({ file: { path }, reads, writes, read, upload }: Handle): void {
-    if (upload && (!upload.failure || upload.written > 0))
-      this.#guard.recordOperation({ operation: 'write', path, size: upload.written });
-    if (reads && (!writes || read > 0)) this.#guard.recordOperation({ operation: 'read', path, size: read });
+  #noteBytes({ file: { path }, reads, writes, read, readError, upload }: Handle): void {
+    const note = (operation: string, size: number, error: string | undefined, isDue: boolean): void => {
+      if (error !== undefined) this.#guard.recordFailure({ operation, path, size }, error);
+      else if (isDue) this.#guard.recordOperation({ operation, path, size });
+    };
+    if (upload) note('write', upload.written, upload.error, !upload.failure || upload.written > 0);
+    if (reads) note('read', read, readError, !writes || read > 0);
   }
 
   async #readdir(name: string): Promise<Buffer> {
-    const { file } = this.#handle(name, 'list');
+    const handle = this.#handle(name, 'list');
+    const { file } = handle;
     // A client takes an empty batch for the end of the folder.
     for (;;) {
       const reply = await this.#server.ask(TYPE.readdir, name);
-      if (typeOf(reply) !== TYPE.name) return reply;
+      if (typeOf(reply) !== TYPE.name) return this.#noteOnce(handle, 'list', reply);
       const shown = new Fields(reply).entries().filter((entry) => this.#guard.shows(file.path, entry));
       if (shown.length > 0) return packet(TYPE.name, 0, [shown.length, Buffer.concat(shown.map(({ raw }) => raw))]);
     }
@@ -331,16 +364,17 @@ export class SftpFilter {
     this.#guard.recordOperation(record);
     if (upload?.keepsTruncation(sets)) return statusPacket(STATUS.ok, '');
     const failure = upload?.mayBeOvertakenBy(sets) ? undefined : await this.#release(handle);
-    return failure ?? this.#server.ask(TYPE.fsetstat, name, sets.raw);
+    return this.#noted(record, failure ?? (await this.#server.ask(TYPE.fsetstat, name, sets.raw)));
   }
 
   async #copy(fields: Fields): Promise<Buffer> {
     const [source, range, target, offset] = [fields.bytes(), fields.take(16), fields.bytes(), fields.take(8)];
     const [from, to] = [this.#handle(source, 'read'), this.#handle(target, 'write')];
     const size = Number(range.readBigUInt64BE(8)) || from.file.size;
-    this.#guard.recordOperation({ operation: 'copy', path: from.file.path, otherPath: to.file.path, size });
+    const record = { operation: 'copy', path: from.file.path, otherPath: to.file.path, size };
+    this.#guard.recordOperation(record);
     const failure = (await this.#release(from)) ?? (await this.#release(to));
     to.upload?.discard();
-    return failure ?? this.#server.ask(COPY_DATA, source, range, target, offset);
+    return this.#noted(record, failure ?? (await this.#server.ask(COPY_DATA, source, range, target, offset)));
   }
 }

@@ -9,7 +9,7 @@ import { toBytes } from '../policy/file-scope.ts';
 import { MarkerSearch } from '../secrets/marker.ts';
 import { textOf } from '../shell/word.ts';
 import { ByteReader, send, UnexpectedEnd } from './bytes.ts';
-import { recordOperation, openGuard, TransferStopped, type Guard } from './guard.ts';
+import { recordFailure, recordOperation, openGuard, TransferStopped, type Guard } from './guard.ts';
 import { TransferIo } from './io.ts';
 import { PLANNED, type StartProgram } from './programs.ts';
 import { runRsync } from './rsync.ts';
@@ -104,13 +104,17 @@ async function runUnfiltered(
   sends: boolean,
   paths: readonly string[],
 ): Promise<RunResult> {
-  for (const path of paths) recordOperation(permit, { operation: sends ? 'read' : 'write', path: toBytes(path) });
+  const operations = paths.map((path) => ({ operation: sends ? 'read' : 'write', path: toBytes(path) }));
+  for (const operation of operations) recordOperation(permit, operation);
   const program = await io.start(PLANNED);
   const passed = sends ? io.input.passRest(program.stdin) : passUpload(permit, io, program, toBytes(paths[0] ?? ''));
   const requests = passed.then(() => program.stdin.end());
   const replies = new ByteReader(program.stdout).passRest(io.output);
   await Promise.race([replies, requests.then(() => replies)]);
-  return program.ended;
+  const result = await program.ended;
+  if (result.kind === 'exit' && result.code !== 0)
+    for (const operation of operations) recordFailure(permit, operation, `the copy ended with status ${result.code}`);
+  return result;
 }
 
 /** Searches the bytes of an upload whose protocol is not read, and holds none back. */

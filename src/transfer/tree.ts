@@ -125,8 +125,9 @@ export class Tree {
     return typeOf(reply) === TYPE.data ? new Fields(reply).string() : Buffer.alloc(0);
   }
 
-  async remove(path: string): Promise<void> {
-    await this.#server.ask(TYPE.remove, path);
+  /** Resolves to the server's reply. */
+  remove(path: string): Promise<Buffer> {
+    return this.#server.ask(TYPE.remove, path);
   }
 
   /** What is in a folder, or undefined if it cannot be listed. Links are not followed. */

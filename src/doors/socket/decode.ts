@@ -64,6 +64,7 @@ const MESSAGE = z.discriminatedUnion('type', [
       otherPath: z.optional(text),
       size,
       decision: z.enum(['allow', 'deny']),
+      error: z.optional(text.check(z.maxLength(1024))),
       reasons: z.optional(z.array(reason).check(z.maxLength(16))),
     }),
   }),

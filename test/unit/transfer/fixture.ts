@@ -51,10 +51,13 @@ export function told({ message, code, try: instead = 'a path within' }: Reason):
   return `${message} (${code})${instead.startsWith('a path within') ? '' : ` try: ${instead}`}`;
 }
 
-/** `operation path other size`, and `: reason` for a refusal. */
-function line({ operation, path, otherPath, size, decision, reasons = [] }: FileOperation): string {
+/** `operation path other size`, and `: reason` for a refusal or ` failed: error`. */
+function line({ operation, path, otherPath, size, decision, error, reasons = [] }: FileOperation): string {
   const what = [operation, path, otherPath, size].filter((part) => part !== undefined).join(' ');
-  return { allow: what, deny: `${what}: ${reasons.map(told).join()}` }[decision];
+  return {
+    allow: error === undefined ? what : `${what} failed: ${error}`,
+    deny: `${what}: ${reasons.map(told).join()}`,
+  }[decision];
 }
 
 export function outcomeOf(ending: RunResult): string {
