@@ -23,6 +23,8 @@ const LINE_BYTES = 240;
 /** How many short records, and how many gap records, an agent gets beyond its budget. */
 const SHORT_RECORDS = { amount: 20, seconds: 20 * 60 };
 const GAP_RECORDS = { amount: 20, seconds: 20 * 60 };
+/** Some file operations fail with no earlier record that the budget could have refused, so their errors have a limit too. */
+const ERROR_RECORDS = { amount: 200, seconds: 200 * 60 };
 const MEASURE_EVERY_MS = 1000;
 
 interface Context {
@@ -33,17 +35,19 @@ interface Context {
   readonly settings: { readonly chains: ReadonlyMap<string, unknown> };
 }
 
+const SHUT_OUT = new Set<Reason['code'] | undefined>(['agent-revoked', 'agent-expired', 'certificate-invalid']);
+
 /** Whose budget a record is charged to. The service and the approvers have none. */
 function payerOf(record: AuditRecord, { agents }: Policy): string | undefined {
   if (record.event === 'gap' || ('approver' in record && record.approver !== undefined)) return undefined;
   if (record.event === 'approval') return record.action === 'request' ? (record.agent ?? STRANGERS) : undefined;
-  if (record.agent !== null) return record.agent;
-  if (record.event === 'decision') return STRANGERS;
-  if (record.event !== 'login-failed') return undefined;
-  // With any other code the client has proven that it holds the key. Anybody can offer an agent's public key.
-  if (record.reasons?.[0]?.code === 'agent-unknown') return STRANGERS;
-  const owner = [...agents.values()].find(({ keys }) => keys.some((key) => key.fingerprint === record.keyFingerprint));
-  return owner?.name ?? STRANGERS;
+  if (record.event !== 'decision' && record.event !== 'login-failed') return record.agent ?? undefined;
+  // A record names an agent only if its key was proven. Still, a refused certificate, or a key that is used from the wrong
+  // address, must not spend the budget of an agent that is at work.
+  const code = record.reasons?.[0]?.code;
+  const isOwnKey = agents.get(record.agent ?? '')?.keys.some((key) => key.fingerprint === record.keyFingerprint);
+  const isOutsider = code === 'agent-source-denied' || (SHUT_OUT.has(code) && !isOwnKey);
+  return isOutsider ? STRANGERS : (record.agent ?? STRANGERS);
 }
 
 /** Whether the record tells of something that can no longer be refused: it has happened, or has spent an approval. */
@@ -69,6 +73,7 @@ export class LogBudget {
   readonly #context: Context;
   readonly #rate: RateBudget;
   readonly #shortRecords = new RateBudget(() => SHORT_RECORDS);
+  readonly #errorRecords = new RateBudget(() => ERROR_RECORDS);
   readonly #gapRecords = new RateBudget(() => GAP_RECORDS);
   /** What each agent has in the log's files, of what was written since the start. */
   readonly #stored = new Map<string, number>();
@@ -116,6 +121,13 @@ export class LogBudget {
   #write(log: AuditLog, record: AuditRecord, payer: string): void {
     const bytes = inertLength(JSON.stringify(record)) + LINE_BYTES;
     const reason = this.#refusal(payer, bytes);
+    if (reason?.code === 'limit-exceeded' && record.event === 'file' && record.error !== undefined) {
+      if (this.#errorRecords.waitSeconds(payer) === 0) {
+        this.#errorRecords.spend(payer, 1);
+        log.write(shortened(record));
+      } else this.#gaps.set(payer, addLoss(this.#gaps.get(payer), lossOf(record, reason)));
+      return;
+    }
     if (!reason || isOwed(record)) {
       log.write(reason && (record.event === 'end' || record.event === 'approval') ? shortened(record) : record);
       this.#rate.spend(payer, payer === STRANGERS ? bytes * STRANGER_WEIGHT : bytes);
