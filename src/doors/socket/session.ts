@@ -189,7 +189,9 @@ export class SocketSession implements ClientConnection {
         // A wrapper waits for each answer, so answers pile up only for one that does not read.
         if (permit?.plan.kind !== 'transfer' || this.#socket.writableNeedDrain)
           throw new Error('a file record came out of turn');
-        this.#send({ type: 'recorded', failure: failure?.reason ?? permit.recordFileOperation(message.operation) });
+        // A stop prevents further operations, but one that has failed is still recorded.
+        if (failure && message.operation.error === undefined) this.#send({ type: 'recorded', failure: failure.reason });
+        else this.#send({ type: 'recorded', failure: permit.recordFileOperation(message.operation) });
         return;
       case 'end':
         if (!permit) throw new Error('an end came with nothing running');

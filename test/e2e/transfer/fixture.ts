@@ -53,7 +53,12 @@ function toolsFor({ configFile }: Client, folder: string, cwd: string, onward: b
   };
 }
 
-export async function openDoor(kind: (typeof DOORS)[number] | 'socket', root: string): Promise<Door> {
+/** `prefix` has words to put before the socket's wrapper. */
+export async function openDoor(
+  kind: (typeof DOORS)[number] | 'socket',
+  root: string,
+  prefix: readonly string[] = [],
+): Promise<Door> {
   const folder = tempFolder();
   const keys = { bot: makeKey(folder, 'bot'), free: makeKey(folder, 'free') };
   const upstream = makeKey(folder, 'upstream');
@@ -88,7 +93,7 @@ export async function openDoor(kind: (typeof DOORS)[number] | 'socket', root: st
   if (kind === 'socket') {
     const socket = join(folder, 'socket');
     const service = await startProxy({ ...policy, sockets: [{ path: socket, agents: ['bot', 'free'] }] });
-    const command = `exec ${forceCommand('--socket', socket)}`;
+    const command = `exec ${quote([...prefix])} ${forceCommand('--socket', socket)}`;
     const sshd = await startSshd({ authorizedKeys: Object.values(keys), forceCommand: command });
     return {
       home: sshd.home,

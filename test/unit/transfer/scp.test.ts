@@ -175,7 +175,7 @@ describe('a download', () => {
       outcome: 'exit 1',
       commands: ['scp -f /h/ro/a', 'scp -f /h/all/a /h/all/b'],
       toTarget: `\0|${yes(3)}`,
-      records: ['read /h/all/a 1'],
+      records: ['read /h/ro/a failed: no', 'read /h/all/a 1'],
     });
   });
 

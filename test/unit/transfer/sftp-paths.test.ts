@@ -196,5 +196,6 @@ test.for<[Request, number]>([
   [[HARDLINK, 'all/closed/f', 'all/b'], 3],
 ])('a path that is only a guess is not used: %j', async ([asked, status]) => {
   const { ask, server, records } = await openSftp({ files });
-  expect([await ask(...asked), records, server.others]).toEqual([`${status} the path cannot be followed`, [], []]);
+  const failed = asked[0] === TYPE.stat ? [] : [expect.stringContaining(' failed: the path cannot be followed: ')];
+  expect([await ask(...asked), records, server.others]).toEqual([`${status} the path cannot be followed`, failed, []]);
 });

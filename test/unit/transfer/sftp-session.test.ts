@@ -139,7 +139,7 @@ describe('a handle', () => {
     for (const reply of ['ok', '4', 'ok']) expect(await ask(TYPE.write, handle, ZERO, 'four')).toBe(reply);
     stdin.end();
     expect(await outcome()).toBe('exit 0');
-    expect(records.slice(3)).toEqual(['write /h/keep/n 8', 'read /h/keep/n 3', 'read /h/ro/a 0']);
+    expect(records.slice(3)).toEqual(['write /h/keep/n 8 failed: Failure', 'read /h/keep/n 3', 'read /h/ro/a 0']);
   });
 
   test.each([TYPE.read, TYPE.close])('whose server leaves at request %i ends the session', async (type) => {
