@@ -1,6 +1,6 @@
 import { Refusal } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
-import { identifyByKey, identifyByName } from '../policy/identify.ts';
+import { holderOf, identifyByKey, identifyByName, type Holder } from '../policy/identify.ts';
 import type { Policy } from '../policy/policy.ts';
 import { parseCertificate } from '../ssh/keys/certificate.ts';
 import type { GateContext } from './context.ts';
@@ -19,20 +19,38 @@ interface Context {
 export function callerOf(
   incoming: IncomingRequest,
   { policy, approvals, past }: GateContext,
-  known: { key?: Buffer; caller?: Caller } = {},
+  known: { key?: Buffer; caller?: Caller; refused?: Holder } = {},
 ): Caller {
   const credentials = incoming.credentials();
   known.key = credentials.keys[0];
-  const caller = identify(credentials, policy, { source: incoming.source, now: new Date(), ...past?.present() });
+  const speaksFor = (agent: string): boolean => incoming.speaksFor?.(agent) ?? true;
+  let caller: Caller;
+  try {
+    caller = identify(credentials, policy, { source: incoming.source, now: new Date(), ...past?.present() });
+  } catch (error) {
+    const holder = refusedHolder(credentials, policy, error);
+    if (holder && speaksFor(holder.agent)) known.refused = holder;
+    throw error;
+  }
   if (known.caller && known.caller.agent !== caller.agent) {
     throw new Refusal('agent-unknown', `the policy was reloaded, and this key is no longer ${known.caller.agent}'s`);
   }
+  // A socket's word proves a key only for its own agents, so no other agent is named in the record, or charged for it.
+  if (!speaksFor(caller.agent)) throw new Refusal('agent-unknown', `this socket does not speak for ${caller.agent}`);
   known.caller = caller;
-  if (incoming.speaksFor && !incoming.speaksFor(caller.agent)) {
-    throw new Refusal('agent-unknown', `this socket does not speak for ${caller.agent}`);
-  }
   approvals?.revocations.refuse(caller);
   return caller;
+}
+
+/** The one agent that `identify` has recognised and then refused. */
+function refusedHolder({ keys, name }: Credentials, policy: Policy, error: unknown): Holder | undefined {
+  const code = error instanceof Refusal ? error.reason.code : 'agent-unknown';
+  if (code === 'agent-unknown') return undefined;
+  const holders = keys.flatMap((key) => holderOf(policy, key) ?? []);
+  if (name !== undefined && code !== 'certificate-invalid')
+    holders.push({ agent: name, operator: policy.agents.get(name)?.operator });
+  if (new Set(holders.map(({ agent }) => agent)).size > 1) return undefined;
+  return holders.find(({ instance }) => instance !== undefined) ?? holders[0];
 }
 
 /** How long until the caller's agent or certificate expires. */

@@ -72,12 +72,13 @@ function shortened(record: DecisionRecord, scriptBytes: number | undefined): Dec
 
 function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): DecisionRecord {
   const { incoming, caller, key, script, ruling } = state;
+  const who = caller ?? state.refused;
   return {
     event: 'decision',
     requestId: state.requestId,
-    agent: caller?.agent ?? null,
-    instance: caller?.instance,
-    operator: caller?.operator,
+    agent: who?.agent ?? null,
+    instance: who?.instance,
+    operator: who?.operator,
     keyFingerprint: caller?.keyFingerprint ?? (key && fingerprintOf(key)),
     source: incoming.source,
     door: incoming.door,

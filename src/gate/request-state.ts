@@ -1,5 +1,6 @@
 import type { Ruling } from '../judge/ruling.ts';
 import type { Caller } from '../model/request.ts';
+import type { Holder } from '../policy/identify.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 
 /** Stdin as it was read to bind an approval to it. */
@@ -30,6 +31,8 @@ export interface RequestState {
   policyVersion: string;
   key?: Buffer;
   caller?: Caller;
+  /** In place of a caller: an agent that has expired, say. */
+  refused?: Holder;
   script?: Buffer;
   ruling?: Ruling;
   approvedStdin?: ApprovedStdin;

@@ -28,6 +28,8 @@ const NOT_REPLAYABLE: readonly ReasonCode[] = [
   'session-ended',
   'database-unavailable',
   'agent-revoked',
+  'agent-expired',
+  'certificate-invalid',
   'agent-source-denied',
   'forwarding-denied',
   'target-not-dialable',

@@ -13,6 +13,9 @@ export interface Context {
   readonly hasPassed?: (time: number) => boolean;
 }
 
+/** Whom the record of a refusal names. */
+export type Holder = Pick<Caller, 'agent' | 'instance' | 'operator'>;
+
 type Identities = Pick<Policy, 'agents' | 'trustedUserCAs'>;
 
 /**
@@ -26,13 +29,39 @@ export function identifyByKey(policy: Identities, keyBlob: Buffer, context: Cont
     const caller = authorize(agentNamedBy(certificate, policy), context);
     return { ...caller, ...(certificate.keyId !== '' && { instance: certificate.keyId }), keyFingerprint };
   }
-  const agent = [...policy.agents.values()].find(({ keys }) => keys.some(({ blob }) => blob.equals(keyBlob)));
+  const agent = agentWithKey(policy, keyBlob);
   if (agent === undefined) {
     throw new Refusal('agent-unknown', `no agent in the policy has the key ${keyFingerprint}`, {
       try: "ask the operator to add this key to an agent's `keys`",
     });
   }
   return { ...authorize(agent, context), keyFingerprint };
+}
+
+/**
+ * Whose a key or certificate is, whether or not it may come in now: for the record of a refusal. As above, the door must
+ * have seen proof that the client holds the private key.
+ */
+export function holderOf(policy: Identities, keyBlob: Buffer): Holder | undefined {
+  const certificate = isCertificate(keyBlob) ? parseCertificate(keyBlob) : undefined;
+  if (certificate && ('error' in certificate || !isTrusted(certificate, policy))) return undefined;
+  const [agent, other] = certificate ? agentsListedIn(certificate, policy) : [agentWithKey(policy, keyBlob)];
+  if (!agent || other) return undefined;
+  const instance = certificate?.keyId === '' ? undefined : certificate?.keyId;
+  return { agent: agent.name, instance, operator: agent.operator };
+}
+
+function agentWithKey({ agents }: Identities, keyBlob: Buffer): Agent | undefined {
+  return [...agents.values()].find(({ keys }) => keys.some(({ blob }) => blob.equals(keyBlob)));
+}
+
+function isTrusted({ signedBy }: Certificate, { trustedUserCAs }: Identities): boolean {
+  return trustedUserCAs.some((ca) => ca.blob.equals(signedBy));
+}
+
+function agentsListedIn({ principals }: Certificate, { agents }: Identities): Agent[] {
+  const listed = new Set(principals);
+  return [...agents.values()].filter((each) => each.principals.some((name) => listed.has(name)));
 }
 
 export function identifyByName(policy: Identities, name: string, context: Context): Caller {
@@ -86,7 +115,7 @@ function trustedCertificate(policy: Identities, blob: Buffer, context: Context):
   const certificate = parseCertificate(blob);
   if ('error' in certificate) throw new Refusal('certificate-invalid', certificate.error);
   const { signedBy, validAfter, validBefore, criticalOptions } = certificate;
-  if (!policy.trustedUserCAs.some((ca) => ca.blob.equals(signedBy))) {
+  if (!isTrusted(certificate, policy)) {
     throw invalid(`is signed by ${fingerprintOf(signedBy)}, which is not in trustedUserCAs`);
   }
 
@@ -106,11 +135,11 @@ function trustedCertificate(policy: Identities, blob: Buffer, context: Context):
   return certificate;
 }
 
-function agentNamedBy({ principals }: Certificate, policy: Identities): Agent {
+function agentNamedBy(certificate: Certificate, policy: Identities): Agent {
+  const { principals } = certificate;
   // OpenSSH's format reads an empty list as "anyone".
   if (principals.length === 0) throw invalid('lists no principal');
-  const listed = new Set(principals);
-  const [agent, other] = [...policy.agents.values()].filter((each) => each.principals.some((name) => listed.has(name)));
+  const [agent, other] = agentsListedIn(certificate, policy);
   if (agent === undefined) {
     throw new Refusal('agent-unknown', `no agent in the policy has any of the principals ${principals.join(', ')}`);
   }

@@ -5,7 +5,7 @@ import { newRequestId } from '../../gate/request-id.ts';
 import type { Reason } from '../../model/reasons.ts';
 import { formatReasons } from '../../model/report.ts';
 import type { Caller } from '../../model/request.ts';
-import { identifyByKey } from '../../policy/identify.ts';
+import { holderOf, identifyByKey, type Holder } from '../../policy/identify.ts';
 import type { Approver } from '../../service/approver.ts';
 import type { Service } from '../../service/service.ts';
 import { fingerprintOf } from '../../ssh/keys/public-key.ts';
@@ -62,7 +62,7 @@ export function logIn(
   const recordLogin = (
     event: LoginRecord['event'],
     { name, key }: Login,
-    more: Pick<LoginRecord, 'agent' | 'reasons'>,
+    more: Pick<LoginRecord, 'agent' | 'instance' | 'operator' | 'reasons'>,
   ): void => {
     // If this fails, so will the record of the first request, and the agent is told then.
     record(service.log, {
@@ -78,7 +78,8 @@ export function logIn(
   };
 
   // A client may try other keys before the right one, so these are failures only if it never gets in.
-  let failures: { readonly login: Login; readonly reason: Reason; readonly agent?: string }[] = [];
+  // Anybody can offer an agent's public key, so a failure has a holder only if the client has signed with the key.
+  let failures: { readonly login: Login; readonly reason: Reason; readonly holder?: Holder }[] = [];
   const check = (login: Login): Caller | Approver | Reason => lookUpKey(service, login.key, origin);
   const timer = setTimeout(() => {
     transport.close(`no login in ${loginSeconds} seconds (limits.loginSeconds)`);
@@ -109,7 +110,7 @@ export function logIn(
     refuses(login) {
       const result = check(login);
       if ('code' in result) {
-        failures.push({ login, reason: result });
+        failures.push({ login, reason: result, holder: holderOf(service.policy, login.key) });
         return formatReasons([result]);
       }
       const agent = 'agent' in result && !jump ? result.agent : undefined;
@@ -118,7 +119,7 @@ export function logIn(
         who = result;
         return undefined;
       }
-      failures.push({ login, reason, agent });
+      failures.push({ login, reason, holder: holderOf(service.policy, login.key) });
       // A quiet client does not show a banner, but it does show this.
       transport.close(reason.message);
       return reason.message;
@@ -149,8 +150,8 @@ export function logIn(
     const refused = [...new Set(failures.map(({ reason }) => ` (${reason.code})`))].join('');
     service.debug?.(`connection from ${source} closed${who ? '' : ` without a login${refused}`}`);
     clearTimeout(timer);
-    for (const { login, reason, agent = null } of failures)
-      recordLogin('login-failed', login, { agent, reasons: [reason] });
+    for (const { login, reason, holder } of failures)
+      recordLogin('login-failed', login, { agent: null, ...holder, reasons: [reason] });
   });
   return transport;
 }

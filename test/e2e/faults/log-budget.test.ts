@@ -12,7 +12,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { schemaErrors } from '../audit/chain-schema.ts';
 import { expectOver, RAN } from '../limits/refusal.ts';
-import { bot, libraryClient, libraryExec, OPEN, other, rawClient } from '../proxy/fixture.ts';
+import { makeCertificate } from '../../support/keys.ts';
+import { bot, ca, libraryClient, libraryExec, OPEN, other, rawClient } from '../proxy/fixture.ts';
 import { startDoor } from '../secrets/every-door.ts';
 import { CAN_MOUNT } from '../../support/disk.ts';
 import { tempFolder } from '../../support/paths.ts';
@@ -110,6 +111,21 @@ test('a transfer stops at the first operation that the budget does not cover', a
   expect(await gateway.shed('logBytes', 'bot')).toBe(1);
 });
 
+test('errors of file operations are counted, once an agent is far beyond its budget', async () => {
+  const gateway = await startGateway(SMALL);
+  const file = join(tempFolder(), 'file');
+  writeFileSync(file, '');
+  const { configFile, alias } = gateway.app();
+  await run('sftp', ['-F', configFile, '-b', '-', alias], { input: `-mkdir ${file}/x\n`.repeat(400) });
+  const errors = gateway.records().filter(({ error }) => error !== undefined).length;
+  expect(errors).toBeGreaterThan(200);
+  const gaps = () => gateway.records().filter(({ event }) => event === 'gap');
+  await expect.poll(gaps, { timeout: 20_000 }).not.toEqual([]);
+  await expect
+    .poll(() => gaps().reduce((sum, { omitted }) => sum + Number(omitted), errors), { timeout: 20_000 })
+    .toBe(400);
+});
+
 test("callers without a key have a budget, and offering an agent's public key spends none of its own", async () => {
   const gateway = await startGateway(SMALL);
   for (let connection = 0; connection < 10; connection++) {
@@ -124,6 +140,19 @@ test("callers without a key have a budget, and offering an agent's public key sp
   await expect
     .poll(() => gaps().reduce((sum, { omitted }) => sum + Number(omitted), failed), { timeout: 20_000 })
     .toBe(50);
+});
+
+test("an expired certificate's failed logins spend none of its agent's budget", async () => {
+  const agents = { bot: { keys: bot.line, principals: 'job' } };
+  const gateway = await startGateway({
+    agents,
+    trustedUserCAs: ca.line,
+    limits: { logBytes: 3000, logSeconds: 86_400 },
+  });
+  const expired = makeCertificate(ca, other, { id: 'old', principals: ['job'], validity: '-2h:-1h' });
+  await Promise.all(Array.from({ length: 8 }, () => gateway.proxy.client(expired, 'app').ssh('true')));
+  await expect.poll(() => gateway.records().filter(({ instance }) => instance === 'old')).toHaveLength(8);
+  expect(await gateway.app().ssh('echo ran')).toMatchObject(RAN);
 });
 
 test("a revoked agent's failed logins spend its own budget, and not that of callers without a key", async () => {

@@ -34,15 +34,20 @@ test.each([
 });
 
 test.each([
-  ['an unknown key', stranger, 'agent-unknown'],
-  ['an expired agent', late, 'agent-expired'],
-  ['an agent from elsewhere', other, 'agent-source-denied'],
-  ['an expired certificate', certificate({ validity: '-2h:-1h' }), 'certificate-invalid'],
-  ['another CA', certificate({}, stranger, other), 'certificate-invalid'],
-  ['an unknown critical option', certificate({ options: ['critical:odd@example.org'] }), 'certificate-invalid'],
-  ['a certificate for another address', certificate({ options: ['source-address=192.0.2.1'] }), 'agent-source-denied'],
-  ['another principal', certificate({ principals: ['else'] }), 'agent-unknown'],
-])('%s is refused and recorded', async (_, key, code) => {
+  ['an unknown key', stranger, 'agent-unknown', null],
+  ['an expired agent', late, 'agent-expired', 'late'],
+  ['an agent from elsewhere', other, 'agent-source-denied', 'other'],
+  ['an expired certificate', certificate({ validity: '-2h:-1h' }), 'certificate-invalid', 'bot'],
+  ['another CA', certificate({}, stranger, other), 'certificate-invalid', null],
+  ['an unknown critical option', certificate({ options: ['critical:odd@example.org'] }), 'certificate-invalid', 'bot'],
+  [
+    'a certificate for another address',
+    certificate({ options: ['source-address=192.0.2.1'] }),
+    'agent-source-denied',
+    'bot',
+  ],
+  ['another principal', certificate({ principals: ['else'] }), 'agent-unknown', null],
+])('%s is refused and recorded', async (_, key, code, agent) => {
   const before = proxy.records('login-failed').length;
   const { status, stderr } = await proxy.client(key, 'app', ['LogLevel INFO']).ssh('echo in');
   expect(status).toBe(255);
@@ -51,6 +56,8 @@ test.each([
     .poll(() => proxy.records('login-failed').slice(before))
     .toContainEqual(
       expect.objectContaining({
+        agent,
+        ...(agent === 'bot' && { instance: 'run-1' }),
         keyFingerprint: key.fingerprint,
         source: '127.0.0.1',
         reasons: [expect.objectContaining({ code })],
@@ -70,6 +77,16 @@ test("another's public key, signed for with one's own, does not log in", async (
   expect(await logIn(stranger, bot)).toBe(false);
   expect(await logIn(bot)).toBe(true);
   link.close('done');
+});
+
+test("a refused agent's public key, without its signature, blames nobody", async () => {
+  const { link, logIn } = await rawClient(proxy);
+  const before = proxy.records('login-failed').length;
+  expect(await logIn(stranger, late)).toBe(false);
+  link.close('done');
+  await expect
+    .poll(() => proxy.records('login-failed').slice(before))
+    .toMatchObject([{ agent: null, keyFingerprint: late.fingerprint, reasons: [{ code: 'agent-unknown' }] }]);
 });
 
 test('no channel opens before a login', async () => {

@@ -69,6 +69,19 @@ test('a socket speaks only for its own agents', async () => {
   });
 });
 
+test.each<[string, Parameters<GateFixture['outcome']>[1], string, string | null]>([
+  ['a key', {}, 'agent-expired', 'bot'],
+  ['a certificate', withKeys(JOB), 'agent-expired', 'bot'],
+  ['a name', { credentials: () => ({ keys: [], name: 'bot' }) }, 'agent-expired', 'bot'],
+  ["another CA's certificate", withKeys(UNTRUSTED), 'certificate-invalid', null],
+  ['a key that the socket does not speak for', { speaksFor: () => false }, 'agent-expired', null],
+  ['a good key that it does not speak for', { speaksFor: () => false, ...withKeys(other) }, 'agent-unknown', null],
+])('the refusal of %s names only a proven agent', async (_, changes, code, agent) => {
+  const fixture = new GateFixture({}, { agents: { bot: { ...BOT, expires: '2020-01-01' }, other: OTHER } });
+  await fixture.outcome('echo hi', changes);
+  expect(fixture.records).toMatchObject([{ agent, decision: 'deny', reasons: [{ code }] }]);
+});
+
 test('a revoked instance is refused even what is allowed, and the others are not', async () => {
   const fixture = new GateFixture();
   await fixture.revoke('bot', 'job-7');
