@@ -18,6 +18,8 @@ export interface Postgres {
   stop(): Promise<void>;
   /** Again, on the same port. */
   start(): Promise<void>;
+  /** Restarts it with this key and certificate. Clients may still do without TLS. */
+  useTls(pair: { key: string; cert: string }): Promise<void>;
   /** Stops it and removes its folder. */
   close(): Promise<void>;
 }
@@ -103,8 +105,20 @@ export async function startPostgres(): Promise<Postgres> {
       await waitUntil('PostgreSQL is ready', () => log.includes('ready to accept connections') || !isRunning(), 60_000);
       if (!isRunning()) throw new Error(`PostgreSQL did not start:\n${log}`);
     };
+    const useTls: Postgres['useTls'] = async ({ key, cert }) => {
+      await stop();
+      for (const [name, text] of Object.entries({
+        'server.key': key,
+        'server.crt': cert,
+        'postgresql.auto.conf': 'ssl = on\n',
+      })) {
+        writeFileSync(join(folder, 'data', name), text, { mode: 0o600 });
+        if (process.getuid?.() === 0) chownSync(join(folder, 'data', name), NOBODY, NOBODY);
+      }
+      await start();
+    };
     await start();
-    return { url: `postgres://hopgate:${password}@127.0.0.1:${port}/postgres`, stop, start, close };
+    return { url: `postgres://hopgate:${password}@127.0.0.1:${port}/postgres`, stop, start, useTls, close };
   } catch (error) {
     await close();
     throw error;

@@ -1,7 +1,8 @@
 import { unescape } from 'node:querystring';
-import type { Pool } from 'pg';
+import type { Pool, PoolClient } from 'pg';
 import { messageOf } from '../../model/text.ts';
 import { TIMEOUT_MS, type Driver, type Query, type Row } from './driver.ts';
+import { splitTls, tlsAdvice, tlsAttempts } from './postgres-tls.ts';
 
 /** "hopg" in ASCII. People set the pace of writes, so one lock for all costs little and rules out races. */
 const WRITERS_LOCK = 0x686f7067;
@@ -27,32 +28,74 @@ function passwordsIn(url: string): string[] {
   return [inLogin, unescape(inLogin), ...inQuery].filter(Boolean).sort((a, b) => b.length - a.length);
 }
 
-async function makePool(url: string): Promise<Pool> {
+interface Pools {
+  /** One for each way to connect that `sslmode` allows. */
+  readonly pools: readonly Pool[];
+  readonly readFilesAgain: () => void;
+}
+
+async function makePools(url: string): Promise<Pools> {
   // Pieces of a password with a bare / ? or # would be read as host, port and database, and be quoted in errors.
   const rest = /^postgres(?:ql)?:\/\/[^/?#]*(.*)$/s.exec(url)?.[1];
   if (rest === undefined || rest.includes('@')) {
     throw new Error('the URL must be postgres://USER:PASSWORD@HOST/NAME, with any other / ? # or @ percent-encoded');
   }
   const { default: pg } = await import('pg');
-  const pool = new pg.Pool({
-    connectionString: url,
-    fallback_application_name: 'hopgate',
-    connectionTimeoutMillis: TIMEOUT_MS,
-    query_timeout: TIMEOUT_MS,
-    keepAlive: true,
-    allowExitOnIdle: true,
+  const { rest: connectionString, given } = splitTls(url);
+  // The driver's own reading of the URL, of a `host=` in it and of PGHOST. This client never connects.
+  const { host } = new pg.Client({ connectionString, ssl: true });
+  const pools = tlsAttempts(given, host).map((ssl) => {
+    const pool = new pg.Pool({
+      connectionString,
+      ssl,
+      fallback_application_name: 'hopgate',
+      connectionTimeoutMillis: TIMEOUT_MS,
+      query_timeout: TIMEOUT_MS,
+      keepAlive: true,
+      allowExitOnIdle: true,
+    });
+    // A lost connection is an event, which ends the process if nobody listens. The query that needs it fails by itself.
+    pool.on('error', ignore);
+    pool.on('connect', (client) => client.on('error', ignore));
+    return pool;
   });
-  // A lost connection is an event, which ends the process if nobody listens. The query that needs it fails by itself.
-  pool.on('error', ignore);
-  pool.on('connect', (client) => client.on('error', ignore));
-  return pool;
+  // A certificate's file may be mended or renewed while hopgate runs.
+  const readFilesAgain = (): void => {
+    for (const [index, ssl] of tlsAttempts(given, host).entries()) Object.assign(pools[index]?.options ?? {}, { ssl });
+  };
+  return { pools, readFilesAgain };
+}
+
+/** Whether the server was reached and then refused, so that another way to connect may help. */
+function isRefusal(error: unknown): boolean {
+  return !(error instanceof AggregateError) && !/timeout|^(?:connect|getaddrinfo) /.test(messageOf(error));
+}
+
+async function connect({ pools, readFilesAgain }: Pools): Promise<PoolClient> {
+  let failure: unknown;
+  // A way that has a connection open is known to work.
+  const open = pools.filter(({ idleCount }) => idleCount > 0);
+  for (const pool of new Set([...open, ...pools])) {
+    try {
+      return await pool.connect();
+    } catch (error) {
+      failure = error;
+      if (!isRefusal(error)) break;
+    }
+  }
+  readFilesAgain();
+  throw failure;
 }
 
 export function postgresDriver(url: string): Driver {
-  let pool: Promise<Pool> | undefined;
+  let made: Promise<Pools> | undefined;
 
   async function use<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    const client = await (await (pool ??= makePool(url))).connect();
+    made ??= makePools(url).catch((error: unknown) => {
+      made = undefined;
+      throw error;
+    });
+    const client = await connect(await made);
     try {
       const result = await work(async (sql, values = []) => (await client.query<Row>(sql, [...values])).rows);
       client.release();
@@ -80,10 +123,11 @@ export function postgresDriver(url: string): Driver {
     explain(error) {
       // A host with several addresses fails with one error for each, and no message of its own.
       const message = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-      return `PostgreSQL: ${passwordsIn(url).reduce((text, password) => text.replaceAll(password, '***'), message)}`;
+      const cause = passwordsIn(url).reduce((text, password) => text.replaceAll(password, '***'), message);
+      return `PostgreSQL: ${[cause, tlsAdvice(error) ?? []].flat().join('; ')}`;
     },
     async close() {
-      await pool?.then((made) => made.end(), ignore);
+      await made?.then(({ pools }) => Promise.all(pools.map((pool) => pool.end())), ignore);
     },
   };
 }
