@@ -20,6 +20,12 @@ export function detailOf({ detail }: Pick<ApprovalRequest, 'detail'>): ActionDet
   return JSON.parse(detail) as ActionDetail | GrantDetail;
 }
 
+/** Whether approvers have yet to answer, leaving its expiry aside. An action that has its votes stays open until it is used. */
+export function awaitsAnswer(request: ApprovalRequest, policy: Policy): boolean {
+  if (request.state !== 'open') return false;
+  return request.kind === 'grant' || !isApproved(request, detailOf(request).requirements, policy);
+}
+
 /** A row that cannot be read must not fail the revocation, or the cleaning, that comes upon it. */
 function maskStored(detail: string): string {
   try {

@@ -1,6 +1,7 @@
 import { parsePublicKey, type PublicKey } from '../ssh/keys/public-key.ts';
 import type { Path, Report } from './errors.ts';
 import type { NamedItems } from './labels.ts';
+import { isLoopback } from '../policy/networks.ts';
 import type { Agent, Policy } from '../policy/policy.ts';
 import { selector } from './rules.ts';
 import type { PolicyFile } from './schema.ts';
@@ -42,6 +43,15 @@ function urlOf(...schemes: string[]): Reader<string> {
       : { error: `this is not a URL that starts with ${schemes.join(':// or ')}://; correct it` };
 }
 
+/** The path of a Slack webhook is its token, and a notice quotes a command. */
+const readWebhookUrl: Reader<string> = (text) => {
+  const url = urlOf('https', 'http')(text);
+  if (typeof url !== 'string' || url.startsWith('https:')) return url;
+  return URL.canParse(url) && isLoopback(new URL(url).hostname)
+    ? url
+    : { error: "a webhook's URL is a token, which http:// would send in the clear; beyond loopback, use https://" };
+};
+
 export function readServiceSettings(
   data: PolicyFile,
   folder: string,
@@ -75,7 +85,7 @@ export function readServiceSettings(
       waitSeconds,
       expireSeconds,
       webhook: webhook && {
-        url: readOne(webhook.url, ['approvals', 'webhook', 'url'], report, urlOf('https', 'http')) ?? '',
+        url: readOne(webhook.url, ['approvals', 'webhook', 'url'], report, readWebhookUrl) ?? '',
         secretFile: file(webhook.secretFile, ['approvals', 'webhook', 'secretFile']),
       },
     },

@@ -85,6 +85,7 @@ async function drain(service: Service): Promise<void> {
   for (let waited = 0; !isIdle() && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS) await sleep(DRAIN_POLL_MS);
   service.settings.upstream.retire();
   await sleep(DRAIN_POLL_MS);
+  await service.announcer.close();
   await service.revocationKeeper.close();
   service.recordEvent('stop');
   await service.log.sync().catch(() => undefined);

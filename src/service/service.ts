@@ -1,6 +1,5 @@
 import { Approvals } from '../approvals/approvals.ts';
 import { Past } from '../approvals/past.ts';
-import type { ApprovalRequest } from '../approvals/store.ts';
 import type { AuditLog } from '../audit/log.ts';
 import type { ServiceRecord } from '../audit/record.ts';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
@@ -14,7 +13,7 @@ import { within } from '../model/within.ts';
 import { stateFile, type Policy } from '../policy/policy.ts';
 import type { ActiveRequest } from './active-request.ts';
 import { AgentConnections } from './agent-connections.ts';
-import { announce } from './announce.ts';
+import { Announcer } from './announce.ts';
 import type { Approver } from './approver.ts';
 import { Backlog } from './backlog.ts';
 import type { ClientConnection } from './connection.ts';
@@ -68,6 +67,7 @@ export class Service implements GateContext {
   readonly handshakes = new HandshakeQueue(() => this.policy.limits.pendingLogins);
   readonly agentConnections = new AgentConnections();
   readonly feeds = new Feeds(say);
+  readonly announcer: Announcer = new Announcer(this, say);
   readonly revocationKeeper = new RevocationKeeper(this, say);
   settings: Settings & { readonly log: AuditLog; readonly feeds: readonly FeedPlan[] };
   approvals: Approvals | undefined;
@@ -206,17 +206,12 @@ export class Service implements GateContext {
         {
           pinsOf: (target, host) => this.settings.upstream.hostKeysOf(target, host),
           runTask: this.runTask,
-          announce: (request, script) => void this.#notify(request, script),
+          announce: (request, script) => void this.announcer.announce(request, script),
         },
         // Only a log that is a regular file has a chain, and a folder to keep a file in.
         chains.has(audit?.file ?? '') ? audit?.file : undefined,
       )
     );
-  }
-
-  async #notify(request: ApprovalRequest, script?: string): Promise<void> {
-    const failure = await announce(this.settings, this.runTask, request, script);
-    if (failure) say(`the webhook was not told of request ${request.id}: ${failure}`);
   }
 
   #load(before?: Service['settings']): Service['settings'] {

@@ -334,7 +334,7 @@ describe('approvers', () => {
 test('the webhook hears of each new request once, and its failure changes nothing', async () => {
   const bodies: string[] = [];
   const server = createServer((request, response) => {
-    request.on('data', (chunk: Buffer) => bodies.push(String(chunk))).on('end', () => response.writeHead(500).end());
+    request.on('data', (chunk: Buffer) => bodies.push(String(chunk))).on('end', () => response.writeHead(400).end());
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const secretFile = join(folder, 'secret');

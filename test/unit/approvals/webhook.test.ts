@@ -1,14 +1,11 @@
 import { createHmac } from 'node:crypto';
-import { once, setMaxListeners } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { bodyOf, type Notice } from '../../../src/approvals/webhook-body.ts';
 import { notify } from '../../../src/approvals/webhook.ts';
+import { NOTICE, receiver, secret } from './webhook-receiver.ts';
 
-const secret = Buffer.from('a shared secret');
-const NOTICE: Notice = { id: 'R1', kind: 'action', agent: 'bot', target: 'app', command: 'rm é', expiresAt: 0 };
+const MESSAGE = { id: NOTICE.id, body: bodyOf(NOTICE) };
 
 interface Body {
   text: string;
@@ -18,26 +15,10 @@ interface Body {
 
 const read = (changes: Partial<Notice>): Body => JSON.parse(bodyOf({ ...NOTICE, ...changes })) as Body;
 
-async function receiver(answer: (response: ServerResponse) => unknown) {
-  const calls: { method?: string; headers: IncomingHttpHeaders; body: string }[] = [];
-  const server = createServer((request, response) => {
-    void text(request).then((body) => {
-      calls.push({ method: request.method, headers: request.headers, body });
-      answer(response);
-    });
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => {
-    server.close().closeAllConnections();
-  });
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/services/SECRET`;
-  return { calls, server, webhook: { url, secret } };
-}
-
 test('posts the notice, signed together with the time', async () => {
   const { calls, webhook } = await receiver((response) => response.end('ok'));
   const before = Math.floor(Date.now() / 1000);
-  expect(await notify(webhook, NOTICE)).toBeUndefined();
+  expect(await notify(webhook, MESSAGE)).toBeUndefined();
   expect(calls).toMatchObject([{ method: 'POST', headers: { connection: 'close' } }]);
   for (const { headers, body } of calls) {
     const timestamp = Number(headers['x-hopgate-timestamp']);
@@ -107,41 +88,42 @@ test.each([
   [300, 'the webhook answered HTTP 300; redirects are not followed'],
   [307, 'the webhook answered HTTP 307; redirects are not followed'],
   [400, 'the webhook answered HTTP 400'],
-])('HTTP %i is reported as %j, and is not tried again', async (status, failure) => {
+])('HTTP %i is reported as %j, and is final', async (status, text) => {
   const { calls, webhook } = await receiver((response) => response.writeHead(status, { location: '/other' }).end());
-  expect([await notify(webhook, NOTICE), calls.length]).toEqual([failure, 1]);
+  expect([await notify(webhook, MESSAGE), calls.length]).toEqual([text && { text, mayPass: false }, 1]);
 });
 
-test('a notice that cannot be written is a failure too', async () => {
-  const { webhook } = await receiver((response) => response.end());
-  expect(await notify(webhook, { ...NOTICE, expiresAt: NaN })).toBe('the webhook could not be called (internal error)');
+test.each([
+  ['7', 7000],
+  ['Wed, 21 Oct 2015 07:28:00 GMT', 0],
+  ['soon', undefined],
+])('Retry-After: %s', async (header, ms) => {
+  const { webhook } = await receiver((response) => response.writeHead(429, { 'retry-after': header }).end());
+  expect((await notify(webhook, MESSAGE))?.retryAfterMs).toBe(ms);
 });
 
 test('names a failure without the URL, and does not wait for the end of an answer', async () => {
   const { server, webhook } = await receiver((response) => response.writeHead(500).write('/services/SECRET'));
-  expect(await notify(webhook, NOTICE)).toBe('the webhook answered HTTP 500');
-  const failure = (url: string) => notify({ url, secret }, NOTICE);
-  expect(await failure(webhook.url.replace('http', 'https'))).toBe('the webhook could not be called (EPROTO)');
-  expect(await failure('/services/SECRET')).toBe('the webhook could not be called (ERR_INVALID_URL)');
+  const failure = (url: string) => notify({ url, secret }, MESSAGE);
+  const uncalled = (code: string, mayPass: boolean) => ({ text: `the webhook could not be called (${code})`, mayPass });
+  expect(await failure(webhook.url)).toEqual({ text: 'the webhook answered HTTP 500', mayPass: true });
+  expect(await failure(webhook.url.replace('http', 'https'))).toEqual(uncalled('EPROTO', false));
+  expect(await failure('/services/SECRET')).toEqual(uncalled('ERR_INVALID_URL', false));
   await once(server.close(), 'close');
-  expect(await failure(webhook.url)).toBe('the webhook could not be called (ECONNREFUSED)');
+  expect(await failure(webhook.url)).toEqual(uncalled('ECONNREFUSED', true));
 });
 
-test('a silent receiver holds a bounded number of calls for a bounded time', async () => {
+test('a silent receiver holds a call for a bounded time', async () => {
   const silent = await receiver(() => undefined);
   const late = new AbortController();
-  setMaxListeners(0, late.signal);
   const timeout = vi.spyOn(AbortSignal, 'timeout').mockReturnValue(late.signal);
   onTestFinished(() => {
     timeout.mockRestore();
   });
-  const calls = Array.from({ length: 33 }, () => notify(silent.webhook, NOTICE));
+  const call = notify(silent.webhook, MESSAGE);
   expect(timeout).toHaveBeenCalledWith(5000);
   timeout.mockRestore();
   await once(silent.server, 'request');
   late.abort();
-  const failures = await Promise.all(calls);
-  expect(failures.pop()).toBe('the webhook was not called: 32 calls still wait for an answer');
-  expect(new Set(failures)).toEqual(new Set(['the webhook did not answer within 5 s']));
-  expect(await notify((await receiver((response) => response.end())).webhook, NOTICE)).toBeUndefined();
+  expect(await call).toEqual({ text: 'the webhook did not answer within 5 s', mayPass: true });
 });
