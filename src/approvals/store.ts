@@ -1,4 +1,4 @@
-import type { RevocationStore } from './revocation.ts';
+import type { Lift, Revocation, RevocationStore } from './revocation.ts';
 
 /**
  * `open` waits for votes, or has them and waits to be used. `granted` is a grant in force. The other states are
@@ -49,6 +49,8 @@ export interface Change {
   readonly reason?: string;
 }
 
+export type VoteEffect = (request: ApprovalRequest) => Change | undefined;
+
 /**
  * The database that gateways share. Each method is atomic, also across processes, and durable when it resolves. If the database
  * does not answer it rejects within seconds, with the Refusal `database-unavailable`, and a later call tries again.
@@ -77,8 +79,13 @@ export interface Store extends RevocationStore {
   hasInput(id: string): Promise<boolean>;
   /** The unexpired requests in this state, oldest first. */
   list(state: State, now: number, agent?: string): Promise<ApprovalRequest[]>;
-  /** Counts once per approver. False unless the request is open and unexpired, and has its input. */
-  vote(id: string, approver: string, now: number): Promise<boolean>;
+  /**
+   * Counts once per approver. False unless the request is open and unexpired, and has its input. `effect` sees the request
+   * as it was before the vote, and gives the change to make along with it, or undefined if the vote is not to count.
+   */
+  vote(id: string, approver: string, now: number, effect?: VoteEffect): Promise<boolean>;
+  /** The lift of this revocation, if there is one. One that is only prepared does not count yet. */
+  liftOf(revocation: Revocation): Promise<(Lift & { readonly counts: boolean }) | undefined>;
   /**
    * False unless the request is in `from` and unexpired, and, for `spent` and `granted`, unless no revocation covers
    * it. Of any number of calls that move it to another state, one at most gets true.

@@ -16,6 +16,8 @@ export function withoutRevoked(store: Store, revocations: Revocations): Store {
       return request && asKnown(request);
     },
     list: async (...args) => (await store.list(...args)).filter((request) => asKnown(request) === request),
+    vote: (id, approver, now, effect = () => ({ from: 'open', to: 'open' })) =>
+      store.vote(id, approver, now, (request) => (asKnown(request) === request ? effect(request) : undefined)),
     // The gate checks the caller itself, before and after it spends an approval.
     change: async (id, ...rest) => !revocations.ofRequest(id) && store.change(id, ...rest),
   };

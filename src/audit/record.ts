@@ -130,7 +130,8 @@ export interface PushRecord extends RequestEvent, RefUpdate {
 /** Written before the action takes effect, unless that is a revocation. `agent` is the agent that the action is about. */
 export interface ApprovalRecord extends RequestEvent {
   readonly event: 'approval';
-  readonly action: 'request' | 'approve' | 'deny' | 'revoke' | 'lift' | 'lift-failed' | 'restore';
+  readonly action:
+    'request' | 'approve' | 'approve-failed' | 'deny' | 'deny-failed' | 'revoke' | 'lift' | 'lift-failed' | 'restore';
   readonly approvalId?: string;
   readonly grantId?: string;
   readonly approver?: string;

@@ -14,6 +14,7 @@ export const REASON_CODES = [
   'database-unavailable',
   'approval-pending',
   'approval-denied',
+  'already-answered',
   'approved',
   'grant-required',
   'not-approver',

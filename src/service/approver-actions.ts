@@ -1,12 +1,15 @@
-import { detailOf } from '../approvals/approvals.ts';
+import { awaitsAnswer, detailOf } from '../approvals/approvals.ts';
 import { secretSourcesOf } from '../approvals/masked-detail.ts';
 import { describeRequirements, isApproved, mayAnswer } from '../approvals/quorum.ts';
-import { INPUT_GONE, type ApprovalRequest } from '../approvals/store.ts';
+import { INPUT_GONE, type ApprovalRequest, type Change } from '../approvals/store.ts';
+import type { AuditLog } from '../audit/log.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
+import { reasonOf, record } from '../gate/context.ts';
 import { HIDE } from '../gate/masking.ts';
 import { newRequestId } from '../gate/request-id.ts';
-import { Refusal } from '../model/reasons.ts';
+import { Refusal, type Reason } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
+import { within } from '../model/within.ts';
 import { APPROVERS, type Approver } from './approver.ts';
 import { approvalsOf, QueryUsageError, type Answer, type Query } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
@@ -26,6 +29,11 @@ export interface Vote {
 
 export const MAX_REASON = 2000;
 
+/** How long a database that has just failed gets to say whether it took an answer. */
+const SECOND_LOOK_MS = 1000;
+
+type Withdrawable = 'approve' | 'deny' | 'lift';
+
 export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
 }
@@ -38,33 +46,68 @@ async function withoutSecrets(service: Service, reason: string, about: ApprovalR
   return service.runTask(HIDE, { text: reason, sources }, { name: APPROVERS, policy });
 }
 
-/** The record comes first: an answer that cannot be recorded is not given. */
-async function recordAnswer(
+/** Follows the record of an answer or a lift that then did not take effect, under the same `requestId`. */
+export function withdraw(log: AuditLog, entry: ApprovalRecord & { action: Withdrawable }, reason: Reason): void {
+  record(log, { ...entry, action: `${entry.action}-failed`, reasons: [reason] });
+}
+
+interface Step {
+  readonly action: 'approve' | 'deny';
+  readonly about: ApprovalRequest;
+  /** The approver's, masked. */
+  readonly reason: string | undefined;
+  /** Resolves to false if it changed nothing. */
+  readonly change: (now: number) => Promise<boolean>;
+  /** Whether the request has this answer. */
+  readonly isIn: (request: ApprovalRequest) => boolean;
+}
+
+/** The record comes first: an answer that cannot be recorded is not given. False if the request has closed meanwhile. */
+async function answer(
   { who, service }: ApproverContext,
-  action: ApprovalRecord['action'],
-  about: ApprovalRequest,
-  reason?: string,
-): Promise<void> {
-  const ids = about.kind === 'grant' ? { grantId: about.id } : { approvalId: about.id };
-  const masked = reason && (await withoutSecrets(service, reason, about));
+  { action, about, reason, change, isIn }: Step,
+): Promise<boolean> {
+  const { id, kind, agent, instance } = about;
+  const approvals = approvalsOf(service);
   const { log } = service;
-  log.write({
-    event: 'approval',
-    action,
-    requestId: newRequestId(new Date()),
-    agent: about.agent,
-    instance: about.instance,
-    ...ids,
-    ...who,
-    reason: masked,
+  const ids = kind === 'grant' ? { grantId: id } : { approvalId: id };
+  const requestId = newRequestId(new Date());
+  const entry = { event: 'approval', action, requestId, agent, instance, ...ids, ...who, reason } as const;
+  const changeOrFind = (now: number): Promise<boolean> =>
+    change(now).catch(async (error: unknown) => {
+      // A commit that seemed to fail may have counted.
+      const found = await within(SECOND_LOOK_MS, approvals.store.get(id)).catch(() => undefined);
+      if (typeof found === 'object' && isIn(found)) return true;
+      throw error;
+    });
+  try {
+    log.write(entry);
+    await log.sync();
+    if (await changeOrFind(await approvals.now())) return true;
+  } catch (error) {
+    withdraw(log, entry, reasonOf(error));
+    throw error;
+  }
+  withdraw(log, entry, { code: 'already-answered', message: `request ${id} was answered or closed meanwhile` });
+  return false;
+}
+
+/** The answers that are being given, by request. */
+const turns = new Map<string, Promise<unknown>>();
+
+/** Answers to one request take turns, so that the second of two identical ones is seen to be a repeat. */
+function inTurn(id: string, work: () => Promise<Answer>): Promise<Answer> {
+  const turn = (turns.get(id) ?? Promise.resolve()).then(work, work).finally(() => {
+    if (turns.get(id) === turn) turns.delete(id);
   });
-  await log.sync();
+  turns.set(id, turn);
+  return turn;
 }
 
 export async function waitingRequests(service: Service): Promise<ApprovalRequest[]> {
   const approvals = approvalsOf(service);
   const open = await approvals.store.list('open', await approvals.now());
-  return open.filter((each) => each.kind === 'grant' || !isApproved(each, detailOf(each).requirements, service.policy));
+  return open.filter((each) => awaitsAnswer(each, service.policy));
 }
 
 function inputGone(id: string): Answer {
@@ -90,47 +133,71 @@ async function answerable(
   throw new Refusal('not-approver', `request ${id} needs ${describeRequirements(requirements)}`);
 }
 
-export async function approve(actor: ApproverContext, vote: Vote): Promise<Answer> {
+/** What this approver's yes changes besides the votes. Undefined if it adds nothing. */
+function effectOfYes({ who, service }: ApproverContext, request: ApprovalRequest, now: number): Change | undefined {
+  const { policy } = service;
+  const detail = detailOf(request);
+  const votes = [...new Set([...request.votes, who.approver])];
+  if (!awaitsAnswer(request, policy)) return undefined;
+  if (!isApproved({ ...request, votes }, detail.requirements, policy))
+    return votes.length > request.votes.length ? { from: 'open', to: 'open' } : undefined;
+  // The clock starts now.
+  const seconds = detail.kind === 'grant' ? detail.seconds : policy.approvals.expireSeconds;
+  return { from: 'open', to: detail.kind === 'grant' ? 'granted' : 'open', expiresAt: now + seconds * 1000 };
+}
+
+async function approveNow(actor: ApproverContext, vote: Vote): Promise<Answer> {
   const { who, service } = actor;
   const approvals = approvalsOf(service);
   const { store } = approvals;
-  const before = await answerable(actor, vote);
-  if (!('id' in before)) return before;
-  const { id } = before;
-  if (before.kind === 'action' && !(await store.hasInput(id))) {
+  const about = await answerable(actor, vote);
+  if (!('id' in about)) return about;
+  const { id } = about;
+  if (about.kind === 'action' && !(await store.hasInput(id))) {
     await store.change(id, { from: 'open', to: 'void', reason: INPUT_GONE }, await approvals.now());
     return inputGone(id);
   }
-  await recordAnswer(actor, 'approve', before, vote.reason);
-  const now = await approvals.now();
-  const stored = (await store.vote(id, who.approver, now)) ? await store.get(id) : undefined;
-  if (!stored) return failure(`request ${id} has just been closed`);
-  const detail = detailOf(stored);
-  if (!isApproved(stored, detail.requirements, service.policy)) {
-    return { stdout: `Counted. Request ${id} needs ${describeRequirements(detail.requirements)}.\n` };
-  }
-  // The clock starts now. If an action's agent was waiting, it may have spent the approval already.
-  const seconds = detail.kind === 'grant' ? detail.seconds : service.policy.approvals.expireSeconds;
-  const change = {
-    from: 'open',
-    to: detail.kind === 'grant' ? 'granted' : 'open',
-    expiresAt: now + seconds * 1000,
-  } as const;
-  if (!(await store.change(id, change, now)) && !['spent', 'granted'].includes((await store.get(id))?.state ?? '')) {
-    return failure(`request ${id} has just been closed`);
-  }
-  return { stdout: `Approved: ${summarise(stored)}` };
+  const needs = `needs ${describeRequirements(detailOf(about).requirements)}`;
+  if (!awaitsAnswer(about, service.policy))
+    return {
+      stdout: `Request ${id} is already approved, by ${visible(about.votes.join(' and '))}. Nothing has changed.\n`,
+    };
+  if (!effectOfYes(actor, about, 0))
+    return { stdout: `You have already approved request ${id}. Nothing has changed: it ${needs}.\n` };
+
+  let effect: Change | undefined;
+  const done = await answer(actor, {
+    action: 'approve',
+    about,
+    reason: vote.reason && (await withoutSecrets(service, vote.reason, about)),
+    change: (now) => store.vote(id, who.approver, now, (request) => (effect = effectOfYes(actor, request, now))),
+    isIn: ({ votes }) => effect !== undefined && votes.includes(who.approver) && !about.votes.includes(who.approver),
+  });
+  if (!done) return failure(`request ${id} has just been answered or closed`);
+  if (effect?.expiresAt === undefined) return { stdout: `Counted. Request ${id} ${needs}.\n` };
+  return { stdout: `Approved: ${summarise(about)}` };
 }
 
-export async function deny(actor: ApproverContext, vote: Vote): Promise<Answer> {
-  const stored = await answerable(actor, vote);
-  if (!('id' in stored)) return stored;
-  await recordAnswer(actor, 'deny', stored, vote.reason);
-  const reason = vote.reason && (await withoutSecrets(actor.service, vote.reason, stored));
-  const change = { from: 'open', to: 'denied', closedBy: actor.who.approver, reason } as const;
-  const approvals = approvalsOf(actor.service);
-  const done = await approvals.store.change(stored.id, change, await approvals.now());
-  return done
-    ? { stdout: `Denied: ${summarise(stored)}` }
-    : failure(`request ${stored.id} has just been used or closed`);
+async function denyNow(actor: ApproverContext, vote: Vote): Promise<Answer> {
+  const { who, service } = actor;
+  const about = await answerable(actor, vote);
+  if (!('id' in about)) return about;
+  const reason = vote.reason && (await withoutSecrets(service, vote.reason, about));
+  const denial = { from: 'open', to: 'denied', closedBy: who.approver, reason } as const;
+  const done = await answer(actor, {
+    action: 'deny',
+    about,
+    reason,
+    change: (now) => approvalsOf(service).store.change(about.id, denial, now),
+    isIn: ({ state, closedBy }) => state === 'denied' && closedBy === who.approver,
+  });
+  return done ? { stdout: `Denied: ${summarise(about)}` } : failure(`request ${about.id} has just been used or closed`);
+}
+
+export function approve(actor: ApproverContext, vote: Vote): Promise<Answer> {
+  return inTurn(vote.id, () => approveNow(actor, vote));
+}
+
+export function deny(actor: ApproverContext, vote: Vote): Promise<Answer> {
+  return inTurn(vote.id, () => denyNow(actor, vote));
 }

@@ -1,12 +1,12 @@
 import { idOf, nameOfScope, type Revocation } from '../approvals/revocation.ts';
-import type { ApprovalRequest, Scope } from '../approvals/store.ts';
+import type { ApprovalRequest, Scope, Store } from '../approvals/store.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
-import { reasonOf, record } from '../gate/context.ts';
+import { reasonOf } from '../gate/context.ts';
 import { isRequestId, newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
 import { within } from '../model/within.ts';
-import { failure, type ApproverContext } from './approver-actions.ts';
+import { failure, withdraw, type ApproverContext } from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
 
@@ -16,6 +16,8 @@ import type { Service } from './service.ts';
 const ANSWER_MS = 500;
 /** How much of that may go to asking the database about an id. */
 const LOOKUP_MS = 250;
+
+type Revoked = Pick<Revocation, 'agent' | 'instance' | 'request'>;
 
 /** What a record says of the thing that is revoked. */
 type Subject = Pick<ApprovalRecord, 'agent' | 'instance' | 'grantId' | 'approvalId'>;
@@ -36,10 +38,20 @@ function whatIsLeft(service: Service, revocation: Revocation): (string | false)[
   ];
 }
 
+/** Stops what is revoked, and waits a little for what is owed. Resolves to the doubts about commands that may still run. */
+async function settle(service: Service, what: Revoked, waitMs: number): Promise<string[]> {
+  service.stopRevoked();
+  const [doubts] = await Promise.all([
+    service.stops.report(what, waitMs),
+    within(waitMs, service.revocationKeeper.settle()),
+  ]);
+  return doubts;
+}
+
 /** The revocation is in force, and its sessions are stopped, before this function first waits. */
 async function take(
   { who, service }: ApproverContext,
-  what: Pick<Revocation, 'agent' | 'instance' | 'request'>,
+  what: Revoked,
   subject: Subject,
   waitMs: number,
 ): Promise<(string | false)[]> {
@@ -55,11 +67,7 @@ async function take(
     revocationIds: [id],
     revokedAt: now.toISOString(),
   });
-  service.stopRevoked();
-  const [doubts] = await Promise.all([
-    service.stops.report(what, waitMs),
-    within(waitMs, service.revocationKeeper.settle()),
-  ]);
+  const doubts = await settle(service, what, waitMs);
   return [`Revoked ${nameOfScope(what)}.`, ...whatIsLeft(service, revocation), ...doubts];
 }
 
@@ -80,6 +88,7 @@ async function revokeRequest(actor: ApproverContext, id: string): Promise<Answer
   if (approvalsOf(service).revocations.ofRequest(id)) return failure(`${id} is not in force`);
   const found = await lookUp(service, id);
   if (found === undefined) return failure(`there is no agent or grant ${id}`);
+  if (approvalsOf(service).revocations.ofRequest(id)) return failure(`${id} is not in force`);
   if (found === 'late') {
     const outcome = await take(actor, what, { agent: null, grantId: id }, ANSWER_MS - LOOKUP_MS);
     return answerWith(...outcome, 'The database did not say whether there is such a grant, so check the id.');
@@ -90,10 +99,37 @@ async function revokeRequest(actor: ApproverContext, id: string): Promise<Answer
   return answerWith(...(await take(actor, what, subject, ANSWER_MS)));
 }
 
+/** What the database has of each one's lift. Empty if it does not say in time. */
+async function liftsOf(
+  service: Service,
+  revocations: readonly Revocation[],
+): Promise<Awaited<ReturnType<Store['liftOf']>>[]> {
+  const lifts = Promise.all(revocations.map((each) => approvalsOf(service).store.liftOf(each)));
+  const found = await within(LOOKUP_MS, lifts).catch(() => 'late' as const);
+  return found === 'late' ? [] : found;
+}
+
+/**
+ * Another gateway may have lifted a stored revocation without this one knowing yet. So a repeat is told from a new
+ * revocation only if the database has no lift, not even a prepared one. In doubt the agent is revoked anew.
+ */
+async function revokeAgent(actor: ApproverContext, scope: Scope): Promise<Answer> {
+  const { service } = actor;
+  const { revocations } = approvalsOf(service);
+  const before = revocations.ofScope(scope)[0];
+  if (!before) return answerWith(...(await take(actor, scope, scope, ANSWER_MS)));
+  const waitMs = ANSWER_MS - LOOKUP_MS;
+  const stands = !revocations.progressOf(before).stored || (await liftsOf(service, [before])).includes(undefined);
+  if (!stands || revocations.ofScope(scope).length === 0)
+    return answerWith(...(await take(actor, scope, scope, waitMs)));
+  const doubts = await settle(service, scope, waitMs);
+  const repeat = `${nameOfScope(scope)} is already revoked, by ${before.by}. Nothing has changed.`;
+  return answerWith(repeat, ...whatIsLeft(service, before), ...doubts);
+}
+
 /** Any approver may revoke. It takes effect here whatever the database, the disk and the log do. */
 export async function revoke(actor: ApproverContext, { agent, instance }: Scope): Promise<Answer> {
-  if (actor.service.policy.agents.has(agent))
-    return answerWith(...(await take(actor, { agent, instance }, { agent, instance }, ANSWER_MS)));
+  if (actor.service.policy.agents.has(agent)) return revokeAgent(actor, { agent, instance });
   const id = agent.toUpperCase();
   return isRequestId(id) ? revokeRequest(actor, id) : failure(`there is no agent or grant ${agent}`);
 }
@@ -127,12 +163,19 @@ async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise
     await log.sync();
   } catch (error) {
     // The record may have reached one destination, or the file but not the disk.
-    record(log, { ...entry, action: 'lift-failed', reasons: [reasonOf(error)] });
+    withdraw(log, entry, reasonOf(error));
     throw error;
   }
 
   revocations.markLifted(ended, lifted);
   await Promise.all([storing.run(), saving.run()]);
+  // Two gateways may both have got this far. The lift that the database took first is the one that counts.
+  const first = storing.failure ? [] : await liftsOf(service, ended);
+  if (first.length > 0 && first.every((each) => each?.counts && (each.by !== lifted.by || each.at !== lifted.at))) {
+    const message = `${nameOfScope(scope)} has just been lifted at another gateway`;
+    withdraw(log, entry, { code: 'already-answered', message });
+    return failure(message);
+  }
   const still = revocations.covering(scope);
   return answerWith(
     `Lifted the revocation of ${nameOfScope(scope)}.`,

@@ -137,6 +137,7 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail, o
     revoke: closing(revocationQueries.revoke),
     prepareLift: writing(revocationQueries.prepareLift),
     lift: writing(revocationQueries.lift),
+    liftOf: reading(revocationQueries.liftOf),
     revocations: reading(revocationQueries.revocations),
     tidy,
     close: () =>

@@ -1,4 +1,4 @@
-import type { ApprovalRequest, Asked, Change, Draft, Scope, State } from '../store.ts';
+import type { ApprovalRequest, Asked, Change, Draft, Scope, State, VoteEffect } from '../store.ts';
 import { noteChange } from './clock.ts';
 import type { Query, Row, Value } from './driver.ts';
 import { dropUnanswered } from './forget.ts';
@@ -82,12 +82,19 @@ export function list(query: Query, state: State, now: number, agent?: string): P
   return select(query, where, [state, now, agent ?? null]);
 }
 
-export async function vote(query: Query, id: string, approver: string, now: number): Promise<boolean> {
+export async function vote(
+  query: Query,
+  id: string,
+  approver: string,
+  now: number,
+  effect: VoteEffect = () => ({ from: 'open', to: 'open' }),
+): Promise<boolean> {
   const [request] = await select(query, "id = $1 AND state = 'open' AND expires_at > $2", [id, now]);
   if (!request || (await inputs.voidIfGone(query, id))) return false;
+  const wanted = effect(request);
+  if (!wanted || !(await change(query, id, wanted, now))) return false;
   const votes = [...new Set([...request.votes, approver])];
   await query('UPDATE hopgate_requests SET votes = $2 WHERE id = $1', [id, JSON.stringify(votes)]);
-  await noteChange(query, id);
   return true;
 }
 

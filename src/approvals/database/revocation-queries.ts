@@ -1,4 +1,5 @@
 import { GRANT_REVOCATION_KEPT_MS, idOf, type Lift, type Revocation, type RevocationStore } from '../revocation.ts';
+import type { Store } from '../store.ts';
 import type { Query, Value } from './driver.ts';
 
 /* The statements of `RevocationStore`. `hopgate_revocations` has those in force, and `hopgate_lifts` every lift. */
@@ -26,12 +27,15 @@ export async function revocations(query: Query): Promise<Revocation[]> {
   }));
 }
 
+export async function liftOf(query: Query, revocation: Revocation): ReturnType<Store['liftOf']> {
+  const [row] = await query('SELECT * FROM hopgate_lifts WHERE revocation = $1', [idOf(revocation)]);
+  return row && { by: String(row.lifted_by), at: Number(row.lifted_at), counts: Number(row.recorded) === 1 };
+}
+
 export async function revoke(query: Query, revocation: Revocation): ReturnType<RevocationStore['revoke']> {
   const { agent, instance = null, request = null, by, at } = revocation;
-  const [lifted] = await query('SELECT * FROM hopgate_lifts WHERE revocation = $1 AND recorded = 1', [
-    idOf(revocation),
-  ]);
-  if (lifted) return { by: String(lifted.lifted_by), at: Number(lifted.lifted_at) };
+  const lifted = await liftOf(query, revocation);
+  if (lifted?.counts) return { by: lifted.by, at: lifted.at };
   if ((await query(`SELECT agent FROM hopgate_revocations WHERE ${SAME}`, keyOf(revocation))).length > 0)
     return 'known';
 

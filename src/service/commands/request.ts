@@ -3,6 +3,7 @@ import { describeGrant, type Terms } from '../../approvals/grants.ts';
 import { maskedGrant } from '../../approvals/masked-detail.ts';
 import { isApproved } from '../../approvals/quorum.ts';
 import type { ApprovalRequest } from '../../approvals/store.ts';
+import { record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { DOORS } from '../../model/doors.ts';
 import { parseDuration } from '../../model/duration.ts';
@@ -120,7 +121,7 @@ export const request: Command<Caller> = {
     const { agent, instance, keyFingerprint, source } = caller;
     const masked = maskedGrant(detail);
     const command = `${masked.command}, on ${detail.target}`;
-    log.write({
+    const entry = {
       event: 'approval',
       action: 'request',
       requestId: id,
@@ -131,8 +132,17 @@ export const request: Command<Caller> = {
       source,
       command,
       reason: masked.reason,
-    });
-    if (stored.state === 'open') query.say(`hopgate: asked for a grant (request ${stored.id})\n`);
+    } as const;
+    // A repeat finds the first request, which has its record.
+    const isNew = stored.id === id;
+    const unrecorded = isNew ? record(log, entry) : undefined;
+    if (unrecorded) {
+      const approvals = approvalsOf(service);
+      await approvals.store.change(id, { from: 'open', to: 'void', reason: unrecorded.message }, await approvals.now());
+      throw new Refusal(unrecorded.code, unrecorded.message, { try: unrecorded.try });
+    }
+    if (stored.state === 'open')
+      query.say(`hopgate: ${isNew ? '' : 'already '}asked for a grant (request ${stored.id})\n`);
     return awaitAnswer(query, stored.id, policy.approvals.waitSeconds);
   },
 };

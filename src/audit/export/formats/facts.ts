@@ -78,7 +78,7 @@ function items(value: unknown): readonly unknown[] {
 function outcomeOf(event: string, fields: Fields): Facts['outcome'] {
   const { decision, exitCode, result, reasons, action, error, recovered } = fields;
   const refused = decision === 'deny' || result === 'rejected' || (event === 'query' && items(reasons).length > 0);
-  if (refused || error !== undefined || action === 'lift-failed' || FAILED_EVENTS.has(event)) return 'failure';
+  if (refused || error !== undefined || text(action)?.endsWith('-failed') || FAILED_EVENTS.has(event)) return 'failure';
   // After a crash, only a push has a result, which its upstream gave.
   if (recovered === true && result === undefined) return 'unknown';
   if (decision === 'ask' || result === 'unknown' || event === 'part') return 'unknown';
