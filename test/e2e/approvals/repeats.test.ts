@@ -41,9 +41,10 @@ test('a grant that is asked for, approved and revoked twice has one record of ea
   const ask = () => gateway.ssh('request --targets app --shell --for 5m');
   const id = idOf(await ask());
   expect((await ask()).stderr).toContain(`already asked for a grant (request ${id})`);
+  await second.approve(id);
   for (const action of ['approve', 'revoke'])
     expect(await statuses(`${action} ${id}`, `${action} ${id}`)).toEqual([0, 1]);
-  expect(actionsOf(id)).toEqual(['request', 'approve', 'revoke']);
+  expect(actionsOf(id)).toEqual(['request', 'approve', 'approve', 'revoke']);
 });
 
 test.each([

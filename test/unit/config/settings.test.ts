@@ -36,8 +36,8 @@ describe('a setting', () => {
     ['database: postgresql://u@/d?host=/run', { state: { database: 'postgresql://u@/d?host=/run' } }],
     ['approvals: { waitSeconds: 0, expireSeconds: 5 }', { approvals: { waitSeconds: 0, expireSeconds: 5 } }],
     ...['http', 'https'].map((scheme): [string, object] => [
-      `approvals: { webhook: { url: "${scheme}://h/a", secretFile: s } }`,
-      { approvals: { webhook: { url: `${scheme}://h/a`, secretFile: '/p/s' } } },
+      `approvals: { webhook: { url: "${scheme}://localhost/a", secretFile: s } }`,
+      { approvals: { webhook: { url: `${scheme}://localhost/a`, secretFile: '/p/s' } } },
     ]),
     [
       `agents: { a: { groups: g }, b: {} }\nsockets: [{ path: /${'s'.repeat(106)}, agents: b }, { path: t, agents: "group:g" }]`,

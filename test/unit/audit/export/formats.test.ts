@@ -243,6 +243,7 @@ it.each([
   ['failure', { event: 'push', result: 'rejected', recovered: true }],
   ['failure', { event: 'file', decision: 'allow', error: 'Permission denied' }],
   ['failure', { event: 'approval', action: 'lift-failed' }],
+  ['failure', { event: 'approval', action: 'approve-failed' }],
   ['failure', { event: 'login-failed' }],
   ['failure', { event: 'gap' }],
   ['success', { event: 'retention' }],
