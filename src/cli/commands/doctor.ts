@@ -49,6 +49,9 @@ const OPTIONS = {
   json: 'boolean',
 } as const;
 
+/** Some systems keep the main file under /usr, and only the folder in /etc. */
+const [LOGROTATE_CONF, LOGROTATE_FOLDER] = ['/etc/logrotate.conf', '/etc/logrotate.d'];
+
 type Options = Arguments<typeof OPTIONS>['options'];
 
 const FOR_LOGIN = ['sshd-config', 'sshd', 'pam-config'] as const;
@@ -93,7 +96,7 @@ function serverChecksFrom(options: Options, policy: Policy): ServerChecks {
   return {
     user: options.user,
     sshd,
-    logrotate: resolve(logrotate ?? '/etc/logrotate.conf'),
+    logrotate: resolve(logrotate ?? (existsSync(LOGROTATE_CONF) ? LOGROTATE_CONF : LOGROTATE_FOLDER)),
     members,
     offline: options.offline ?? false,
   };

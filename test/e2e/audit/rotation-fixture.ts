@@ -44,7 +44,7 @@ export async function startGateway(audit: object = {}, folder = tempFolder(), pr
     publicKey: join(proxy.folder, 'state', 'audit-signing-key.pub'),
     reload: (more: object) => proxy.reload(policyWith(more)),
     /** Each request adds more than 4 KiB to the log. */
-    async request(count: number): Promise<(number | null)[]> {
+    request: async (count: number): Promise<(number | null)[]> => {
       const statuses = [];
       while (statuses.length < count) statuses.push((await client().ssh(`echo ${'x '.repeat(2100)}`)).status);
       return statuses;

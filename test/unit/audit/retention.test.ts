@@ -1,4 +1,16 @@
-import fs, { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import fs, {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
@@ -45,7 +57,7 @@ function oldLog() {
     expired: async () => (await expiredFiles(file, 5000, () => true)).map(({ path }) => path),
     faults: async () =>
       (await verifyLog({ key: publicKey, paths: [file, ...rotated()] })).findings.map(({ fault }) => fault),
-    keeper(audit: object) {
+    keeper: (audit: object) => {
       const said: string[] = [];
       const settings = { chains: new Map([[file, chain]]), feeds: [] };
       const log = openAuditLog({ file, chain });
@@ -171,7 +183,10 @@ describe('retention', () => {
   test('counts a file as stored once the sink is in a later one of this chain', async () => {
     const { file } = oldLog();
     const [first] = await expiredFiles(file, 5000, () => true);
-    const at = (seq?: number, log = file, time = '2999') => ({ log, position: { start: 0, end: 1, mark: '', time, seq } });
+    const at = (seq?: number, log = file, time = '2999') => ({
+      log,
+      position: { start: 0, end: 1, mark: '', time, seq },
+    });
     const cursors = [at(3), at(2), at(), at(3, '/other'), at(99, file, '2000'), { log: file }, undefined];
     expect(cursors.filter((cursor) => first && isStored(file, first, cursor))).toEqual([at(3)]);
   });
@@ -194,7 +209,9 @@ describe('retention', () => {
 
   test('excuses a late start only once it is signed, and only as far as it says', async () => {
     const { chain, old, faults } = oldLog();
-    chain.append(recordLine('', { event: 'retention', firstSeq: 1, lastSeq: 4, files: old.map((path) => basename(path)) }));
+    chain.append(
+      recordLine('', { event: 'retention', firstSeq: 1, lastSeq: 4, files: old.map((path) => basename(path)) }),
+    );
     rmSync(old[0]);
     expect(await faults()).toEqual(['start-missing']);
     chain.checkpoint();
