@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isWithin } from '../policy/file-scope.ts';
 import type { Guard, Operation } from './guard.ts';
 import type { MemoryReservation } from './memory.ts';
 import { DATA } from './rsync-wire.ts';
@@ -114,7 +115,10 @@ export class RsyncErrors {
     const found = NAMES.map((pattern) => pattern.exec(words)).find((match) => match !== null);
     const before = words.slice(0, found?.indices?.[1]?.[0] ?? 0);
     const operation = OPERATIONS.find(([verb]) => verb.test(before))?.[1] ?? (this.#sends ? 'read' : 'write');
-    const path = this.#pathOf(found?.[1]);
+    const named = this.#pathOf(found?.[1]);
+    // A folder that rsync cannot enter fails the path of the command line that lies in it.
+    const inside = before.includes('change_dir') ? this.#roots.find((root) => isWithin(named, root)) : undefined;
+    const path = posix.resolve(inside ?? named);
     // A complaint that names nothing, such as that of a closed pipe, follows from the one before.
     if (this.#last && (!found || (this.#last.path === path && this.#last.operation === operation))) return;
     this.#last = { operation, path };

@@ -28,6 +28,8 @@ const OTHERS: Case[] = [
   ['sftp rename', (tools) => tools.sftp(`rename ${missing} ${there}/b`), 'rename', missing, /^No such file$/],
   ['sftp chmod', (tools) => tools.sftp(`chmod 600 ${missing}`), 'setstat', missing, /^No such file$/],
   ['scp -O from', (tools) => tools.scp('-O', `server:${missing}`, '.'), 'read', missing, /No such file/],
+  ['rsync to no folder', (tools) => tools.rsync('f', `server:${missing}`), 'write', missing, /No such file/],
+  ['rsync from no folder', (tools) => tools.rsync(`server:${missing}`, '.'), 'read', missing, /No such file/],
   ['rsync from', (tools) => tools.rsync(`server:${there}/gone`, '.'), 'read', `${there}/gone`, /No such file/],
 ];
 
