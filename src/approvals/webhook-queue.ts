@@ -27,6 +27,8 @@ export interface QueueContext {
 
 /** It keeps the body, whose size is bounded, and not the command. */
 interface Waiting extends Message, Pick<Notice, 'agent' | 'expiresAt'> {
+  /** How many calls had failed when it came, not counting an outage that was under way. */
+  readonly failedBefore: number;
   failures: number;
 }
 
@@ -40,6 +42,7 @@ export class WebhookQueue {
   #calledAt = -Infinity;
   /** Present from a failed call until the next that is answered for good. */
   #outage: { readonly url: string; readonly failure: Failure; readonly calls: number } | undefined;
+  #failedCalls = 0;
   #stopping = false;
 
   constructor(context: QueueContext, limits = QUEUE_LIMITS) {
@@ -50,7 +53,8 @@ export class WebhookQueue {
   add(notice: Notice): void {
     const { id, agent, expiresAt } = notice;
     const own = this.#byAgent.get(agent) ?? [];
-    own.push({ id, agent, expiresAt, body: bodyOf(notice), failures: 0 });
+    const failedBefore = this.#failedCalls - (this.#outage?.calls ?? 0);
+    own.push({ id, agent, expiresAt, body: bodyOf(notice), failedBefore, failures: 0 });
     this.#byAgent.set(agent, own);
     const lists = [...this.#byAgent.values()];
     if (lists.reduce((sum, { length }) => sum + length, 0) > this.#limits.notices) {
@@ -68,13 +72,10 @@ export class WebhookQueue {
   }
 
   async #sendAll(): Promise<void> {
-    // The first notice of a quiet time is fresh, and needs no look at its request.
-    let isFresh = this.#msToWait() <= 0;
     do {
       for (let ms; (ms = this.#msToWait()) > 0;) await sleep(Math.min(ms, this.#limits.paceMs));
       const [next] = this.#byAgent.values().next().value ?? [];
-      if (next) await this.#send(next, isFresh);
-      isFresh = false;
+      if (next) await this.#send(next);
     } while (this.#byAgent.size > 0);
     this.#sending = undefined;
   }
@@ -88,9 +89,11 @@ export class WebhookQueue {
     return this.#byAgent.size === 0 ? 0 : this.#calledAt + ms - performance.now();
   }
 
-  async #send(waiting: Waiting, isFresh: boolean): Promise<void> {
+  async #send(waiting: Waiting): Promise<void> {
     const { agent } = waiting;
-    const state = isFresh ? 'waiting' : await this.#context.stateOf(waiting);
+    const found = await this.#context.stateOf(waiting);
+    // A receiver that is up hears of every request, also of one that was answered while its notice awaited its turn.
+    const state = found === 'closed' && waiting.failedBefore === this.#failedCalls ? 'waiting' : found;
     const webhook = this.#context.webhook();
     if (state !== 'waiting' || !webhook) {
       const why = state === 'expired' ? 'the request expired first' : 'the policy no longer has a webhook';
@@ -111,6 +114,7 @@ export class WebhookQueue {
   #keep(waiting: Waiting, url: string, failure: Failure): void {
     const calls = this.#outage?.url === url ? this.#outage.calls + 1 : 1;
     this.#outage = { url, failure, calls };
+    this.#failedCalls++;
     // A stop does not wait for a receiver that is down, only for one that has named a time.
     if (this.#stopping && failure.retryAfterMs === undefined) this.#dropAll();
     else if (calls === 1) this.#context.say(`${failure.text}; the notice of request ${waiting.id} will be sent again`);

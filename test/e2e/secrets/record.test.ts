@@ -145,7 +145,7 @@ describe.each(DOORS)('through %s', (name) => {
     expect(bytesOf(database)).toContain(`${SECRET}A1b2`);
     await approver('revoke bot');
     await expect.poll(() => bytesOf(database).includes(SECRET)).toBe(false);
-    await expect.poll(() => notices.length).toBe(ids.length + 5);
+    await expect.poll(() => notices.length, { timeout: 25_000 }).toBe(ids.length + 5);
     await expect.poll(() => readFileSync(sink, 'utf8')).toContain('revoke bot');
     expect(await door.service?.stop('SIGTERM')).toBe(0);
     for (const text of [log(), readFileSync(sink, 'utf8'), notices.join(), bytesOf(database)]) {

@@ -30,8 +30,9 @@ async function queueFor(
 const POLL = { timeout: 20_000, interval: 5 };
 
 test('a burst is sent whole, no faster than the pace, with the agents in turn', async () => {
-  const { queue, add, sent, calls, lost } = await queueFor((response) => response.end(), { paceMs: 30 });
+  const { queue, add, sent, calls, lost, states } = await queueFor((response) => response.end(), { paceMs: 30 });
   add('a1', 'a2', 'a3', 'b1', 'b2', 'c1');
+  states.set('a2', 'closed');
   await queue.close();
   expect([sent(), lost()]).toEqual(['a1 b1 c1 a2 b2 a3', []]);
   expect((calls[5]?.at ?? 0) - (calls[0]?.at ?? 0)).toBeGreaterThanOrEqual(150);
