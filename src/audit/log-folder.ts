@@ -130,6 +130,8 @@ export class LogFolder {
   readonly file: string;
   /** The latest listing. */
   listing: Listing | undefined;
+  /** How many listings in a row were not steady. */
+  restless = 0;
   /** By stamp. */
   #known = new Map<string, Description>();
   #names = '';
@@ -176,6 +178,7 @@ export class LogFolder {
       await Promise.all(paths.slice(from, from + AT_ONCE).map((path, at) => look(path, from + at)));
     }
     const steady = moved.length === 0 && names.join('\n') === this.#names;
+    this.restless = steady ? 0 : this.restless + 1;
     [this.#known, this.#names, this.#version] = [known, names.join('\n'), undefined];
     return (this.listing = { ...arrange(this.file, copies), steady });
   }

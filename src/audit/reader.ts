@@ -26,7 +26,7 @@ const SECOND_LOOK_MS = 500;
 const LOOK_HOLDS_MS = 1000;
 /** How much earlier than its last record a file's time of change may be. */
 const FILE_TIME_SLACK_MS = 2000;
-const QUICK_LOOKS = 2;
+const RESTLESS_LOOKS = 3;
 /** How many damaged files one gap names. */
 const MAX_NAMED = 5;
 
@@ -173,7 +173,7 @@ export class LogReader {
         return unread;
       }
       // In a folder that is never at rest, the numbers are proof enough that no file was missed.
-      if (!listing.steady && !(follows && look >= QUICK_LOOKS)) {
+      if (!listing.steady && !(follows && folder.restless >= RESTLESS_LOOKS)) {
         listing = await folder.lookAgain(look);
         continue;
       }

@@ -4,6 +4,9 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { chunksOf } from './lines.ts';
 
+const INFLATED_BYTES = 64 * 1024;
+const TRAILER_BYTES = 8;
+
 /** One file of a log, held open so that a rename cannot swap it. */
 export interface Segment {
   readonly path: string;
@@ -42,9 +45,15 @@ export async function closeSegments(segments: readonly Segment[]): Promise<void>
   await Promise.all(segments.map(({ handle }) => handle.close()));
 }
 
+/** zlib drops the output of a step that fails. A wrong checksum then fails in a step of its own. */
+async function* withTrailerApart(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) yield* [chunk.subarray(0, -TRAILER_BYTES), chunk.subarray(-TRAILER_BYTES)];
+}
+
 async function* gunzip(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const input = Readable.from(withTrailerApart(chunks), { highWaterMark: 1 });
   // A failure reaches the loop through the last stream.
-  const stream = pipeline(Readable.from(chunks, { highWaterMark: 1 }), createGunzip(), () => undefined);
+  const stream = pipeline(input, createGunzip({ chunkSize: INFLATED_BYTES }), () => undefined);
   try {
     yield* stream as AsyncIterable<Buffer>;
   } catch (error) {

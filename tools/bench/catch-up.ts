@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { seal } from '../../src/audit/chain-record.ts';
 import { Feed } from '../../src/audit/export/sinks/feed.ts';
 import { recordOf } from './log-index.ts';
 import type { Benchmark } from './measure.ts';
@@ -8,12 +9,16 @@ import type { Benchmark } from './measure.ts';
 /** About 46 MiB. */
 const RECORDS = 84_000;
 
+function lineOf(n: number): string {
+  return `${seal(JSON.stringify({ ...recordOf(n), hash: undefined }).slice(0, -1)).line}\n`;
+}
+
 /** The CPU milliseconds that a new `file` sink takes to get the whole log. */
 async function cost(folder: string, records: number, files: number, ending: '' | '.gz'): Promise<number> {
   mkdirSync(folder);
   const [log, each] = [join(folder, 'audit.jsonl'), records / files];
   for (let file = 0; file < files; file++) {
-    const text = Array.from({ length: each }, (_, n) => `${JSON.stringify(recordOf(file * each + n))}\n`).join('');
+    const text = Array.from({ length: each }, (_, n) => lineOf(file * each + n)).join('');
     writeFileSync(`${log}.${files - file}${ending}`, ending ? gzipSync(text) : text);
   }
   const before = process.cpuUsage();

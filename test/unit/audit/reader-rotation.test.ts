@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, vi } from 'vitest';
 import { seal, sha256 } from '../../../src/audit/chain-record.ts';
@@ -192,12 +193,13 @@ describe.concurrent('a reader', () => {
   });
 
   it('tells two files apart whose first records differ only in their ends', async () => {
-    const { put, reader, readerAt } = fixture();
+    const { file, put, reader, readerAt } = fixture();
     const line = (seq: number) =>
       `{"time":"2026-01-01T00:00:00Z","event":"file","path":"${'a'.repeat(300)}","seq":${seq}}\n`;
     put('.1', line(1));
     put('', line(2));
     await take(reader, 1);
+    rmSync(`${file}.1`);
     expect(await take(readerAt(reader.position))).toEqual([2]);
   });
 
@@ -232,6 +234,13 @@ describe.concurrent('a damaged .gz', () => {
     expect(await take(reader)).toEqual([...numbers(1, 699), gap, 901]);
   });
 
+  it('that is cut short gives them also to a reader that has paused', async () => {
+    const { reader } = damaged((whole) => whole.subarray(0, whole.indexOf('"seq":440,')));
+    await take(reader, 3);
+    await sleep(100);
+    expect(await take(reader)).toEqual([...numbers(4, 439), expect.stringContaining('records 440 to 900'), 901]);
+  });
+
   it('that is no gzip file is named where its records lack', async () => {
     const { reader } = damaged(() => Buffer.from('no gzip'));
     const gap = 'records 3 to 900 are missing; LOG.1.gz is damaged (incorrect header check)';
@@ -262,9 +271,8 @@ describe.concurrent('a damaged .gz', () => {
       (whole) => whole.fill('x', whole.indexOf(sha256('5')), whole.indexOf(sha256('5')) + 1),
       text,
     );
-    const seen = await take(reader);
-    expect(seen.slice(0, 6)).toEqual([1, 2, 3, 4, 'records 5 to 5 are missing', 6]);
-    expect(seen.slice(-2)).toEqual([expect.stringContaining('LOG.1.gz is damaged (incorrect data check)'), 901]);
+    const gaps = ['records 5 to 5 are missing', 'LOG.1.gz is damaged (incorrect data check)'];
+    expect(await take(reader)).toEqual([...numbers(1, 4), gaps[0], ...numbers(6, 900), gaps[1], 901]);
   });
 
   it('that is still being written is waited for', async () => {

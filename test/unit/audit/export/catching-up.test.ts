@@ -73,7 +73,7 @@ it('saves its position once it can, although no record has come since', async ()
   fixture.feed({ type: 'file', destination });
   await waitUntil('it cannot save', () => fixture.said.join().includes('cannot save its position'));
   rmSync(dirname(fixture.cursorFile), { recursive: true });
-  await expect.poll(async () => (await loadCursor(fixture.cursorFile))?.position?.seq, { timeout: 20_000 }).toBe(2);
+  await expect.poll(async () => (await loadCursor(fixture.cursorFile))?.position?.seq, { timeout: 10_000 }).toBe(2);
   expect(linesIn(destination)).toEqual(readFileSync(fixture.log, 'utf8').trimEnd().split('\n'));
 });
 
@@ -89,6 +89,6 @@ it('reports a gap once, although its record is sent again', async () => {
     { type: 'syslog', destination: `tcp://127.0.0.1:${await listen(server)}`, maxBytes: 8000 },
     50,
   );
-  await expect.poll(async () => (await loadCursor(fixture.cursorFile))?.position?.seq, { timeout: 20_000 }).toBe(3);
+  await expect.poll(async () => (await loadCursor(fixture.cursorFile))?.position?.seq, { timeout: 10_000 }).toBe(3);
   expect(feed.counts).toMatchObject({ sent: 4, gaps: 1 });
 });
