@@ -47,7 +47,11 @@ async function take(reader: LogReader, most = Infinity): Promise<unknown[]> {
 function afterListings(folder: LogFolder, change: (count: number) => void): void {
   const list = folder.list.bind(folder);
   let count = 0;
-  vi.spyOn(folder, 'list').mockImplementation(() => list().finally(() => void change(++count)));
+  vi.spyOn(folder, 'list').mockImplementation(async () => {
+    const listing = await list();
+    change(++count);
+    return listing;
+  });
 }
 
 describe.concurrent('a reader', () => {

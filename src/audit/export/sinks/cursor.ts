@@ -32,7 +32,11 @@ export async function syncFolderOf(file: string): Promise<void> {
   const folder = await open(dirname(file)).catch((error: unknown) => {
     if (fieldsOf(error).code !== 'EACCES') throw error;
   });
-  await folder?.sync().finally(() => folder.close());
+  try {
+    await folder?.sync();
+  } finally {
+    await folder?.close();
+  }
 }
 
 /** The file is not synced, since losing a cursor only causes records to be sent twice. */
