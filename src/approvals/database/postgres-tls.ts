@@ -1,28 +1,15 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import type { ConnectionOptions } from 'node:tls';
 import { isLoopback } from '../../policy/networks.ts';
 
 /*
- * How a connection to PostgreSQL is protected. The driver's own reading of `sslmode` differs from libpq's, is to change
- * with its next version, and defaults to no TLS. So these parameters are taken out of the URL and read here.
+ * How a connection to PostgreSQL is protected. The driver defaults to no TLS, and its next version is to stop verifying
+ * under `sslmode=require`. So these parameters are taken out of the URL and read here.
  */
 
-const PARAMETERS = ['sslmode', 'sslrootcert', 'sslcert', 'sslkey', 'ssl', 'uselibpqcompat'];
-
-/** `encrypted` checks the certificate only if there is a root certificate. `signed` checks all but its name. */
-type Protection = 'none' | 'unchecked' | 'encrypted' | 'signed' | 'verified';
-
-/** What each `sslmode` tries, in order. The last one is the driver's own. */
-const MODES = new Map<string, readonly Protection[]>([
-  ['disable', ['none']],
-  ['allow', ['none', 'encrypted']],
-  ['prefer', ['encrypted', 'none']],
-  ['require', ['encrypted']],
-  ['verify-ca', ['signed']],
-  ['verify-full', ['verified']],
-  ['no-verify', ['unchecked']],
-]);
+const FILES = ['sslrootcert', 'sslcert', 'sslkey'];
+/** The driver would let any of these replace the options that it is given. */
+const PARAMETERS = ['sslmode', 'ssl', 'sslnegotiation', ...FILES];
 
 /** The driver's older `ssl=`. Any other value asks for verified TLS. */
 const SSL_VALUES = new Map([
@@ -31,10 +18,10 @@ const SSL_VALUES = new Map([
   ['no-verify', 'no-verify'],
 ]);
 
-export type Tls = ConnectionOptions | false;
+type Given = ReadonlyMap<string, string>;
 
 /** The URL for the driver, and the parameters that were taken out of it. Of two with one name, the last counts. */
-export function splitTls(url: string): { readonly rest: string; readonly given: ReadonlyMap<string, string> } {
+export function splitTls(url: string): { readonly rest: string; readonly given: Given } {
   const [, start = url, query = ''] = /^([^?#]*)\?([^#]*)/s.exec(url) ?? [];
   const given = new Map<string, string>();
   const others = query.split('&').filter((pair) => {
@@ -46,58 +33,39 @@ export function splitTls(url: string): { readonly rest: string; readonly given: 
   return { rest: others.length > 0 ? `${start}?${others.join('&')}` : start, given };
 }
 
-function modeOf(given: ReadonlyMap<string, string>, host: string, env: NodeJS.ProcessEnv): string {
-  const ssl = given.get('ssl');
-  const stated = given.get('sslmode') ?? (ssl && (SSL_VALUES.get(ssl) ?? 'verify-full'));
-  if (stated !== undefined) return stated;
-  // Beyond loopback only the URL can ask for less, since the environment is not part of the policy.
-  if (!isLoopback(host) || ['sslrootcert', 'sslcert', 'sslkey'].some((name) => given.has(name))) return 'verify-full';
-  return env.PGSSLMODE === undefined || env.PGSSLMODE === '' ? 'disable' : env.PGSSLMODE;
+/** Undefined if the URL does not say. */
+function modeOf(given: Given): string | undefined {
+  if (given.has('sslmode')) return given.get('sslmode');
+  if (FILES.some((name) => given.has(name))) return 'verify-full';
+  return SSL_VALUES.get(given.get('ssl') ?? '') ?? (given.size > 0 ? 'verify-full' : undefined);
 }
 
-/** The ways to connect to `host`, in the order in which to try them. It reads the files that they name. */
-export function tlsAttempts(given: ReadonlyMap<string, string>, host: string, env = process.env): Tls[] {
-  if (host.startsWith('/')) return [false];
-  const mode = modeOf(given, host, env);
-  const protections = MODES.get(mode);
-  if (!protections) throw new Error(`sslmode must be one of ${[...MODES.keys()].join(', ')}`);
-  if (mode === 'disable') return [false];
-
-  const fileFor = (name: string): string | undefined =>
-    [given.get(name), env[`PG${name.toUpperCase()}`]].find((file) => file);
-  const usual = env.HOME && join(env.HOME, '.postgresql', 'root.crt');
-  const root = fileFor('sslrootcert') ?? (usual && existsSync(usual) ? usual : undefined);
-  // Anybody can get a certificate from a public CA, so only the name makes one worth something.
-  if (root === 'system' && mode !== 'verify-full') throw new Error('sslrootcert=system needs sslmode=verify-full');
-  if (root === undefined && mode === 'verify-ca')
-    throw new Error('sslmode=verify-ca needs sslrootcert=FILE; for a public CA, use sslmode=verify-full');
-  const [ca, cert, key] = [root === 'system' ? undefined : root, fileFor('sslcert'), fileFor('sslkey')].map(
+/** The driver's `ssl` option, with the files that the URL names. Undefined leaves it to PGSSLMODE. */
+export function tlsOptions(given: Given, host: string): ConnectionOptions | false | undefined {
+  const mode = modeOf(given);
+  if (mode === 'disable') return false;
+  // Beyond this machine only the URL can ask for less, since the environment is not part of the policy.
+  if (mode === undefined && (host.startsWith('/') || isLoopback(host))) return undefined;
+  const [root, ...own] = FILES.map((name) => given.get(name));
+  const [ca, cert, key] = [root === 'system' ? undefined : root, ...own].map(
     (file) => file && readFileSync(file, 'utf8'),
   );
-  // Node would take an empty text for no `ca`, and trust the public CAs.
-  if (ca === '') throw new Error(`the root certificate ${root ?? ''} is empty`);
-  return protections.map(
-    (protection) =>
-      protection !== 'none' && {
-        ca,
-        cert,
-        key,
-        rejectUnauthorized: protection === 'encrypted' ? ca !== undefined : protection !== 'unchecked',
-        ...(protection !== 'verified' && { checkServerIdentity: () => undefined }),
-      },
-  );
+  // Node ignores what it cannot read, and takes an empty text for "trust the public CAs".
+  if (ca !== undefined && !/^\uFEFF?-----BEGIN [A-Z\d ]*CERTIFICATE-----/m.test(ca))
+    throw new Error(`${root ?? ''} (sslrootcert) has no certificate in PEM form; save it as ASCII text, not indented`);
+  return { ca, cert, key, rejectUnauthorized: mode !== 'no-verify' };
 }
 
-const UNSAFE = 'or, on a network that you trust, add';
+const UNSAFE = 'or, on a network that you trust, set';
 
 /** By the error's code or message. The first that matches counts. */
 const ADVICE = [
-  [/does not support SSL/, `turn on TLS at the server; ${UNSAFE} sslmode=disable to the database's URL`],
-  [/ERR_TLS_CERT_ALTNAME/, "name the host as its certificate does, or add sslmode=verify-ca to the database's URL"],
+  [/does not support SSL/, `turn on TLS at the server; ${UNSAFE} sslmode=disable in the database's URL`],
+  [/ERR_TLS_CERT_ALTNAME/, `name the host in the database's URL as its certificate does; ${UNSAFE} sslmode=no-verify`],
   [/CERT_HAS_EXPIRED|CERT_NOT_YET_VALID/, "renew the server's certificate, or correct this machine's clock"],
   [
     /SELF_SIGNED_CERT|UNABLE_TO_(?:GET_ISSUER|VERIFY)/,
-    `give the server's CA as sslrootcert=FILE in the database's URL; ${UNSAFE} sslmode=require without one`,
+    `give the server's CA as sslrootcert=FILE in the database's URL; ${UNSAFE} sslmode=no-verify`,
   ],
 ] as const;
 

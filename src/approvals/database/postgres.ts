@@ -1,8 +1,8 @@
 import { unescape } from 'node:querystring';
-import type { Pool, PoolClient } from 'pg';
+import type { PoolClient, PoolConfig } from 'pg';
 import { messageOf } from '../../model/text.ts';
 import { TIMEOUT_MS, type Driver, type Query, type Row } from './driver.ts';
-import { splitTls, tlsAdvice, tlsAttempts } from './postgres-tls.ts';
+import { splitTls, tlsAdvice, tlsOptions } from './postgres-tls.ts';
 
 /** "hopg" in ASCII. People set the pace of writes, so one lock for all costs little and rules out races. */
 const WRITERS_LOCK = 0x686f7067;
@@ -28,13 +28,12 @@ function passwordsIn(url: string): string[] {
   return [inLogin, unescape(inLogin), ...inQuery].filter(Boolean).sort((a, b) => b.length - a.length);
 }
 
-interface Pools {
-  /** One for each way to connect that `sslmode` allows. */
-  readonly pools: readonly Pool[];
-  readonly readFilesAgain: () => void;
+interface Connections {
+  readonly connect: () => Promise<PoolClient>;
+  readonly end: () => Promise<void>;
 }
 
-async function makePools(url: string): Promise<Pools> {
+async function makePool(url: string): Promise<Connections> {
   // Pieces of a password with a bare / ? or # would be read as host, port and database, and be quoted in errors.
   const rest = /^postgres(?:ql)?:\/\/[^/?#]*(.*)$/s.exec(url)?.[1];
   if (rest === undefined || rest.includes('@')) {
@@ -44,58 +43,40 @@ async function makePools(url: string): Promise<Pools> {
   const { rest: connectionString, given } = splitTls(url);
   // The driver's own reading of the URL, of a `host=` in it and of PGHOST. This client never connects.
   const { host } = new pg.Client({ connectionString, ssl: true });
-  const pools = tlsAttempts(given, host).map((ssl) => {
-    const pool = new pg.Pool({
-      connectionString,
-      ssl,
-      fallback_application_name: 'hopgate',
-      connectionTimeoutMillis: TIMEOUT_MS,
-      query_timeout: TIMEOUT_MS,
-      keepAlive: true,
-      allowExitOnIdle: true,
-    });
-    // A lost connection is an event, which ends the process if nobody listens. The query that needs it fails by itself.
-    pool.on('error', ignore);
-    pool.on('connect', (client) => client.on('error', ignore));
-    return pool;
+  const pool = new pg.Pool({
+    connectionString,
+    ssl: tlsOptions(given, host),
+    // The driver refuses any other value.
+    sslnegotiation: given.get('sslnegotiation') as PoolConfig['sslnegotiation'],
+    fallback_application_name: 'hopgate',
+    connectionTimeoutMillis: TIMEOUT_MS,
+    query_timeout: TIMEOUT_MS,
+    keepAlive: true,
+    allowExitOnIdle: true,
   });
-  // A certificate's file may be mended or renewed while hopgate runs.
-  const readFilesAgain = (): void => {
-    for (const [index, ssl] of tlsAttempts(given, host).entries()) Object.assign(pools[index]?.options ?? {}, { ssl });
+  // A lost connection is an event, which ends the process if nobody listens. The query that needs it fails by itself.
+  pool.on('error', ignore);
+  pool.on('connect', (client) => client.on('error', ignore));
+  return {
+    connect: () =>
+      pool.connect().catch((error: unknown) => {
+        // A certificate's file may be mended or renewed while hopgate runs.
+        pool.options.ssl = tlsOptions(given, host);
+        throw error;
+      }),
+    end: () => pool.end(),
   };
-  return { pools, readFilesAgain };
-}
-
-/** Whether the server was reached and then refused, so that another way to connect may help. */
-function isRefusal(error: unknown): boolean {
-  return !(error instanceof AggregateError) && !/timeout|^(?:connect|getaddrinfo) /.test(messageOf(error));
-}
-
-async function connect({ pools, readFilesAgain }: Pools): Promise<PoolClient> {
-  let failure: unknown;
-  // A way that has a connection open is known to work.
-  const open = pools.filter(({ idleCount }) => idleCount > 0);
-  for (const pool of new Set([...open, ...pools])) {
-    try {
-      return await pool.connect();
-    } catch (error) {
-      failure = error;
-      if (!isRefusal(error)) break;
-    }
-  }
-  readFilesAgain();
-  throw failure;
 }
 
 export function postgresDriver(url: string): Driver {
-  let made: Promise<Pools> | undefined;
+  let made: Promise<Connections> | undefined;
 
   async function use<T>(work: (query: Query) => Promise<T>): Promise<T> {
-    made ??= makePools(url).catch((error: unknown) => {
+    made ??= makePool(url).catch((error: unknown) => {
       made = undefined;
       throw error;
     });
-    const client = await connect(await made);
+    const client = await (await made).connect();
     try {
       const result = await work(async (sql, values = []) => (await client.query<Row>(sql, [...values])).rows);
       client.release();
@@ -127,7 +108,7 @@ export function postgresDriver(url: string): Driver {
       return `PostgreSQL: ${[cause, tlsAdvice(error) ?? []].flat().join('; ')}`;
     },
     async close() {
-      await made?.then(({ pools }) => Promise.all(pools.map((pool) => pool.end())), ignore);
+      await made?.then((pool) => pool.end(), ignore);
     },
   };
 }
