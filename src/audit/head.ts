@@ -2,7 +2,7 @@ import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync, 
 import { dirname, join } from 'node:path';
 import { linesBackwards, type Line } from './lines.ts';
 import { linkOf, tornDigest, type Head, type ChainRecord } from './chain-record.ts';
-import { isRotated } from './rotation.ts';
+import { isRotated } from './rotated-names.ts';
 
 const { O_NONBLOCK, O_RDONLY } = constants;
 

@@ -1,8 +1,9 @@
 import type { Stats } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
-import { basename, dirname, extname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inOrder, startOf, type FileStart, type FirstRecord } from './file-start.ts';
+import { isRotated } from './rotated-names.ts';
 import { inflated, isBadGzip, isCutGzip, openSegment, unlessMissing, type Segment } from './segment.ts';
 
 const HEAD_BYTES = 256;
@@ -13,21 +14,6 @@ const AT_ONCE = 8;
 const CLOCK_STEP_MS = 1000;
 const MAX_LOOKS = 300;
 const LOOK_AGAIN_MS = 20;
-
-/**
- * Whether `sibling` is a rotated copy of the log. For audit.jsonl these are audit.jsonl.1, audit.jsonl-20260131,
- * audit.jsonl.old and audit-2026-01-31.jsonl, also with .gz. When logrotate finds a file in the place of one that it
- * would create, it adds an ending such as -2026013109.backup to that file's name.
- */
-export function isRotated(file: string, sibling: string): boolean {
-  const [base, extension, name] = [basename(file), extname(file), sibling.replace(/\.gz$/, '')];
-  const original = /^(.+)-\d{10}\.backup$/.exec(name)?.[1];
-  if (original !== undefined) return original === base || isRotated(file, original);
-  if (name.startsWith(base)) return /^[._-](?:\d[\dTZ:._-]*|old)$/.test(name.slice(base.length));
-  const stem = basename(file, extension);
-  const middle = name.slice(stem.length, name.length - extension.length);
-  return name === stem + middle + extension && /^[._-]\d{4}-?\d\d-?\d\d[\dTZ:._-]*$/.test(middle);
-}
 
 interface Description extends FileStart {
   /** The first bytes on disk. With the inode they identify the file, since inodes are reused and files truncated. */
@@ -42,6 +28,7 @@ export interface Copy extends Description {
   readonly inode: number;
   readonly size: number;
   readonly modifiedMs: number;
+  readonly mode: number;
   readonly compressed: boolean;
 }
 
@@ -74,7 +61,7 @@ async function read({ handle }: Segment, at: number, length: number): Promise<Bu
   return buffer.subarray(0, bytesRead);
 }
 
-export async function isCopy(segment: Segment, { inode, head }: Copy): Promise<boolean> {
+async function isCopy(segment: Segment, { inode, head }: Copy): Promise<boolean> {
   return segment.inode === inode && (await read(segment, 0, head.length)).toString('latin1') === head;
 }
 
@@ -100,7 +87,7 @@ async function describe(path: string, { ino, size }: Stats): Promise<Description
   }
 }
 
-function arrange(file: string, copies: readonly Copy[]): Omit<Listing, 'steady'> {
+export function arrange(file: string, copies: readonly Copy[]): Omit<Listing, 'steady'> {
   const rank = ({ path, compressed }: Copy): number => (path === file ? 0 : compressed ? 2 : 1);
   const byId = new Map<string, LogPart>();
   // The time of the last change orders files whose first records do not.
@@ -120,6 +107,18 @@ function arrange(file: string, copies: readonly Copy[]): Omit<Listing, 'steady'>
     places: new Map(parts.map(({ first }, at) => [first.id, at])),
     unplaced: copies.filter((copy) => !copy.first && !copy.empty && !isUnfinished(copy)),
   };
+}
+
+/** Each file of a listing once, oldest first. While gzip is running, the plain file stands for its .gz file. */
+export function filesIn(file: string, { parts, unplaced }: Omit<Listing, 'steady'>): Copy[] {
+  // Where a file's only record is repeated in the next, both begin alike.
+  const placed = parts.flatMap(({ copies }) =>
+    copies
+      .filter(({ path }) => !copies.some((plain) => path === `${plain.path}.gz`))
+      .filter(({ inode }, at, all) => at === all.findIndex((link) => link.inode === inode))
+      .sort((a, b) => a.modifiedMs - b.modifiedMs || a.size - b.size),
+  );
+  return [...placed, ...unplaced].sort((a, b) => Number(a.path === file) - Number(b.path === file));
 }
 
 /**
@@ -143,9 +142,14 @@ export class LogFolder {
   }
 
   /** Looks at the live file alone. */
-  async live(): Promise<Copy | undefined> {
-    const stats = await stat(this.file).catch(unlessMissing);
-    return stats?.isFile() ? this.#copyAt(this.file, stats) : undefined;
+  live(): Promise<Copy | undefined> {
+    return this.copyAt(this.file);
+  }
+
+  /** Undefined where there is no regular file. */
+  async copyAt(path: string): Promise<Copy | undefined> {
+    const stats = await stat(path).catch(unlessMissing);
+    return stats?.isFile() ? this.#copyAt(path, stats) : undefined;
   }
 
   /** Lists the folder, unless nothing has changed since the latest listing. */
@@ -203,12 +207,36 @@ export class LogFolder {
     return this.until((listing) => (listing.steady ? listing : undefined));
   }
 
+  /** The files as they were at one moment, oldest first. */
+  async files(): Promise<Copy[]> {
+    return filesIn(this.file, await this.steady());
+  }
+
   /**
    * Yields a file's content, and follows the file through renames. `from` counts bytes after decompression. `onEnd` is
    * given the size on disk at which the file ended. Throws a GoneError.
    */
   content(copy: Copy, from: number, onEnd?: (size: number) => void): AsyncGenerator<Buffer> {
     return copy.compressed ? inflated(this.#chunks(copy, 0, onEnd), from) : this.#chunks(copy, from, onEnd);
+  }
+
+  /** As `content`, but goes on in the .gz file if the plain file is compressed meanwhile. */
+  async *wholeContent(copy: Copy, from = 0): AsyncGenerator<Buffer> {
+    if (copy.error) throw new Error(`${copy.path}: ${copy.error.message}`);
+    let at = from;
+    try {
+      for await (const chunk of this.content(copy, from)) {
+        at += chunk.length;
+        yield chunk;
+      }
+    } catch (error) {
+      if (!(error instanceof GoneError) || copy.compressed) throw error;
+      const { parts, places } = await this.steady();
+      const copies = parts[places.get(copy.first?.id ?? '') ?? -1]?.copies ?? [];
+      const packed = copies.find(({ path }) => path === `${copy.path}.gz`) ?? copies.at(-1);
+      if (!packed?.compressed) throw error;
+      yield* this.content(packed, at);
+    }
   }
 
   async *#chunks(listed: Copy, from: number, onEnd?: (size: number) => void): AsyncGenerator<Buffer> {
@@ -239,7 +267,8 @@ export class LogFolder {
     const description = this.#known.get(stamp) ?? (await describe(path, stats));
     if (!description) return undefined;
     if (isLasting(description)) known?.set(stamp, description);
-    return { ...description, path, compressed, inode: stats.ino, size: stats.size, modifiedMs: stats.mtimeMs };
+    const { ino: inode, size, mtimeMs: modifiedMs, mode } = stats;
+    return { ...description, path, compressed, inode, size, modifiedMs, mode };
   }
 }
 

@@ -170,6 +170,8 @@ export interface RetentionRecord extends RequestEvent {
   /** The numbers of the first and the last record that go. */
   readonly firstSeq: number;
   readonly lastSeq: number;
+  /** That last record's hash, which tells its chain from any other. */
+  readonly lastHash: string;
   readonly files: readonly string[];
 }
 

@@ -1,62 +1,48 @@
-import { lstat, readdir, unlink } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { stat, unlink } from 'node:fs/promises';
 import { linkOf, type ChainRecord } from './chain-record.ts';
 import type { SinkCursor } from './export/sinks/cursor.ts';
 import { linesOf } from './lines.ts';
+import { filesIn, isLasting, type Copy, type LogFolder } from './log-folder.ts';
 import { firstRecordOf } from './rotated-end.ts';
-import { closeSegments, contentOf, isRotated, openSegment, type Segment } from './rotation.ts';
+import { isBadGzip } from './segment.ts';
 
 /** How many files one record stands for. */
 const MAX_FILES = 100;
 
-interface ChainFile {
+export interface ExpiredFile {
   readonly path: string;
   readonly inode: number;
-  readonly writtenAt: number;
   readonly first: ChainRecord;
-}
-
-export interface ExpiredFile extends ChainFile {
+  readonly last: ChainRecord;
   /** The first record of the file that follows. */
   readonly next: ChainRecord;
 }
 
-async function lastRecordOf(segment: Segment): Promise<ChainRecord | undefined> {
+/** A damaged file is not known to be of this log. Any other failure may pass, so it must not make a file be skipped. */
+function unlessDamaged(error: unknown): undefined {
+  if (!isBadGzip(error)) throw error;
+}
+
+async function lastRecordOf(folder: LogFolder, copy: Copy): Promise<ChainRecord | undefined> {
   let last: ChainRecord | undefined;
-  for await (const { bytes, ended } of linesOf(contentOf(segment))) last = (ended ? linkOf(bytes) : undefined) ?? last;
+  for await (const { bytes, ended } of linesOf(folder.wholeContent(copy)))
+    last = (ended ? linkOf(bytes) : undefined) ?? last;
   return last;
 }
 
-/** A file that cannot be read is not known to be of this log. */
-async function readOrSkip(path: string, read: typeof lastRecordOf): Promise<ChainRecord | undefined> {
-  const segment = await openSegment(path).catch(() => undefined);
-  if (!segment) return undefined;
-  const record = await read(segment).catch(() => undefined);
-  await closeSegments([segment]);
-  return record;
-}
-
-/** The log's files that have a numbered record, oldest first. None if no rotated file was last written before then. */
-async function chainFilesIfAnyBefore(file: string, before: number): Promise<ChainFile[]> {
-  const names = new Set(await readdir(dirname(file)));
-  const found = [];
-  for (const name of names) {
-    if (!isRotated(file, name) && name !== basename(file)) continue;
-    // A file that is being compressed waits for a later round.
-    const busy = names.has(`${name}.gz`);
-    if (name.endsWith('.gz') && names.has(name.slice(0, -3))) continue;
-    const path = join(dirname(file), name);
-    const stats = await lstat(path).catch(() => undefined);
-    if (stats?.isFile())
-      found.push({ path, inode: stats.ino, writtenAt: busy || path === file ? Infinity : stats.mtimeMs });
+/** The file into which the chain leads from this record. */
+async function fileAfter(
+  folder: LogFolder,
+  files: readonly Copy[],
+  last: ChainRecord,
+): Promise<{ copy: Copy; first: ChainRecord } | undefined> {
+  for (const copy of files) {
+    // A record that was written as its file was being compressed also begins the next file.
+    if (![undefined, last.seq, last.seq + 1].includes(copy.first?.seq)) continue;
+    const first = await firstRecordOf(folder, copy).catch(unlessDamaged);
+    if (first && [first.prev, first.hash].includes(last.hash)) return { copy, first };
   }
-  if (!found.some(({ writtenAt }) => writtenAt < before)) return [];
-  const files: ChainFile[] = [];
-  for (const one of found) {
-    const first = await readOrSkip(one.path, firstRecordOf);
-    if (first) files.push({ ...one, first });
-  }
-  return files.sort((a, b) => a.first.seq - b.first.seq);
+  return undefined;
 }
 
 /** Whether the sink has stored a record of a later file, and so has all of this one and needs it no more. */
@@ -68,28 +54,33 @@ export function isStored(log: string, { next }: ExpiredFile, cursor: SinkCursor 
 
 /**
  * Finds the oldest files that were last written before then and that `mayGo` accepts, with no record between them. A
- * name does not prove that a file is of this log, so the chain must lead from its last record into another file.
+ * name does not prove that a file is of a chain, so the chain must lead from its last record into another file.
  */
 export async function expiredFiles(
-  file: string,
+  folder: LogFolder,
   before: number,
   mayGo: (file: ExpiredFile) => boolean,
 ): Promise<ExpiredFile[]> {
-  const files = await chainFilesIfAnyBefore(file, before);
-  const byPrev = new Map(files.map((one) => [one.first.prev, one]));
-  const byHash = new Map(files.map((one) => [one.first.hash, one]));
+  const listing = await folder.steady();
+  const unreadable = listing.unplaced.find((copy) => !isLasting(copy));
+  if (unreadable) throw new Error(`${unreadable.path} cannot be read: ${unreadable.error?.message}`);
+  const paths = new Set(listing.parts.flatMap(({ copies }) => copies.map(({ path }) => path)));
+  // A file that is being compressed waits for a later round.
+  const isOld = ({ path, modifiedMs }: Copy): boolean =>
+    path !== folder.file && modifiedMs < before && !paths.has(`${path}.gz`);
+  let files = filesIn(folder.file, listing).filter(({ first }) => first);
   const expired: ExpiredFile[] = [];
-  for (let one = files.shift(); one && one.writtenAt < before && expired.length < MAX_FILES;) {
-    const last: ChainRecord | undefined = await readOrSkip(one.path, lastRecordOf);
-    // A record that was written as its file was being compressed also begins the next file.
-    const following: ChainFile | undefined = last && (byPrev.get(last.hash) ?? byHash.get(last.hash));
-    if (following && following !== one) {
-      const candidate = { ...one, next: following.first };
-      if (!mayGo(candidate)) break;
+  for (let copy = files.shift(); copy && isOld(copy) && expired.length < MAX_FILES; copy = files.shift()) {
+    const first = await firstRecordOf(folder, copy).catch(unlessDamaged);
+    const last = first && (await lastRecordOf(folder, copy).catch(unlessDamaged));
+    const following = last && (await fileAfter(folder, files, last));
+    if (first && last && following) {
+      const candidate = { path: copy.path, inode: copy.inode, first, last, next: following.first };
+      // Anybody who can write a file can set its time. The chain holds the time of a record.
+      if (!(Date.parse(last.time) < before) || !mayGo(candidate)) break;
       expired.push(candidate);
-      one = following;
+      files = files.slice(files.indexOf(following.copy));
     } else if (expired.length > 0) break;
-    else one = files.shift();
   }
   return expired;
 }
@@ -98,7 +89,7 @@ export async function expiredFiles(
 export async function deleteFiles(files: readonly ExpiredFile[]): Promise<void> {
   for (const { path, inode } of files) {
     // logrotate passes its numbered names on to newer files.
-    if ((await lstat(path)).ino !== inode) return;
+    if ((await stat(path)).ino !== inode) return;
     await unlink(path);
   }
 }

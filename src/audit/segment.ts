@@ -41,10 +41,6 @@ export async function openSegment(path: string): Promise<Segment | undefined> {
   return undefined;
 }
 
-export async function closeSegments(segments: readonly Segment[]): Promise<void> {
-  await Promise.all(segments.map(({ handle }) => handle.close()));
-}
-
 /** zlib drops the output of a step that fails. A wrong checksum then fails in a step of its own. */
 async function* withTrailerApart(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   for await (const chunk of chunks) yield* [chunk.subarray(0, -TRAILER_BYTES), chunk.subarray(-TRAILER_BYTES)];

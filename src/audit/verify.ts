@@ -57,7 +57,7 @@ const MAX_NOTES = 100;
 const SIGNATURE = ',"signature":"';
 
 /**
- * Reads a log once, in constant memory. It stops at the first break in the chain, since nothing after a break can be
+ * Reads a log once, and keeps only a hash for each file. It stops at the first break in the chain, since nothing after a break can be
  * relied on.
  */
 class Verifier {
@@ -76,8 +76,10 @@ class Verifier {
 
   /** The first record, where that is not the one expected. Only a `retention` record further on can excuse it. */
   #lateStart: { readonly seq: number; readonly where: string } | undefined;
-  /** The last record that retention has deleted: as any record says, and as a signed one does. */
-  readonly #deleted = { claimed: 0, signed: 0 };
+  /** The last record that retention has deleted: as any record says, as one about this chain does, and a signed one. */
+  readonly #deleted = { claimed: 0, linked: 0, signed: 0 };
+  /** The numbers of the records at which a file may have ended, by hash. */
+  readonly #fileEnds = new Map<string, number>();
 
   constructor(expected: Expected) {
     this.#expected = expected;
@@ -102,8 +104,11 @@ class Verifier {
     const { from = 1 } = this.#expected;
     // Nothing can have been retired before record 1.
     if (from > 1 && !this.report.last && (record?.seq ?? 0) < from) return undefined;
+    const { last } = this.report;
+    if (last && line.beginsFile) this.#fileEnds.set(last.hash, last.seq);
+    if (!last && record) this.#fileEnds.set(record.prev, record.seq - 1).set(record.hash, record.seq);
     // The writer repeats a record that may have missed the compressed copy of the file before.
-    if (record && line.beginsFile && record.hash === this.report.last?.hash) return undefined;
+    if (record && line.beginsFile && record.hash === last?.hash) return undefined;
     if (record) return this.#takeRecord(record, line);
     const digest = this.#torn.size < CHECKPOINT_RECORDS ? tornDigest(line) : undefined;
     if (digest === undefined) this.#stray ??= line;
@@ -152,8 +157,9 @@ class Verifier {
   checkStart(broken: boolean): void {
     if (!this.#lateStart) return;
     const { seq, where } = this.#lateStart;
-    const expected = Math.max(this.#expected.from ?? 1, this.#deleted[broken || this.#skip ? 'claimed' : 'signed'] + 1);
-    if (seq <= expected) return;
+    const { claimed, signed } = this.#deleted;
+    if (seq <= (broken || this.#skip ? claimed : signed) + 1) return;
+    const expected = Math.max(this.#expected.from ?? 1, claimed + 1 < seq ? claimed + 1 : 1);
     this.report.findings.unshift({
       fault: 'start-missing',
       message: `${span(expected, seq - 1)} not before ${where}; if retired on purpose, add --from ${seq}`,
@@ -161,7 +167,11 @@ class Verifier {
   }
 
   #noteRetention(record: ChainRecord): void {
-    if (record.event === 'retention' && record.lastSeq > this.#deleted.claimed) this.#deleted.claimed = record.lastSeq;
+    if (record.event !== 'retention') return;
+    const deleted = this.#deleted;
+    if (record.lastSeq > deleted.claimed) deleted.claimed = record.lastSeq;
+    // The deleted files may have been of another chain, whose numbers say nothing about this one.
+    deleted.linked = Math.max(deleted.linked, this.#fileEnds.get(record.lastHash) ?? 0);
   }
 
   #takeRecord(record: ChainRecord, line: PlacedLine): Finding | undefined {
@@ -222,7 +232,7 @@ class Verifier {
       return { fault: 'rewritten', message: `${this.#unsigned(record)} not what the checkpoint at ${where} signed` };
     }
     this.report.signed = record;
-    this.#deleted.signed = this.#deleted.claimed;
+    this.#deleted.signed = this.#deleted.linked;
     return undefined;
   }
 

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { isRotated } from '../audit/rotation.ts';
+import { isRotated } from '../audit/rotated-names.ts';
 import { Refusal } from '../model/reasons.ts';
 import { chainFiles, type ChainFiles } from '../policy/chain-files.ts';
 import { loadPolicy } from '../config/load.ts';

@@ -1,5 +1,5 @@
 import { basename, dirname, resolve } from 'node:path';
-import { isRotated } from '../audit/rotation.ts';
+import { isRotated } from '../audit/rotated-names.ts';
 import { loadPolicy } from '../config/load.ts';
 import { UsageError } from '../model/arguments.ts';
 import type { Target } from '../policy/policy.ts';

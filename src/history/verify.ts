@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readHead } from '../audit/head.ts';
 import { linesOf } from '../audit/lines.ts';
+import { arrange, filesIn, GoneError, LogFolder, type Copy } from '../audit/log-folder.ts';
 import { fingerprintOf } from '../audit/chain-record.ts';
 import { isHalfWritten, keyBlobIn } from '../audit/public-keys.ts';
-import { closeSegments, contentOf, oldestFirst, openLog, openSegment, type Segment } from '../audit/rotation.ts';
 import { verifyLines, type PlacedLine, type Report } from '../audit/verify.ts';
 import { required } from '../model/arguments.ts';
 import type { ChainFiles } from '../policy/chain-files.ts';
@@ -13,6 +13,8 @@ import { filesOf } from './log-files.ts';
 
 /** How long to wait for a half-written line to be completed. */
 const SETTLE_MS = 100;
+/** How often verifying begins, where files are deleted before it has read them. */
+const ATTEMPTS = 5;
 
 /** One key on each line, so that a log can outlive a key. */
 function blobsIn(file: string): Buffer[] {
@@ -53,32 +55,27 @@ async function readKeys(given: string | undefined, files: ChainFiles | undefined
 }
 
 /** The paths may come from a pattern such as audit.jsonl*, which a shell expanded while files were being compressed. */
-async function openNamed(paths: readonly string[]): Promise<Segment[]> {
-  const named = new Set(paths);
-  const opened: { segment: Segment; size: number }[] = [];
-  for (const path of paths) {
-    if (path.endsWith('.hmac-key') || (path.endsWith('.gz') && named.has(path.slice(0, -3)))) continue;
-    const segment = (await openSegment(path)) ?? (await openSegment(`${path}.gz`));
-    if (!segment) throw new Error(`${path} is missing, or not a regular file`);
-    opened.push({ segment, size: (await segment.handle.stat()).size });
+async function namedFiles(folder: LogFolder, paths: readonly string[], mayBeGone: boolean): Promise<Copy[]> {
+  const copies: Copy[] = [];
+  for (const path of paths.filter((path) => !path.endsWith('.hmac-key'))) {
+    const copy = (await folder.copyAt(path)) ?? (await folder.copyAt(`${path}.gz`));
+    if (copy) copies.push(copy);
+    else if (!mayBeGone) throw new Error(`${path} is missing, or not a regular file`);
   }
-  // Where a file's only record is repeated in the next, both begin alike, and the shorter is the older.
-  const segments = opened.sort((a, b) => a.size - b.size).map(({ segment }) => segment);
-  const sorted = await oldestFirst(segments);
-  await closeSegments(segments.filter((segment) => !sorted.includes(segment)));
-  return sorted;
+  // No name tells which file is the newest.
+  return filesIn('', arrange('', copies));
 }
 
-async function* numberedLines(segments: readonly Segment[]): AsyncGenerator<PlacedLine> {
-  for (const segment of segments) {
+async function* numberedLines(folder: LogFolder, copies: readonly Copy[]): AsyncGenerator<PlacedLine> {
+  for (const copy of copies) {
     let [number, offset] = [0, 0];
-    for await (let line of linesOf(contentOf(segment))) {
+    for await (let line of linesOf(folder.wholeContent(copy))) {
       if (!line.ended) {
         await sleep(SETTLE_MS);
-        for await (line of linesOf(contentOf(segment, offset))) break;
+        for await (line of linesOf(folder.wholeContent(copy, offset))) break;
       }
       offset += line.size;
-      yield { ...line, where: `${segment.path}:${++number}`, beginsFile: number === 1 };
+      yield { ...line, where: `${copy.path}:${++number}`, beginsFile: number === 1 };
     }
   }
 }
@@ -98,10 +95,17 @@ export async function verifyLog({ config, paths, key, from }: Verification): Pro
   const keys = await readKeys(key, files);
   // The head is read first, since a running service may append to the log meanwhile.
   const head = files && readHead(files.headFile);
-  const segments = await (files ? openLog(files.file) : openNamed(paths));
-  const report = await verifyLines(numberedLines(segments), { keys, from, head }).finally(() =>
-    closeSegments(segments),
-  );
-  if (files && !head) report.notes.push(`${files.headFile} is missing or out of reach, so a cut end would not show`);
-  return report;
+  // A named file that is rotated meanwhile is looked for beside the shortest name, which is the log's own.
+  const folder = new LogFolder(files?.file ?? paths.toSorted((a, b) => a.length - b.length)[0] ?? '');
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const copies = await (files ? folder.files() : namedFiles(folder, paths, attempt > 1));
+      const report = await verifyLines(numberedLines(folder, copies), { keys, from, head });
+      if (files && !head)
+        report.notes.push(`${files.headFile} is missing or out of reach, so a cut end would not show`);
+      return report;
+    } catch (error) {
+      if (!(error instanceof GoneError) || attempt === ATTEMPTS) throw error;
+    }
+  }
 }

@@ -2,7 +2,7 @@ import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Feed, type FeedOptions } from '../audit/export/sinks/feed.ts';
 import { readSink } from '../audit/export/sinks/open.ts';
-import { isRotated } from '../audit/rotation.ts';
+import { isRotated } from '../audit/rotated-names.ts';
 import { Refusal } from '../model/reasons.ts';
 import { feedsFolder } from '../policy/chain-files.ts';
 import type { Policy } from '../policy/policy.ts';

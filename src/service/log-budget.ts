@@ -5,7 +5,7 @@ import { inertLength } from '../audit/escape.ts';
 import type { AuditLog } from '../audit/log.ts';
 import { addLoss, lossOf, type Loss } from '../audit/loss.ts';
 import type { AuditRecord } from '../audit/record.ts';
-import { isRotated } from '../audit/rotation.ts';
+import { isRotated } from '../audit/rotated-names.ts';
 import { shortened } from '../audit/shorten.ts';
 import { record as tryToRecord } from '../gate/context.ts';
 import { newRequestId } from '../gate/request-id.ts';

@@ -1,9 +1,11 @@
 import { accessSync, constants } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { ORIGIN } from '../audit/chain-record.ts';
 import type { Chain } from '../audit/chain.ts';
 import { compressRotated } from '../audit/compress.ts';
 import { loadCursor } from '../audit/export/sinks/cursor.ts';
 import type { AuditLog } from '../audit/log.ts';
+import { LogFolder } from '../audit/log-folder.ts';
 import { deleteFiles, expiredFiles, isStored, type ExpiredFile } from '../audit/retention.ts';
 import { rotateIfDue } from '../audit/rotate.ts';
 import { newRequestId } from '../gate/request-id.ts';
@@ -38,6 +40,8 @@ export class LogKeeper {
   /** The steps whose failure has been reported. */
   readonly #failing = new Set<Step>();
   #policy: Policy | undefined;
+  /** Kept from round to round, so that the start of each file is read once. */
+  #folder: LogFolder | undefined;
   #busy = false;
   /** The files that the last `retention` record names, until they are gone. A retry needs no second record. */
   #recorded: string | undefined;
@@ -85,7 +89,8 @@ export class LogKeeper {
     const retentionMs = policy.logRetentionSeconds * 1000;
     const cursors = await Promise.all(settings.feeds.map(({ cursorFile }) => loadCursor(cursorFile)));
     const mayGo = (one: ExpiredFile): boolean => cursors.every((cursor) => isStored(file, one, cursor));
-    const expired = await expiredFiles(file, Date.now() - retentionMs, mayGo);
+    if (this.#folder?.file !== file) this.#folder = new LogFolder(file);
+    const expired = await expiredFiles(this.#folder, Date.now() - retentionMs, mayGo);
     // A reload or a successor may have another sink, or a longer retention.
     const isCurrent = (): boolean => this.#context.policy === policy && !this.#context.stopping;
     if (!isCurrent()) return;
@@ -101,8 +106,8 @@ export class LogKeeper {
   /** Resolves once the record and its signature are on disk. */
   async #record(expired: readonly ExpiredFile[], chain: Chain): Promise<void> {
     const { log } = this.#context;
-    const [firstSeq, lastSeq] = [expired[0]?.first.seq ?? 0, (expired.at(-1)?.next.seq ?? 0) - 1];
-    const about = { firstSeq, lastSeq, files: expired.map(({ path }) => basename(path)) };
+    const [firstSeq, { seq: lastSeq, hash: lastHash }] = [expired[0]?.first.seq ?? 0, expired.at(-1)?.last ?? ORIGIN];
+    const about = { firstSeq, lastSeq, lastHash, files: expired.map(({ path }) => basename(path)) };
     if (this.#recorded === JSON.stringify(about)) return;
     log.write({ event: 'retention', requestId: newRequestId(new Date()), agent: null, ...about });
     if (chain.unsigned > 0) throw new Error('the retention record could not be signed');

@@ -1,5 +1,5 @@
 import { sha256 } from '../chain-record.ts';
-import { contentOf, type Segment } from '../rotation.ts';
+import { contentOf, type Segment } from '../segment.ts';
 import type { Place } from './columns.ts';
 
 const HEAD_BYTES = 4096;

@@ -1,6 +1,6 @@
 import { linesOf, parseEntry } from '../lines.ts';
 import { tornDigest } from '../chain-record.ts';
-import { contentOf, openSegment, type Segment } from '../rotation.ts';
+import { contentOf, openSegment, type Segment } from '../segment.ts';
 import { isCompressed, linesAt, lineStart, fileIdOf, FileChangedError } from './bytes.ts';
 import { addRow, BLOCK_ROWS, newBlock, trimmed, type Block, type Place } from './columns.ts';
 import { mayHold, type Fields } from './filter.ts';

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LogFolder } from '../log-folder.ts';
 import { FileChangedError } from './bytes.ts';
 import { chartOf, type Series } from './chart.ts';
 import type { Filter } from './filter.ts';
@@ -24,7 +25,7 @@ function checkCount(name: string, value: number): void {
 
 /** Answers questions about an audit log and its rotated files, from an index in memory that it builds newest first. */
 export class LogIndex {
-  readonly #file: string;
+  readonly #folder: LogFolder;
   readonly #closing = new AbortController();
   readonly #timer: NodeJS.Timeout;
   readonly #names = new Map<number, string | null>();
@@ -35,7 +36,7 @@ export class LogIndex {
   #indexing = false;
 
   constructor(file: string) {
-    this.#file = file;
+    this.#folder = new LogFolder(file);
     const poll = (): void => void this.#refresh().catch(() => undefined);
     this.#timer = setInterval(poll, POLL_MS).unref();
     poll();
@@ -110,7 +111,7 @@ export class LogIndex {
   async #list(): Promise<readonly FileIndex[]> {
     const { signal } = this.#closing;
     signal.throwIfAborted();
-    const { live, rotated } = (this.#listing = await listLogFiles(this.#file, this.#listing));
+    const { live, rotated } = (this.#listing = await listLogFiles(this.#folder, this.#listing));
     const known = new Map(this.#files?.map((fileIndex) => [fileIndex.fileId, fileIndex]));
     const files = new Map<string, FileIndex>();
     for (const seen of live ? [live, ...rotated] : rotated) {

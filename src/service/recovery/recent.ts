@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import { sha256 } from '../../audit/chain-record.ts';
 import { linesOf, parseEntry } from '../../audit/lines.ts';
 import type { Position } from '../../audit/reader.ts';
-import { contentOf, isRotated, openSegment } from '../../audit/rotation.ts';
+import { isRotated } from '../../audit/rotated-names.ts';
+import { contentOf, openSegment } from '../../audit/segment.ts';
 
 /** About how much gzip shrinks a log. */
 const GZIP_RATIO = 8;

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, onTestFinished } from 'vitest';
-import { isRotated } from '../../../src/audit/rotation.ts';
+import { isRotated } from '../../../src/audit/rotated-names.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { runHopgate } from '../../support/process.ts';

@@ -38,8 +38,9 @@ test('retention waits for every sink, is recorded, and excuses only what it dele
   await waitUntil('all are compressed', () => rotated().length >= 4 && rotated().every(isPacked));
   const [first = '', second = '', ...kept] = rotated();
   const lastSeq = Number(recordsIn(second).at(-1)?.seq);
-  for (const path of [first, second]) utimesSync(path, 1, 1);
-  await reload({ rotate, sinks, retention: '1d' });
+  // A file that seems young holds up those after it.
+  utimesSync(kept[0] ?? '', new Date(), new Date(Date.now() + 3_600_000));
+  await reload({ rotate, sinks, retention: '1s' });
   // A later round has begun once it compresses a file, so the one before has had its chance to delete.
   for (let round = 0; round < 2; round++) {
     await request(1);
@@ -55,7 +56,7 @@ test('retention waits for every sink, is recorded, and excuses only what it dele
   expect(seqs.slice(0, lastSeq)).toEqual(Array.from({ length: lastSeq }, (_, at) => at + 1));
 
   const added = { type: 'file', path: join(out, 'new.jsonl') };
-  await reload({ rotate, sinks: { added }, retention: '1d' });
+  await reload({ rotate, sinks: { added }, retention: '1s' });
   await waitUntil('the new sink has records', () => linesIn(added.path).length > 0);
   await proxy.stop('SIGTERM');
   expect(proxy.stderr).not.toContain('gap');

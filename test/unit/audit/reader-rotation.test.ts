@@ -17,7 +17,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { seal, sha256 } from '../../../src/audit/chain-record.ts';
 import { LogFolder } from '../../../src/audit/log-folder.ts';
 import { entriesFrom, LogReader, type Position } from '../../../src/audit/reader.ts';
-import { closeSegments, isRotated, openLog } from '../../../src/audit/rotation.ts';
+import { isRotated } from '../../../src/audit/rotated-names.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { countReads, numbers, records, watchReads } from './log-fixture.ts';
 
@@ -301,16 +301,15 @@ it('waits for a file that it cannot read, since its records are on disk', async 
   expect(await take(reader)).toEqual(numbers(1, 5));
 });
 
-it('opens each file of the log once, oldest first', async () => {
+it('lists each file of the log once, oldest first', async () => {
   const { file, put } = fixture();
   put('.2.gz', records(1, 2));
   put('.2', records(3, 4));
   put('.1', records(5, 6));
   writeFileSync(`${file}.1.gz`, readFileSync(`${file}.2.gz`).subarray(0, 12));
   put('', records(7, 7));
-  const segments = await openLog(file);
-  await closeSegments(segments);
-  expect(segments.map(({ path }) => basename(path).slice('audit.jsonl'.length))).toEqual(['.2.gz', '.2', '.1', '']);
+  const files = await new LogFolder(file).files();
+  expect(files.map(({ path }) => basename(path).slice('audit.jsonl'.length))).toEqual(['.2.gz', '.2', '.1', '']);
 });
 
 it.each([

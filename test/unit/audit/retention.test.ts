@@ -13,12 +13,14 @@ import fs, {
 } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { linkOf } from '../../../src/audit/chain-record.ts';
 import { compressRotated } from '../../../src/audit/compress.ts';
 import { openAuditLog } from '../../../src/audit/log.ts';
+import { LogFolder } from '../../../src/audit/log-folder.ts';
 import { expiredFiles, isStored } from '../../../src/audit/retention.ts';
 import { rotateIfDue } from '../../../src/audit/rotate.ts';
-import { isRotated } from '../../../src/audit/rotation.ts';
+import { isRotated } from '../../../src/audit/rotated-names.ts';
 import { loadPolicy } from '../../../src/config/load.ts';
 import { verifyLog } from '../../../src/history/verify.ts';
 import { LogKeeper } from '../../../src/service/log-keeper.ts';
@@ -38,23 +40,25 @@ const policyWith = (audit: object, more: object = {}) =>
   policyFrom(JSON.stringify({ version: 1, listen: { hostKey: 'k' }, audit, ...more }));
 
 /** Records 1 to 6 in three old files, and 7 and 8 in the log's own. */
-function oldLog() {
+function oldLog(now = 1000) {
   const made = newChain();
   const { chain, file, publicKey } = made;
   const old = [3, 2, 1].map((number) => `${file}.${number}`);
+  vi.useFakeTimers({ now, toFake: ['Date'] });
   for (const path of [...old, file]) {
     chain.append(recordLine('uptime'));
     chain.checkpoint();
     renameSync(file, path);
     utimesSync(path, 1, 1);
   }
+  vi.useRealTimers();
   const rotated = (): string[] =>
     readdirSync(made.folder).flatMap((name) => (isRotated(file, name) ? [join(made.folder, name)] : []));
   return {
     ...made,
     old: old as [string, string, string],
     rotated,
-    expired: async () => (await expiredFiles(file, 5000, () => true)).map(({ path }) => path),
+    expired: async () => (await expiredFiles(new LogFolder(file), 5000, () => true)).map(({ path }) => path),
     faults: async () =>
       (await verifyLog({ key: publicKey, paths: [file, ...rotated()] })).findings.map(({ fault }) => fault),
     keeper: (audit: object) => {
@@ -162,6 +166,34 @@ describe('retention', () => {
     expect(await expired()).toEqual([old[0]]);
   });
 
+  test('keeps young records, whatever the time of their file', async () => {
+    expect(await oldLog(Date.now()).expired()).toEqual([]);
+  });
+
+  test('makes no hole behind a file that cannot be read just now', async () => {
+    const { old, expired } = oldLog();
+    const { open } = fs.promises;
+    const undo = replace(fs.promises, 'open', (path: string, flags: number) =>
+      path === old[1] ? Promise.reject(systemError('EMFILE')) : open(path, flags),
+    );
+    await expect(expired()).rejects.toThrow('EMFILE');
+    undo();
+    expect(await expired()).toEqual(old);
+  });
+
+  test("of another chain's files excuses no missing start in this one", async () => {
+    const { file, old, keeper, faults } = oldLog();
+    const other = oldLog(1).old.map((path, at) => {
+      renameSync(path, `${file}-2020010${at}`);
+      return `${file}-2020010${at}`;
+    });
+    for (const path of old) utimesSync(path, new Date(), new Date());
+    keeper({ retention: '1d' });
+    await waitUntil('it deletes', () => !existsSync(other[1] ?? ''));
+    for (const path of [other[2] ?? '', old[0]]) rmSync(path);
+    expect(await faults()).toEqual(['start-missing']);
+  });
+
   test('leaves what only has the name of a rotated file', async () => {
     const { file, old, expired } = oldLog();
     renameSync(oldLog().old[0], `${file}-20200101`);
@@ -182,12 +214,12 @@ describe('retention', () => {
 
   test('counts a file as stored once the sink is in a later one of this chain', async () => {
     const { file } = oldLog();
-    const [first] = await expiredFiles(file, 5000, () => true);
+    const [first] = await expiredFiles(new LogFolder(file), 5000, () => true);
     const at = (seq?: number, log = file, time = '2999') => ({
       log,
       position: { start: 0, end: 1, mark: '', time, seq },
     });
-    const cursors = [at(3), at(2), at(), at(3, '/other'), at(99, file, '2000'), { log: file }, undefined];
+    const cursors = [at(3), at(2), at(), at(3, '/other'), at(99, file, '1969'), { log: file }, undefined];
     expect(cursors.filter((cursor) => first && isStored(file, first, cursor))).toEqual([at(3)]);
   });
 
@@ -209,9 +241,9 @@ describe('retention', () => {
 
   test('excuses a late start only once it is signed, and only as far as it says', async () => {
     const { chain, old, faults } = oldLog();
-    chain.append(
-      recordLine('', { event: 'retention', firstSeq: 1, lastSeq: 4, files: old.map((path) => basename(path)) }),
-    );
+    const lastHash = linkOf(Buffer.from(linesIn(old[1])[1] ?? ''))?.hash;
+    const files = old.map((path) => basename(path));
+    chain.append(recordLine('', { event: 'retention', firstSeq: 1, lastSeq: 4, lastHash, files }));
     rmSync(old[0]);
     expect(await faults()).toEqual(['start-missing']);
     chain.checkpoint();
