@@ -51,8 +51,10 @@ export function tlsOptions(given: Given, host: string): ConnectionOptions | fals
     (file) => file && readFileSync(file, 'utf8'),
   );
   // Node ignores what it cannot read, and takes an empty text for "trust the public CAs".
-  if (ca !== undefined && !/^\uFEFF?-----BEGIN [A-Z\d ]*CERTIFICATE-----/m.test(ca))
-    throw new Error(`${root ?? ''} (sslrootcert) has no certificate in PEM form; save it as ASCII text, not indented`);
+  if (ca !== undefined && !/^\uFEFF?-----BEGIN [A-Z\d ]*CERTIFICATE-----[ \t\r]*\n/m.test(ca))
+    throw new Error(
+      `${root ?? ''} (sslrootcert) has no certificate in PEM form; save it as ASCII with LF or CRLF, not indented`,
+    );
   return { ca, cert, key, rejectUnauthorized: mode !== 'no-verify' };
 }
 

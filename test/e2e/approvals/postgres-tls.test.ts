@@ -105,7 +105,12 @@ describe('a server with TLS', () => {
     const file = join(tempFolder(), 'late.pem');
     const store = open(whereIs(FAR, `sslrootcert=${file}`));
     expect(await unavailable(store.get('a'))).toContain(file);
-    for (const unreadable of ['', Buffer.from(server.cert, 'utf16le'), new X509Certificate(server.cert).raw]) {
+    for (const unreadable of [
+      '',
+      server.cert.replaceAll('\n', '\r'),
+      Buffer.from(server.cert, 'utf16le'),
+      new X509Certificate(server.cert).raw,
+    ]) {
       writeFileSync(file, unreadable);
       expect(await unavailable(store.get('a'))).toContain('has no certificate in PEM form');
     }
