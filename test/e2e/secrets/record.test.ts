@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -35,8 +35,17 @@ const idOf = ({ stderr }: Result): string => /\(request (\w+)\)\n$/.exec(stderr)
 
 const RULES = [{ allow: ['true **'], otherwise: 'ask', unreadable: 'ask' }];
 
+const WITH_SERVICE: readonly string[] = ['the proxy', 'force --socket'];
+
+/** The webhook gets one notice a second. So these doors are looked at last, and the other tests run meanwhile. */
+const used = new Map<string, { door: Door; sink: string; database: string; notices: string[]; ids: string[] }>();
+const servers: Server[] = [];
+afterAll(() => {
+  for (const server of servers) server.close();
+});
+
 describe.each(DOORS)('through %s', (name) => {
-  const hasService = name === 'the proxy' || name === 'force --socket';
+  const hasService = WITH_SERVICE.includes(name);
   const folder = tempFolder();
   const [sink, database] = [join(folder, 'sink.jsonl'), join(folder, 'state', 'state.db')];
   const notices: string[] = [];
@@ -64,8 +73,9 @@ describe.each(DOORS)('through %s', (name) => {
       audit: { file: 'audit.jsonl', sinks: { copy: { type: 'file', path: sink, format: 'ocsf' } } },
     };
     door = await startDoor(name, RULES, hasService ? service : {});
+    servers.push(server);
+    used.set(name, { door, sink, database, notices, ids });
   });
-  afterAll(() => server.close());
 
   test('each kind of secret is masked in the decision', async () => {
     for (const marked of COMMANDS) {
@@ -141,18 +151,10 @@ describe.each(DOORS)('through %s', (name) => {
     expect(bytesOf(database)).not.toMatch(/Zq7x[QR]1/);
   });
 
-  test('once nothing waits, no secret is in the log, the sink, the webhook or the database', async () => {
+  test('once nothing waits, no secret is in the database', async () => {
     expect(bytesOf(database)).toContain(`${SECRET}A1b2`);
     await approver('revoke bot');
     await expect.poll(() => bytesOf(database).includes(SECRET)).toBe(false);
-    await expect.poll(() => notices.length, { timeout: 25_000 }).toBe(ids.length + 5);
-    await expect.poll(() => readFileSync(sink, 'utf8')).toContain('revoke bot');
-    expect(await door.service?.stop('SIGTERM')).toBe(0);
-    for (const text of [log(), readFileSync(sink, 'utf8'), notices.join(), bytesOf(database)]) {
-      expect(text).toContain('MASKED');
-      expect([text.includes(SECRET), text.includes(sha256(SCRIPT))]).toEqual([false, false]);
-    }
-    expect(door.service?.stderr).not.toContain(SECRET);
   });
 });
 
@@ -163,3 +165,23 @@ test('a request that nobody answers loses its secret when it expires', async () 
   await expect.poll(() => bytesOf(join(stateDir, 'state.db')).includes(SECRET), { timeout: 30_000 }).toBe(false);
   expect((await door.approver?.ssh(`show ${id}`))?.stdout).toMatch(/state: expired\n[^]*\| deploy --token %MASKED%\n/);
 });
+
+test.each(WITH_SERVICE)(
+  'through %s, no secret is left in the log, the sink, the webhook or the database',
+  async (name) => {
+    const { door, sink, database, notices, ids } = used.get(name) ?? expect.unreachable();
+    await expect.poll(() => notices.length, { timeout: 25_000 }).toBe(ids.length + 5);
+    await expect.poll(() => readFileSync(sink, 'utf8')).toContain('revoke bot');
+    expect(await door.service?.stop('SIGTERM')).toBe(0);
+    for (const text of [
+      readFileSync(door.logFile, 'utf8'),
+      readFileSync(sink, 'utf8'),
+      notices.join(),
+      bytesOf(database),
+    ]) {
+      expect(text).toContain('MASKED');
+      expect([text.includes(SECRET), text.includes(sha256(SCRIPT))]).toEqual([false, false]);
+    }
+    expect(door.service?.stderr).not.toContain(SECRET);
+  },
+);
