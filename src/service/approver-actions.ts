@@ -15,7 +15,7 @@ import { approvalsOf, QueryUsageError, type Answer, type Query } from './command
 import { summarise } from './commands/show.ts';
 import type { Service } from './service.ts';
 
-/* What approvers can do, whether over SSH or in the console. Each may throw a Refusal or a Misuse. */
+/* What approvers can do, whether over SSH or in the console. Each may throw a Refusal or a QueryUsageError. */
 
 export type ApproverContext = Pick<Query<Approver>, 'who' | 'service'>;
 

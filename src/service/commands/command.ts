@@ -33,7 +33,7 @@ export interface Command<Who extends Caller | Approver> {
   readonly usage: string;
   readonly summary: string;
   readonly maxArgs: number;
-  /** May throw a Refusal or a Misuse. */
+  /** May throw a Refusal or a QueryUsageError. */
   answer(query: Query<Who>): Answer | Promise<Answer>;
 }
 

@@ -60,23 +60,23 @@ async function dispatch<Who extends Caller | Approver>(
   } catch (error) {
     if (error instanceof QueryUsageError)
       return { status: EXIT.usage, stderr: `hopgate: ${visible(error.message)}\nusage: ${name} ${command.usage}\n` };
-    const reason = reasonOf(error);
-    query.service.shed.countReason(reason, 'agent' in query.who ? query.who.agent : '');
-    return { status: exitFor(reason), stderr: formatReasons([reason]) };
+    throw error;
   }
 }
 
 const MAX_RECORDED = 1024;
 
-/**
- * An approver's reason may quote a secret of the request, which nothing here could recognise. So it is left to the
- * `approval` record. The text is cut last, since half a secret may not look like one.
- */
-async function recorded(run: RunTask, command: string, owner: TaskOwner): Promise<string> {
+/** An approver's reason may quote a secret of the request, which nothing here could recognise. So it is left to the `approval` record. */
+function withoutReason(command: string): string {
   const { name, text } = splitQuery(command);
-  const kept = name === 'approve' || name === 'deny' ? `${name} ${text.split(/\s/, 1).join()}`.trim() : command;
-  const sources = [kept, ...(name === 'request' ? valuesIn(text.slice(0, MAX_TEXT)) : [])];
-  const masked = await run(HIDE, { text: kept, sources }, owner).catch(() => MASK);
+  return name === 'approve' || name === 'deny' ? `${name} ${text.split(/\s/, 1).join()}`.trim() : command;
+}
+
+/** `said` without the secrets of `command`. It is cut last, since half a secret may not look like one. */
+async function recorded(run: RunTask, said: string, command: string, owner: TaskOwner): Promise<string> {
+  const { name, text } = splitQuery(command);
+  const sources = [command, ...(name === 'request' ? valuesIn(text.slice(0, MAX_TEXT)) : [])];
+  const masked = await run(HIDE, { text: said, sources }, owner).catch(() => MASK);
   return masked.slice(0, MAX_RECORDED);
 }
 
@@ -93,21 +93,24 @@ export async function answerQuery(
     ? [{ code: 'not-approver', message: `${name} is for approvers, and this key is an agent's` }]
     : undefined;
   const owner = { name: 'agent' in who ? who.agent : APPROVERS, policy: service.policy };
-  const masked = await recorded(service.runTask, command, owner);
+  const kept = withoutReason(command);
+  const masked = await recorded(service.runTask, kept, kept, owner);
   const by = 'agent' in who ? { agent: who.agent, instance: who.instance } : { agent: null, approver: who.approver };
+  const requestId = newRequestId(new Date());
+  const entry = { event: 'query', requestId, ...by, source: who.source, command: masked } as const;
   // `why` and `revoke` have to work when the log does not.
-  const unrecorded = record(service.log, {
-    event: 'query',
-    requestId: newRequestId(new Date()),
-    ...by,
-    source: who.source,
-    command: masked,
-    reasons,
-  });
+  const unrecorded = record(service.log, { ...entry, reasons });
   if (unrecorded?.code === 'limit-exceeded') return { status: EXIT.denied, stderr: formatReasons([unrecorded]) };
   if (reasons) return { status: EXIT.denied, stderr: formatReasons(reasons) };
-  if (!('agent' in who)) return dispatch(APPROVER_COMMANDS, name, { ...context, who, ...words });
+  // The first record cannot wait for the answer, which may take as long as an approver does.
+  const refused = async (error: unknown): Promise<Answer> => {
+    const reason = reasonOf(error);
+    const message = await recorded(service.runTask, reason.message, kept, owner);
+    record(service.log, { ...entry, reasons: [{ code: reason.code, message }] });
+    return { status: exitFor(reason), stderr: formatReasons([reason]) };
+  };
+  if (!('agent' in who)) return dispatch(APPROVER_COMMANDS, name, { ...context, who, ...words }).catch(refused);
   const about = door === 'proxy' ? ABOUT_THE_PROXY : ABOUT_A_GUARDED_ACCOUNT;
   if (name === 'help') return { stdout: about + EXIT_STATUSES + helpFor(AGENT_COMMANDS, door) };
-  return dispatch(AGENT_COMMANDS, name, { ...context, who, ...words });
+  return dispatch(AGENT_COMMANDS, name, { ...context, who, ...words }).catch(refused);
 }

@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { driverOf } from '../../support/databases.ts';
 import { tempFolder } from '../../support/paths.ts';
+import { runHopgate } from '../../support/process.ts';
 import { folder } from '../proxy/fixture.ts';
 import { receiver } from '../../unit/approvals/webhook-receiver.ts';
 import { approverOf, ASK, ben, containing, idOf, startAsking } from './fixture.ts';
 
 const stateDir = tempFolder();
-const rules = [ASK, { id: 'two', agents: '*', targets: '*', ask: ['echo two **'], quorum: 2 }];
+const ONLY_ANA = { id: 'ana', agents: '*', targets: '*', ask: ['echo ana'], approvers: ['ana'] };
+const rules = [ASK, ONLY_ANA, { id: 'two', agents: '*', targets: '*', ask: ['echo two **'], quorum: 2 }];
 const { proxy, policy, app, gateway, approver } = await startAsking({ stateDir, rules });
 const second = approverOf(proxy.client(ben, 'hopgate'));
 const database = () => driverOf({ kind: 'sqlite', file: join(stateDir, 'state.db') });
@@ -62,6 +64,22 @@ test.each([
   expect(recordsOf(id)).toMatchObject([{ action }, { action: `${action}-failed`, requestId, reasons: [{ code }] }]);
   await statuses(`${action} ${id}`, `${action} ${id}`);
   expect(actionsOf(id).slice(2)).toEqual([action]);
+});
+
+test('a command that is refused while it is answered is found as a denial, without its secret', async () => {
+  const id = idOf(await app.ssh('echo ana'));
+  expect((await second.ssh(`approve ${id}`)).status).toBe(77);
+  expect((await gateway.ssh("request --targets Zq7xA1b2 --allow 'x --password Zq7xA1b2' --for 5m")).status).toBe(77);
+  const search = ['audit', '--file', proxy.auditFile, '--json', '--event', 'query', '--decision', 'deny'];
+  const lines = (await runHopgate(search)).stdout.trimEnd().split('\n');
+  const found = lines.slice(-2).map((line) => JSON.parse(line || '{}') as { requestId?: string });
+  expect(found).toMatchObject([
+    { approver: 'ben', command: `approve ${id}`, reasons: [{ code: 'not-approver' }] },
+    { agent: 'bot', reasons: [{ code: 'host-denied', message: containing('%MASKED% is no target') }] },
+  ]);
+  const firsts = proxy.records('query').filter(({ reasons }) => !reasons);
+  expect(firsts.slice(-2).map(({ requestId }) => requestId)).toEqual(found.map(({ requestId }) => requestId));
+  expect(lines.join()).not.toContain('Zq7x');
 });
 
 const actionsSince = (from: number) =>
