@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { isRotated } from '../audit/rotated-names.ts';
 import type { Policy } from '../policy/policy.ts';
 import { wildcard, type Directive } from './config-file.ts';
 import { hole, note, type Code, type Finding } from './finding.ts';
@@ -27,7 +28,21 @@ function covers(pattern: string, file: string): boolean {
 
 const placeOf = ({ file, line }: Directive): string => `line ${line} of ${file}`;
 
-function checkStanza({ opening, directives }: Stanza, policy: Policy, log: string): Finding[] {
+/** A name that logrotate would give the rotated log. */
+function rotatedName({ directives }: Stanza, name: string): string {
+  const valueOf = (keyword: string): string | undefined => directives.get(keyword)?.values.join(' ');
+  const kept = [valueOf('addextension'), valueOf('extension')].find((ending) => ending && name.endsWith(ending)) ?? '';
+  const date = (valueOf('dateformat') ?? '-%Y%m%d').replace(/%[Ys]/g, '2026').replace(/%[mdHMSV]/g, '01');
+  return [
+    name.slice(0, name.length - kept.length),
+    directives.has('dateext') ? date : '.1',
+    kept || valueOf('addextension'),
+    directives.has('compress') ? (valueOf('compressext') ?? '.gz') : '',
+  ].join('');
+}
+
+function checkStanza(stanza: Stanza, policy: Policy, log: string): Finding[] {
+  const { opening, directives } = stanza;
   const findings = HARMFUL.flatMap(([keyword, code, harm]) => {
     const directive = directives.get(keyword);
     if (!directive || (keyword === 'olddir' && resolve(dirname(log), directive.values[0] ?? '') === dirname(log)))
@@ -42,9 +57,14 @@ function checkStanza({ opening, directives }: Stanza, policy: Policy, log: strin
     return [hole(code, message, { kind: 'manual', text: `end the stanza at ${placeOf(opening)} with no${keyword}` })];
   });
   const program = directives.has('compress') ? directives.get('compresscmd') : undefined;
+  const name = rotatedName(stanza, basename(log));
   if (program && !/(?:^|\/)(?:gzip|pigz)$/.test(program.values[0] ?? '')) {
     const message = `logrotate compresses ${log} with another program (${placeOf(program)}), and hopgate reads only gzip`;
     const text = `give the stanza at ${placeOf(opening)} "compresscmd /bin/gzip" and "compressext .gz"`;
+    findings.push(hole('logrotate-hides-files', message, { kind: 'manual', text }));
+  } else if (!isRotated(log, name)) {
+    const message = `logrotate renames ${log} to a name such as ${name} (${placeOf(opening)}), which sinks and verify do not read`;
+    const text = `leave extension, addextension, compressext and a dateformat with letters out of the stanza at ${placeOf(opening)}`;
     findings.push(hole('logrotate-hides-files', message, { kind: 'manual', text }));
   }
   if (policy.rotate) {

@@ -46,6 +46,13 @@ test.each<[string, string[], Record<string, string>?]>([
   ['@/log/* {|olddir old|}', HIDES],
   ['@/log/* {|copytruncate|renamecopy|}', HIDES],
   ['compresscmd /usr/bin/xz|@/log/* {|compress|}', HIDES],
+  ['@/log/* {|extension .jsonl|}', HIDES],
+  ['addextension .log|@/log/* {|}', HIDES],
+  ['@/log/* {|dateext|dateformat -week%V|}', HIDES],
+  ['@/log/* {|compress|compressext .z|}', HIDES],
+  ['@/log/* {|dateext|extension .jsonl|compress|}', []],
+  ['@/log/* {|dateext|dateformat .%Y-%m-%d_%H-%s|extension .log|}', []],
+  ['dateext|@/log/* {|nodateext|dateformat -week%V|compressext .z|}', []],
   ['@/log/* {|create 644|}', ['logrotate-mode']],
 ])('%j gives %j', (main, codes, included) => {
   expect(codesFor(main, included)).toEqual(codes);
