@@ -1,4 +1,4 @@
-import { shortenReason, type Reason } from '../model/reasons.ts';
+import { shortenReason, type Reason, type ReasonCode } from '../model/reasons.ts';
 import { stricter, type Decision, type Hop } from '../model/verdict.ts';
 import type { AccountRules } from '../policy/accounts.ts';
 import type { Subject } from '../policy/patterns.ts';
@@ -19,6 +19,7 @@ export class VerdictBuilder {
   readonly hops: Hop[] = [];
   hopTargets?: Record<number, string>;
   #reasons = new Map<string, Reason>();
+  readonly #deniedCodes = new Set<ReasonCode>();
 
   readonly #approvalNeeds: ApprovalNeed[] = [];
   readonly #steps: JudgedStep[] = [];
@@ -74,7 +75,10 @@ export class VerdictBuilder {
     if (stricter(this.decision, decision) !== decision) return;
     if (decision !== this.decision) this.#reasons = new Map();
     this.decision = decision;
-    if (this.#reasons.size >= MAX_REASONS) return;
+    // Detection rules read the codes, so many denials of one kind must not hide one of another.
+    const isNewDenial = decision === 'deny' && !this.#deniedCodes.has(reason.code);
+    if (isNewDenial) this.#deniedCodes.add(reason.code);
+    else if (this.#reasons.size >= MAX_REASONS) return;
     // An approver must not take the list for the whole.
     const isLast = decision === 'ask' && this.#reasons.size === MAX_REASONS - 1;
     const kept = isLast

@@ -27,6 +27,12 @@ describe('the reasons of a verdict', () => {
     expect(judged([{ allow: 'ls *', observe: true }], command).verdict.reasons).toHaveLength(64);
   });
 
+  it('keep one of each code of a denial, however many came before it', () => {
+    const padding = Array.from({ length: 40 }, (_, at) => `rm ${at}`).join('; ');
+    const { reasons } = judged([{ allow: '**', deny: 'rm *' }], `${padding}; ssh one id; ssh two id`).verdict;
+    expect(reasons.slice(31).map(({ code }) => code)).toEqual(['command-denied', 'host-denied']);
+  });
+
   it('tell an approver when some were left out', () => {
     const command = Array.from({ length: 40 }, (_, at) => `ls ${at}`).join('; ');
     const last = (rule: object) => judged([rule], command).verdict.reasons.slice(30);
