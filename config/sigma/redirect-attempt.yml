@@ -8,8 +8,11 @@ detection:
   redirect:
     event: decision
     decision: deny
-    reasons.code: [host-denied, user-denied, port-denied, ssh-option-denied, forwarding-denied]
-  condition: redirect
+  # Where `reasons` is long, a receiver may not read all of it, and `reasonCodes` has its codes.
+  code:
+    - reasons.code: [host-denied, user-denied, port-denied, ssh-option-denied, forwarding-denied]
+    - reasonCodes: [host-denied, user-denied, port-denied, ssh-option-denied, forwarding-denied]
+  condition: redirect and code
 falsepositives:
   - A mistyped host, or a new one that the policy does not list yet
 level: high

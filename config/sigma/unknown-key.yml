@@ -7,8 +7,11 @@ logsource: { product: hopgate, service: audit }
 detection:
   unknown:
     event: [login-failed, decision]
-    reasons.code: [agent-unknown, certificate-invalid]
-  condition: unknown
+  # Where `reasons` is long, a receiver may not read all of it, and `reasonCodes` has its codes.
+  code:
+    - reasons.code: [agent-unknown, certificate-invalid]
+    - reasonCodes: [agent-unknown, certificate-invalid]
+  condition: unknown and code
 falsepositives:
   - An agent whose key was replaced before the policy was reloaded
   - Scanners, where the gateway faces the internet

@@ -52,10 +52,13 @@ function fires(file: string, records: readonly Entry[]): boolean {
     SigmaRule,
     SigmaRule?,
   ];
-  const selection = Object.entries(fieldsOf(detection?.[detection.condition]));
-  const hits = records.filter((record) =>
-    selection.every(([path, wanted]) => valuesAt(record, path.split('.')).some((one) => [wanted].flat().includes(one))),
-  );
+  // All fields of a map must match, and any map of a list.
+  const selections = (detection?.condition.split(' and ') ?? []).map((key) => [detection?.[key]].flat());
+  const fits = (record: Entry, map: unknown): boolean =>
+    Object.entries(map as object).every(([path, wanted]) =>
+      valuesAt(record, path.split('.')).some((one) => [wanted].flat().includes(one)),
+    );
+  const hits = records.filter((record) => selections.every((maps) => maps.some((map) => fits(record, map))));
   if (!correlation) return hits.length > 0;
   expect(correlation.rules).toEqual([name]);
   const groups = hits.map((hit) => hit[correlation['group-by'][0]]);
@@ -98,6 +101,15 @@ it('counts those, on loopback', async () => {
   });
   expect([(await get('/healthz')).status, (await get('/other')).status]).toEqual([200, 404]);
   await waitUntil('stdout has a denial', () => /^CEF:0\|.*\|decision:deny\|/m.test(proxy.process.stdout()));
+});
+
+it('raises the rule for a redirect on the 5,000 bytes that Splunk reads of a padded one', async () => {
+  const padding = ['a', 'b', 'c'].map((name) => `${name} ${'x'.repeat(3000)}; `).join('');
+  await proxy.client(bot, 'app').ssh(`${padding}ssh elsewhere.invalid true`);
+  const fields = Object.entries(proxy.last('decision') ?? {});
+  const read = fields.filter((_, at) => JSON.stringify(fields.slice(0, at + 1)).length <= 5000);
+  expect(read.map(([key]) => key)).not.toContain('reasons');
+  expect(fires('redirect-attempt', [Object.fromEntries(read) as Entry])).toBe(true);
 });
 
 it('takes a new sink on reload, and shows its lag while requests go on', async () => {

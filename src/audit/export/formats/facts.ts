@@ -1,7 +1,9 @@
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
+import { decisionOf } from '../../denial.ts';
+import { fieldsOf, type Fields } from '../../summary.ts';
 
-export type Fields = Readonly<Record<string, unknown>>;
+export { fieldsOf, type Fields };
 
 /** In rising order of urgency. Each format has its own numbers for these. */
 export type Severity = 'info' | 'notice' | 'warning';
@@ -54,10 +56,6 @@ export const GATEWAY = hostname();
 
 const FAILED_EVENTS = new Set(['login-failed', 'reload-failed', 'gap', 'undeliverable']);
 
-export function fieldsOf(value: unknown): Fields {
-  return typeof value === 'object' && value !== null ? (value as Fields) : {};
-}
-
 function text(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
@@ -85,9 +83,11 @@ function outcomeOf(event: string, fields: Fields): Facts['outcome'] {
   return event === 'end' && exitCode !== 0 ? 'failure' : 'success';
 }
 
-function severityOf(event: string, { decision, recovered }: Fields): Severity {
+function severityOf(event: string, fields: Fields): Severity {
+  const decision = decisionOf(fields);
   if (decision === 'deny' || FAILED_EVENTS.has(event)) return 'warning';
-  return decision === 'ask' || recovered === true || event === 'approval' || event === 'retention' ? 'notice' : 'info';
+  const isNotable = decision === 'ask' || fields.recovered === true || event === 'approval' || event === 'retention';
+  return isNotable ? 'notice' : 'info';
 }
 
 /**

@@ -3,7 +3,7 @@ import { shortFirst } from '../../field-order.ts';
 import { TimeSlice } from '../../search/time-slice.ts';
 import { CUSTOM_LENGTH, fitsCef } from '../formats/cef.ts';
 import { cut } from '../formats/cut.ts';
-import { fieldsOf } from '../formats/facts.ts';
+import { factsOf, fieldsOf } from '../formats/facts.ts';
 import { formatEntry, type Format } from '../formats/format.ts';
 import type { Item } from './transport.ts';
 
@@ -11,7 +11,9 @@ import type { Item } from './transport.ts';
 const SHORTEST_TEXT = 96;
 /** A format escapes a quote or a backslash at most twice, each time doubling it. */
 const EXPANSION: Record<Format, number> = { json: 2, ecs: 2, ocsf: 2, cef: 4 };
-const [SPACE, QUOTE, EQUALS, BACKSLASH] = [0x20, 0x22, 0x3d, 0x5c];
+const [SPACE, QUOTE, EQUALS, BACKSLASH, DELETE] = [0x20, 0x22, 0x3d, 0x5c, 0x7f];
+/** What follows the backslash in an escape such as `\u00e9`. */
+const ESCAPE_LENGTH = 5;
 /** What is left of CEF's `cs6` for a part's data, beside the part's other fields. */
 const CEF_PART_LENGTH = CUSTOM_LENGTH - 400;
 
@@ -31,25 +33,28 @@ export function render({ entry, line }: Item, format: Format): string {
  */
 export function shorten({ entry, line }: Item, format: Format, maxBytes: number): Item {
   const shortenedFrom = Buffer.byteLength(line);
-  const ordered = shortFirst({ ...entry, shortenedFrom });
+  const { codes } = factsOf(entry);
+  // The list of reasons is cut too.
+  const ordered = shortFirst({ ...entry, ...(codes.length > 1 && { reasonCodes: codes }), shortenedFrom });
   for (let length = maxBytes; length >= SHORTEST_TEXT; length >>= 1) {
     const item = itemOf(fieldsOf(cut(ordered, length)));
     if (Buffer.byteLength(render(item, format)) <= maxBytes) return item;
   }
   const { time, id, seq, event, requestId, agent, target, decision, reasons, ...rest } = fieldsOf(ordered);
-  const codes = Array.isArray(reasons) ? reasons.map((reason) => ({ code: fieldsOf(reason).code })) : undefined;
-  const least = { time, id, seq, event, requestId, agent, target, decision, reasons: codes, shortenedFrom };
+  const bare = Array.isArray(reasons) ? reasons.map((reason) => ({ code: fieldsOf(reason).code })) : undefined;
+  const least = { time, id, seq, event, requestId, agent, target, decision, reasons: bare, shortenedFrom };
   const outcome = Object.entries(rest).filter(([key]) => OUTCOME_FIELDS.has(key));
   return itemOf(fieldsOf(cut({ ...least, ...Object.fromEntries(outcome) }, SHORTEST_TEXT)));
 }
 
-/** Splits ASCII text into slices that each take at most `room` bytes once they are escaped. */
+/** Splits a line into slices that each take at most `room` bytes once they are made ASCII and then escaped. */
 function slicesOf(text: string, room: number, expansion: number): string[] {
   const slices: string[] = [];
   let [from, used] = [0, 0];
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    const size = code < SPACE || code === QUOTE || code === EQUALS || code === BACKSLASH ? expansion : 1;
+    const isEscaped = code < SPACE || code === QUOTE || code === EQUALS || code === BACKSLASH;
+    const size = code >= DELETE ? expansion + ESCAPE_LENGTH : isEscaped ? expansion : 1;
     if (used + size > room && at > from) {
       slices.push(text.slice(from, at));
       [from, used] = [at, 0];
@@ -68,10 +73,10 @@ function* partsOf({ entry, line }: Item, format: Format, maxBytes: number): Gene
     const partId = typeof id === 'string' ? `${id}.${number}` : undefined;
     return itemOf({ time, id: partId, event: 'part', requestId, ...of, part: number, parts, data });
   };
-  const text = asciiJson(line);
-  const room = maxBytes - Buffer.byteLength(render(part(text.length, text.length, ''), format));
-  const slices = slicesOf(text, format === 'cef' ? Math.min(room, CEF_PART_LENGTH) : room, EXPANSION[format]);
-  for (const [at, data] of slices.entries()) yield part(at + 1, slices.length, data);
+  const room = maxBytes - Buffer.byteLength(render(part(line.length, line.length, ''), format));
+  const slices = slicesOf(line, format === 'cef' ? Math.min(room, CEF_PART_LENGTH) : room, EXPANSION[format]);
+  // Each slice is made ASCII in its own turn. For a whole line, that would hold up the event loop.
+  for (const [at, data] of slices.entries()) yield part(at + 1, slices.length, asciiJson(data));
 }
 
 /** Marks a record as shortened if a CEF key cannot hold its value. `toCef` does the cutting, key by key. */
@@ -93,7 +98,8 @@ export function* piecesOf(item: Item, format: Format): Generator<Item> {
  */
 export function* eachLineOf(item: Item, format: Format, maxBytes = Infinity): Generator<string> {
   const marked = markedIfCut(item, format);
-  const line = render(marked, format);
+  // Only CEF can be shorter than the record.
+  const line = format === 'cef' || item.line.length <= maxBytes ? render(marked, format) : item.line;
   const fits = Buffer.byteLength(line) <= maxBytes;
   yield fits ? line : render(shorten(item, format, maxBytes), format);
   if (fits && marked === item) return;

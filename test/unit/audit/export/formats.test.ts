@@ -255,6 +255,15 @@ it.each([
   expect(cefOf(entry)).toMatchObject({ outcome, suser: 'bot' });
 });
 
+it.each([
+  [47, { event: 'end', exitCode: 77, reasons: [{ code: 'agent-revoked' }] }],
+  [47, { event: 'query', reasons: [{ code: 'not-approver' }] }],
+  [0, { event: 'end', exitCode: 69, reasons: [{ code: 'target-unreachable' }] }],
+  [0, { event: 'query' }],
+])('gives the severity %i to %j', (severity, fields) => {
+  expect(at(as({ ...base, ...fields }, 'ecs'), 'event.severity')).toBe(severity);
+});
+
 it('dates a late record by its event, and keeps the time of writing', () => {
   const occurredAt = '2030-01-31T11:00:00.000Z';
   const [entry, time, written] = [{ ...denial, occurredAt }, Date.parse(occurredAt), Date.parse(TIME)];
@@ -285,6 +294,12 @@ describe('padding', () => {
       expect(missing(first, format)).toEqual([]);
       expect(missing(DIALECTS.splunk.encode(itemOf(old(text)), format), format)).toEqual([]);
     }
+  });
+
+  it('takes no code from a shortened copy whose list of reasons is cut', () => {
+    const many = [...Array<string>(20).fill('command-denied'), 'host-denied'].map((code) => ({ code, message: '' }));
+    const [first = ''] = linesOf(itemOf({ ...denial, reasons: many, command: '\u202e'.repeat(9000) }), 'json', 4096);
+    expect(JSON.parse(first)).toMatchObject({ reasonCodes: ['command-denied', 'host-denied'] });
   });
 
   it('leaves a short command before the record in ECS and OCSF', () => {
