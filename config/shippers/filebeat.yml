@@ -12,8 +12,11 @@ filebeat.inputs:
       - ndjson: { target: '', overwrite_keys: true, add_error_key: true }
 
 processors:
-  # A record that is sent twice is then stored once.
-  - fingerprint: { fields: [event.id], target_field: '@metadata._id', ignore_missing: true }
+  # A record that is sent twice is then stored once. Those that `hopgate force` wrote have no id, and must not share one.
+  - fingerprint:
+      when.has_fields: [event.id]
+      fields: [event.id]
+      target_field: '@metadata._id'
 
 output.elasticsearch:
   hosts: ['https://elasticsearch.example:9200']
