@@ -3,9 +3,9 @@ export class RecentSet {
   #newer = new Set<unknown>();
   #older = new Set<unknown>();
   readonly #limit: number;
-  readonly #onForget: (() => void) | undefined;
+  readonly #onForget: () => void;
 
-  constructor(limit: number, onForget?: () => void) {
+  constructor(limit: number, onForget: () => void) {
     this.#limit = limit;
     this.#onForget = onForget;
   }
@@ -19,7 +19,7 @@ export class RecentSet {
     if (typeof value !== 'string' || value.length > 300 || this.#newer.has(value)) return;
     this.#older.delete(value);
     if (this.#newer.size === this.#limit) {
-      if (this.#older.size > 0) this.#onForget?.();
+      if (this.#older.size > 0) this.#onForget();
       [this.#older, this.#newer] = [this.#newer, new Set()];
     }
     this.#newer.add(value);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inertJson } from '../audit/escape.ts';
-import type { FORMATS } from '../audit/export/formats/format.ts';
+import type { Format } from '../audit/export/formats/format.ts';
 import { linesOf } from '../audit/export/sinks/truncate.ts';
 import type { Fields } from '../audit/summary.ts';
 import { visible } from '../model/text.ts';
@@ -9,9 +9,10 @@ import type { Filter } from './filter.ts';
 import { EXIT_INCOMPLETE, requireLog } from './log-files.ts';
 import type { Log } from './logs.ts';
 import { MergedLogs, type Found } from './merge.ts';
+import { RecentSet } from './recent-set.ts';
 import { selectionOf, type Selection } from './selection.ts';
 import { tableOf } from './table.ts';
-import { approvalOf } from './trail.ts';
+import { approvalOf, MAX_FOLLOWED } from './trail.ts';
 
 export interface Search {
   readonly logs: readonly Log[];
@@ -19,14 +20,14 @@ export interface Search {
   readonly targets: readonly Target[];
   readonly filter: Filter;
   /** Without it, the output is a table. */
-  readonly format?: (typeof FORMATS)[number] | 'json';
+  readonly format?: Format;
   readonly follow: boolean;
 }
 
 const POLL_MS = 200;
 const FLUSH_LENGTH = 64 * 1024;
 /** How many `approval` records `--follow` keeps for a matching request that has not been made yet. */
-const APPROVALS_HELD = 1000;
+export const APPROVALS_HELD = 1000;
 
 /** Waits for the reader, so that memory stays flat. Returns false once the reader has closed the pipe, as `head` does. */
 function print(text: string): Promise<boolean> {
@@ -51,11 +52,14 @@ async function lookAhead(logs: readonly Log[], selection: Selection): Promise<vo
 export async function* selected(
   { logs, follow }: Pick<Search, 'logs' | 'follow'>,
   selection: Selection,
-  warn: (text: string, log: Log) => void,
+  warn: (text: string, log?: Log) => void,
 ): AsyncGenerator<Found | undefined, undefined> {
   const merged = new MergedLogs(logs, warn);
   let hasLookedAhead = false;
   let held: Found[] = [];
+  const dropped = new RecentSet(MAX_FOLLOWED, () => {
+    warn(`more than ${MAX_FOLLOWED} approvals have passed, so a later request may lack its own without a warning`);
+  });
   for (;;) {
     for await (const found of merged.read()) {
       const record = recordOf(found);
@@ -68,8 +72,11 @@ export async function* selected(
       if (approval !== undefined && record.event === 'decision') {
         const due = held.filter((each) => approvalOf(recordOf(each)) === approval && selection.matches(recordOf(each)));
         if (due.length > 0) held = held.filter((each) => !due.includes(each));
+        if (isMatch && dropped.has(approval))
+          warn(`earlier records of ${approval as string} are left out; search with --request to see them`);
         yield* due;
-      } else if (approval !== undefined && !isMatch && held.push(found) > APPROVALS_HELD) held.shift();
+      } else if (approval !== undefined && !isMatch && held.push(found) > APPROVALS_HELD)
+        for (const oldest of held.splice(0, 1)) dropped.add(approvalOf(recordOf(oldest)));
       if (isMatch) yield found;
     }
     yield undefined;

@@ -41,10 +41,11 @@ function sshDestination(command: string): Fields[] {
 function intendedPlaces({ addressed, kind, command }: Fields): Fields[] {
   const { name, port } = fieldsOf(addressed);
   const text = textOf(command).slice(0, SSH_COMMAND_READ);
-  const forward = kind === 'forward' ? /^forwarding to (.+) port (\d+)$/.exec(text) : null;
+  const forward = kind === 'forward' ? /^forwarding to (.+) port \d+$/.exec(text) : null;
   return [
     ...(typeof name === 'string' ? [{ host: name, port }] : []),
-    ...(forward ? [{ host: forward[1], port: Number(forward[2]) }] : sshDestination(text)),
+    // A forward's port is that of any service on the host.
+    ...(forward ? [{ host: forward[1] }] : sshDestination(text)),
   ];
 }
 

@@ -2,10 +2,8 @@ import type { Fields } from '../audit/summary.ts';
 import type { Test } from './filter.ts';
 import { RecentSet } from './recent-set.ts';
 
-/** How many open requests, and how many approvals and grants, a search is sure to remember. */
+/** How many a search is sure to remember of each: open commands, transfers and pushes, approvals and grants. */
 export const MAX_FOLLOWED = 250_000;
-/** An ended request is remembered for a while, since a file operation that was under way is recorded after the `end`. */
-const ENDED_KEPT = 50_000;
 
 /** The approval or the grant that a record waits for, runs under or answers. */
 export function approvalOf({ approvalId, grantId }: Fields): unknown {
@@ -19,15 +17,19 @@ export function approvalOf({ approvalId, grantId }: Fields): unknown {
 export class Trail {
   readonly #isWanted: Test;
   readonly #open: RecentSet;
-  readonly #ended = new RecentSet(ENDED_KEPT);
+  /** With pushes. They stay after their `end`, which a `file` or `push` record may follow. */
+  readonly #transfers: RecentSet;
   readonly #approvals: RecentSet;
 
   constructor(isWanted: Test, warn: (text: string) => void) {
     const forget = (): void => {
-      warn(`more than ${MAX_FOLLOWED} approvals or open requests match, so records may be missing; search fewer files`);
+      warn(
+        `more than ${MAX_FOLLOWED} approvals, transfers or open requests match, so records may be missing; search fewer files`,
+      );
     };
     this.#isWanted = isWanted;
     this.#open = new RecentSet(MAX_FOLLOWED, forget);
+    this.#transfers = new RecentSet(MAX_FOLLOWED, forget);
     this.#approvals = new RecentSet(MAX_FOLLOWED, forget);
   }
 
@@ -39,20 +41,18 @@ export class Trail {
 
   /** Whether the record is on the trail. It takes every record, in order. */
   follows(record: Fields): boolean {
-    const { event, requestId, decision } = record;
+    const { event, requestId, decision, kind } = record;
     const isFollowed =
       this.#open.has(requestId) ||
-      this.#ended.has(requestId) ||
+      this.#transfers.has(requestId) ||
       // An approval has the id of the request that first asked for it.
       this.#approvals.has(event === 'approval' ? approvalOf(record) : requestId) ||
       this.#isWanted(record);
     if (!isFollowed) return false;
     this.#approvals.add(approvalOf(record));
-    if (event === 'end') {
-      this.#open.delete(requestId);
-      this.#ended.add(requestId);
-    } else if (event === 'decision' && decision === 'deny') this.#open.delete(requestId);
-    else if (event === 'decision' || (event === 'push' && !this.#ended.has(requestId))) this.#open.add(requestId);
+    if (event === 'end' || (event === 'decision' && decision === 'deny')) this.#open.delete(requestId);
+    else if (event === 'push' || kind === 'push' || kind === 'transfer') this.#transfers.add(requestId);
+    else if (event === 'decision') this.#open.add(requestId);
     return true;
   }
 }

@@ -8,7 +8,7 @@ import { ensureDigestKey, keyedDigest } from '../../../src/audit/digest.ts';
 import { summaryOf, type Fields } from '../../../src/audit/summary.ts';
 import type { Filter } from '../../../src/history/filter.ts';
 import { logsOf, MAX_LOGS } from '../../../src/history/logs.ts';
-import { selected } from '../../../src/history/search.ts';
+import { APPROVALS_HELD, selected } from '../../../src/history/search.ts';
 import { selectionOf } from '../../../src/history/selection.ts';
 import { TargetMatch } from '../../../src/history/target-match.ts';
 import { MAX_FOLLOWED, Trail } from '../../../src/history/trail.ts';
@@ -42,7 +42,7 @@ function open(files: string[], filter: Filter, follow = false) {
   const warnings: string[] = [];
   const given = logsOf([], files);
   const selection = selectionOf(filter, given, (text) => warnings.push(text));
-  const records = selected({ ...given, follow }, selection, (text, log) => warnings.push(`${log.label}: ${text}`));
+  const records = selected({ ...given, follow }, selection, (text, log) => warnings.push(`${log?.label}: ${text}`));
   const toEnd = async () => {
     const found = [];
     for (let next = await records.next(); next.value; next = await records.next())
@@ -115,6 +115,21 @@ describe('several logs', () => {
     appendFileSync(b, linesOf([on(3, 'S', 'app', { command: 'make', grantId: 'G' }), on(4, 'T', 'app')]));
     expect(await toEnd()).toEqual([1, 2, 3, 5]);
   });
+
+  test("are followed, with a warning if a matching request's grant is no longer kept", async () => {
+    const grants = Array.from({ length: APPROVALS_HELD + 1 }, (_, n) => at(n, 'approval', 'V', { grantId: `G${n}` }));
+    const file = newLog(grants);
+    const { toEnd, warnings } = open([file], { command: 'make' }, true);
+    const use = (n: number, more: object) => {
+      appendFileSync(file, linesOf([on(n, `R${n}`, 'app', { command: 'make', ...more })]));
+      return toEnd();
+    };
+    await toEnd();
+    expect(await use(2000, { grantId: 'G1' })).toEqual([1, 2000]);
+    expect([await use(2001, { grantId: 'G0', command: 'id' }), warnings]).toEqual([[], []]);
+    expect(await use(2002, { grantId: 'G0' })).toEqual([2002]);
+    expect(warnings).toEqual([expect.stringContaining('earlier records of G0 are left out')]);
+  });
 });
 
 describe('filters follow the request', () => {
@@ -171,7 +186,7 @@ describe('filters follow the request', () => {
     expect(await search([newLog([hop, at(2, 'end', 'A'), on(3, 'B', 'app')])], { target: 'app' })).toEqual([1, 2, 3]);
   });
 
-  test('a search says when it forgets an open request, and ended ones do not count', () => {
+  test('a search says when it forgets an open request, and of ended ones keeps the transfers', () => {
     const warnings: string[] = [];
     const trail = new Trail(
       ({ event }) => event === 'decision',
@@ -179,11 +194,14 @@ describe('filters follow the request', () => {
     );
     const start = (requestId: string) => trail.follows({ event: 'decision', requestId });
     start('long');
+    trail.follows({ event: 'decision', requestId: 'ended', kind: 'transfer' });
+    trail.follows({ event: 'end', requestId: 'ended' });
     for (let n = 0; n < 2 * MAX_FOLLOWED; n++) {
       start(`${n}`);
       trail.follows({ event: 'end', requestId: `${n}` });
     }
     expect([trail.follows({ event: 'file', requestId: 'long' }), warnings]).toEqual([true, []]);
+    expect(trail.follows({ event: 'file', requestId: 'ended' })).toBe(true);
     for (let n = 0; n < 2 * MAX_FOLLOWED; n++) start(`open ${n}`);
     expect(warnings).toEqual([expect.stringContaining('records may be missing')]);
   }, 60_000);
@@ -210,6 +228,7 @@ describe('a target', () => {
     [true, { ...bastion, command: 'ssh app a && b' }],
     [false, { ...bastion, command: 'ssh -l app db app' }],
     [true, { kind: 'forward', command: 'forwarding to app.example port 22' }],
+    [true, { kind: 'forward', command: 'forwarding to app.example port 5432' }],
     [true, { addressed: { kind: 'git' }, command: "git-receive-pack '/app.git'" }],
     [false, { addressed: { kind: 'git' }, command: "git-receive-pack 'apple'" }],
   ])('is named: %s, by %j', (expected, record) => {
