@@ -8,12 +8,12 @@ import { start, type Running } from './process.ts';
 import { tool } from './tools.ts';
 
 /** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
-export async function rsyslogFor(protocol: 'tcp' | 'udp') {
+export async function rsyslogFor(protocol: 'tcp' | 'udp', setup = [`module(load="im${protocol}")`]) {
   const folder = tempFolder();
   const [port, config, output] = [await freePort(), join(folder, 'rsyslog.conf'), join(folder, 'received')];
   const lines = [
     `global(workDirectory="${folder}")`,
-    `module(load="im${protocol}")`,
+    ...setup,
     'template(name="parsed" type="string" string="%pri-text% %app-name% %msgid% %msg%\\n")',
     `ruleset(name="keep") { action(type="omfile" file="${output}" template="parsed") }`,
     `input(type="im${protocol}" address="127.0.0.1" port="${port}" ruleset="keep")`,

@@ -3,43 +3,15 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createServer as createTlsServer } from 'node:tls';
-import { expect, it, onTestFinished } from 'vitest';
-import { freePort } from '../../support/ports.ts';
-import { start, waitUntil, type Running } from '../../support/process.ts';
+import { expect, it } from 'vitest';
+import { waitUntil } from '../../support/process.ts';
+import { rsyslogFor } from '../../support/rsyslog.ts';
 import { tool } from '../../support/tools.ts';
 import { certificateFor, linesIn, listen, SinkFixture, upTo } from '../../unit/audit/export/sinks-fixture.ts';
 
-const RSYSLOGD = tool('rsyslogd');
-
-/** rsyslog with its default limits. It writes the fields that it parsed, and then the message. */
-async function rsyslogFor({ folder }: SinkFixture, protocol: 'tcp' | 'udp', setup = [`module(load="im${protocol}")`]) {
-  const [port, config, output] = [await freePort(), join(folder, 'rsyslog.conf'), join(folder, 'received')];
-  const lines = [
-    `global(workDirectory="${folder}")`,
-    ...setup,
-    'template(name="parsed" type="string" string="%pri-text% %app-name% %msgid% %msg%\\n")',
-    `ruleset(name="keep") { action(type="omfile" file="${output}" template="parsed") }`,
-    `input(type="im${protocol}" address="127.0.0.1" port="${port}" ruleset="keep")`,
-    `action(type="omfile" file="${folder}/own-messages")`,
-  ];
-  writeFileSync(config, `${lines.join('\n')}\n`);
-  const received = (): string[] => linesIn(output);
-  return {
-    sink: { type: 'syslog', destination: `${protocol}://127.0.0.1:${port}`, maxBytes: 8000 } as const,
-    received,
-    /** In the order of first arrival. */
-    numbers: () => [...new Set(received().flatMap((line) => /"id-(\d+)"}$/.exec(line)?.[1] ?? []))].map(Number),
-    start(): Running {
-      const running = start(RSYSLOGD, ['-n', '-iNONE', '-f', config], { timeoutMs: 120_000 });
-      onTestFinished(() => void running.child.kill('SIGKILL'));
-      return running;
-    },
-  };
-}
-
 it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen and killed', async () => {
   const fixture = new SinkFixture();
-  const rsyslog = await rsyslogFor(fixture, 'tcp');
+  const rsyslog = await rsyslogFor('tcp');
   let daemon = rsyslog.start();
   const feed = fixture.feed(rsyslog.sink, 1000);
   const has = (count: number) => waitUntil(`${count} arrived`, () => rsyslog.numbers().length >= count, 40_000);
@@ -67,7 +39,7 @@ it('gets each of 10,000 records to an rsyslog that is stopped, and later frozen 
 
 it.each(['tcp', 'udp'] as const)('lets no long command start a message of its own over %s', async (protocol) => {
   const fixture = new SinkFixture();
-  const rsyslog = await rsyslogFor(fixture, protocol);
+  const rsyslog = await rsyslogFor(protocol);
   fixture.write(1, '\n<86>1 - - forged - - - x '.repeat(600));
   fixture.write(1);
   fixture.feed(rsyslog.sink, 300);
@@ -124,7 +96,7 @@ it('gets records to an rsyslog that demands a client certificate, and loses none
     writeFileSync(join(fixture.folder, name), text);
     return `DefaultNetstreamDriver${name}File="${join(fixture.folder, name)}"`;
   });
-  const rsyslog = await rsyslogFor(fixture, 'tcp', [
+  const rsyslog = await rsyslogFor('tcp', [
     `global(${files.join(' ')})`,
     `module(load="${tool('lmnsd_ossl.so')}")`,
     'module(load="imtcp" StreamDriver.Name="ossl" StreamDriver.Mode="1" StreamDriver.AuthMode="x509/certvalid")',
