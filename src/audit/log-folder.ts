@@ -230,6 +230,7 @@ export class LogFolder {
         yield chunk;
       }
     } catch (error) {
+      if (isBadGzip(error)) (error as Error).message = `${copy.path}: ${(error as Error).message}`;
       if (!(error instanceof GoneError) || copy.compressed) throw error;
       const { parts, places } = await this.steady();
       const copies = parts[places.get(copy.first?.id ?? '') ?? -1]?.copies ?? [];

@@ -76,6 +76,13 @@ describe.each(['--config', '--key'] as const)('verify %s', (way) => {
     expect(await verifyLog(ways[way])).toMatchObject({ findings: [{ fault: 'start-missing' }], first: 5 });
   });
 
+  test('names a .gz whose end is damaged', async () => {
+    const { file, ways } = logOf(3);
+    pack(`${file}.1`);
+    writeFileSync(`${file}.1.gz`, readFileSync(`${file}.1.gz`).subarray(0, -4));
+    await expect(verifyLog(ways[way])).rejects.toThrow(`${file}.1.gz: unexpected end of file`);
+  });
+
   test('reads a .gz that only has the name of a plain file', async () => {
     const { file, paths, ways } = logOf(3);
     writeFileSync(`${file}.1.gz`, gzipSync(`${recordLine('forged')}\n`));
