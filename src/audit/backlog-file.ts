@@ -1,8 +1,9 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { closeSync, constants, openSync, readdirSync, readSync, rmSync, writeSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { SigningKey } from './chain.ts';
 import type { Loss } from './loss.ts';
+import { macFor, type Mac } from './mac.ts';
 import { removeIfPossible } from './presence.ts';
 import type { AuditRecord } from './record.ts';
 
@@ -11,13 +12,12 @@ const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = constants;
 /*
  * A copy of one process's backlog, for the next start. It has its full size from the beginning and is overwritten in
  * place, so it works on a full disk. A header says which of the lines after it are still owed, and how many records are
- * owed besides. The next start puts these lines into the signed chain, so each has a MAC under the signing key.
+ * owed besides. Each line has a MAC.
  */
 
 const SUFFIX = '.backlog';
 const FILE_BYTES = 128 * 1024;
 const HEADER_BYTES = 512;
-const MAC_LENGTH = 44;
 
 interface Header {
   readonly from: number;
@@ -35,14 +35,14 @@ export class BacklogFile {
   /** The files of earlier processes, which may still be running. */
   readonly earlier: readonly string[];
   readonly #fd: number;
-  readonly #macKey: Buffer;
+  readonly #mac: Mac;
   #from = HEADER_BYTES;
   #to = HEADER_BYTES;
   #owesNothing = true;
 
   /** Only for the process that has just locked the head file. */
   constructor(headFile: string, key: SigningKey) {
-    this.#macKey = key.sign(Buffer.from('hopgate audit backlog 1\n'));
+    this.#mac = macFor(key, 'backlog');
     this.earlier = readdirSync(dirname(headFile))
       .filter((name) => name.startsWith(`${basename(headFile)}.`) && name.endsWith(SUFFIX))
       .map((name) => join(dirname(headFile), name));
@@ -56,7 +56,7 @@ export class BacklogFile {
 
   /** Returns the bytes that the record takes, or 0 if it would pass that share of the file. Call `note` next. */
   push(record: AuditRecord, share: number): number {
-    const line = this.#seal(record);
+    const line = this.#mac.seal(record);
     const bytes = Buffer.byteLength(line);
     if (this.#to + bytes > FILE_BYTES * Math.min(share, 1) || !this.#write(line, this.#to)) return 0;
     this.#to += bytes;
@@ -72,7 +72,7 @@ export class BacklogFile {
   note(unsaved: Left['unsaved']): void {
     const header: Header = { from: this.#from, to: this.#to, omitted: unsaved?.omitted, since: unsaved?.since };
     this.#owesNothing = header.from === header.to && !unsaved;
-    this.#write(this.#seal(header).padEnd(HEADER_BYTES), 0);
+    this.#write(this.#mac.seal(header).padEnd(HEADER_BYTES), 0);
   }
 
   /** Hands over what an ended process left, and then removes its file. Throws if the file is damaged or forged. */
@@ -82,28 +82,13 @@ export class BacklogFile {
     try {
       const first = bytes.toString('utf8', 0, HEADER_BYTES).trim();
       if (first === '') return;
-      const { from, to, omitted, since } = this.#open(first) as Header;
+      const { from, to, omitted, since } = this.#mac.open(first) as Header;
       const lines = bytes.toString('utf8', from, to).split('\n').slice(0, -1);
       const unsaved = omitted !== undefined && since !== undefined ? { omitted, since } : undefined;
-      adopt({ records: lines.map((line) => this.#open(line) as AuditRecord), unsaved });
+      adopt({ records: lines.map((line) => this.#mac.open(line) as AuditRecord), unsaved });
     } finally {
       rmSync(path);
     }
-  }
-
-  #mac(json: string): string {
-    return createHmac('sha256', this.#macKey).update(json).digest('base64');
-  }
-
-  #seal(value: object): string {
-    const json = JSON.stringify(value);
-    return `${this.#mac(json)}${json}\n`;
-  }
-
-  #open(line: string): unknown {
-    const json = line.slice(MAC_LENGTH);
-    if (!line.startsWith(this.#mac(json))) throw new Error('it is damaged, or was not written with this signing key');
-    return JSON.parse(json);
   }
 
   /** The backlog works without its copy, so a failure only returns false. */

@@ -32,7 +32,7 @@ export class Chain {
   readonly #options: ChainOptions;
   readonly #log: LogFile;
   /** Part of every record's id, since a number is used again if a power cut lost the record that had it. */
-  readonly #run = randomBytes(8).toString('hex');
+  readonly run = randomBytes(8).toString('hex');
   readonly #torn = new Set<string>();
   #ownership: Ownership | undefined;
   #key: SigningKey | undefined;
@@ -71,7 +71,7 @@ export class Chain {
     if (this.#key) return this.#key;
     const { file, headFile, key } = this.#options;
     if (!this.#ownership) {
-      this.#ownership = new Ownership(file, headFile, this.#run);
+      this.#ownership = new Ownership(file, headFile, this.run);
       if (this.#ownership.turn) void this.#writeAloneAfter(this.#ownership);
     }
     this.#head = readHead(headFile);
@@ -108,7 +108,7 @@ export class Chain {
       const record = {
         time: new Date().toISOString(),
         event: 'checkpoint',
-        requestId: this.#run,
+        requestId: this.run,
         agent: null,
         keyFingerprint: fingerprintOf(key.blob),
       };
@@ -167,7 +167,7 @@ export class Chain {
     const last = this.#head ?? ORIGIN;
     const seq = last.seq + 1;
     const torn = this.#torn.size > 0 ? [...this.#torn] : undefined;
-    const place = JSON.stringify({ seq, id: `${this.#run}-${seq}`, prev: last.hash, torn }).slice(1, -1);
+    const place = JSON.stringify({ seq, id: `${this.run}-${seq}`, prev: last.hash, torn }).slice(1, -1);
     const { line, hash } = seal(bodyOf(place));
     this.#head = last;
     try {

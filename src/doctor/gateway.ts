@@ -1,6 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { messageOf } from '../model/text.ts';
-import { ownChainFiles } from '../policy/chain-files.ts';
+import { chainFiles, ownChainFiles } from '../policy/chain-files.ts';
 import { accountsOf, stateFiles, type Policy } from '../policy/policy.ts';
 import { keyFilesOf } from '../run/credentials.ts';
 import { readPrivateKey } from '../transport/private-key.ts';
@@ -9,7 +9,7 @@ import { tryCheck, command, errorCode, hole, note, type Finding } from './findin
 
 /** The files that only the service should read. A signing key not yet made is left to the check of its folder. */
 export function secretsOf(policy: Policy): string[] {
-  const signing = ownChainFiles(policy).filter((file) => !/\.(?:pub|head|turn)$/.test(file) && existsSync(file));
+  const signing = ownChainFiles(policy).filter((file) => chainFiles(policy)?.keys.includes(file) && existsSync(file));
   return [policy.listen?.hostKey, policy.approvals.webhook?.secretFile, ...signing].flatMap((file) => file ?? []);
 }
 

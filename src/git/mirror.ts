@@ -5,6 +5,7 @@ import { quote } from 'shell-quote';
 import type { Repo } from '../policy/policy.ts';
 import { isolatedSsh } from '../run/ssh-options.ts';
 import { publicLineOf } from '../ssh/keys/new-key.ts';
+import type { Access } from './access.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
 import { remove, sweep, withPushFolder, type PushFolder } from './folders.ts';
 import { Lane } from './lane.ts';
@@ -27,17 +28,6 @@ export interface Scratch extends Repository {
 /** The scratch repository with the gateway's credential in reach. Only `publish` and `tipsUpstream` are given it. */
 export interface ConnectedScratch extends Repository {
   readonly url: string;
-}
-
-export interface Access {
-  readonly agent: string;
-  /** Where the mirrors are kept. */
-  readonly folder: string;
-  readonly repo: Repo;
-  readonly hostKeys: readonly Buffer[];
-  /** Where git is looked for. */
-  readonly path: string;
-  readonly signal: AbortSignal;
 }
 
 /** The system ssh with no config, the repo's key, and its pinned host keys. */
@@ -74,14 +64,13 @@ export function sweepMirrors(folder: string, repos: Iterable<Repo>): Promise<voi
   return sweep(folder, new Set(Array.from(repos, mirrorName)));
 }
 
-/** Lends the way to the upstream, without a repository. `parent` gets a folder for the pinned host keys. */
+/** Lends the way to the upstream, without a repository. */
 export function withConnection<Result>(
   access: Access,
-  parent: string,
   turn: Turn,
   use: (connected: ConnectedScratch) => Promise<Result>,
 ): Promise<Result> {
-  return withPushFolder(parent, async ({ path, lock }) =>
+  return withPushFolder(access.folder, async ({ path, lock }) =>
     use({ dir: path, env: await connectedEnvironment(access, path), lock, turn, url: access.repo.url }),
   );
 }

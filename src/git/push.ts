@@ -1,4 +1,3 @@
-import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { reasonOf, record, type GateContext } from '../gate/context.ts';
 import { handleRequest, type Permit } from '../gate/gate.ts';
@@ -8,33 +7,27 @@ import { replyTo } from '../model/outcome.ts';
 import type { ClientStreams } from '../model/program.ts';
 import { Refusal } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
-import type { RefUpdate } from '../model/request.ts';
 import { exitCodeOf, type RunResult } from '../model/run-result.ts';
 import { Tally } from '../model/tally.ts';
 import { visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { Upstream } from '../run/upstream.ts';
 import { hideSecrets } from '../secrets/hide.ts';
+import { accessTo, type HostKeys } from './access.ts';
 import { PushBudgets, type Account } from './budget.ts';
-import { hasForeignFolder } from './folders.ts';
 import { inspect } from './inspect.ts';
-import { Lane } from './lane.ts';
-import { Mirrors, sweepMirrors, withConnection, type Access, type Scratch } from './mirror.ts';
-import { byHistory, byValue, tipsUpstream, type Finding } from './outcome.ts';
+import { Mirrors, sweepMirrors, type Scratch } from './mirror.ts';
 import { publish, type PublishResult } from './publish.ts';
+import { Questions } from './questions.ts';
 import { receive, type Rejections, type RequestedUpdate } from './receive.ts';
 import { repack } from './repack.ts';
 import { review } from './review.ts';
 import { Turns, type Claim } from './turns.ts';
 
 const SWEEP_MS = 2000;
-/** The folder in stateDir for questions to upstreams. They are kept apart, so that none passes for an orphaned push. */
-const QUESTIONS = 'git-questions';
-const QUESTION_TIMEOUT_MS = 60_000;
 
 export interface PushContext {
   readonly gate: GateContext;
-  readonly upstream: Pick<Upstream, 'hostKeysOf'>;
+  readonly upstream: HostKeys;
   readonly client: ClientStreams & { readonly cancelled: AbortSignal };
 }
 
@@ -51,27 +44,13 @@ interface ReceivedPush extends PushContext {
   readonly complete: boolean;
 }
 
-function accessTo(
-  name: string,
-  policy: Policy,
-  upstream: PushContext['upstream'],
-  who: Pick<Access, 'agent' | 'signal'>,
-): Access {
-  const repo = policy.repos.get(name);
-  if (!repo) throw new Error(`the policy has no repo ${name}`);
-  if (!policy.state) throw new Error('there is no stateDir to keep mirrors in');
-  const hostKeys = upstream.hostKeysOf(repo.target, repo.target.host);
-  return { ...who, folder: `${policy.state.folder}/git`, repo, hostKeys, path: policy.local.path };
-}
-
 /** Receives pushes, and publishes those that the gate permits. The mirrors are private, as they reach the upstream. */
 export class PushGate {
   readonly #underWay = new Tally();
   readonly #budgets = new PushBudgets();
   readonly #turns = new Turns();
-  /** Apart from the turns, so that upstreams that are down hold up no push. */
-  readonly #questions = new Lane(4);
   readonly #mirrors = new Mirrors(this.#turns);
+  readonly questions = new Questions(this.#turns, this.#mirrors);
 
   get idle(): boolean {
     return this.#underWay.empty;
@@ -83,46 +62,8 @@ export class PushGate {
     while (!service.stopping) {
       const { state, repos } = service.policy;
       if (state) await sweepMirrors(`${state.folder}/git`, repos.values());
-      if (state) await sweepMirrors(`${state.folder}/${QUESTIONS}`, []);
       await sleep(SWEEP_MS);
     }
-  }
-
-  /** Whether a git that a dead service started may still be running. */
-  async hasOrphans({ state }: Policy): Promise<boolean> {
-    return state !== undefined && hasForeignFolder(`${state.folder}/git`);
-  }
-
-  /**
-   * Finds out what became of updates whose answer was lost. It only reads, and so needs no permit. `over` says that the
-   * push can no longer land. Rejects if the upstream cannot be asked.
-   */
-  async askUpstream(
-    policy: Policy,
-    upstream: PushContext['upstream'],
-    repo: string,
-    updates: readonly RefUpdate[],
-    over: boolean,
-  ): Promise<Map<RefUpdate, Finding>> {
-    // No agent has such a name, so the questions about a repo take their turns as one more agent would.
-    const claim = { agent: `about ${repo}`, signal: new AbortController().signal, large: false, memory: Infinity };
-    const access = accessTo(repo, policy, upstream, claim);
-    const tips = await this.#questions.run(claim.agent, claim.signal, () => {
-      const turn = { ...claim, niceness: 5, outgrown: false, signal: AbortSignal.timeout(QUESTION_TIMEOUT_MS) };
-      const parent = join(dirname(access.folder), QUESTIONS);
-      return withConnection(access, parent, turn, (connected) => tipsUpstream(connected, updates));
-    });
-    const findings = new Map<RefUpdate, Finding>();
-    for (const update of updates) {
-      const finding = byValue(update, tips);
-      if (finding && !(over && finding.result === 'pending')) findings.set(update, finding);
-    }
-    if (findings.size === updates.length) return findings;
-    await this.#mirrors.withScratch(access, async (scratch) => {
-      for (const update of updates.filter((each) => !findings.has(each)))
-        findings.set(update, await this.#turns.take('local', claim, (turn) => byHistory({ ...scratch, turn }, update)));
-    });
-    return findings;
   }
 
   /** Carries out a permit to receive a push. Publishing takes a second permit. Rejects only if the permit has been used. */

@@ -30,7 +30,9 @@ export function chainFiles({ audit, state }: Pick<Policy, 'audit' | 'state'>): C
 
 export function ownChainFiles(policy: Pick<Policy, 'audit' | 'state' | 'listen' | 'sockets'>): string[] {
   const files = policy.listen || policy.sockets.length > 0 ? chainFiles(policy) : undefined;
-  return files ? [files.headFile, `${files.headFile}.turn`, ...files.keys.flatMap((key) => [key, `${key}.pub`])] : [];
+  if (!files) return [];
+  const kept = ['', '.turn', '.open', '.open.new'].map((suffix) => files.headFile + suffix);
+  return [...kept, ...files.keys.flatMap((key) => [key, `${key}.pub`])];
 }
 
 /**

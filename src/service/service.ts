@@ -48,8 +48,6 @@ function sayDebug(text: string): void {
 /** What the connections of one `hopgate serve` share. */
 export class Service implements GateContext {
   readonly refusals = new RecentRefusals();
-  /** The `requestId` of this process's `start` record. */
-  readonly startId = newRequestId(new Date());
   readonly stops = new Stops();
   readonly connections = new Set<ClientConnection>();
   /** The open sessions of each agent and approver. */
@@ -137,7 +135,7 @@ export class Service implements GateContext {
 
   /** Records a start, stop or reload. Returns the reason if it could not. */
   recordEvent(event: ServiceRecord['event'], settings = this.settings, reasons?: Reason[]): Reason | undefined {
-    const requestId = event === 'start' ? this.startId : newRequestId(new Date());
+    const requestId = newRequestId(new Date());
     // A reload to a log that fails does not take place, so its record must not wait in the backlog.
     const log = settings.log === this.log ? this.log : settings.directLog;
     return record(log, { event, requestId, agent: null, policyVersion: settings.policy.version, reasons });

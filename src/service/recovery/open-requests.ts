@@ -26,11 +26,6 @@ export interface OpenRequest {
   refs: OpenRef[];
 }
 
-/** Undefined for a line outside the chain, such as one of `force --config`, whose process may be alive. */
-export function runOf({ id, seq }: Entry): string | undefined {
-  return typeof id === 'string' && typeof seq === 'number' ? id.split('-')[0] : undefined;
-}
-
 /** These values become arguments of git, and a log may have been edited. */
 function isUpdate(value: unknown): value is RefUpdate {
   const { ref, old, new: tip } = (value ?? {}) as Record<string, unknown>;
@@ -55,13 +50,15 @@ export class OpenRequests {
   }
 
   take(entry: Entry): void {
-    const run = runOf(entry);
-    if (run === undefined) return;
+    const { id, seq } = entry;
+    // A line outside the chain is one of `force --config`, whose process may be alive.
+    if (typeof id !== 'string' || typeof seq !== 'number') return;
     const request = this.#byId.get(entry.requestId);
     if (entry.event === 'decision' && entry.decision === 'allow') {
-      const { requestId, agent, instance, seq = 0, kind, target = '', updates } = entry;
+      const { requestId, agent, instance, kind, target = '', updates } = entry;
       const refs = Array.isArray(updates) ? updates.filter(isUpdate).map((update) => ({ update })) : [];
       const step = kind !== 'push' ? 'run' : updates ? 'publish' : 'receive';
+      const [run = ''] = id.split('-');
       this.#byId.set(requestId, { requestId, agent, instance, run, seq, step, target, ended: false, refs });
     } else if (entry.event === 'push') this.#takePush(entry, request);
     else if (entry.event === 'end' && request) {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { PushRecord } from '../../audit/record.ts';
 import { reasonOf, record } from '../../gate/context.ts';
 import type { Finding } from '../../git/outcome.ts';
+import type { Questions } from '../../git/questions.ts';
 import type { RefUpdate } from '../../model/request.ts';
 import { hideSecrets } from '../../secrets/hide.ts';
 import type { Service } from '../service.ts';
@@ -24,7 +25,7 @@ export const TIMES = {
 type Result = Finding & { readonly result: PushRecord['result'] };
 
 export type InquiryContext = Pick<Service, 'log' | 'policy' | 'stopping'> & {
-  readonly pushGate: Pick<Service['pushGate'], 'askUpstream' | 'hasOrphans'>;
+  readonly pushGate: { readonly questions: Pick<Questions, 'askUpstream' | 'hasOrphans'> };
   readonly settings: Pick<Service['settings'], 'upstream'>;
 };
 
@@ -62,7 +63,7 @@ export class PushInquiry {
     const began = performance.now();
     let quietSince = began;
     while (this.#open.size > 0 && !this.#service.stopping) {
-      if (await this.#service.pushGate.hasOrphans(this.#service.policy)) quietSince = performance.now();
+      if (await this.#service.pushGate.questions.hasOrphans(this.#service.policy)) quietSince = performance.now();
       const quietFor = performance.now() - quietSince;
       await this.#ask(quietFor >= TIMES.quietMs);
       if (quietFor >= TIMES.answerMs) this.#recordUnknown();
@@ -78,7 +79,13 @@ export class PushInquiry {
     let findings = new Map<RefUpdate, Finding>();
     let failure: string | undefined;
     try {
-      const answer = await pushGate.askUpstream(policy, settings.upstream, this.#request.target, updates, quiet);
+      const answer = await pushGate.questions.askUpstream(
+        policy,
+        settings.upstream,
+        this.#request.target,
+        updates,
+        quiet,
+      );
       // The agent may have pushed again meanwhile. Such a push is in the log before it moves a ref.
       await this.#follower.catchUp();
       findings = answer;

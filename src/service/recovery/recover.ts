@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Chain } from '../../audit/chain.ts';
 import { record } from '../../gate/context.ts';
 import { EXIT } from '../../model/exit.ts';
 import type { Reason } from '../../model/reasons.ts';
@@ -38,8 +39,6 @@ class Recovery {
   readonly #service: Service;
   /** The requests that this process has taken up. They stay open for as long as their records wait in the backlog. */
   readonly #handled = new WeakSet<OpenRequest>();
-  /** The requests that other runs left open. Undefined until they are known. */
-  #left: WeakSet<OpenRequest> | undefined;
   #follower: Follower | undefined;
 
   constructor(service: Service) {
@@ -51,15 +50,15 @@ class Recovery {
     const files = chainFiles(service.policy);
     const chain = service.settings.chains.get(files?.file ?? '');
     if (!files || !chain) return;
-    const follower = await this.#followerOf(files);
+    const follower = await this.#followerOf(files, chain);
     await Promise.all([chain.predecessorsEnded, inherited]);
     // An end that waits in the backlog closes its request.
     const isWhole = service.backlog.failure === undefined;
     await follower.catchUp();
-    const { run, requests } = follower;
-    if (isWhole && run !== undefined) this.#left ??= new WeakSet(requests.all.filter((request) => request.run !== run));
-    for (const request of requests.all) {
-      const isLeft = this.#left?.has(request) ?? false;
+    const ownRuns = [...service.settings.chains.values()].map(({ run }) => run);
+    for (const request of follower.requests.all) {
+      const isLeft = !ownRuns.includes(request.run);
+      if (isLeft && !isWhole) continue;
       if (this.#handled.has(request) || !(isLeft || (request.ended && request.refs.length > 0))) continue;
       this.#handled.add(request);
       void new PushInquiry(service, follower, request, isLeft).run((settled) => {
@@ -71,10 +70,10 @@ class Recovery {
   }
 
   /** After a reload that names another log, the ends of the open requests go there. */
-  async #followerOf({ file, headFile }: ChainFiles): Promise<Follower> {
+  async #followerOf({ file, headFile }: ChainFiles, chain: Chain): Promise<Follower> {
     const before = this.#follower;
     if (before?.file === file) return before;
-    const follower = await Follower.open(file, `${headFile}.open`, this.#service.startId);
+    const follower = await Follower.open(file, `${headFile}.open`, chain.open());
     if (before) {
       await before.catchUp().catch(() => undefined);
       follower.requests.takeOver(before.requests);
@@ -84,7 +83,7 @@ class Recovery {
   }
 
   async #save(follower: Follower): Promise<void> {
-    // A successor must find its own start after the saved position. If saving fails, the next start only reads more.
+    // The file is a successor's by then. If saving fails, the next start only reads more.
     if (!this.#service.stopping) await follower.save(() => this.#service.log.sync()).catch(() => undefined);
   }
 

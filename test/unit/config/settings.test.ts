@@ -236,7 +236,8 @@ describe('a wrong setting', () => {
 });
 
 describe("the gateway's own files", () => {
-  const CHAIN = '.l.head .l.head.turn audit-signing-key audit-signing-key.pub l l.hmac-key';
+  const CHAIN =
+    '.l.head .l.head.open .l.head.open.new .l.head.turn audit-signing-key audit-signing-key.pub l l.hmac-key';
   const STATE =
     'state/clock.json state/revocations.json state/revocations.json.spare state/state.db state/state.db-shm state/state.db-wal';
 
@@ -245,7 +246,10 @@ describe("the gateway's own files", () => {
     ['audit: { file: l }', 'l l.hmac-key'],
     ['audit: { file: l }\nlisten: { hostKey: z }', `${CHAIN} z`],
     ['audit: { file: l }\nsockets: [{ path: s, agents: "*" }]', CHAIN],
-    ['audit: { file: l, signingKey: k }\nlisten: { hostKey: z }', '.l.head .l.head.turn k k.pub l l.hmac-key z'],
+    [
+      'audit: { file: l, signingKey: k }\nlisten: { hostKey: z }',
+      '.l.head .l.head.open .l.head.open.new .l.head.turn k k.pub l l.hmac-key z',
+    ],
     ['audit: { syslog: true }\nlisten: { hostKey: z }', 'z'],
     ['approvals: { webhook: { url: "http://[::1]", secretFile: s } }', 's'],
     ['console: { tls: { certFile: c, keyFile: k } }', 'k'],

@@ -2,6 +2,7 @@ import { appendFileSync, readFileSync, rmSync, statSync, utimesSync, writeFileSy
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import type { SigningKey } from '../../../src/audit/chain.ts';
 import type { AuditRecord } from '../../../src/audit/record.ts';
 import type { Finding } from '../../../src/git/outcome.ts';
 import { Follower } from '../../../src/service/recovery/follower.ts';
@@ -12,6 +13,10 @@ import { tempFolder } from '../../support/paths.ts';
 import { decision } from '../audit/records.ts';
 import { policyOf } from '../gate/policies.ts';
 
+const keyOf = (secret: string): SigningKey => ({
+  blob: Buffer.alloc(0),
+  sign: (data) => Buffer.concat([Buffer.from(secret), data]),
+});
 const UPDATE = { ref: 'refs/heads/a', old: '0'.repeat(40), new: '1'.repeat(40), change: 'create' } as const;
 const allowed = (id: string) => decision(id, 'true');
 const publishing = (id: string, updates: unknown = [UPDATE]) => ({
@@ -33,8 +38,8 @@ function newLog(...records: object[]) {
       appendFileSync(file, `${JSON.stringify({ time, seq: ++seq, id: `run-${seq}`, ...record })}\n`);
   };
   /** What a start does. */
-  const follow = async (): Promise<Follower> => {
-    const follower = await Follower.open(file, saved, 'start');
+  const follow = async (key = keyOf('own')): Promise<Follower> => {
+    const follower = await Follower.open(file, saved, key);
     await follower.catchUp();
     await follower.save(() => Promise.resolve());
     return follower;
@@ -76,6 +81,13 @@ describe('which requests are open', () => {
     expect(await log.open()).toEqual(['A']);
   });
 
+  test('nor is one that was written without the signing key', async () => {
+    const [log, forged] = [newLog(allowed('A')), newLog(allowed('X'))];
+    await forged.follow(keyOf('another'));
+    writeFileSync(log.saved, readFileSync(forged.saved));
+    expect(await log.open()).toEqual(['A']);
+  });
+
   test('without a saved file only the end of the log is read', async () => {
     const log = newLog(allowed('A'), allowed('B'));
     writeFileSync(`${log.file}.1.gz`, gzipSync(readFileSync(log.file)));
@@ -114,9 +126,11 @@ describe('asking about a push', () => {
       log: { write: (record) => void written.push(record), sync: () => Promise.resolve() },
       settings: {} as InquiryContext['settings'],
       pushGate: {
-        hasOrphans: () => Promise.resolve(looks++ < orphanFor),
-        askUpstream: (_policy, _upstream, _repo, updates, over) =>
-          Promise.resolve(new Map(updates.map((update) => [update, answer(over, ++asked)]))),
+        questions: {
+          hasOrphans: () => Promise.resolve(looks++ < orphanFor),
+          askUpstream: (_policy, _upstream, _repo, updates, over) =>
+            Promise.resolve(new Map(updates.map((update) => [update, answer(over, ++asked)]))),
+        },
       },
     };
     const [request] = follower.requests.all;
