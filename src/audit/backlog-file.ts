@@ -34,6 +34,8 @@ export interface Left {
 export class BacklogFile {
   /** The files of earlier processes, which may still be running. */
   readonly earlier: readonly string[];
+  /** False while the disk has had no room for the file's full size. */
+  reserved = false;
   readonly #fd: number;
   readonly #mac: Mac;
   #from = HEADER_BYTES;
@@ -51,7 +53,12 @@ export class BacklogFile {
     process.once('exit', () => {
       if (this.#owesNothing) removeIfPossible(path);
     });
-    this.#write(' '.repeat(FILE_BYTES), 0);
+    this.reserve();
+  }
+
+  /** Only while nothing is owed. */
+  reserve(): void {
+    this.reserved ||= this.#write(' '.repeat(FILE_BYTES), 0);
   }
 
   /** Returns the bytes that the record takes, or 0 if it would pass that share of the file. Call `note` next. */

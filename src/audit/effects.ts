@@ -7,10 +7,7 @@ export function permits(record: AuditRecord): boolean {
   return record.event === 'decision' && record.decision === 'allow';
 }
 
-/**
- * Whether the record tells how something ended that was permitted, or of an act of an approver or the service. No agent
- * can cause more of these while the log fails, so they are the last to be dropped.
- */
+/** Whether the record tells how something ended that was permitted, or of an act of an approver or the service. */
 export function tellsOfEffect(record: AuditRecord): boolean {
   switch (record.event) {
     case 'decision':
@@ -31,11 +28,15 @@ export function tellsOfEffect(record: AuditRecord): boolean {
   }
 }
 
-/** How much of a queue for records may be in use once this record is in it. */
+/**
+ * How much of a queue for records may be in use once this record is in it. The last quarter is for the records of which
+ * no agent can cause more while the log fails.
+ */
 export function shareOf(record: AuditRecord): number {
   // A revocation counts as recorded once the queues are empty.
   if (record.event === 'approval' && record.action === 'revoke') return Infinity;
-  return tellsOfEffect(record) ? 1 : 1 / 2;
+  if (!tellsOfEffect(record)) return 1 / 2;
+  return record.event === 'file' || record.event === 'gap' ? 3 / 4 : 1;
 }
 
 /** The record as it stands once its request has been refused for `reason`. */

@@ -17,6 +17,8 @@ export class SyslogQueue {
   maxBytes: number;
   /** The messages of each record that syslog has not taken. */
   readonly #waiting: string[] = [];
+  /** When the queue was last empty. */
+  #since = '';
   #bytes = 0;
   #taken = 0;
   #loss: Loss | undefined;
@@ -49,7 +51,7 @@ export class SyslogQueue {
       const text = messagesOf(line, record);
       const share = record.event === 'checkpoint' ? 1 : shareOf(record);
       if (this.#bytes > 0 && this.#bytes + text.length > this.maxBytes * share) throw new Error(TOO_MANY);
-      this.#waiting.push(text);
+      if (this.#waiting.push(text) === 1) this.#since = new Date().toISOString();
       this.#bytes += text.length;
     } catch (error) {
       if (record.event === 'checkpoint') return;
@@ -65,6 +67,17 @@ export class SyslogQueue {
     const loss = this.#loss;
     this.#loss = undefined;
     return loss;
+  }
+
+  /** What syslog lacks, once nobody waits for this queue any longer. `why` says what has happened. */
+  unsent(why: string): Loss | undefined {
+    if (this.length === 0) return this.#loss;
+    const message = `${why} before syslog at ${this.settings.socket} had taken its last records`;
+    return addLoss(this.#loss, {
+      omitted: this.length,
+      since: this.#since,
+      reasons: [{ code: 'audit-failed', message }],
+    });
   }
 
   /** Resolves once syslog has every record so far. Otherwise rejects, within 5 seconds. The records then stay queued. */

@@ -128,8 +128,7 @@ export class Backlog {
 
   /** Writes the first late records now, and the rest in later turns of the event loop. */
   drain(): void {
-    const dropped = this.#context.settings.syslog?.takeLoss();
-    if (dropped) this.#lose(dropped);
+    this.#lose(this.#context.settings.syslog?.takeLoss());
     if (this.#draining || !this.#writeSlice()) return;
     this.#draining = (async () => {
       do await nextTurn();
@@ -138,13 +137,17 @@ export class Backlog {
     })();
   }
 
+  /** Marks a gap for what a syslog that the policy no longer names does not take soon. It never rejects. */
+  async leave(syslog: SyslogQueue): Promise<void> {
+    await syslog.flush().catch(() => undefined);
+    this.#lose(syslog.unsent('the policy was reloaded'));
+  }
+
   /** Says what this process leaves unwritten. What syslog lacks is marked by the next start. */
   close(): void {
-    const unsent = this.#context.settings.syslog?.length ?? 0;
-    const message = 'the service stopped before syslog had taken its last records';
-    if (unsent > 0) this.#lose({ omitted: unsent, since: now(), reasons: [{ code: 'audit-failed', message }] });
+    this.#lose(this.#context.settings.syslog?.unsent('the service stopped'));
     const owed = this.#queue.length + (this.#loss?.omitted ?? 0);
-    const fate = this.#file ? 'the next start writes them or marks the gap' : 'they are lost';
+    const fate = this.#file?.reserved ? 'the next start writes them or marks the gap' : 'they may be lost';
     if (owed > 0) this.#say(`${owed} records are not in the audit log; ${fate}`);
   }
 
@@ -162,6 +165,7 @@ export class Backlog {
         this.#loss = undefined;
         this.#note();
       }
+      this.#file?.reserve();
       if (this.failure) this.#say('the audit log takes records again');
       this.failure = undefined;
     } catch (error) {
@@ -177,8 +181,8 @@ export class Backlog {
 
   #keep(record: AuditRecord, reason: Reason): void {
     if (needsRecordFirst(record)) return;
-    this.#fail(reason);
     this.#push({ occurredAt: now(), ...(permits(record) ? asRefused(record, reason) : record) });
+    this.#fail(reason);
   }
 
   #adopt({ records, unsaved }: Left): void {
@@ -214,7 +218,8 @@ export class Backlog {
     this.#note();
   }
 
-  #lose(loss: Loss): void {
+  #lose(loss: Loss | undefined): void {
+    if (!loss) return;
     this.#loss = addLoss(this.#loss, loss);
     this.#note();
   }

@@ -121,11 +121,11 @@ export class LogBudget {
   #write(log: AuditLog, record: AuditRecord, payer: string): void {
     const bytes = inertLength(JSON.stringify(record)) + LINE_BYTES;
     const reason = this.#refusal(payer, bytes);
-    if (reason?.code === 'limit-exceeded' && record.event === 'file' && record.error !== undefined) {
+    if (reason && record.event === 'file' && record.error !== undefined) {
       if (this.#errorRecords.waitSeconds(payer) === 0) {
         this.#errorRecords.spend(payer, 1);
         log.write(shortened(record));
-      } else this.#gaps.set(payer, addLoss(this.#gaps.get(payer), lossOf(record, reason)));
+      } else this.#omit(payer, record, reason);
       return;
     }
     if (!reason || isOwed(record)) {
@@ -146,10 +146,14 @@ export class LogBudget {
       this.#shortRecords.spend(payer, 1);
       log.write(short);
     } else {
-      this.#gaps.set(payer, addLoss(this.#gaps.get(payer), lossOf(record, reason)));
+      this.#omit(payer, record, reason);
       this.#context.shed.countRecord(short);
     }
     if (!alreadyRefused) throw refusal;
+  }
+
+  #omit(payer: string, record: AuditRecord, reason: Reason): void {
+    this.#gaps.set(payer, addLoss(this.#gaps.get(payer), lossOf(record, reason)));
   }
 
   #refusal(payer: string, bytes: number): Reason | undefined {

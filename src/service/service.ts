@@ -150,6 +150,7 @@ export class Service implements GateContext {
       return failure;
     }
     if (this.settings.syslog) this.settings.syslog.maxBytes = this.policy.limits.backlogBytes;
+    if (before.syslog && before.syslog !== this.settings.syslog) void this.backlog.leave(before.syslog);
     this.console?.review();
     this.approvals?.watch.wake();
     before.upstream.retire();

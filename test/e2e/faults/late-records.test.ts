@@ -1,4 +1,14 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CAN_MOUNT } from '../../support/disk.ts';
@@ -7,7 +17,7 @@ import { run, runHopgate, start, waitUntil } from '../../support/process.ts';
 import { startSyslog } from '../../support/syslog.ts';
 import { schemaErrors } from '../audit/chain-schema.ts';
 import { OPEN } from '../proxy/fixture.ts';
-import { startGateway } from './budget-fixture.ts';
+import { MIB, startGateway } from './budget-fixture.ts';
 
 type Gateway = Awaited<ReturnType<typeof startGateway>>;
 
@@ -18,6 +28,20 @@ async function running(gateway: Gateway, command = 'echo up; cat; exit 3') {
   const session = gateway.app().start(command);
   await waitUntil('it has started', () => session.stdout() !== '');
   return session;
+}
+
+/** Opens an SFTP session. Returns a function that makes that many operations fail on the target, and ends it. */
+async function failingSftp(gateway: Gateway) {
+  const file = join(tempFolder(), 'file');
+  writeFileSync(file, '');
+  const { configFile, alias } = gateway.otherApp();
+  const sftp = start('sftp', ['-F', configFile, '-b', '-', alias]);
+  sftp.child.stdin.write('pwd\n');
+  await waitUntil('the transfer runs', () => sftp.stdout().includes('Remote working directory'));
+  return (count: number) => {
+    sftp.child.stdin.end(`-mkdir ${file}/x\n`.repeat(count));
+    return sftp.result;
+  };
 }
 
 /** Puts a folder in the log's place. Returns the function that puts the log back. */
@@ -84,11 +108,49 @@ describe('a log that cannot be written', () => {
     await eventually(() => of(gateway, 'gap')).toMatchObject([{ reasons: [{ code: 'limit-exceeded' }] }]);
     const records = gateway.records();
     const gap = records.findIndex(({ event }) => event === 'gap');
-    expect(records[gap + 1]).toMatchObject({ event: 'checkpoint' });
+    await eventually(() => gateway.records()[gap + 1]).toMatchObject({ event: 'checkpoint' });
     // Each request had a login and a decision.
     expect(records.filter(({ agent }) => agent === 'other').length + Number(records[gap]?.omitted)).toBe(12);
     expect(of(gateway, 'end')).toMatchObject([{ agent: 'bot', exitCode: 3 }]);
     await expectWhole(gateway);
+  });
+
+  test("one agent's failing file operations do not push out another's end", async () => {
+    const gateway = await startGateway({ limits: { backlogBytes: 20_000 } });
+    const [sessions, fail] = [[await running(gateway), await running(gateway)], await failingSftp(gateway)];
+    const mend = breakLog(gateway);
+    await fail(200);
+    for (const { child } of sessions) child.stdin.end();
+    for (const { result } of sessions) await result;
+    mend();
+    await eventually(() => of(gateway, 'gap')).toMatchObject([{ reasons: [{ code: 'limit-exceeded' }] }]);
+    expect(of(gateway, 'end').filter(({ exitCode }) => exitCode === 3)).toHaveLength(2);
+  });
+
+  test.runIf(CAN_MOUNT)("failing file operations do not use up the disk's reserve", async () => {
+    const gateway = await startGateway({}, { for: 'log', mib: 8 });
+    const fail = await failingSftp(gateway);
+    gateway.fill();
+    truncateSync(gateway.seen('log', 'filler'), 7.5 * MIB);
+    await fail(300);
+    expect(of(gateway, 'file').filter(({ error }) => error !== undefined).length).toBeLessThan(210);
+    await eventually(() => of(gateway, 'gap')[0]).toMatchObject({
+      agent: 'other',
+      reasons: [{ code: 'audit-failed' }],
+    });
+  });
+
+  test.runIf(CAN_MOUNT)("a service that started on a full disk reserves the backlog's room later", async () => {
+    const gateway = await startGateway({}, { for: 'state', mib: 8 });
+    await gateway.proxy.stop('SIGTERM');
+    const free = gateway.fill();
+    await gateway.proxy.start(gateway.prefix);
+    free();
+    const sizes = () =>
+      readdirSync(gateway.seen('state'))
+        .filter((name) => name.endsWith('.backlog'))
+        .map((name) => statSync(gateway.seen('state', name)).size);
+    await eventually(sizes).toEqual([128 * 1024]);
   });
 
   test.each(['SIGKILL', 'SIGTERM'] as const)('the next start writes what waited at a %s', async (signal) => {
@@ -219,6 +281,21 @@ describe('a syslog that does not read', () => {
     const again = await startSyslog({ socket: syslog.socket });
     await eventually(() => again.records().filter(({ path }) => path === `${to}/second`)).toMatchObject([
       { decision: 'deny', reasons: [{ code: 'audit-failed' }] },
+    ]);
+  });
+
+  test('a reload to another socket marks a gap for what the old one never took', async () => {
+    const [gone, next] = [await startSyslog(), await startSyslog()];
+    const gateway = await startGateway({ audit: { syslog: { socket: gone.socket } } });
+    const session = await running(gateway);
+    gone.receiver.child.kill('SIGKILL');
+    await gone.receiver.result;
+    session.child.stdin.end();
+    await session.result;
+    await gateway.proxy.reload({ ...gateway.policy, audit: { syslog: { socket: next.socket } } });
+    await eventually(next.records).toMatchObject([
+      { event: 'reload' },
+      { event: 'gap', omitted: 1, reasons: [{ code: 'audit-failed' }] },
     ]);
   });
 
