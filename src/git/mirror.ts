@@ -64,17 +64,6 @@ export function sweepMirrors(folder: string, repos: Iterable<Repo>): Promise<voi
   return sweep(folder, new Set(Array.from(repos, mirrorName)));
 }
 
-/** Lends the way to the upstream, without a repository. */
-export function withConnection<Result>(
-  access: Access,
-  turn: Turn,
-  use: (connected: ConnectedScratch) => Promise<Result>,
-): Promise<Result> {
-  return withPushFolder(access.folder, async ({ path, lock }) =>
-    use({ dir: path, env: await connectedEnvironment(access, path), lock, turn, url: access.repo.url }),
-  );
-}
-
 /** One full copy of each upstream repository. Nothing that an agent sends ever enters one. */
 export class Mirrors {
   readonly #turns: Turns;
@@ -83,6 +72,17 @@ export class Mirrors {
 
   constructor(turns: Turns) {
     this.#turns = turns;
+  }
+
+  /** Lends the way to the upstream, without a repository. */
+  withConnection<Result>(
+    access: Access,
+    turn: Turn,
+    use: (connected: ConnectedScratch) => Promise<Result>,
+  ): Promise<Result> {
+    return withPushFolder(access.folder, async ({ path, lock }) =>
+      use({ dir: path, env: await connectedEnvironment(access, path), lock, turn, url: access.repo.url }),
+    );
   }
 
   /** Brings the mirror up to date, and lends a frozen view of it for as long as `use` runs. */

@@ -3,7 +3,7 @@ import type { Policy } from '../policy/policy.ts';
 import { accessTo, type HostKeys } from './access.ts';
 import { hasForeignFolder } from './folders.ts';
 import { Lane } from './lane.ts';
-import { withConnection, type Mirrors } from './mirror.ts';
+import type { Mirrors } from './mirror.ts';
 import { byHistory, byValue, tipsUpstream, type Finding } from './outcome.ts';
 import type { Turns } from './turns.ts';
 
@@ -39,7 +39,7 @@ export class Questions {
     const access = accessTo(repo, policy, upstream, claim);
     const tips = await this.#lane.run(claim.agent, claim.signal, () => {
       const turn = { ...claim, niceness: 5, outgrown: false, signal: AbortSignal.timeout(TIMEOUT_MS) };
-      return withConnection(access, turn, (connected) => tipsUpstream(connected, updates));
+      return this.#mirrors.withConnection(access, turn, (connected) => tipsUpstream(connected, updates));
     });
     const findings = new Map<RefUpdate, Finding>();
     for (const update of updates) {

@@ -114,7 +114,8 @@ test('a git that outlives the service keeps its folder until it ends', async () 
   fs.mkdirSync(join(state, 'push-zzzzzz'));
   await proxy.start();
   await waitUntil('a sweep has passed', () => !pushFolders().includes('push-zzzzzz'));
-  expect(pushFolders()).toEqual([folder]);
+  // Each question to the upstream about that push has a folder too.
+  expect(pushFolders()).toContain(folder);
   goOn();
   await swept();
   expect(at(started.branch)).toBe(started.tip);
