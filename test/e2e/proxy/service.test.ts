@@ -151,11 +151,15 @@ describe('a client that breaks the rules harms only itself', async () => {
   test('a huge window that is never read holds the command back', async () => {
     const { link, socket } = await session(2 ** 30);
     socket.pause();
-    link.send(message(MSG.request, 1, 'exec', false, 'head -c 1000000000 /dev/zero'));
+    const started = join(proxy.folder, 'started');
+    link.send(message(MSG.request, 1, 'exec', false, `touch ${started}; head -c 1000000000 /dev/zero`));
+    await waitUntil('it has started', () => existsSync(started));
+    const id = proxy.last('decision')?.requestId;
     await sleep(2000);
     socket.destroy();
-    await waitUntil('its end is recorded', () => proxy.last('end')?.clientGone === true);
-    expect(proxy.last('end')?.stdoutBytes).toBeLessThan(32 * 2 ** 20);
+    const end = () => proxy.records('end').find(({ requestId }) => requestId === id);
+    await waitUntil('its end is recorded', () => end()?.clientGone === true);
+    expect(end()?.stdoutBytes).toBeLessThan(32 * 2 ** 20);
   });
 
   test('data beyond the window ends the connection', async () => {
