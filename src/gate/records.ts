@@ -56,17 +56,27 @@ function withoutTexts(record: DecisionRecord): DecisionRecord {
   return { ...record, ...texts, reasons: withoutQuotes(reasons) };
 }
 
+/** The first few, and then the first of each other kind, so that padding hides no kind from a search or a detection rule. */
+function firstOfEach<Item>(items: readonly Item[], kindOf: (item: Item) => string | undefined): Item[] {
+  const seen = new Set<string | undefined>();
+  return items.filter((item, at) => {
+    const isNew = !seen.has(kindOf(item));
+    seen.add(kindOf(item));
+    return isNew || at < REASONS_KEPT;
+  });
+}
+
 function shortened(record: DecisionRecord, scriptBytes: number | undefined): DecisionRecord {
   return {
     ...record,
     script: record.script && shorten(record.script, DENIED_SCRIPT_KEPT),
     scriptBytes,
-    hops: record.hops.slice(0, REASONS_KEPT).map((hop) => ({
+    hops: firstOfEach(record.hops, ({ target }) => target).map((hop) => ({
       ...hop,
       host: shorten(hop.host, REASON_KEPT),
       user: hop.user && shorten(hop.user, REASON_KEPT),
     })),
-    reasons: record.reasons.slice(0, REASONS_KEPT).map((reason) => shortenReason(reason, REASON_KEPT)),
+    reasons: firstOfEach(record.reasons, ({ code }) => code).map((reason) => shortenReason(reason, REASON_KEPT)),
   };
 }
 

@@ -154,6 +154,17 @@ describe('the record of a denied script', () => {
     expect(judgeAgain({ ...record, time: new Date().toISOString() }, policy)).toBeUndefined();
   });
 
+  test('keeps a reason of each code and a hop to each target, whatever comes before them', async () => {
+    const padding = Array.from({ length: 20 }, (_, n) => `rm ${n}; ssh host${n}.example ls\n`).join('');
+    const { record } = await recordOf(ending(`${padding}ssh -F x db ls; ssh db.example ls`, 50_000));
+    expect(record.reasons.slice(8).map(({ code }) => code)).toEqual([
+      'host-denied',
+      'ssh-option-denied',
+      'command-unlisted',
+    ]);
+    expect(record.hops.map(({ target }) => target)).toContain('db');
+  });
+
   test('is whole if the script may run', async () => {
     const script = ending('echo end', 50_000);
     expect((await recordOf(script)).record).toMatchObject({ decision: 'allow', script });
