@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { messageOf } from '../model/text.ts';
 import type { AuditSettings } from '../policy/policy.ts';
 import { asciiJson } from './escape.ts';
@@ -52,8 +52,8 @@ export function sendToSyslog(settings: SyslogSettings, text: string): Promise<vo
     process.on('exit', kill);
     logger.stderr.on('data', (chunk: Buffer) => (complaint ||= chunk.toString()));
     logger.stdin.on('error', kill).end(text);
-    for (const handle of [logger, logger.stdin as Socket, logger.stdout as Socket, logger.stderr as Socket])
-      handle.unref();
+    logger.unref();
+    for (const pipe of logger.stdio) if (pipe instanceof Socket) pipe.unref();
   });
 }
 

@@ -1,12 +1,11 @@
-import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync } from 'node:fs';
 import { connect, createServer, type AddressInfo, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { driverOf, newPostgres, usePostgres } from '../../support/databases.ts';
 import { tempFolder } from '../../support/paths.ts';
-import { run, start, waitUntil, type Running } from '../../support/process.ts';
+import { run, waitUntil, type Running } from '../../support/process.ts';
 import { CAN_MOUNT, smallDisk } from '../../support/disk.ts';
 import { Proxy } from '../../support/proxy.ts';
 import { ana, ASK, containing, idOf, startAsking } from '../approvals/fixture.ts';
