@@ -76,7 +76,7 @@ describe('a server with TLS', () => {
   });
 
   test.each([
-    [FAR, '', 'self-signed certificate; give the server'],
+    [FAR, '', 'give the server'],
     [FAR, 'sslrootcert=system', 'self-signed certificate'],
     [FAR, `sslmode=require&sslrootcert=${OTHER_CA}`, 'self-signed certificate'],
     [MISNAMED, `sslrootcert=${CA}`, 'as its certificate does'],

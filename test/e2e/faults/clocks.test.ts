@@ -69,6 +69,8 @@ test('what has lapsed stays lapsed when the clock goes back an hour, also after 
     shift(-40 * MINUTE);
     if (restarts) await proxy.stop().then(start);
     expect(await statuses()).toEqual([75, 255, 255]);
+    // A failed login is recorded when the gateway sees its connection close.
+    await waitUntil('both are recorded', () => proxy.records('login-failed').length === (restarts ? 6 : 4));
     expect(
       proxy
         .records('login-failed')

@@ -38,7 +38,9 @@ const OPERATION = { operation: 'read', path: '/srv/a', decision: 'allow' } as co
 async function talk(first: string, next?: string): Promise<string> {
   const connection = connect({ path: socket });
   let said = '';
-  connection.on('data', (chunk: Buffer) => (said += String(chunk))).write(first);
+  connection.on('data', (chunk: Buffer) => (said += String(chunk)));
+  // Even an empty write fails if the service has hung up already.
+  if (first !== '') connection.write(first);
   const closed = once(connection, 'close');
   if (next !== undefined) await waitUntil('there is a permit', () => said.includes('"permit"'));
   if (next !== undefined) connection.write(next);
