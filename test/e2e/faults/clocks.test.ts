@@ -63,21 +63,22 @@ test('what has lapsed stays lapsed when the clock goes back an hour, also after 
     (await Promise.all([run('id'), run('true', other), run('true', job)])).map((r) => r.status);
   expect(await statuses()).toEqual([0, 0, 0]);
 
+  const expectLapsed = async (): Promise<void> => {
+    const before = proxy.records('login-failed').length;
+    expect(await statuses()).toEqual([75, 255, 255]);
+    // A failed login is recorded when its connection closes. The client with the certificate tries its plain key too.
+    const codes = () => proxy.records('login-failed').map(({ reasons }) => reasons?.[0]?.code);
+    await expect
+      .poll(() => codes().slice(before).sort(), { timeout: 20_000 })
+      .toEqual(['agent-expired', 'agent-expired', 'certificate-invalid']);
+  };
+
   shift(20 * MINUTE);
-  expect(await statuses()).toEqual([75, 255, 255]);
+  await expectLapsed();
   for (const restarts of [false, true]) {
     shift(-40 * MINUTE);
     if (restarts) await proxy.stop().then(start);
-    expect(await statuses()).toEqual([75, 255, 255]);
-    // A failed login is recorded when the gateway sees its connection close.
-    await waitUntil('both are recorded', () => proxy.records('login-failed').length === (restarts ? 6 : 4));
-    expect(
-      proxy
-        .records('login-failed')
-        .slice(-2)
-        .map(({ reasons }) => reasons?.[0]?.code)
-        .sort(),
-    ).toEqual(['agent-expired', 'certificate-invalid']);
+    await expectLapsed();
     expect([(await run(approved.command)).status, approved.runs()]).toEqual([75, 0]);
     expect(await approver().ssh(`approve ${id}`)).toMatchObject({ status: 1, stderr: containing('has expired') });
   }
