@@ -109,6 +109,11 @@ export function arrange(file: string, copies: readonly Copy[]): Omit<Listing, 's
   };
 }
 
+/** The part that starts with this record. */
+export function partWith({ parts, places }: Listing, first: FirstRecord | undefined): LogPart | undefined {
+  return parts[places.get(first?.id ?? '') ?? -1];
+}
+
 /** Each file of a listing once, oldest first. While gzip is running, the plain file stands for its .gz file. */
 export function filesIn(file: string, { parts, unplaced }: Omit<Listing, 'steady'>): Copy[] {
   // Where a file's only record is repeated in the next, both begin alike.
@@ -232,8 +237,7 @@ export class LogFolder {
     } catch (error) {
       if (isBadGzip(error)) (error as Error).message = `${copy.path}: ${(error as Error).message}`;
       if (!(error instanceof GoneError) || copy.compressed) throw error;
-      const { parts, places } = await this.steady();
-      const copies = parts[places.get(copy.first?.id ?? '') ?? -1]?.copies ?? [];
+      const copies = partWith(await this.steady(), copy.first)?.copies ?? [];
       const packed = copies.find(({ path }) => path === `${copy.path}.gz`) ?? copies.at(-1);
       if (!packed?.compressed) throw error;
       yield* this.content(packed, at);
@@ -253,10 +257,10 @@ export class LogFolder {
   /** Finds the file under its new name, and reads a chunk. */
   #follow(lost: Copy, at: number): Promise<[Copy, Buffer]> {
     for (const [stamp, { first }] of this.#known) if (first?.id === lost.first?.id) this.#known.delete(stamp);
-    return this.until<[Copy, Buffer]>(async ({ parts, places, steady }) => {
-      const copies = parts[places.get(lost.first?.id ?? '') ?? -1]?.copies;
+    return this.until<[Copy, Buffer]>(async (listing) => {
+      const copies = partWith(listing, lost.first)?.copies;
       const copy = copies?.find(({ inode, head }) => inode === lost.inode && head.startsWith(lost.head));
-      if (!copy && (steady || copies)) throw new GoneError(`${lost.path} is gone`);
+      if (!copy && (listing.steady || copies)) throw new GoneError(`${lost.path} is gone`);
       const chunk = copy && (await chunkOf(copy, at));
       return chunk && [copy, chunk];
     });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tornDigest } from './chain-record.ts';
 import { inOrder, type FirstRecord } from './file-start.ts';
 import { parseEntry } from './lines.ts';
-import { GoneError, isLasting, LogFolder, type Copy, type Listing, type LogPart } from './log-folder.ts';
+import { GoneError, isLasting, LogFolder, partWith, type Copy, type Listing, type LogPart } from './log-folder.ts';
 import { PartReader, type PartLine } from './part-reader.ts';
 import { findPart, holds, isBefore, markOf, placeOf, type Position } from './position.ts';
 import type { Entry } from './record.ts';
@@ -166,7 +166,7 @@ export class LogReader {
       const part = this.#part;
       const next = this.#partAfter(listing);
       const follows = next !== undefined && continues(next.first, this.position);
-      const listed = part && listing.parts[listing.places.get(part.first.id) ?? -1];
+      const listed = part && partWith(listing, part.first);
       const unread = listed && part.unread(listed, follows);
       if (unread) {
         this.#secondLook = undefined;

@@ -35,7 +35,7 @@ export function parsePolicy(text: string, file: string): Policy {
 /**
  * Resolves links as far as possible, since this account may not be able to reach a key, and the log may not exist yet.
  */
-function realPath(path: string): string {
+export function realPath(path: string): string {
   try {
     return realpathSync.native(path);
   } catch {

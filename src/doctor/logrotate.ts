@@ -1,6 +1,6 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { isRotated } from '../audit/rotated-names.ts';
+import { realPath } from '../config/load.ts';
 import type { Policy } from '../policy/policy.ts';
 import { wildcard, type Directive } from './config-file.ts';
 import { hole, note, type Code, type Finding } from './finding.ts';
@@ -14,16 +14,11 @@ const HARMFUL: readonly (readonly [keyword: string, code: Code, harm: string])[]
   ['olddir', 'logrotate-hides-files', 'moves records to where sinks and verify do not look'],
 ];
 
-/** Resolves the links in as much of the path as exists. */
-function real(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path));
-}
-
 /** The log need not exist yet, so the pattern is matched and not expanded. */
 function covers(pattern: string, file: string): boolean {
   const fits = (parts: string[], names: string[]): boolean =>
     parts.length === names.length && parts.every((part, at) => wildcard(part, true).test(names[at] ?? ''));
-  return fits(pattern.split('/'), file.split('/')) || fits(real(pattern).split('/'), real(file).split('/'));
+  return fits(pattern.split('/'), file.split('/')) || fits(realPath(pattern).split('/'), realPath(file).split('/'));
 }
 
 const placeOf = ({ file, line }: Directive): string => `line ${line} of ${file}`;

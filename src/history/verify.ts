@@ -17,8 +17,7 @@ const SETTLE_MS = 100;
 const ATTEMPTS = 5;
 
 /** One key on each line, so that a log can outlive a key. */
-function blobsIn(file: string): Buffer[] {
-  const lines = readFileSync(file, 'utf8').split('\n');
+function blobsIn(file: string, lines: readonly string[]): Buffer[] {
   return lines
     .filter((line) => line.trim() !== '' && !line.startsWith('#') && !isHalfWritten(line))
     .map((line) => {
@@ -41,9 +40,9 @@ async function currentBlob(privateFile: string): Promise<Buffer[]> {
 async function readKeys(given: string | undefined, files: ChainFiles | undefined): Promise<Map<string, KeyObject>> {
   const own = files?.keys.find((key) => existsSync(`${key}.pub`)) ?? files?.keys[0];
   const file = required(given ?? (own && `${own}.pub`), '--key');
-  const blobs = blobsIn(file);
-  const text = readFileSync(file, 'utf8');
-  if (given === undefined && own !== undefined && (blobs.length === 0 || text.split('\n').some(isHalfWritten)))
+  const lines = readFileSync(file, 'utf8').split('\n');
+  const blobs = blobsIn(file, lines);
+  if (given === undefined && own !== undefined && (blobs.length === 0 || lines.some(isHalfWritten)))
     blobs.push(...(await currentBlob(own)));
   if (blobs.length === 0) throw new Error(`${file} holds no whole key; serve writes it anew when it starts`);
   return new Map(

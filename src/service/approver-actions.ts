@@ -92,11 +92,11 @@ async function answer(
   return false;
 }
 
-/** The answers that are being given, by request. */
-const turns = new Map<string, Promise<unknown>>();
+/** The answers that are being given, by request, and the lifts. */
+const turns = new Map<string | symbol, Promise<unknown>>();
 
-/** Answers to one request take turns, so that the second of two identical ones is seen to be a repeat. */
-function inTurn(id: string, work: () => Promise<Answer>): Promise<Answer> {
+/** Acts with one id take turns, so that the second of two identical ones is seen to be a repeat. */
+export function inTurn(id: string | symbol, work: () => Promise<Answer>): Promise<Answer> {
   const turn = (turns.get(id) ?? Promise.resolve()).then(work, work).finally(() => {
     if (turns.get(id) === turn) turns.delete(id);
   });

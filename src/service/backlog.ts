@@ -81,7 +81,7 @@ export class Backlog {
   watching(log: AuditLog): AuditLog {
     return {
       write: (record) => {
-        this.drain();
+        this.#drain();
         try {
           log.write(record);
         } catch (error) {
@@ -90,7 +90,7 @@ export class Backlog {
         }
       },
       sync: async () => {
-        this.drain();
+        this.#drain();
         await this.#draining;
         const { failure } = this;
         await log.sync().catch((error: unknown) => {
@@ -122,12 +122,12 @@ export class Backlog {
         this.#lose({ omitted: 1, since: now(), reasons: [{ code: 'audit-failed', message }] });
       }
     }
-    this.drain();
+    this.#drain();
     await this.#draining;
   }
 
   /** Writes the first late records now, and the rest in later turns of the event loop. */
-  drain(): void {
+  #drain(): void {
     this.#lose(this.#context.settings.syslog?.takeLoss());
     if (this.#draining || !this.#writeSlice()) return;
     this.#draining = (async () => {

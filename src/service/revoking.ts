@@ -6,7 +6,7 @@ import { isRequestId, newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
 import { within } from '../model/within.ts';
-import { failure, withdraw, type ApproverContext } from './approver-actions.ts';
+import { failure, inTurn, withdraw, type ApproverContext } from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
 
@@ -185,12 +185,10 @@ async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise
 }
 
 /** Lifts take turns, so that the second of two identical ones finds nothing to lift. */
-let lastLift: Promise<unknown> = Promise.resolve();
+const LIFTS = Symbol('lifts');
 
 export function lift(actor: ApproverContext, scope: Scope): Promise<Answer> {
-  const answer = lastLift.then(() => liftNow(actor, scope));
-  lastLift = answer.catch(() => undefined);
-  return answer.catch((error: unknown) => {
+  return inTurn(LIFTS, () => liftNow(actor, scope)).catch((error: unknown) => {
     const { code, message, ...detail } = reasonOf(error);
     throw new Refusal(code, `nothing was lifted: ${message}`, detail);
   });

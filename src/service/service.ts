@@ -215,10 +215,13 @@ export class Service implements GateContext {
 
   #load(before?: Service['settings']): Service['settings'] {
     const next = loadSettings(this.#file, before);
-    const kept = this.refusals.watching(this.backlog.watching(next.directLog));
-    const watched = this.logBudget.watching(this.counters.watching(kept, this.shed));
-    const log = next.directLog === before?.directLog ? before.log : watched;
+    const log = next.directLog === before?.directLog ? before.log : this.#watched(next.directLog);
     return { ...next, log, feeds: planFeeds(next.policy) };
+  }
+
+  #watched(log: AuditLog): AuditLog {
+    const kept = this.refusals.watching(this.backlog.watching(log));
+    return this.logBudget.watching(this.counters.watching(kept, this.shed));
   }
 
   #swap(before: Service['settings']): Reason | undefined {

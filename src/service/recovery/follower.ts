@@ -1,7 +1,8 @@
-import { readFile, rename, stat, writeFile } from 'node:fs/promises';
+import { readFile, rename, writeFile } from 'node:fs/promises';
 import type { SigningKey } from '../../audit/chain.ts';
+import { LogFolder } from '../../audit/log-folder.ts';
 import { macFor, type Mac } from '../../audit/mac.ts';
-import { entriesFrom, type Position } from '../../audit/reader.ts';
+import { LogReader, type Position } from '../../audit/reader.ts';
 import { OpenRequests, type OpenRequest } from './open-requests.ts';
 import { recentPosition } from './recent.ts';
 
@@ -22,10 +23,10 @@ export class Follower {
   readonly requests: OpenRequests;
   readonly #savedFile: string;
   readonly #mac: Mac;
+  readonly #reader: LogReader;
+  /** After the last record that `requests` has taken. */
   #position: Position | undefined;
   #savedText = '';
-  /** The state of the log's file when it was last read to its end. */
-  #seen = '';
   #reading: Promise<unknown> = Promise.resolve();
 
   private constructor(file: string, savedFile: string, mac: Mac, { position, requests }: Saved) {
@@ -33,6 +34,7 @@ export class Follower {
     this.requests = new OpenRequests(requests);
     this.#savedFile = savedFile;
     this.#mac = mac;
+    this.#reader = new LogReader(new LogFolder(file), position);
     this.#position = position;
   }
 
@@ -63,15 +65,12 @@ export class Follower {
   }
 
   async #read(): Promise<void> {
-    const stats = await stat(this.file).catch(() => undefined);
-    const state = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
-    if (state === this.#seen) return;
-    for await (const { entry, after } of entriesFrom(this.file, this.#position)) {
+    for (let read = await this.#reader.next(); read; read = await this.#reader.next()) {
+      const { entry, after } = read;
       // The operator has begun a new chain, and the requests of the old one are not its business.
       if (entry.seq === 1 && entry.event === 'start') this.requests.clear();
       this.requests.take(entry);
       this.#position = after;
     }
-    this.#seen = state;
   }
 }

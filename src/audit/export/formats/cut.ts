@@ -25,6 +25,6 @@ export function startOf(text: string, limit: number, sizeOf: (text: string) => n
 }
 
 /** The start of a text that takes at most `bytes` between the quotes of a JSON line. */
-export function within(bytes: number, text: string | undefined): string | undefined {
+export function cutToBytes(bytes: number, text: string | undefined): string | undefined {
   return text && startOf(text, bytes, (start) => inertLength(JSON.stringify(start)) - 2);
 }

@@ -1,5 +1,5 @@
 import { shortFirst, sizeOf } from '../../field-order.ts';
-import { within } from './cut.ts';
+import { cutToBytes } from './cut.ts';
 import { factsOf, type Facts, type Fields } from './facts.ts';
 
 // ECS and OCSF nest their fields, so no order alone keeps an agent's texts behind every short field. These sizes add up
@@ -13,11 +13,11 @@ export function boundedFactsOf(entry: object): Facts {
   const facts = factsOf(entry);
   return {
     ...facts,
-    instance: within(NAME_BYTES, facts.instance),
-    target: within(NAME_BYTES, facts.target),
-    host: within(NAME_BYTES, facts.host),
-    user: within(NAME_BYTES, facts.user),
-    reason: within(REASON_BYTES, facts.reason),
+    instance: cutToBytes(NAME_BYTES, facts.instance),
+    target: cutToBytes(NAME_BYTES, facts.target),
+    host: cutToBytes(NAME_BYTES, facts.host),
+    user: cutToBytes(NAME_BYTES, facts.user),
+    reason: cutToBytes(REASON_BYTES, facts.reason),
   };
 }
 

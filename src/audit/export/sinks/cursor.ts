@@ -2,6 +2,7 @@ import { mkdir, open, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { fieldsOf } from '../formats/facts.ts';
 import type { Position } from '../../reader.ts';
+import { unlessMissing } from '../../segment.ts';
 
 /** How far a sink has got. A cursor without a position is at the oldest record of its log. */
 export interface SinkCursor {
@@ -18,9 +19,7 @@ function isCursor(value: unknown): value is SinkCursor {
 
 /** Returns undefined if the file does not exist. Throws if it is damaged. */
 export async function loadCursor(file: string): Promise<SinkCursor | undefined> {
-  const text = await readFile(file, 'utf8').catch((error: unknown) => {
-    if (fieldsOf(error).code !== 'ENOENT') throw error;
-  });
+  const text = await readFile(file, 'utf8').catch(unlessMissing);
   if (text === undefined) return undefined;
   const value: unknown = JSON.parse(text);
   if (!isCursor(value)) throw new Error('it holds no position');

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../model/text.ts';
 import { fieldsOf } from '../formats/facts.ts';
 import type { ReadEntry } from '../../reader.ts';
-import { Backlog } from './backlog.ts';
+import { SendWindow } from './send-window.ts';
 import { loadCursor, saveCursor, syncFolderOf, type SinkCursor } from './cursor.ts';
 import { itemOf, shorten } from './truncate.ts';
 import { openTransport } from './open.ts';
@@ -41,7 +41,7 @@ export class Feed {
   #sent: SinkCursor;
   #read: SinkCursor;
   #stored: SinkCursor;
-  #backlog: Backlog;
+  #window: SendWindow;
   #confirmedAt = 0;
   #batch = BATCH;
   #waitingSince: number | undefined;
@@ -53,7 +53,7 @@ export class Feed {
     this.options = options;
     this.#transport = openTransport(options.sink);
     this.#sent = this.#read = this.#stored = { log: options.log };
-    this.#backlog = new Backlog(this.#stored);
+    this.#window = new SendWindow(this.#stored);
     this.#finished = this.#run();
   }
 
@@ -95,7 +95,7 @@ export class Feed {
 
   /** Sends one batch. Returns whether the next step should follow without a pause. */
   async #step(flushing: boolean): Promise<boolean> {
-    const entries = await this.#backlog.peek(this.#batch);
+    const entries = await this.#window.peek(this.#batch);
     if (this.#abandoned) return false;
     this.#waitingSince = entries[0] && (Date.parse(entries[0].entry.time) || Date.now());
     if (entries.length > 0 && !(await this.#send(entries))) return true;
@@ -103,7 +103,7 @@ export class Feed {
       if (this.lastError !== undefined) this.#say('takes records again');
       this.lastError = undefined;
     }
-    if (entries.length > 0) return flushing || !this.#backlog.atEnd;
+    if (entries.length > 0) return flushing || !this.#window.atEnd;
     if (this.#unsaved) await this.#save();
     if (this.#sent.log === this.options.log || this.#stored !== this.#sent) return false;
     // The policy names another log now, and the old log has been sent in full.
@@ -113,7 +113,7 @@ export class Feed {
 
   #startAt(cursor: SinkCursor): void {
     this.#sent = this.#read = this.#stored = cursor;
-    this.#backlog = new Backlog(cursor);
+    this.#window = new SendWindow(cursor);
   }
 
   /**
@@ -133,7 +133,7 @@ export class Feed {
       await this.#replace(entries[0], error.message);
     }
     for (const { gap, after } of entries) if (gap !== undefined) this.#reportGap(gap, `${after.mark} ${after.seq}`);
-    this.#backlog.markSent(entries.length);
+    this.#window.markSent(entries.length);
     this.counts.sent += entries.length;
     this.#sent = { log: this.#sent.log, position: entries.at(-1)?.after };
     return true;
@@ -179,7 +179,7 @@ export class Feed {
     } else {
       this.#stored = this.#read = this.#sent;
     }
-    this.#backlog.markStored(this.#stored.position);
+    this.#window.markStored(this.#stored.position);
     await this.#save();
     return true;
   }
@@ -203,7 +203,7 @@ export class Feed {
   #fail(error: unknown): void {
     this.#transport.close();
     this.#sent = this.#read = this.#stored;
-    this.#backlog.rewind();
+    this.#window.rewind();
     if (this.#abandoned) return;
     this.counts.errors++;
     // Node's error for a name with several addresses has a code and no message.

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { Backlog } from '../../../../src/audit/export/sinks/backlog.ts';
+import { SendWindow } from '../../../../src/audit/export/sinks/send-window.ts';
 import { loadCursor } from '../../../../src/audit/export/sinks/cursor.ts';
 import { waitUntil } from '../../../support/process.ts';
 import { countReads, numbers, records } from '../log-fixture.ts';
@@ -36,15 +36,15 @@ it('reads a .gz once, although the receiver keeps halving the batch', async () =
 
 it('sends again what was not stored, without reading it again', async () => {
   const { fixture, size } = compressedLog(6000);
-  const backlog = new Backlog({ log: fixture.log });
+  const window = new SendWindow({ log: fixture.log });
   const stored: unknown[] = [];
   const { bytes } = await countReads(async () => {
-    for (let batch = await backlog.peek(200); batch.length > 0; batch = await backlog.peek(200)) {
-      backlog.markSent(batch.length);
-      backlog.markSent((await backlog.peek(200)).length);
-      backlog.markStored(batch.at(-1)?.after);
+    for (let batch = await window.peek(200); batch.length > 0; batch = await window.peek(200)) {
+      window.markSent(batch.length);
+      window.markSent((await window.peek(200)).length);
+      window.markStored(batch.at(-1)?.after);
       stored.push(...batch.map(({ entry }) => entry.seq));
-      backlog.rewind();
+      window.rewind();
     }
   });
   expect(stored).toEqual(numbers(1, 6000));
@@ -54,13 +54,13 @@ it('sends again what was not stored, without reading it again', async () => {
 it('reads again what was not stored, if that is too much to keep', async () => {
   const fixture = new SinkFixture();
   fixture.write(12, 'x'.repeat(1024 * 1024));
-  const backlog = new Backlog({ log: fixture.log });
-  const [first] = await backlog.peek(1);
-  for (let sent = 0; sent < 12; sent++) backlog.markSent((await backlog.peek(1)).length);
-  backlog.markStored(first?.after);
-  backlog.rewind();
+  const window = new SendWindow({ log: fixture.log });
+  const [first] = await window.peek(1);
+  for (let sent = 0; sent < 12; sent++) window.markSent((await window.peek(1)).length);
+  window.markStored(first?.after);
+  window.rewind();
   const { bytes } = await countReads(async () => {
-    expect((await backlog.peek(2)).map(({ entry }) => entry.seq)).toEqual([2, 3]);
+    expect((await window.peek(2)).map(({ entry }) => entry.seq)).toEqual([2, 3]);
   });
   expect(bytes).toBeGreaterThan(2 * 1024 * 1024);
 });

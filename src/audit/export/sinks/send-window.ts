@@ -14,7 +14,7 @@ function sizeOf(entries: readonly ReadEntry[]): number {
  * The records that a sink has yet to store. It remembers those under way, so that neither a retry nor a smaller batch
  * seeks in the log, which in a gzip file means reading from the start.
  */
-export class Backlog {
+export class SendWindow {
   #reader: LogReader;
   #stored: Position | undefined;
   /** The records from `#stored` on that were sent. Undefined if they were too many to keep. */
