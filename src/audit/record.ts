@@ -99,6 +99,32 @@ export interface FileRecord extends RequestEvent, FileOperation {
   readonly event: 'file';
 }
 
+/** Written before hopgate itself reads files on a target. */
+export interface PreviewRecord extends RequestEvent {
+  readonly event: 'preview';
+  readonly target: string;
+  /** To show them to an approver or compare them with what was shown; to try a sed script on one; or to see what an edit left. */
+  readonly purpose: 'read' | 'sed' | 'result';
+  readonly paths: readonly string[];
+}
+
+/** What a command that ran under an approval or a grant did to one file. It comes before the `end`. */
+export interface EditRecord extends RequestEvent {
+  readonly event: 'edit';
+  readonly target: string;
+  readonly path: string;
+  readonly result: 'created' | 'modified' | 'removed' | 'unchanged' | 'unknown';
+  /** Counts of lines. */
+  readonly added?: number;
+  readonly removed?: number;
+  /** Unified hunks without context, with secrets masked. */
+  readonly diff?: string;
+  /** Why there is no diff, or why it is not the whole. */
+  readonly detail?: string;
+  /** Until when `undo` can put back what was replaced. */
+  readonly undoUntil?: string;
+}
+
 /** A connection to the proxy that logged in, or gave up after trying. Its `requestId` names the connection. */
 export interface LoginRecord extends RequestEvent {
   readonly event: 'login' | 'login-failed';
@@ -189,6 +215,8 @@ export type AuditRecord =
   | DecisionRecord
   | EndRecord
   | FileRecord
+  | PreviewRecord
+  | EditRecord
   | LoginRecord
   | QueryRecord
   | ServiceRecord;

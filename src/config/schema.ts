@@ -34,6 +34,11 @@ const LIMITS: Record<keyof Limits, string> = {
   waitingBytesPerAgent: "One agent's open requests in the database, with their input, in bytes. Grows with inputBytes.",
   pendingPerAgent: 'Requests of one agent that wait for an approver or to be used.',
   holdsPerAgent: 'Sessions of one agent that are being held for approval.',
+  previewBytes: 'A file that is shown to an approver. The files of one request may have twice as much.',
+  previewSeconds: 'The time for trying the sed scripts of one request.',
+  keptBytesPerAgent:
+    "An agent's previews in the database, and as much again for the old content that `undo` puts back.",
+  undoSeconds: 'How long the old content of an edit is kept.',
   grantSeconds: 'The longest grant that may be asked for.',
   logBytes: 'The bytes of audit records that one agent may cause in logSeconds.',
   logSeconds: 'The time in which logBytes comes back.',
