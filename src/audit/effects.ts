@@ -1,9 +1,10 @@
 import type { Reason } from '../model/reasons.ts';
 import type { AuditRecord } from './record.ts';
 
-/** Whether the record permits a request or a file operation, which is refused unless the log takes the record. */
+/** Whether the record permits a request, a file operation or a preview, which is refused unless the log takes the record. */
 export function permits(record: AuditRecord): boolean {
   if (record.event === 'file') return record.decision === 'allow' && record.error === undefined;
+  if (record.event === 'preview') return record.reasons === undefined;
   return record.event === 'decision' && record.decision === 'allow';
 }
 
@@ -11,6 +12,7 @@ export function permits(record: AuditRecord): boolean {
 export function tellsOfEffect(record: AuditRecord): boolean {
   switch (record.event) {
     case 'decision':
+    case 'preview':
     case 'login-failed':
       return false;
     case 'end':
@@ -41,7 +43,7 @@ export function shareOf(record: AuditRecord): number {
 
 /** The record as it stands once its request has been refused for `reason`. */
 export function asRefused(record: AuditRecord, reason: Reason): AuditRecord {
-  if (record.event === 'query') return { ...record, reasons: [reason] };
+  if (record.event === 'query' || record.event === 'preview') return { ...record, reasons: [reason] };
   if (record.event !== 'decision' && record.event !== 'file') return record;
   const reasons = [reason, ...(record.decision === 'deny' ? (record.reasons ?? []) : [])];
   const refused = { ...record, decision: 'deny', reasons } as const;

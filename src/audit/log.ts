@@ -45,9 +45,9 @@ export function openAuditLog(
   const toSyslog = `syslog at ${syslog?.settings.socket}`;
   return {
     write(record) {
-      // A file operation does not wait for `sync`.
-      if (record.event === 'file' && permits(record) && syslog?.problem !== undefined)
-        throw new LogFailure(`cannot write the file record to ${toSyslog}: ${syslog.problem}`);
+      // A file operation or a preview does not wait for `sync`.
+      if (record.event !== 'decision' && permits(record) && syslog?.problem !== undefined)
+        throw new LogFailure(`cannot write the ${record.event} record to ${toSyslog}: ${syslog.problem}`);
       let line = serialize(record);
       try {
         if (chain) line = chain.append(line);

@@ -106,6 +106,8 @@ export interface PreviewRecord extends RequestEvent {
   /** To show them to an approver or compare them with what was shown; to try a sed script on one; or to see what an edit left. */
   readonly purpose: 'read' | 'sed' | 'result';
   readonly paths: readonly string[];
+  /** Present where the log refused the record, so that nothing was read. */
+  readonly reasons?: readonly Reason[];
 }
 
 /** What a command that ran under an approval or a grant did to one file. It comes before the `end`. */

@@ -37,6 +37,7 @@ function whatOf(record: Fields): string {
     const names = Array.isArray(files) ? files.map(text).join(' ') : '';
     return words('records', record.firstSeq, 'to', record.lastSeq, 'deleted', withLabel('with', names));
   }
+  if (event === 'preview' && Array.isArray(record.paths)) return record.paths.map(text).join(' ');
   const task = text(record.ansibleModule) && `(ansible ${text(record.ansibleModule)})`;
   return (
     words(task, command, subsystem, script, operation, path, otherPath, ref, text(error) && `(${text(error)})`) ||
@@ -55,11 +56,16 @@ export function summaryOf(record: Fields): Summary {
     target: text(record.target),
     event: text(record.event),
     outcome: text(
-      decision ?? record.action ?? record.result ?? (exitCode === undefined ? '' : words('exit', exitCode)),
+      decision ??
+        record.action ??
+        record.result ??
+        record.purpose ??
+        (exitCode === undefined ? '' : words('exit', exitCode)),
     ),
     remark: words(
       decision !== 'allow' && codeOf(record),
       text(record.error) && 'failed',
+      record.added !== undefined && `+${text(record.added)} -${text(record.removed)}`,
       withLabel('observed', observed),
       withLabel('by', by),
       record.recovered === true && 'recovered',

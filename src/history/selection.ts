@@ -81,7 +81,7 @@ export function selectionOf(
   const trail = tests.length > 0 ? new Trail((record) => tests.every((test) => test(record)), warn) : undefined;
   return {
     dependsOnLater: (record) =>
-      (trail !== undefined && approvalOf(record) !== undefined) ||
+      (trail !== undefined && (approvalOf(record) !== undefined || record.event === 'preview')) ||
       (target !== undefined &&
         record.event === 'decision' &&
         (record.target === undefined || nestedHops(record).some((hop) => hop.target === undefined))),

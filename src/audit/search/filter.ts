@@ -22,9 +22,12 @@ export interface Filter {
 /** A record as read. Anybody who can write the file decides what its members are. */
 export type Fields = Readonly<Record<string, unknown>> & { readonly time: string; readonly event: string };
 
-export function textsOf({ command, script, path, otherPath, ref, updates, ansibleModule }: Fields): string[] {
+export function textsOf({ command, script, path, paths, otherPath, ref, updates, ansibleModule }: Fields): string[] {
   const refs = Array.isArray(updates) ? updates.map((update) => (update as Partial<Fields> | null)?.ref) : [];
-  return [command, script, path, otherPath, ref, ansibleModule, ...refs].filter((text) => typeof text === 'string');
+  const read: unknown[] = Array.isArray(paths) ? paths : [];
+  return [command, script, path, otherPath, ref, ansibleModule, ...refs, ...read].filter(
+    (text) => typeof text === 'string',
+  );
 }
 
 /**

@@ -25,7 +25,7 @@ const PERIODS = new Map<string, readonly [number, number]>([
 
 const ANY = 'any';
 const EVENTS =
-  'decision end file push approval login login-failed query gap start reload reload-failed stop checkpoint';
+  'decision end file preview edit push approval login login-failed query gap start reload reload-failed stop checkpoint';
 const FILTERS = ['agent', 'target', 'decision', 'event', 'period', 'until', 'text', 'request', 'recorded'];
 
 /** By default only decisions are shown, unless the filter asks for the records of one request. */

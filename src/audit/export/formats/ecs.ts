@@ -6,6 +6,8 @@ const KINDS = new Map<string, readonly [readonly string[], string]>([
   ['decision', [['process', 'intrusion_detection'], 'info']],
   ['end', [['process'], 'end']],
   ['file', [['file', 'intrusion_detection'], 'info']],
+  ['preview', [['file'], 'access']],
+  ['edit', [['file'], 'change']],
   ['push', [['configuration'], 'change']],
   ['login', [['authentication'], 'start']],
   ['login-failed', [['authentication'], 'start']],
@@ -18,12 +20,16 @@ const KINDS = new Map<string, readonly [readonly string[], string]>([
   ['reload-failed', [['configuration'], 'change']],
 ]);
 
+const EDIT_TYPES = new Map(
+  Object.entries({ 'edit:created': 'creation', 'edit:removed': 'deletion', 'edit:unchanged': 'info' }),
+);
+
 /** The scale of Elastic's detection rules. */
 const SEVERITIES = { info: 0, notice: 21, warning: 47 };
 
-function typesOf({ event, decision }: Facts, type: string): string[] {
+function typesOf({ event, decision, signature }: Facts, type: string): string[] {
   if (decision === 'allow') return [event === 'decision' ? 'start' : 'access', 'allowed'];
-  return decision === 'deny' ? ['denied'] : [type];
+  return decision === 'deny' ? ['denied'] : [EDIT_TYPES.get(signature) ?? type];
 }
 
 /**

@@ -22,7 +22,6 @@ const TEXTS = [
   'kind',
   'command',
   'operation',
-  'path',
   'otherPath',
   'policyVersion',
 ] as const;
@@ -40,6 +39,8 @@ export interface Facts extends Taken<typeof TEXTS, string>, Taken<typeof NUMBERS
   /** For a gap, the time of the first record that is missing. */
   readonly since?: Date;
   readonly port?: number;
+  /** For a preview, the first of its paths. */
+  readonly path?: string;
   /** Who acted. An approval is about an agent, but by an approver. */
   readonly actor?: string;
   readonly sourceIp?: string;
@@ -75,7 +76,8 @@ function items(value: unknown): readonly unknown[] {
 
 function outcomeOf(event: string, fields: Fields): Facts['outcome'] {
   const { decision, exitCode, result, reasons, action, error, recovered } = fields;
-  const refused = decision === 'deny' || result === 'rejected' || (event === 'query' && items(reasons).length > 0);
+  const hasReasons = (event === 'query' || event === 'preview') && items(reasons).length > 0;
+  const refused = decision === 'deny' || result === 'rejected' || hasReasons;
   if (refused || error !== undefined || text(action)?.endsWith('-failed') || FAILED_EVENTS.has(event)) return 'failure';
   // After a crash, only a push has a result, which its upstream gave.
   if (recovered === true && result === undefined) return 'unknown';
@@ -103,10 +105,11 @@ export function factsOf(entry: object): Facts {
   const port = whole(fields.port);
   const written = dateOf(fields.time) ?? new Date(0);
   const decision = text(fields.decision);
-  const detail = decision ?? text(fields.action) ?? text(fields.result);
+  const detail = decision ?? text(fields.action) ?? text(fields.result) ?? text(fields.purpose);
   return {
     ...Object.fromEntries(TEXTS.map((key) => [key, text(fields[key])])),
     ...Object.fromEntries(NUMBERS.map((key) => [key, whole(fields[key])])),
+    path: text(fields.path ?? items(fields.paths)[0]),
     event,
     signature: detail === undefined ? event : `${event}:${detail}`,
     time: dateOf(fields.occurredAt) ?? written,

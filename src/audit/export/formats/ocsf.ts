@@ -11,6 +11,8 @@ const ACTIVITIES = new Map<string, readonly [number, number]>([
   ['decision', [CLASS.process, 1]],
   ['end', [CLASS.process, 2]],
   ['file', [CLASS.file, OTHER]],
+  ['preview', [CLASS.file, 2]],
+  ['edit', [CLASS.file, 3]],
   ['login', [CLASS.authentication, 1]],
   ['login-failed', [CLASS.authentication, 1]],
   ['query', [CLASS.api, 2]],
@@ -26,6 +28,8 @@ const ACTIVITIES = new Map<string, readonly [number, number]>([
 const FILE_ACTIVITIES = new Map(
   Object.entries({ mkdir: 1, read: 2, write: 3, delete: 4, rename: 5, setstat: 6, 'open-read': 14, 'open-write': 14 }),
 );
+
+const EDIT_ACTIVITIES = new Map(Object.entries({ 'edit:created': 1, 'edit:removed': 4, 'edit:unchanged': OTHER }));
 
 const VERDICTS = new Map<string | undefined, Fields>([
   ['allow', { action_id: 1, action: 'Allowed', disposition_id: 1, disposition: 'Allowed' }],
@@ -76,7 +80,7 @@ function attributesOf(classUid: number, facts: Facts): Fields {
 export function toOcsf(entry: object): object {
   const facts = boundedFactsOf(entry);
   const [classUid, usual] = ACTIVITIES.get(facts.event) ?? [CLASS.base, OTHER];
-  const activity = FILE_ACTIVITIES.get(facts.operation ?? '') ?? usual;
+  const activity = FILE_ACTIVITIES.get(facts.operation ?? '') ?? EDIT_ACTIVITIES.get(facts.signature) ?? usual;
   const verdict = VERDICTS.get(facts.decision);
   const mapped = {
     time: facts.time.getTime(),

@@ -28,7 +28,7 @@ const ENTRIES = [
   { ...base, event: 'login', keyFingerprint: 'SHA256:a', instance: 'i', source: 'fe80::1%eth0' },
   { ...base, event: 'file', operation: 'rename', path: '/a', otherPath: '/b', size: 3, decision: 'allow', error: 'no' },
   { ...base, event: 'gap', omitted: 3, since: TIME, occurredAt: TIME, reasons },
-  ...'retention part undeliverable login query push approval start reload reload-failed stop checkpoint constructor'
+  ...'preview edit retention part undeliverable login query push approval start reload reload-failed stop checkpoint constructor'
     .split(' ')
     .map((event) => ({ ...base, event })),
   { time: 'never', event: 'new', reasons: [null, 3], source: 7, port: 'x', approvers: {} },
@@ -247,6 +247,9 @@ it.each([
   ['failure', { event: 'login-failed' }],
   ['failure', { event: 'gap' }],
   ['success', { event: 'retention' }],
+  ['success', { event: 'preview', purpose: 'read', paths: ['/a'] }],
+  ['failure', { event: 'preview', reasons: [{ code: 'audit-failed' }] }],
+  ['unknown', { event: 'edit', result: 'unknown' }],
 ] as const)('gives the outcome %s to %j', (outcome, fields) => {
   const entry = { ...base, ...fields };
   expect(as(entry, 'ecs')).toMatchObject({ event: { outcome }, user: { name: 'bot' } });
