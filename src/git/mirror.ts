@@ -8,7 +8,7 @@ import { publicLineOf } from '../ssh/keys/new-key.ts';
 import type { Access } from './access.ts';
 import { cleanEnvironment, git, tryGit, type Repository } from './command.ts';
 import { remove, sweep, withPushFolder, type PushFolder } from './folders.ts';
-import { Lane } from './lane.ts';
+import { Lane } from '../model/lane.ts';
 import { copyMirror, linkPacks, packSizes, replaceMirror } from './mirror-files.ts';
 import type { Turn, Turns } from './turns.ts';
 

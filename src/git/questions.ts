@@ -2,7 +2,7 @@ import type { RefUpdate } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import { accessTo, type HostKeys } from './access.ts';
 import { hasForeignFolder } from './folders.ts';
-import { Lane } from './lane.ts';
+import { Lane } from '../model/lane.ts';
 import type { Mirrors } from './mirror.ts';
 import { byHistory, byValue, tipsUpstream, type Finding } from './outcome.ts';
 import type { Turns } from './turns.ts';

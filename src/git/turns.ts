@@ -1,5 +1,5 @@
 import { Refusal } from '../model/reasons.ts';
-import { Lane } from './lane.ts';
+import { Lane } from '../model/lane.ts';
 
 /** The bounds within which one step of a push runs git. */
 export interface Turn {

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { cleanEnvironment, git } from '../../../src/git/command.ts';
-import { Lane } from '../../../src/git/lane.ts';
+import { Lane } from '../../../src/model/lane.ts';
 import { pause } from '../../../src/git/pause.ts';
 import { needLargeTurn, Turns } from '../../../src/git/turns.ts';
 import { newRepo } from '../../support/git-repo.ts';
