@@ -1,4 +1,5 @@
 /* What the gate keeps of a judgement. A judgement holds the whole parse, which can be a hundred times the text. */
+import type { FileUse } from '../model/file-use.ts';
 import type { Guidance } from '../model/guidance.ts';
 import { marksWhere, type Mark } from '../model/marks.ts';
 import type { Request } from '../model/request.ts';
@@ -29,6 +30,8 @@ export interface Asking {
   readonly interactive: boolean;
   readonly marks: readonly Mark[];
   readonly conversation?: Conversation;
+  /** The files that a command edits and the scripts that it runs, whichever of its steps ask. */
+  readonly files: readonly FileUse[];
 }
 
 /** How a request would run. */
@@ -95,6 +98,7 @@ export function findingsOf(judgement: Judgement): Findings {
     interactive: approvalNeeds.some(({ code }) => code === 'interactive-shell'),
     marks: asks ? marksOf(judgement) : [],
     conversation: asks ? conversationOf(judgement) : undefined,
+    files: [],
   };
   const running = verdict.decision === 'deny' ? undefined : runningOf(judgement);
   return {
