@@ -36,6 +36,37 @@ export function decodeUtf8(bytes: Uint8Array, what = 'the input'): string {
   });
 }
 
+/** Whether a byte is printable ASCII, a tab or part of a line break. */
+export function isTextByte(byte: number): boolean {
+  return (byte >= 0x20 && byte < 0x7f) || byte === 0x0a || byte === 0x09 || byte === 0x0d;
+}
+
+/**
+ * Positive if over two thirds of the bytes are ASCII or UTF-8 text; in random bytes under half are. The weights of a file's
+ * pieces add up. A NUL weighs nothing, since shells skip it and UTF-16 is full of it.
+ */
+export function textWeight(bytes: Uint8Array): number {
+  let weight = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const byte = bytes[at] ?? 0;
+    if (byte < 0xc2 || byte > 0xf4) {
+      weight += isTextByte(byte) ? 1 : byte === 0 ? 0 : -2;
+      continue;
+    }
+    const length = byte < 0xe0 ? 2 : byte < 0xf0 ? 3 : 4;
+    let found = 1;
+    while (found < length && ((bytes[at + found] ?? 0) & 0xc0) === 0x80) found++;
+    weight += found === length ? length : -2 * found;
+    at += found - 1;
+  }
+  return weight;
+}
+
+/** Whether an approver should read these bytes as text, whatever NULs are among them. */
+export function isMostlyText(bytes: Uint8Array): boolean {
+  return bytes.length === 0 || textWeight(bytes) > 0;
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
