@@ -51,6 +51,30 @@ export interface Change {
 
 export type VoteEffect = (request: ApprovalRequest) => Change | undefined;
 
+export type KeptKind = 'preview' | 'undo';
+
+/** What approvers are shown of a request's files, or what an edit replaced. */
+export interface KeptContent {
+  /** Of a preview, the id that its request will have. Of old content, the id of the request that ran. */
+  readonly id: string;
+  readonly kind: KeptKind;
+  readonly agent: string;
+  /** The approval under which the edit ran. */
+  readonly approvalId?: string;
+  readonly bytes: Buffer;
+  readonly until: number;
+}
+
+/** Only `kept` and `begun` have the content. After `begun`, an undo may have written a part of it. */
+export type UndoState = 'kept' | 'begun' | 'undone' | 'expired' | 'pushed-out' | 'no-room';
+
+export interface UndoEntry {
+  readonly requestId: string;
+  readonly approvalId?: string;
+  readonly state: UndoState;
+  readonly until: number;
+}
+
 /**
  * The database that gateways share. Each method is atomic, also across processes, and durable when it resolves. If the database
  * does not answer it rejects within seconds, with the Refusal `database-unavailable`, and a later call tries again.
@@ -77,6 +101,17 @@ export interface Store extends RevocationStore {
   /** Kept only until the request is final or has expired. */
   stdinOf(id: string): Promise<Buffer | undefined>;
   hasInput(id: string): Promise<boolean>;
+  /**
+   * False if it does not fit. `maxBytes` bounds each kind of an agent's content. A preview is kept before its request
+   * is made, and then lasts as long as that is open; `until` counts only if no request appears. Old content goes at
+   * `until`, or, oldest first, when newer old content of the agent needs the room.
+   */
+  keep(content: KeptContent, maxBytes: number, now: number): Promise<boolean>;
+  kept(id: string, kind: KeptKind, now: number): Promise<Buffer | undefined>;
+  /** What became of an edit's old content, by the id of the request that ran or of its approval. */
+  undoEntry(id: string, now: number): Promise<UndoEntry | undefined>;
+  /** Does nothing once the content has gone. */
+  setUndoState(requestId: string, state: 'kept' | 'begun' | 'undone'): Promise<void>;
   /** The unexpired requests in this state, oldest first. */
   list(state: State, now: number, agent?: string): Promise<ApprovalRequest[]>;
   /**

@@ -1,6 +1,7 @@
 import type { Asked, Store } from '../store.ts';
 import type { Driver, Query } from './driver.ts';
 import * as inputs from './inputs.ts';
+import * as kept from './kept.ts';
 import { create, insteadOf } from './queries.ts';
 import { storedLength } from './text.ts';
 
@@ -14,7 +15,10 @@ interface Database extends Pick<Driver, 'room'> {
 export function asking({ write, room, sweep }: Database): Store['ask'] {
   /** If this fails too, `tidy` takes the input for abandoned in time. A commit that seemed to fail may have counted. */
   async function giveUp(id: string): Promise<void> {
-    await write((query) => query('DELETE FROM hopgate_inputs WHERE id = $1 AND begun_at IS NOT NULL', [id]))
+    await write(async (query) => {
+      await query('DELETE FROM hopgate_inputs WHERE id = $1 AND begun_at IS NOT NULL', [id]);
+      await kept.abandonPreview(query, id);
+    })
       .then(sweep)
       .catch(() => undefined);
   }
@@ -27,7 +31,7 @@ export function asking({ write, room, sweep }: Database): Store['ask'] {
     const early = await write(async (query): Promise<Asked | undefined> => {
       const instead =
         (await insteadOf(query, draft, maxOpen)) ?? (await inputs.lackOfRoom(query, draft, { cost, maxBytes, room }));
-      if (instead) return instead;
+      if (instead) return kept.abandonPreview(query, draft.id).then(() => instead);
       await inputs.begin(query, draft, stdin, cost);
       return isLong ? undefined : create(query, draft, masked);
     });
@@ -42,5 +46,22 @@ export function asking({ write, room, sweep }: Database): Store['ask'] {
     } finally {
       if (typeof asked !== 'object' || !asked.created) await giveUp(draft.id);
     }
+  };
+}
+
+/** `Store.keep`, in as many transactions. `tidy` removes what a failure leaves. */
+export function keeping({ write, room, sweep }: Database, onDrop: () => void): Store['keep'] {
+  return async (content, maxBytes, now) => {
+    const { bytes } = content;
+    const isLong = bytes.length > inputs.FIRST_BYTES;
+    if (isLong) await sweep();
+    const { pieces, dropped } = await write((query) => kept.begin(query, content, maxBytes, now, room));
+    if (dropped > 0) onDrop();
+    if (pieces === undefined || !isLong) return pieces !== undefined;
+    for (let start = inputs.FIRST_BYTES; start < bytes.length; start += inputs.PIECE_BYTES)
+      await write((query) => inputs.addPiece(query, pieces, bytes, start));
+    const isKept = await write((query) => kept.finish(query, content));
+    if (!isKept) onDrop();
+    return isKept;
   };
 }

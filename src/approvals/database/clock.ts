@@ -57,6 +57,7 @@ export async function followStep(query: Query, { time, steps }: Reading, { ms, i
     [time, ms, Number(first.changes)],
   );
   await query('DELETE FROM hopgate_inputs WHERE begun_at IS NOT NULL');
+  await query('UPDATE hopgate_kept SET kept_at = kept_at - $1, expires_at = expires_at - $1', [ms]);
   if (!isExact)
     await query(`UPDATE hopgate_requests SET state = 'expired', reason = 'the clock went back' WHERE ${LIVE}`);
 }

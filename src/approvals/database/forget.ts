@@ -2,6 +2,7 @@ import { hideSecrets } from '../../secrets/hide.ts';
 import { LIVE, noteChange } from './clock.ts';
 import type { Query } from './driver.ts';
 import { ABANDONED_MS, drop } from './inputs.ts';
+import * as kept from './kept.ts';
 
 /*
  * A row keeps a secret no longer than its request needs it. The column `keeps` says what is left:
@@ -31,10 +32,11 @@ export async function forget(query: Query, mask: MaskDetail): Promise<number> {
     `SELECT id, detail, masked_detail, reason, state FROM hopgate_requests WHERE ${UNMASKED} ORDER BY expires_at + 0 DESC LIMIT ${BATCH}`,
   );
   for (const { id = null, detail, masked_detail: masked, reason, state } of rows) {
-    const kept = state === 'denied' ? "keeps = 'digest'" : "keeps = 'nothing', digest = ''";
-    const sql = `UPDATE hopgate_requests SET detail = $2, reason = $3, masked_detail = NULL, ${kept} WHERE id = $1`;
+    const left = state === 'denied' ? "keeps = 'digest'" : "keeps = 'nothing', digest = ''";
+    const sql = `UPDATE hopgate_requests SET detail = $2, reason = $3, masked_detail = NULL, ${left} WHERE id = $1`;
     await query(sql, [id, masked ?? mask(String(detail)), typeof reason === 'string' ? hideSecrets(reason) : null]);
     await drop(query, String(id));
+    await kept.dropPreview(query, String(id));
     await noteChange(query, String(id));
   }
   return rows.length;
@@ -46,6 +48,9 @@ export async function hasExpired(query: Query, now: number): Promise<boolean> {
     `SELECT 1 AS due FROM hopgate_requests WHERE keeps IN ('all', 'digest') AND expires_at <= $1
       UNION ALL SELECT 1 FROM hopgate_requests WHERE ${UNMASKED}
       UNION ALL SELECT 1 FROM hopgate_inputs WHERE begun_at <= $3
+      UNION ALL SELECT 1 FROM hopgate_kept WHERE ${kept.DUE}
+      UNION ALL SELECT 1 FROM hopgate_kept WHERE state = 'coming' AND kept_at <= $3
+      UNION ALL SELECT 1 FROM hopgate_kept WHERE kind = 'undo' AND expires_at <= $2
       UNION ALL SELECT 1 FROM hopgate_requests WHERE expires_at <= $2 LIMIT 1`,
     [now, now - KEPT_MS, now - ABANDONED_MS],
   );
@@ -60,6 +65,7 @@ export async function forgetExpired(query: Query, now: number): Promise<void> {
     [now],
   );
   await query('DELETE FROM hopgate_inputs WHERE begun_at <= $1', [now - ABANDONED_MS]);
+  await kept.expire(query, now, now - KEPT_MS);
   const old = 'FROM hopgate_requests WHERE expires_at <= $1';
   await query(`DELETE FROM hopgate_inputs WHERE id IN (SELECT id ${old})`, [now - KEPT_MS]);
   await query(`DELETE ${old}`, [now - KEPT_MS]);

@@ -1,5 +1,5 @@
 import { INPUT_GONE, type Draft, type NoRoom } from '../store.ts';
-import type { Query } from './driver.ts';
+import type { Query, Row } from './driver.ts';
 
 /*
  * An input is written, read and deleted in pieces, each in a transaction of its own. So a long one keeps nobody
@@ -29,23 +29,35 @@ export interface Allowance {
   readonly room: (query: Query) => Promise<number>;
 }
 
-/** An agent must also leave half as much of the disk free as it takes, so that no disk is too small to share. */
+/** An agent must leave half as much of the disk free as it takes, so that no disk is too small to share. */
+export async function isDiskShort(
+  query: Query,
+  taken: number,
+  cost: number,
+  room: Allowance['room'],
+): Promise<boolean> {
+  if (taken <= SMALL_BYTES) return false;
+  const [coming] = await query(
+    `SELECT (SELECT SUM(cost) FROM hopgate_inputs WHERE begun_at >= 0) AS inputs,
+      (SELECT SUM(size) FROM hopgate_kept WHERE state = 'coming') AS kept`,
+  );
+  const left = (await room(query)) - Number(coming?.inputs) - Number(coming?.kept) - cost;
+  return left < Math.max(RESERVED_BYTES, taken / 2);
+}
+
 export async function lackOfRoom(
   query: Query,
   { agent, createdAt }: Draft,
   { cost, maxBytes, room }: Allowance,
 ): Promise<NoRoom | undefined> {
   const [sums] = await query(
-    `SELECT (SELECT SUM(cost) FROM hopgate_inputs WHERE agent = $1 AND (begun_at IS NOT NULL OR id IN
-        (SELECT id FROM hopgate_requests WHERE agent = $1 AND state = 'open' AND expires_at > $2))) AS own,
-      (SELECT SUM(cost) FROM hopgate_inputs WHERE begun_at >= 0) AS coming`,
+    `SELECT SUM(cost) AS own FROM hopgate_inputs WHERE agent = $1 AND (begun_at IS NOT NULL OR id IN
+      (SELECT id FROM hopgate_requests WHERE agent = $1 AND state = 'open' AND expires_at > $2))`,
     [agent, createdAt],
   );
   const taken = Number(sums?.own) + cost;
   if (taken > maxBytes) return 'over-budget';
-  if (taken <= SMALL_BYTES) return undefined;
-  const left = (await room(query)) - Number(sums?.coming) - cost;
-  return left < Math.max(RESERVED_BYTES, taken / 2) ? 'disk-short' : undefined;
+  return (await isDiskShort(query, taken, cost, room)) ? 'disk-short' : undefined;
 }
 
 export async function begin(query: Query, { id, agent, createdAt }: Draft, stdin: Buffer, cost: number): Promise<void> {
@@ -69,11 +81,12 @@ export async function drop(query: Query, id: string): Promise<void> {
   await query('DELETE FROM hopgate_inputs WHERE id = $1', [id]);
 }
 
-/** Deletes one piece of an input that was dropped. False if there is none. */
+/** Deletes one piece of an input, or of kept content, that was dropped. False if there is none. */
 export async function sweep(query: Query): Promise<boolean> {
   const deleted = await query(
     `DELETE FROM hopgate_input_pieces WHERE (id, start) IN
-      (SELECT id, start FROM hopgate_input_pieces WHERE id NOT IN (SELECT id FROM hopgate_inputs) LIMIT 1) RETURNING id`,
+      (SELECT id, start FROM hopgate_input_pieces WHERE id NOT IN (SELECT id FROM hopgate_inputs)
+        AND id NOT IN (SELECT pieces FROM hopgate_kept WHERE pieces IS NOT NULL) LIMIT 1) RETURNING id`,
   );
   return deleted.length > 0;
 }
@@ -97,7 +110,11 @@ export async function stdinOf(query: Query, id: string): Promise<Buffer | undefi
   const [first] = await query('SELECT bytes, COALESCE(size, LENGTH(bytes)) AS size FROM hopgate_inputs WHERE id = $1', [
     id,
   ]);
-  if (!first) return undefined;
+  return first && wholeOf(query, id, first);
+}
+
+/** `first` has the first piece as `bytes`, and the `size` of the whole. */
+export async function wholeOf(query: Query, id: string, first: Row): Promise<Buffer | undefined> {
   const whole = Buffer.alloc(Number(first.size));
   for (let start = (first.bytes as Buffer).copy(whole); start < whole.length;) {
     const [piece] = await query('SELECT bytes FROM hopgate_input_pieces WHERE id = $1 AND start = $2', [id, start]);

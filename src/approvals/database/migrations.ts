@@ -53,6 +53,18 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     `CREATE TABLE hopgate_input_pieces (
       id TEXT NOT NULL, start BIGINT NOT NULL, bytes BYTEA NOT NULL, PRIMARY KEY (id, start))`,
   ],
+  [
+    // See kept.ts.
+    `CREATE TABLE hopgate_kept (
+      id TEXT NOT NULL, kind TEXT NOT NULL, agent TEXT NOT NULL, approval_id TEXT, state TEXT NOT NULL,
+      kept_at BIGINT NOT NULL, expires_at BIGINT NOT NULL, size BIGINT NOT NULL, pieces TEXT, bytes BYTEA,
+      PRIMARY KEY (id, kind))`,
+    'CREATE INDEX hopgate_kept_by_agent ON hopgate_kept (agent, kind, kept_at, id)',
+    'CREATE INDEX hopgate_kept_by_approval ON hopgate_kept (approval_id)',
+    'CREATE INDEX hopgate_kept_by_state ON hopgate_kept (state, kept_at)',
+    'CREATE INDEX hopgate_kept_by_expiry ON hopgate_kept (kind, expires_at)',
+    'CREATE INDEX hopgate_kept_with_content ON hopgate_kept (expires_at, pieces) WHERE pieces IS NOT NULL',
+  ],
 ];
 
 /** Throws if a newer hopgate has migrated the database. */

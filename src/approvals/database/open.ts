@@ -1,10 +1,11 @@
 import { Refusal } from '../../model/reasons.ts';
 import type { Store } from '../store.ts';
-import { asking } from './ask.ts';
+import { asking, keeping } from './ask.ts';
 import { followStep, noteTime, readClock, stepBackOf, type Reading } from './clock.ts';
 import type { Erasure, Query } from './driver.ts';
 import { forget, forgetExpired, hasExpired, type MaskDetail } from './forget.ts';
 import * as inputs from './inputs.ts';
+import * as kept from './kept.ts';
 import { checkVersion, migrate } from './migrations.ts';
 import { postgresDriver } from './postgres.ts';
 import * as queries from './queries.ts';
@@ -110,11 +111,16 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail, o
     return (sweeping ??= deleteAll().finally(() => (sweeping = undefined)));
   }
 
+  /** `tidy` sweeps and erases after it. */
+  function noteDrop(): void {
+    erased = false;
+    drops++;
+  }
+
   async function tidy(now: number): Promise<void> {
     while (await reading(hasExpired)(now)) {
       await closing(forgetExpired)(now);
-      erased = false;
-      drops++;
+      noteDrop();
     }
     if (sweptAfter < drops) await sweep();
     if (!erased) await erase('whole');
@@ -123,8 +129,16 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail, o
     await writing(noteTime)(lastReading);
   }
 
+  const database = { write: <T>(work: Operation<[], T>) => writing(work)(), room: driver.room, sweep };
   return {
-    ask: asking({ write: (work) => writing(work)(), room: driver.room, sweep }),
+    ask: asking(database),
+    keep: keeping(database, noteDrop),
+    kept: reading(kept.read),
+    undoEntry: reading(kept.undoEntry),
+    async setUndoState(id, state) {
+      await writing(kept.setUndoState)(id, state);
+      if (state === 'undone') noteDrop();
+    },
     clock,
     changedSince: reading(queries.changedSince),
     grantEnds: reading(queries.grantEnds),

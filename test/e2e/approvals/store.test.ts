@@ -319,6 +319,8 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     expect([await store.revocations(), await store.revoke(revoked)]).toEqual([[revoked], 'known']);
     await store.lift(revoked, LIFT);
     expect([await store.revocations(), await store.revoke(revoked)]).toEqual([[], LIFT]);
+    expect(await store.keep({ id: 'b', kind: 'undo', agent: 'bot', bytes: INPUT, until: EXPIRY }, 9, NOW)).toBe(true);
+    expect([await store.kept('a', 'preview', NOW), await store.kept('b', 'undo', NOW)]).toEqual([undefined, INPUT]);
     expect(await store.change('a', SPEND, NOW)).toBe(true);
   });
 
