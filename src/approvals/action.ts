@@ -35,6 +35,8 @@ export interface ActionDetail extends Detail {
   readonly stdinSha256?: string;
   readonly hops: readonly Hop[];
   readonly reasons: readonly Reason[];
+  /** How many previews were made. Absent for a push, and in a request of an earlier version. */
+  readonly files?: number;
 }
 
 /** The host keys that a target is held to, from its policy entry and its known_hosts file. */

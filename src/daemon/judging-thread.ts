@@ -1,6 +1,7 @@
 /* The program of a judging thread. It gets text and a policy, and has no private key, log or database. */
 import { getHeapStatistics } from 'node:v8';
 import { parentPort } from 'node:worker_threads';
+import { DIFF, RECORDED_DIFF } from '../approvals/diff.ts';
 import { COVERS, FUTILE } from '../approvals/grants.ts';
 import { MASK_DETAIL } from '../approvals/masked-detail.ts';
 import { EXPLAIN } from '../console/explain.ts';
@@ -21,6 +22,8 @@ const TASKS: readonly Task<unknown, unknown>[] = [
   FUTILE,
   MASK_DETAIL,
   EXPLAIN,
+  DIFF,
+  RECORDED_DIFF,
 ];
 
 let policy: Policy | undefined;

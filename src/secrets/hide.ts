@@ -43,9 +43,13 @@ export function hiding(secrets: Iterable<string>): Hide {
   return (text) => hideSecrets(text).replace(pattern, MASK);
 }
 
+export function secretsOf(sources: readonly string[]): string[] {
+  return sources.flatMap((text) => findShellSecrets(text).map(({ start, end }) => text.slice(start, end)));
+}
+
 /** Like `hiding`, for all the secrets in `sources`. */
 export function hidingSecretsOf(...sources: readonly string[]): Hide {
-  return hiding(sources.flatMap((text) => findShellSecrets(text).map(({ start, end }) => text.slice(start, end))));
+  return hiding(secretsOf(sources));
 }
 
 /** The word at which a long reason was cut off may be the start of a secret, which nothing would recognise. */

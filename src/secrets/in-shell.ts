@@ -22,7 +22,7 @@ const IN_PARTS =
   /(?<=(?:^|[\s;])\w{1,64}=)(?:'[^'\s]{0,256}'|"[^"\s$`\\]{0,256}"|\\\n|[\w@%+=:,.!^#-]){2,256}(?=[\s;]|$)/y;
 
 /** Sorts the spans, and joins those that overlap. */
-function merged(spans: readonly Span[]): Span[] {
+export function merged(spans: readonly Span[]): Span[] {
   const result: Span[] = [];
   for (const { start, end } of spans.toSorted((a, b) => a.start - b.start)) {
     const last = result.at(-1);

@@ -39,7 +39,7 @@ export const LIBRARIES = {
   ssh2: ['transport/'],
   libsql: ['approvals/'],
   pg: ['approvals/'],
-  diff: ['console/'],
+  diff: ['console/', 'approvals/hunks.ts'],
   'node:fs': LAYERS.map((folder) => `${folder}/`).filter((folder) => !PURE.includes(folder)),
   // It has createRequire, which would load a module unseen.
   'node:module': ['cli/source-map.ts'],
