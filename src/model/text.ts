@@ -71,18 +71,3 @@ export function isMostlyText(bytes: Uint8Array): boolean {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
-
-/** Of random bytes, one in ten is a control character that text does not have. */
-const MAX_CONTROL_SHARE = 0.04;
-
-/** Whether bytes are text in some encoding. NULs count neither way, so that no number of them can hide a script. */
-export function isMostlyText(bytes: Uint8Array): boolean {
-  let [counted, controls] = [0, 0];
-  for (const byte of bytes) {
-    if (byte === 0) continue;
-    counted++;
-    // Bell, backspace, the blanks and escape occur in text.
-    if (byte < 7 || (byte > 13 && byte < 32 && byte !== 27) || byte === 127) controls++;
-  }
-  return counted === 0 ? bytes.length === 0 : controls <= Math.max(2, counted * MAX_CONTROL_SHARE);
-}
