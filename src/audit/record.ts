@@ -165,7 +165,18 @@ export interface PushRecord extends RequestEvent, RefUpdate {
 export interface ApprovalRecord extends RequestEvent {
   readonly event: 'approval';
   readonly action:
-    'request' | 'approve' | 'approve-failed' | 'deny' | 'deny-failed' | 'revoke' | 'lift' | 'lift-failed' | 'restore';
+    | 'request'
+    | 'approve'
+    | 'approve-failed'
+    | 'deny'
+    | 'deny-failed'
+    | 'revoke'
+    | 'lift'
+    | 'lift-failed'
+    | 'restore'
+    | 'undo'
+    | 'undo-failed'
+    | 'undo-script';
   readonly approvalId?: string;
   readonly grantId?: string;
   readonly approver?: string;
@@ -179,6 +190,10 @@ export interface ApprovalRecord extends RequestEvent {
   readonly revocationIds?: readonly string[];
   /** When a revocation took effect, which may be long before it could be recorded. */
   readonly revokedAt?: string;
+  /** For an undo: the `requestId` of the command whose edits it takes back, and the files. */
+  readonly undoes?: string;
+  readonly target?: string;
+  readonly paths?: readonly string[];
   readonly reasons?: readonly Reason[];
 }
 

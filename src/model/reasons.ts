@@ -18,6 +18,8 @@ export const REASON_CODES = [
   'approved',
   'grant-required',
   'not-approver',
+  'undo-refused',
+  'undo-incomplete',
   'input-late',
   'service-unreachable',
   'local-with-credentials',

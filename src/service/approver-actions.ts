@@ -32,7 +32,7 @@ export const MAX_REASON = 2000;
 /** How long a database that has just failed gets to say whether it took an answer. */
 const SECOND_LOOK_MS = 1000;
 
-type Withdrawable = 'approve' | 'deny' | 'lift';
+type Withdrawable = 'approve' | 'deny' | 'lift' | 'undo';
 
 export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };

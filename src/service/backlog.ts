@@ -42,7 +42,11 @@ function isAction(record: AuditRecord, ...actions: readonly string[]): boolean {
 
 /** These events do not take place unless their record is written first. */
 function needsRecordFirst(record: AuditRecord): boolean {
-  return record.event === 'start' || record.event === 'retention' || isAction(record, 'approve', 'deny', 'lift');
+  return (
+    record.event === 'start' ||
+    record.event === 'retention' ||
+    isAction(record, 'approve', 'deny', 'lift', 'undo', 'undo-script')
+  );
 }
 
 function now(): string {
