@@ -29,8 +29,8 @@ interface RecordedEdit extends Versions {
 
 type RecordedDiff = Pick<EditRecord, 'added' | 'removed' | 'diff' | 'detail'>;
 
-function isBinary(text: string): boolean {
-  return text !== '' && !text.startsWith('#!') && !isMostlyText(Buffer.from(text, 'latin1'));
+export function isBinary(text: string): boolean {
+  return !text.startsWith('#!') && !isMostlyText(Buffer.from(text, 'latin1'));
 }
 
 export function describeBinary(text: string): string {

@@ -1,18 +1,18 @@
-import { isUtf8 } from 'node:buffer';
 import type { ActionDetail } from '../../approvals/action.ts';
 import { detailOf } from '../../approvals/approvals.ts';
 import type { GrantDetail } from '../../approvals/grants.ts';
 import { countedVotes, describeRequirements, mayAnswer } from '../../approvals/quorum.ts';
 import { nameOfScope } from '../../approvals/revocation.ts';
+import { keptPreviews, NO_FILES, shownFiles, whyNotKept } from '../../approvals/shown-files.ts';
 import { INPUT_GONE, type ApprovalRequest } from '../../approvals/store.ts';
 import { MARKS } from '../../model/marks.ts';
-import { showPath } from '../../policy/file-scope.ts';
 import { MAX_REASON } from '../../service/approver-actions.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
 import { describeStdin, stateOf } from '../../service/commands/show.ts';
 import { HttpError, type Exchange } from '../exchange.ts';
 import { html, type Markup } from '../html.ts';
 import { colouredDiff } from './diff.ts';
+import { code, cutNotice, fileSections, textOf } from './files.ts';
 import { facts, form, time } from './frame.ts';
 import { marked, partOf } from './marks.ts';
 
@@ -22,7 +22,7 @@ const QUEUE_BYTES = 16 * 1024;
 /** The most lines to colour. Each coloured line takes some hundred bytes of markup, however short it is. */
 const COLOURED_LINES = { queue: 500, page: 5000 };
 
-/** Longer stdin is shown in full only on the plain-text page, which is streamed. A longer push takes several pages. */
+/** Longer stdin, and longer previews, are shown in full only on the plain-text page, which is streamed. A longer push takes several pages. */
 const PAGE_BYTES = 1024 * 1024;
 
 function chain(stored: ApprovalRequest, { target, account, hops }: ActionDetail): Markup {
@@ -41,10 +41,6 @@ function paging({ field }: Exchange, detail: ActionDetail | GrantDetail): { part
   const part = Number(field('part') ?? 1);
   if (Number.isInteger(part) && part >= 1 && part <= parts) return { part, parts };
   throw new HttpError(404, 'This request has no such part.');
-}
-
-function textOf(bytes: Buffer): string {
-  return isUtf8(bytes) ? bytes.toString() : bytes.toString('latin1').split('\n').map(showPath).join('\n');
 }
 
 function pushReview(exchange: Exchange, link: string, detail: ActionDetail, bytes: Buffer, inQueue: boolean): Markup {
@@ -79,24 +75,23 @@ async function input(
   const link = `${exchange.session.base}/requests/${id}`;
   if (isPush) return html`${heading}${pushReview(exchange, link, detail, bytes, inQueue)}`;
   const shown = bytes.subarray(0, PAGE_BYTES);
-  const cut =
-    shown.length < bytes.length &&
-    html`<p class="notice ask">
-      Only the first ${shown.length} of ${bytes.length} bytes are on this page, and an approval covers them all.
-      <a href="${link}/text">Read the whole as text</a>.
-    </p>`;
+  const cut = cutNotice(shown.length, bytes.length, link);
   return html`${heading}${cut}${code(marked(textOf(shown), reasons.map(partOf)))}${cut}`;
 }
 
-/** An HTML parser drops a line break that directly follows `<pre>`, so the content goes inside `<code>`. */
-function code(content: Markup): Markup {
-  return html`<pre><code>${content}</code></pre>`;
+function files(exchange: Exchange, stored: ApprovalRequest, previews: Buffer | undefined, inQueue: boolean): Markup {
+  const { service, session } = exchange;
+  if (!previews)
+    return html`<p class="notice ask">Preview: ${whyNotKept(stored, approvalsOf(service).watch.now())}.</p>`;
+  const link = `${session.base}/requests/${stored.id}`;
+  return fileSections(shownFiles(previews), link, PAGE_BYTES, COLOURED_LINES[inQueue ? 'queue' : 'page']);
 }
 
 async function action(
   exchange: Exchange,
   stored: ApprovalRequest,
   detail: ActionDetail,
+  previews: Buffer | undefined,
   inQueue: boolean,
 ): Promise<Markup> {
   const { command, reasons, isPush } = detail;
@@ -119,6 +114,8 @@ async function action(
     <ul class="why">
       ${why}
     </ul>
+    ${detail.files === 0 && html`<p class="quiet">Preview: ${NO_FILES}.</p>`}
+    ${(detail.files ?? 0) > 0 && files(exchange, stored, previews, inQueue)}
     ${await input(exchange, stored, detail, inQueue)}`;
 }
 
@@ -163,7 +160,8 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
   const { store, watch } = approvalsOf(service);
   const state = stateOf(stored, service.policy, watch.now());
   const isAction = detail.kind === 'action';
-  const size = stored.detail.length + (isAction ? detail.stdinBytes : 0);
+  const previews = await keptPreviews(store, stored, watch.now());
+  const size = stored.detail.length + (isAction ? detail.stdinBytes : 0) + (previews?.length ?? 0);
   const link = `${session.base}/requests/${id}`;
   const about = facts({
     agent: nameOfScope(stored),
@@ -187,7 +185,7 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
   const body =
     inQueue && size > QUEUE_BYTES
       ? html`<p>This one is long (${size} bytes). <a href="${link}">Read it and answer</a>.</p>`
-      : html`${isAction ? await action(exchange, stored, detail, inQueue) : grant(detail)}${gone}${isYours && buttons(exchange, stored, part === parts && !isGone)}`;
+      : html`${isAction ? await action(exchange, stored, detail, previews, inQueue) : grant(detail)}${gone}${isYours && buttons(exchange, stored, part === parts && !isGone)}`;
   const warnings = (detail.marks ?? []).map(
     (mark) => html`<p class="notice deny"><strong>${MARKS[mark]}.</strong></p>`,
   );

@@ -80,7 +80,7 @@ export async function requestPage(exchange: Exchange): Promise<Reply> {
 }
 
 export async function requestText(exchange: Exchange): Promise<Reply> {
-  const { service, id } = exchange;
+  const { service } = exchange;
   const { store, watch } = approvalsOf(service);
-  return { body: showRequest(await requestOf(exchange), await store.stdinOf(id), service.policy, watch.now()) };
+  return { body: await showRequest(store, await requestOf(exchange), service.policy, watch.now()) };
 }

@@ -29,7 +29,7 @@ async function show({ args, service }: ApproverQuery): Promise<Answer> {
   const { store, watch } = approvalsOf(service);
   const stored = await store.get(idIn(args));
   return stored
-    ? { pieces: showRequest(stored, await store.stdinOf(stored.id), service.policy, watch.now()) }
+    ? { pieces: await showRequest(store, stored, service.policy, watch.now()) }
     : failure(`there is no request ${idIn(args)}`);
 }
 

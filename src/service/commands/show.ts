@@ -1,7 +1,8 @@
 import type { ActionDetail } from '../../approvals/action.ts';
 import { detailOf } from '../../approvals/approvals.ts';
 import { countedVotes, describeRequirements, isApproved } from '../../approvals/quorum.ts';
-import type { ApprovalRequest } from '../../approvals/store.ts';
+import { keptPreviews, NO_FILES, shownFiles, whyNotKept, type ShownFile } from '../../approvals/shown-files.ts';
+import type { ApprovalRequest, Store } from '../../approvals/store.ts';
 import { MARKS } from '../../model/marks.ts';
 import { visible } from '../../model/text.ts';
 import { showPath } from '../../policy/file-scope.ts';
@@ -47,10 +48,16 @@ function* block(bytes: Buffer | undefined): Generator<string> {
   yield '\n';
 }
 
-/** The whole of a request. Nothing is left out, however long. */
-export function* showRequest(
+function* showFile({ role, path, real, notes, summary, content }: ShownFile): Generator<string> {
+  const remarks = notes.map((note) => lines({ note }, '  ')).join('');
+  yield `${role}: ${visible(path)}\n${lines({ 'LEADS TO': real }, '  ')}  ${visible(summary)}\n${remarks}`;
+  if (content !== undefined) yield* block(Buffer.from(content, 'latin1'));
+}
+
+function* piecesOf(
   stored: ApprovalRequest,
   stdin: Buffer | undefined,
+  previews: Buffer | undefined,
   policy: Policy,
   now: number,
 ): Generator<string> {
@@ -88,11 +95,24 @@ export function* showRequest(
       lines({ because: `${message}${rule && ` (rule ${rule})`}${at && `, at ${at}`}` }),
     )
     .join('');
-  yield `${head}${warnings}${facts}${why}${detail.isPush ? 'push' : 'command'}:\n`;
+  const noFiles = detail.files === 0 ? lines({ preview: NO_FILES }) : '';
+  yield `${head}${warnings}${facts}${why}${noFiles}${detail.isPush ? 'push' : 'command'}:\n`;
   yield* block(Buffer.from(command));
+  if (previews) for (const file of shownFiles(previews)) yield* showFile(file);
+  else if (detail.files) yield lines({ preview: whyNotKept(stored, now) });
   if (detail.isPush) yield 'commits and diffs:\n';
   else yield stdinBytes === 0 ? 'stdin: none\n' : `stdin: ${describeStdin(detail)}\n`;
   if (stdinBytes > 0) yield* block(stdin);
+}
+
+/** The whole of a request. Nothing is left out, however long. */
+export async function showRequest(
+  store: Store,
+  stored: ApprovalRequest,
+  policy: Policy,
+  now: number,
+): Promise<Iterable<string>> {
+  return piecesOf(stored, await store.stdinOf(stored.id), await keptPreviews(store, stored, now), policy, now);
 }
 
 /** One line, which says so if it is not the whole. */

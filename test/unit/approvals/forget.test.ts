@@ -14,7 +14,7 @@ async function stored(fixture: GateFixture, id = fixture.asked) {
   if (!request) throw new Error(`no request ${id}`);
   return {
     ...request,
-    shown: [...showRequest(request, await fixture.store.stdinOf(id), fixture.policy, Date.now())].join(''),
+    shown: [...(await showRequest(fixture.store, request, fixture.policy, Date.now()))].join(''),
   };
 }
 
