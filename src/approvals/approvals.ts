@@ -12,6 +12,7 @@ import { openStore } from './database/open.ts';
 import { COVERS, type GrantDetail } from './grants.ts';
 import { MASK_DETAIL, maskedDetail } from './masked-detail.ts';
 import { isApproved, requirementsOf } from './quorum.ts';
+import { repeatDigest } from './repeats.ts';
 import { Revocations } from './revocations.ts';
 import type { ApprovalRequest, Asked, Store } from './store.ts';
 import { Watch } from './watch.ts';
@@ -56,6 +57,8 @@ interface NewRequest {
   readonly stdin?: Buffer;
   /** The text of stdin, if a shell would run it. */
   readonly script?: string;
+  /** Masked. */
+  readonly agentReason?: string;
 }
 
 function refusalFor(
@@ -145,11 +148,14 @@ export class Approvals {
   }
 
   /** The request that is identical to this one, or else a new one. */
-  async ask({ id, digest, caller, detail, stdin, script }: NewRequest, policy: Policy): Promise<ApprovalRequest> {
+  async ask(
+    { id, digest, caller, detail, stdin, script, agentReason }: NewRequest,
+    policy: Policy,
+  ): Promise<ApprovalRequest> {
     const { approvals, limits } = policy;
     const { agent, instance } = caller;
     const masked = JSON.stringify(await this.#hooks.runTask(MASK_DETAIL, { detail, script }, { name: agent, policy }));
-    const draft = { id, kind: detail.kind, digest, agent, instance, detail: JSON.stringify(detail) };
+    const draft = { id, kind: detail.kind, digest, agent, instance, detail: JSON.stringify(detail), agentReason };
     await this.watch.check();
     const result = await this.inTurn(agent, () => {
       const createdAt = this.watch.now();
@@ -163,8 +169,11 @@ export class Approvals {
       );
     });
     if (typeof result === 'string') throw refusalFor(result, agent, limits);
-    if (result.created) this.#hooks.announce(result.request, script);
-    return result.request;
+    const { request, created } = result;
+    if (created && awaitsAnswer(request, policy)) this.#hooks.announce(request, script);
+    if (agentReason !== undefined && agentReason !== request.agentReason)
+      await this.inTurn(agent, () => this.store.setAgentReason(request.id, agentReason, this.watch.now()));
+    return request;
   }
 
   /** Returns the reason to stop what runs under this grant, if it is no longer in force. It needs no database. */
@@ -173,20 +182,38 @@ export class Approvals {
     return { code: 'session-ended', message: `the grant ${id} has ended` };
   }
 
-  /** The grants that each cover the request, newest first. One counts only if those who approved it could also approve this request today. */
-  async grantsFor({ request, policy, asking }: Ruling, ownFiles: readonly string[]): Promise<ApprovalRequest[]> {
+  /** The caller's grants in force. One counts only if those who approved it could also approve this request today. */
+  async #grantsOf({ request, policy, asking }: Ruling): Promise<ApprovalRequest[]> {
     const { agent, instance } = request.caller;
     const requirements = requirementsOf(asking.rules);
     const now = await this.now();
     if (!this.watch.hasGrants) return [];
     const inForce = await this.inTurn(agent, () => this.store.list('granted', now, agent));
-    const own = inForce.filter(
+    return inForce.filter(
       (grant) =>
         this.watch.isInForce(grant.id) && grant.instance === instance && isApproved(grant, requirements, policy),
     );
+  }
+
+  /** The grants that each cover the request by their terms, newest first. */
+  async grantsFor(ruling: Ruling, ownFiles: readonly string[]): Promise<ApprovalRequest[]> {
+    const { request, policy } = ruling;
+    const { agent } = request.caller;
+    const own = (await this.#grantsOf(ruling)).filter(({ repeatOf }) => repeatOf === undefined);
     if (own.length === 0) return [];
     const grants = own.map((grant) => detailOf(grant) as GrantDetail);
     const covering = await this.#hooks.runTask(COVERS, { request, ownFiles, grants }, { name: agent, policy });
     return own.filter((_, at) => covering[at]).reverse();
+  }
+
+  /** The newest grant for repeats of this action. It counts once its request is spent, so the first run is on the version shown. */
+  async repeatGrantFor(ruling: Ruling, digest: string): Promise<ApprovalRequest | undefined> {
+    if (ruling.asking.marks.length > 0) return undefined;
+    for (const grant of (await this.#grantsOf(ruling)).reverse()) {
+      const { agent, repeatOf } = grant;
+      if (repeatOf === undefined || grant.digest !== repeatDigest(digest)) continue;
+      if ((await this.inTurn(agent, () => this.store.get(repeatOf)))?.state === 'spent') return grant;
+    }
+    return undefined;
   }
 }

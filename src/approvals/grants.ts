@@ -5,6 +5,7 @@ import type { ApprovalNeed, Judgement } from '../judge/judgement.ts';
 import type { Question, Ruling } from '../judge/ruling.ts';
 import { lengthOf, type Task } from '../judge/task.ts';
 import { queryLine, type GatewayAddress } from '../model/address.ts';
+import { formatDuration } from '../model/duration.ts';
 import { marksWhere, type Mark } from '../model/marks.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
@@ -29,6 +30,8 @@ export interface Terms {
   readonly paths?: readonly string[];
   readonly seconds: number;
   readonly reason?: string;
+  /** Present in a grant for repeats, which has no other terms: the request and the start of its command, for people to read. */
+  readonly repeats?: string;
 }
 
 export interface GrantDetail extends Detail, Omit<Terms, 'targets'> {
@@ -66,14 +69,15 @@ function describeTransfers(paths: Terms['paths']): string {
   return `file transfers within ${paths.map((path) => `"${path}"`).join(' and ')}`;
 }
 
-export function summaryOf({ allow, shell, transfers, paths, seconds }: Omit<Terms, 'targets'>): string {
+export function summaryOf({ allow, shell, transfers, paths, seconds, repeats }: Omit<Terms, 'targets'>): string {
   const entries = allow.map((entry) => (entry === EVERYTHING ? 'EVERYTHING that would need approval' : `"${entry}"`));
   const all = [
     ...entries,
     ...(shell ? ['an interactive shell'] : []),
     ...(transfers ? [describeTransfers(paths)] : []),
   ];
-  return `GRANT for ${seconds % 60 === 0 ? `${seconds / 60} min` : `${seconds} s`}, any number of times: ${all.join(', ')}`;
+  const what = repeats === undefined ? all.join(', ') : `exact repeats of ${repeats}`;
+  return `GRANT for ${formatDuration(seconds)}, any number of times: ${what}`;
 }
 
 /** The targets that one word of `--targets` stands for, with the agent's rules. Throws a Refusal if there is none. */

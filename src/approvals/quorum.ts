@@ -8,6 +8,8 @@ export interface Requirement {
   readonly quorum: number;
 }
 
+type Votes = Pick<ApprovalRequest, 'votes'>;
+
 export function requirementsOf(rules: Iterable<Requirement>): Requirement[] {
   const distinct = new Map<string, Requirement>();
   for (const { approvers, quorum } of rules) distinct.set(JSON.stringify([quorum, approvers]), { approvers, quorum });
@@ -16,7 +18,7 @@ export function requirementsOf(rules: Iterable<Requirement>): Requirement[] {
 }
 
 /** The vote of an approver who has since been removed from the policy does not count. */
-export function countedVotes({ votes }: ApprovalRequest, policy: Policy): string[] {
+export function countedVotes({ votes }: Votes, policy: Policy): string[] {
   return votes.filter((approver) => policy.approvers.has(approver));
 }
 
@@ -28,7 +30,7 @@ export function mayAnswer(approver: string, requirements: readonly Requirement[]
   return requirements.some((requirement) => counts(approver, requirement));
 }
 
-export function isApproved(request: ApprovalRequest, requirements: readonly Requirement[], policy: Policy): boolean {
+export function isApproved(request: Votes, requirements: readonly Requirement[], policy: Policy): boolean {
   const votes = countedVotes(request, policy);
   return requirements.every(
     (requirement) => votes.filter((vote) => counts(vote, requirement)).length >= requirement.quorum,

@@ -2,7 +2,7 @@ import type { Lift, Revocation, RevocationStore } from './revocation.ts';
 
 /**
  * `open` waits for votes, or has them and waits to be used. `granted` is a grant in force. The other states are
- * final. Whatever its state, a request has no effect once its time is up; `expired` says that the store has noticed.
+ * final, but that an approver can reverse `denied`. Whatever its state, a request has no effect once its time is up; `expired` says that the store has noticed.
  */
 export type State = 'open' | 'granted' | 'spent' | 'denied' | 'void' | 'expired';
 
@@ -25,6 +25,14 @@ export interface Draft extends Scope {
   readonly detail: string;
   readonly createdAt: number;
   readonly expiresAt: number;
+  /** What the agent says it is for, with secrets masked. */
+  readonly agentReason?: string;
+}
+
+/** A yes that also covers repeats of the action, for this long. */
+export interface RepeatVote {
+  readonly approver: string;
+  readonly seconds: number;
 }
 
 export interface ApprovalRequest extends Draft {
@@ -34,6 +42,15 @@ export interface ApprovalRequest extends Draft {
   /** Who denied it or made it void, and why. */
   readonly closedBy?: string;
   readonly reason?: string;
+  /** Those that have not yet made a grant. Absent in a request of an earlier version, which may lack its marks. */
+  readonly repeatVotes?: readonly RepeatVote[];
+  /** In a grant for repeats: the request that was shown. */
+  readonly repeatOf?: string;
+  /**
+   * After a reversal: the approver whose denial dropped the input, the preview and the exact detail. This is present until
+   * the agent's identical request has brought them back.
+   */
+  readonly reopenedFrom?: string;
 }
 
 /** The agent has spent its budget of bytes, or would take more than its share of the disk. */
@@ -47,9 +64,20 @@ export interface Change {
   readonly expiresAt?: number;
   readonly closedBy?: string;
   readonly reason?: string;
+  /** The change rests on these votes, and is not made if one has been withdrawn. */
+  readonly ifVotes?: readonly string[];
 }
 
-export type VoteEffect = (request: ApprovalRequest) => Change | undefined;
+/** All that one approver's answer changes. */
+export interface VoteChange extends Change {
+  /** The default is the votes so far, and this approver's. */
+  readonly votes?: readonly string[];
+  readonly repeatVotes?: readonly RepeatVote[];
+  /** A grant for repeats of the request, to put in force. */
+  readonly grant?: Draft & { readonly votes: readonly string[] };
+}
+
+export type VoteEffect = (request: ApprovalRequest) => VoteChange | undefined;
 
 export type KeptKind = 'preview' | 'undo';
 
@@ -84,7 +112,7 @@ export interface Store extends RevocationStore {
    * The unexpired request with this digest that is open, granted or denied; or else the draft, stored as open. `full`
    * if the agent, all its instances together, already has `maxOpen` unexpired open requests. `maskedDetail` takes the
    * place of the detail once the request is final. It is made beforehand, so that no revocation waits for the masking.
-   * `maxBytes` bounds the agent's open requests with their input.
+   * A reopened request takes the draft's content, and counts as created. `maxBytes` bounds the agent's open requests with their input.
    */
   ask(draft: Draft, stdin: Buffer, maxOpen: number, maskedDetail?: string, maxBytes?: number): Promise<Asked>;
   /**
@@ -115,15 +143,18 @@ export interface Store extends RevocationStore {
   /** The unexpired requests in this state, oldest first. */
   list(state: State, now: number, agent?: string): Promise<ApprovalRequest[]>;
   /**
-   * Counts once per approver. False unless the request is open and unexpired, and has its input. `effect` sees the request
-   * as it was before the vote, and gives the change to make along with it, or undefined if the vote is not to count.
+   * Counts once per approver. False unless the request is unexpired, and is denied, or open without having lost its input.
+   * `effect` sees the request as it was before the vote, and gives the change to make, or undefined if the vote is not to
+   * count. To take a vote away ends the request's grant for repeats.
    */
   vote(id: string, approver: string, now: number, effect?: VoteEffect): Promise<boolean>;
+  /** False unless the request is open and unexpired, and nobody has voted. */
+  setAgentReason(id: string, reason: string, now: number): Promise<boolean>;
   /** The lift of this revocation, if there is one. One that is only prepared does not count yet. */
   liftOf(revocation: Revocation): Promise<(Lift & { readonly counts: boolean }) | undefined>;
   /**
-   * False unless the request is in `from` and unexpired, and, for `spent` and `granted`, unless no revocation covers
-   * it. Of any number of calls that move it to another state, one at most gets true.
+   * False unless the request is in `from` and unexpired, and, for `spent`, `granted` and a reversed denial, unless no
+   * revocation covers it. Of any number of calls that move it to another state, one at most gets true.
    */
   change(id: string, change: Change, now: number): Promise<boolean>;
   /** Forgets the secrets of expired requests, and drops those that expired long ago. Cheap if there are none. */

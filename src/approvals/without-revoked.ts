@@ -1,11 +1,15 @@
+import type { Revocation } from './revocation.ts';
 import type { Revocations } from './revocations.ts';
 import type { ApprovalRequest, Store } from './store.ts';
 
 /** The same store, in which what this gateway knows to be revoked is void, even before the database has been told. */
 export function withoutRevoked(store: Store, revocations: Revocations): Store {
+  const revocationOf = (request: ApprovalRequest): Revocation | undefined =>
+    revocations.ofRequest(request.id) ?? revocations.covering(request);
+
   function asKnown(request: ApprovalRequest): ApprovalRequest {
     const live = request.state === 'open' || request.state === 'granted';
-    const revocation = live && (revocations.ofRequest(request.id) ?? revocations.covering(request));
+    const revocation = live && revocationOf(request);
     return revocation ? { ...request, state: 'void', closedBy: revocation.by, reason: 'revoked' } : request;
   }
 
@@ -17,7 +21,7 @@ export function withoutRevoked(store: Store, revocations: Revocations): Store {
     },
     list: async (...args) => (await store.list(...args)).filter((request) => asKnown(request) === request),
     vote: (id, approver, now, effect = () => ({ from: 'open', to: 'open' })) =>
-      store.vote(id, approver, now, (request) => (asKnown(request) === request ? effect(request) : undefined)),
+      store.vote(id, approver, now, (request) => (revocationOf(request) ? undefined : effect(request))),
     // The gate checks the caller itself, before and after it spends an approval.
     change: async (id, ...rest) => !revocations.ofRequest(id) && store.change(id, ...rest),
   };

@@ -24,7 +24,7 @@ export function tellsOfEffect(record: AuditRecord): boolean {
     case 'query':
       return record.approver !== undefined;
     case 'approval':
-      return record.action !== 'request';
+      return record.action !== 'request' && record.action !== 'reason';
     default:
       return true;
   }

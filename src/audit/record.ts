@@ -38,6 +38,8 @@ export interface DecisionRecord extends RequestEvent {
   readonly subsystem?: string;
   /** The module that an ansible task names. It is the agent's claim. */
   readonly ansibleModule?: string;
+  /** What the agent says the action is for. It is the agent's claim. */
+  readonly agentReason?: string;
   /** Present in the second decision of a push, which is about publishing it. */
   readonly updates?: readonly RefUpdate[];
   readonly pty: boolean;
@@ -170,6 +172,10 @@ export interface ApprovalRecord extends RequestEvent {
     | 'approve-failed'
     | 'deny'
     | 'deny-failed'
+    | 'withdraw'
+    | 'withdraw-failed'
+    | 'reason'
+    | 'reason-failed'
     | 'revoke'
     | 'lift'
     | 'lift-failed'
@@ -186,6 +192,12 @@ export interface ApprovalRecord extends RequestEvent {
   readonly command?: string;
   /** In the approver's words; for `restore`, what was lost. */
   readonly reason?: string;
+  /** For `reason`: the agent's claim. */
+  readonly agentReason?: string;
+  /** For an `approve` with `--for`. It has a `grantId` too, if it makes the grant. */
+  readonly repeatSeconds?: number;
+  /** For an `approve` or a `withdraw` that reverses a denial: whose that was. */
+  readonly deniedBy?: string;
   /** The revocations that are made, lifted or put back. */
   readonly revocationIds?: readonly string[];
   /** When a revocation took effect, which may be long before it could be recorded. */

@@ -48,7 +48,8 @@ const REQUIREMENTS: readonly Requirement[] = [
 ];
 
 /** Variables that do not change what the login shell, the dynamic loader, Node or hopgate runs. */
-const HARMLESS_VARIABLE = /^(?:GIT_PROTOCOL|LANG|LANGUAGE|LC_[\w*?]*|TERM|COLORTERM|NO_COLOR|TZ|XMODIFIERS)$/;
+const HARMLESS_VARIABLE =
+  /^(?:GIT_PROTOCOL|HOPGATE_REASON|LANG|LANGUAGE|LC_[\w*?]*|TERM|COLORTERM|NO_COLOR|TZ|XMODIFIERS)$/;
 
 const KEYLESS = ['Password', 'KbdInteractive', 'ChallengeResponse', 'Hostbased', 'GSSAPI'];
 
@@ -75,7 +76,7 @@ export function checkSettings(view: SshdView): Finding[] {
   for (const name of settings.get('acceptenv') ?? []) {
     if (HARMLESS_VARIABLE.test(name)) continue;
     const message = `sshd has AcceptEnv ${name}${when}, so the caller sets variables before hopgate starts`;
-    findings.push(hole('accept-env', message, fix('AcceptEnv GIT_PROTOCOL LANG LC_*', name)));
+    findings.push(hole('accept-env', message, fix('AcceptEnv GIT_PROTOCOL HOPGATE_REASON LANG LC_*', name)));
   }
   if (setting(settings, 'ClientAliveInterval') === '0') {
     const message = `sshd does not notice a client that has vanished${when}, so its command runs on`;

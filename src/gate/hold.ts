@@ -9,6 +9,7 @@ import { Alarm } from '../model/alarm.ts';
 import { ModuleSearch } from '../model/ansible.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';
+import { maskedAgentReason } from './agent-reason.ts';
 import { assess } from './assess.ts';
 import { callerOf, msLeftFor } from './caller.ts';
 import type { GateContext } from './context.ts';
@@ -117,8 +118,21 @@ async function bindInput({ state, waiting }: Hold, ruling: Ruling): Promise<'who
   return open ? 'silent' : 'whole';
 }
 
-/** Finds the request for this action, or makes one. */
-async function open({ state, approvals }: Hold, ruling: Ruling): Promise<[ApprovalRequest, ActionDetail]> {
+/** A grant for repeats names the action by its digest, so it can be looked for only once stdin is bound. */
+async function underRepeatGrant(context: Hold, ruling: Ruling, digest: string): Promise<Verdict | undefined> {
+  const { state, approvals } = context;
+  const grant = await approvals.repeatGrantFor(ruling, digest);
+  if (!grant) return undefined;
+  checkCaller(context);
+  state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, ruling.policy) };
+  state.isRepeat = true;
+  const message = `the grant ${grant.id} covers repeats of request ${grant.repeatOf ?? ''}`;
+  return verdictOf(ruling, 'allow', { code: 'approved', message });
+}
+
+/** Finds the request for this action, or makes one. A repeat that a grant covers needs none. */
+async function open(context: Hold, ruling: Ruling): Promise<[ApprovalRequest, ActionDetail] | Verdict> {
+  const { state, gate, approvals } = context;
   const { request, policy } = ruling;
   const stdin = state.script ?? state.approvedStdin?.bytes ?? Buffer.alloc(0);
   state.stdinDigests ??= await digestsOf(stdin, policy);
@@ -129,10 +143,16 @@ async function open({ state, approvals }: Hold, ruling: Ruling): Promise<[Approv
     account: state.incoming.account,
     pinsOf: approvals.pinsOf,
   });
+  const repeat = await underRepeatGrant(context, ruling, digest);
+  if (repeat) return repeat;
   // The first request of a session takes the session's own id, so that an agent sees only one.
   const id = state.hasAsked ? newRequestId(new Date()) : request.id;
   const script = state.script?.toString();
-  const stored = await approvals.ask({ id, digest, caller: request.caller, detail, stdin, script }, policy);
+  const agentReason = await maskedAgentReason(state, gate);
+  const stored = await approvals.ask(
+    { id, digest, caller: request.caller, detail, stdin, script, agentReason },
+    policy,
+  );
   state.hasAsked ||= stored.id === id;
   state.approvalRef = { approvalId: stored.id };
   return [stored, detail];
@@ -157,7 +177,9 @@ async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): P
   checkCaller(context);
   const { watch, store } = approvals;
   const { changes } = watch;
-  const [opened, { requirements }] = await open(context, ruling);
+  const found = await open(context, ruling);
+  if ('decision' in found) return found;
+  const [opened, { requirements }] = found;
   const { id } = opened;
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
   if (!answered) await beginWait(context, ruling, id);
@@ -174,10 +196,11 @@ async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): P
       checkCaller(context);
       if (gate.policy !== policy) return undefined;
       const closed = ifClosed(ruling, stored, now);
-      if (closed) return closed;
+      if (closed)
+        return (stored.state === 'spent' && (await underRepeatGrant(context, ruling, opened.digest))) || closed;
       const isSpendable = isApproved(stored, requirements, policy);
       // Here the approval is spent. The database lets only one request make this change, at any gateway.
-      if (isSpendable && (await store.change(id, { from: 'open', to: 'spent' }, now)))
+      if (isSpendable && (await store.change(id, { from: 'open', to: 'spent', ifVotes: stored.votes }, now)))
         return underApproval(context, ruling, stored);
       const left = deadline - performance.now();
       if (!isSpendable && left <= 0) {

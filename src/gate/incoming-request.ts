@@ -19,6 +19,8 @@ export interface IncomingRequest extends Pick<Request, 'door' | 'gateway' | 'des
     | { readonly kind: 'exec'; readonly command: Buffer }
     /** Always refused. `what` is for the record, as in `-L to db.example:5432`. */
     | { readonly kind: 'forward'; readonly what: string };
+  /** The value of HOPGATE_REASON, if the client sent it. It is kept out of `env`, so it is neither bound nor passed on. */
+  readonly agentReason?: string;
   /** The door's own reason to refuse, such as a limit on sessions. */
   readonly refusal?: Reason;
   /** The door's own files, which no command may touch. */

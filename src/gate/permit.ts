@@ -21,8 +21,8 @@ function outline({ place, ...rest }: Plan): string {
   return JSON.stringify([place.kind === 'remote' && accountName(place), rest]);
 }
 
-function redactionOf({ running }: Ruling, { approvalRef }: RequestState): RedactionCause | undefined {
-  return approvalRef?.approvalId === undefined ? running?.redaction : onceApproved(running?.redaction);
+function redactionOf({ running }: Ruling, { approvalRef, isRepeat }: RequestState): RedactionCause | undefined {
+  return isRepeat || approvalRef?.approvalId !== undefined ? onceApproved(running?.redaction) : running?.redaction;
 }
 
 /** What it takes to put the request to an approver. Undefined if nobody can be asked. */

@@ -10,6 +10,7 @@ import type { Verdict } from '../model/verdict.ts';
 import { LOCAL, type Policy } from '../policy/policy.ts';
 import { MASK } from '../secrets/hide.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
+import { maskedAgentReason } from './agent-reason.ts';
 import type { GateContext } from './context.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 import { digestOf, HIDE_IN_REASONS, withoutSecrets } from './masking.ts';
@@ -34,7 +35,7 @@ export async function recordDecision(state: RequestState, gate: GateContext, ver
 
 async function decisionRecord(state: RequestState, gate: GateContext, verdict: Verdict): Promise<DecisionRecord> {
   const { policy } = gate;
-  const plain = plainRecord(state, verdict, policy);
+  const plain = { ...plainRecord(state, verdict, policy), agentReason: await maskedAgentReason(state, gate) };
   const masked = (wasRead: boolean): Promise<DecisionRecord> =>
     withoutSecrets(gate.runTask, plain, ownerOf(state, policy), wasRead);
   if (verdict.decision !== 'deny') return masked(true);

@@ -49,6 +49,8 @@ export interface RequestState {
   /** A request for approval has been stored under this request's id. */
   hasAsked?: boolean;
   approvalRef?: ApprovalRef;
+  /** The grant is one for repeats, so a person has seen this exact action. */
+  isRepeat?: true;
   /** What a transfer that runs under grants is held to. */
   granted?: GrantedPaths;
   /** The first file that a transfer was refused. */

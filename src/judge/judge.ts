@@ -37,12 +37,24 @@ export function judge(request: Request, policy: Policy, ownFiles: readonly strin
 
 /** The rest of `judge`, once it is known where the request starts. */
 export function judgeFrom(start: Start, request: Request, policy: Policy, ownFiles: readonly string[]): Judgement {
-  const { place, action, session } = start;
+  const { place, action, session, agentReason } = start;
   const copy = place && transferRequest(action);
   const conclude = ({ builder }: JudgeContext, plan: Plan | undefined, needsScript = false): Judgement => {
     const { verdict, steps, approvalNeeds, interactive, accounts } = builder.result;
     const kind = copy ? 'transfer' : KINDS[action.kind];
-    return { request, policy, verdict, steps, approvalNeeds, interactive, accounts, kind, plan, needsScript };
+    return {
+      request,
+      policy,
+      verdict,
+      steps,
+      approvalNeeds,
+      interactive,
+      accounts,
+      kind,
+      plan,
+      needsScript,
+      agentReason,
+    };
   };
   const commandPlan = ({ needs }: JudgeContext, script?: string): Plan | undefined =>
     place && { kind: 'command', place, action, script, ...needs };

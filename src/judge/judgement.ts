@@ -61,6 +61,8 @@ export interface Judgement {
   readonly plan?: Plan;
   /** A shell would run the unread stdin. The verdict is deny until the request is judged again with the script. */
   readonly needsScript: boolean;
+  /** The reason that the command's text gives. It is no part of the plan. */
+  readonly agentReason?: string;
 }
 
 /** The content of every rule that was consulted, in an order that does not depend on the file's. */

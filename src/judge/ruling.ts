@@ -46,7 +46,7 @@ export interface Running {
 }
 
 /** Plain data, of about the size of the text. */
-export interface Findings extends Pick<Judgement, 'verdict' | 'kind' | 'plan' | 'needsScript'> {
+export interface Findings extends Pick<Judgement, 'verdict' | 'kind' | 'plan' | 'needsScript' | 'agentReason'> {
   /** The content of every rule that was consulted. An approval is bound to it. */
   readonly rulesText: string;
   readonly asking: Asking;
@@ -106,6 +106,7 @@ export function findingsOf(judgement: Judgement): Findings {
     kind,
     plan,
     needsScript,
+    agentReason: judgement.agentReason,
     rulesText: rulesText(judgement),
     asking,
     running,

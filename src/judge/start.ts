@@ -1,5 +1,6 @@
 import { quote } from 'shell-quote';
 import { sshLine } from '../model/address.ts';
+import { reasonInSetEnv, splitReason } from '../model/agent-reason.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
@@ -21,6 +22,7 @@ export interface Start {
   /** Absent on the agent's own machine. */
   readonly place?: RunLocation;
   readonly hops: readonly Hop[];
+  readonly agentReason?: string;
 }
 
 const NO_ENV = new Map<string, Word>();
@@ -94,7 +96,20 @@ function startAtBastion(request: Request, policy: Policy, words: readonly Word[]
   };
 }
 
+/** A reason at the start of the text is taken off, also within the bastion form. What is left is judged, bound and run. */
 export function startOf(request: Request, policy: Policy): Start | readonly Reason[] {
+  if (request.destination.kind === 'agent-machine') return locate(request, policy);
+  const outer = splitReason(request.action);
+  const start = locate({ ...request, action: outer.action }, policy);
+  if (!('session' in start)) return start;
+  const via = start.place?.kind === 'remote' ? start.place.via : undefined;
+  if (!via) return { ...start, agentReason: outer.reason };
+  const { action, reason } = splitReason(start.action);
+  const option = via.options.find(({ name }) => name === 'setenv')?.value;
+  return { ...start, action, agentReason: reason ?? reasonInSetEnv(option ?? '') ?? outer.reason };
+}
+
+function locate(request: Request, policy: Policy): Start | readonly Reason[] {
   const { destination, action, pty, caller } = request;
   const common = { stdin: { kind: 'request' }, pty, hop: 0 } as const;
   if (destination.kind === 'agent-machine')

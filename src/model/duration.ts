@@ -5,3 +5,12 @@ export function parseDuration(text: string): number | undefined {
   const unit = /^\d{1,9}[a-z]$/.test(text) ? UNIT_SECONDS.get(text.slice(-1)) : undefined;
   return unit === undefined ? undefined : parseInt(text) * unit;
 }
+
+/** The seconds in what `--for` takes: no zero, days or weeks. Undefined for any other text. */
+export function parseGrantDuration(text: string): number | undefined {
+  return /^[1-9]\d{0,6}[smh]$/.test(text) ? parseDuration(text) : undefined;
+}
+
+export function formatDuration(seconds: number): string {
+  return seconds % 60 === 0 ? `${seconds / 60} min` : `${seconds} s`;
+}

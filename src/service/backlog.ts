@@ -45,7 +45,7 @@ function needsRecordFirst(record: AuditRecord): boolean {
   return (
     record.event === 'start' ||
     record.event === 'retention' ||
-    isAction(record, 'approve', 'deny', 'lift', 'undo', 'undo-script')
+    isAction(record, 'approve', 'deny', 'withdraw', 'reason', 'lift', 'undo', 'undo-script')
   );
 }
 

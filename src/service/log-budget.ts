@@ -40,7 +40,8 @@ const SHUT_OUT = new Set<Reason['code'] | undefined>(['agent-revoked', 'agent-ex
 /** Whose budget a record is charged to. The service and the approvers have none. */
 function payerOf(record: AuditRecord, { agents }: Policy): string | undefined {
   if (record.event === 'gap' || ('approver' in record && record.approver !== undefined)) return undefined;
-  if (record.event === 'approval') return record.action === 'request' ? (record.agent ?? STRANGERS) : undefined;
+  if (record.event === 'approval')
+    return /^(?:request|reason)/.test(record.action) ? (record.agent ?? STRANGERS) : undefined;
   if (record.event !== 'decision' && record.event !== 'login-failed') return record.agent ?? undefined;
   // A record names an agent only if its key was proven. Still, a refused certificate, or a key that is used from the wrong
   // address, must not spend the budget of an agent that is at work.

@@ -1,4 +1,5 @@
 /** What the names of variables mean to the shell and to the programs that it starts. */
+import { REASON_VARIABLE } from '../model/agent-reason.ts';
 
 /** Tests for one of the names in the list, in which `*` stands for any text. */
 export function names(list: string): (name: string) => boolean {
@@ -30,6 +31,7 @@ const HARMLESS = new Map([
   ['ETCDCTL_API', /^3$/],
   ['GIT_PROTOCOL', /^version=\d$/],
   ['GIT_TERMINAL_PROMPT', /^0$/],
+  [REASON_VARIABLE, /^/],
 ]);
 
 function harmlessValues(name: string): RegExp | undefined {

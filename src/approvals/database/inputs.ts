@@ -102,7 +102,7 @@ export async function voidIfGone(query: Query, id: string): Promise<boolean> {
   if (await isWhole(query, id)) return false;
   const sql =
     "UPDATE hopgate_requests SET state = 'void', reason = $2 WHERE id = $1 AND kind = 'action' AND state = 'open'";
-  return (await query(`${sql} RETURNING id`, [id, INPUT_GONE])).length > 0;
+  return (await query(`${sql} AND reopened_from IS NULL RETURNING id`, [id, INPUT_GONE])).length > 0;
 }
 
 /** Undefined unless every piece is there. */

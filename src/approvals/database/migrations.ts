@@ -64,6 +64,11 @@ const MIGRATIONS: readonly (readonly string[])[] = [
     'CREATE INDEX hopgate_kept_by_state ON hopgate_kept (state, kept_at)',
     'CREATE INDEX hopgate_kept_by_expiry ON hopgate_kept (kind, expires_at)',
     'CREATE INDEX hopgate_kept_with_content ON hopgate_kept (expires_at, pieces) WHERE pieces IS NOT NULL',
+    // See `ApprovalRequest` in store.ts.
+    'ALTER TABLE hopgate_requests ADD COLUMN agent_reason TEXT',
+    'ALTER TABLE hopgate_requests ADD COLUMN repeat_votes TEXT',
+    'ALTER TABLE hopgate_requests ADD COLUMN repeat_of TEXT',
+    'ALTER TABLE hopgate_requests ADD COLUMN reopened_from TEXT',
   ],
 ];
 

@@ -9,6 +9,7 @@ import * as kept from './kept.ts';
 import { checkVersion, migrate } from './migrations.ts';
 import { postgresDriver } from './postgres.ts';
 import * as queries from './queries.ts';
+import { endUnusedGrants } from './repeat-grants.ts';
 import * as revocationQueries from './revocation-queries.ts';
 import { sqliteDriver } from './sqlite.ts';
 import { withAnyText } from './text.ts';
@@ -77,10 +78,11 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail, o
 
   /** For a write that may make requests final. They lose their secrets in the same transaction. */
   function closing<Args extends unknown[], T>(operation: Operation<Args, T>): (...args: Args) => Promise<T> {
-    const write = writing(async (query, ...args: Args) => ({
-      result: await operation(query, ...args),
-      forgotten: await forget(query, mask),
-    }));
+    const write = writing(async (query, ...args: Args) => {
+      const result = await operation(query, ...args);
+      await endUnusedGrants(query);
+      return { result, forgotten: await forget(query, mask) };
+    });
     return async (...args) => {
       const { result, forgotten } = await write(...args);
       drops += forgotten;
@@ -147,6 +149,7 @@ export function openStore(where: Where, mask: MaskDetail = (detail) => detail, o
     hasInput: reading(inputs.isWhole),
     list: reading(queries.list),
     vote: closing(queries.vote),
+    setAgentReason: writing(queries.setAgentReason),
     change: closing(queries.change),
     revoke: closing(revocationQueries.revoke),
     prepareLift: writing(revocationQueries.prepareLift),

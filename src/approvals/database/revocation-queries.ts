@@ -49,6 +49,12 @@ export async function revoke(query: Query, revocation: Revocation): ReturnType<R
       AND (id = $3 OR (agent = $1 AND (CAST($2 AS TEXT) IS NULL OR instance = $2)))`,
     [agent, instance, request, by],
   );
+  // A denial that is reversed after a lift must not bring back an earlier yes.
+  await query(
+    `UPDATE hopgate_requests SET votes = '[]'
+      WHERE agent = $1 AND state = 'denied' AND votes <> '[]' AND (CAST($2 AS TEXT) IS NULL OR instance = $2)`,
+    [agent, instance],
+  );
   await query('DELETE FROM hopgate_revocations WHERE request_id IS NOT NULL AND revoked_at < $1', [
     at - GRANT_REVOCATION_KEPT_MS,
   ]);

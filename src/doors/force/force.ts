@@ -15,7 +15,14 @@ import type { Client } from '../../run/stdio-client.ts';
 import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from './conclude.ts';
 import { hasLeft, watchClient, type HangupWatch } from './hangup.ts';
-import { authenticatedKeys, clientAddress, clientVariables, reachedAddress, requestedAction } from './session.ts';
+import {
+  agentReason,
+  authenticatedKeys,
+  clientAddress,
+  clientVariables,
+  reachedAddress,
+  requestedAction,
+} from './session.ts';
 import { readStdin, writeStdout } from './streams.ts';
 
 /** Serves the one SSH session that this process was started for, and returns its exit status. */
@@ -55,6 +62,7 @@ function incomingRequestOf(policy: Policy, name: string | undefined, client: Cli
     action: requestedAction(),
     pty: client.hasTerminal,
     env: clientVariables(),
+    agentReason: agentReason(),
     ownFiles: authFile ? [authFile] : [],
     credentials: () => ({ keys: (keys ??= authFile ? authenticatedKeys(authFile) : []), name }),
     readInput: (limit) => readWholeInput(limit, client),

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { hostname, userInfo } from 'node:os';
 import type { IncomingRequest } from '../../gate/incoming-request.ts';
 import { unmapped, type GatewayAddress } from '../../model/address.ts';
+import { REASON_READ, REASON_VARIABLE } from '../../model/agent-reason.ts';
 import { Refusal } from '../../model/reasons.ts';
 import { messageOf } from '../../model/text.ts';
 import { isHarmlessVariable } from '../../shell/environment.ts';
@@ -49,6 +50,10 @@ export function clientVariables(): Record<string, string> {
   const names = Object.keys(process.env).filter((name) => CLIENT_VARIABLE.test(name));
   const entries = names.map((name) => [name, process.env[name] ?? ''] as const);
   return Object.fromEntries(entries.filter(([name, value]) => isHarmlessVariable(name, value)));
+}
+
+export function agentReason(): string | undefined {
+  return process.env[REASON_VARIABLE]?.slice(0, REASON_READ);
 }
 
 /** ExposeAuthInfo's file has a line for each method that succeeded. Only `publickey TYPE BASE64` can name an agent. */

@@ -6,6 +6,7 @@ import { exitCodeOf, type ByteCounts } from '../../model/run-result.ts';
 import { worstOf, type StopResult } from '../../model/stop.ts';
 import { flushed, InputBuffer } from '../../model/streams.ts';
 import type { ProxyClient, Terminal } from '../../run/proxy-client.ts';
+import { REASON_READ, REASON_VARIABLE } from '../../model/agent-reason.ts';
 import { isClientVariable, isHarmlessVariable } from '../../shell/environment.ts';
 import type { WireReader } from '../../ssh/keys/wire.ts';
 import { firstSftpPaths } from '../../transfer/sftp-intent.ts';
@@ -38,6 +39,7 @@ export class SessionChannel implements ProxyClient, Waiting {
   readonly env: Record<string, string> = {};
   readonly stoppers: ProxyClient['stoppers'] = new Set();
   terminal: Terminal | undefined;
+  agentReason: string | undefined;
   onOutput: ProxyClient['onOutput'];
   redacted: ProxyClient['redacted'];
   module: ProxyClient['module'];
@@ -210,6 +212,10 @@ export class SessionChannel implements ProxyClient, Waiting {
   #setUp(name: string, body: WireReader): boolean {
     if (name === 'env') {
       const [variable, value] = [body.string().toString(), body.string().toString()];
+      if (variable === REASON_VARIABLE) {
+        this.agentReason = value.slice(0, REASON_READ);
+        return true;
+      }
       const granted = isClientVariable(variable, value) && Object.keys(this.env).length < MAX_VARIABLES;
       if (granted) this.env[variable] = value;
       return granted;

@@ -82,6 +82,7 @@ export class Session {
       refusal,
       pty: channel.terminal !== undefined,
       env: channel.env,
+      agentReason: channel.agentReason,
       waiting: channel,
       readInput: (limit, onLength) => channel.readInput(limit, onLength, 'agent' in peer.who ? peer.who.agent : ''),
     };

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { REASON_READ } from '../../model/agent-reason.ts';
 import { MODULE_NAME } from '../../model/ansible.ts';
 import { REASON_CODES } from '../../model/reasons.ts';
 import { MAX_NAMED_LENGTH, MAX_NAMED_PATHS } from '../../transfer/sftp-intent.ts';
@@ -50,6 +51,7 @@ const MESSAGE = z.discriminatedUnion('type', [
     holdsKeys: flag,
     pty: flag,
     env: z.record(text, text).check(z.refine((env) => Object.keys(env).length <= 256)),
+    agentReason: z.optional(text.check(z.maxLength(REASON_READ))),
     source: z.optional(name),
     reached: z.optional(z.strictObject({ host: name, port: z.int() })),
     authFile: z.optional(text.check(z.regex(/^[^\0]{1,4096}$/))),

@@ -25,6 +25,7 @@ export function incomingRequestOf(
     account,
     pty,
     source,
+    agentReason: message.agentReason,
     env: Object.fromEntries(Object.entries(message.env).filter(([key, value]) => isClientVariable(key, value))),
     // A command that spoke to a socket itself could claim to be any of its agents.
     ownFiles: [...gate.policy.sockets.map(({ path }) => path), ...(authFile === undefined ? [] : [authFile])],

@@ -18,6 +18,7 @@ export interface Arrive {
   readonly holdsKeys: boolean;
   readonly pty: boolean;
   readonly env: Readonly<Record<string, string>>;
+  readonly agentReason?: string;
   readonly source?: string;
   /** sshd's end of the connection, if it has one. */
   readonly reached?: { readonly host: string; readonly port: number };

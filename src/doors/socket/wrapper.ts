@@ -11,6 +11,7 @@ import { stdinIsTerminal } from '../../run/terminal.ts';
 import { conclude } from '../force/conclude.ts';
 import { watchClient } from '../force/hangup.ts';
 import {
+  agentReason,
   authenticatedKeys,
   clientAddress,
   clientVariables,
@@ -189,6 +190,7 @@ class Wrapper {
       holdsKeys: canReadAny(keyFiles),
       pty: this.#client.hasTerminal,
       env: clientVariables(),
+      agentReason: agentReason(),
       source: clientAddress(),
       reached: serverAddress(),
       authFile,

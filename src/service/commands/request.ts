@@ -7,7 +7,7 @@ import { record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { REQUEST_FLAGS } from '../../judge/grant-terms.ts';
 import { queryLine } from '../../model/address.ts';
-import { parseDuration } from '../../model/duration.ts';
+import { parseGrantDuration } from '../../model/duration.ts';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
@@ -17,8 +17,6 @@ import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Que
 
 /** Each file of a transfer is tried against every path. */
 const MAX_PATHS = 32;
-/** The durations that `--for` takes: no zero, days or weeks. */
-const GRANT_DURATION = /^[1-9]\d{0,6}[smh]$/;
 
 /**
  * ssh joins its arguments and drops their quotes, so `--allow 'a b'` may arrive as `--allow a b`. A value therefore runs
@@ -46,7 +44,6 @@ export function valuesIn(text: string): string[] {
 function termsIn(text: string): Terms {
   const flags = flagsIn(text);
   const all = (name: string): string[] => flags.filter(([flag]) => flag === name).map(([, value]) => value);
-  const [duration = ''] = GRANT_DURATION.exec(all('--for').join()) ?? [];
   const paths = [...new Set(all('--path'))];
   const terms = {
     targets: all('--targets')
@@ -56,7 +53,7 @@ function termsIn(text: string): Terms {
     shell: all('--shell').length > 0,
     transfers: all('--transfers').length > 0,
     paths: paths.length > 0 ? paths : undefined,
-    seconds: parseDuration(duration) ?? NaN,
+    seconds: parseGrantDuration(all('--for').join()) ?? NaN,
     reason: all('--reason').join(' ') || undefined,
   };
   const [error] = compilePatterns(terms.allow).errors;

@@ -58,7 +58,7 @@ export const RISKY: readonly (readonly [Risk, string])[] = [
     `-A -i -K -Z AddKeysToAgent=no CertificateFile EnableSSHKeysign ForwardAgent=no GSSAPIAuthentication=no
      GSSAPIClientIdentity GSSAPIDelegateCredentials=no GSSAPIRenewalForcesRekey HostbasedAcceptedAlgorithms
      HostbasedAuthentication=no IdentitiesOnly=yes IdentityAgent IdentityFile PubkeyAuthentication=yes,no,host-bound
-     SendEnv=LANG,LC_*,GIT_PROTOCOL SetEnv VersionAddendum`,
+     SendEnv=LANG,LC_*,GIT_PROTOCOL,HOPGATE_REASON SetEnv VersionAddendum`,
   ],
   [
     'weakens-host-check',

@@ -1,3 +1,4 @@
+import { reasonInSetEnv } from '../../model/agent-reason.ts';
 import { Refusal, type Reason } from '../../model/reasons.ts';
 import type { Option } from '../../shell/getopt.ts';
 import { isSingle, known, literalStart, piecesOf, textOf, type Word } from '../../shell/word.ts';
@@ -64,6 +65,8 @@ function checkKey(line: string, policy: OptionPolicy): SshOption[] | string {
   const { key, value: text } = splitLine(line);
   const row = findOption(key);
   if (!row) return `-o ${key} is not an ssh option that hopgate knows`;
+  const isReason = row.name === 'setenv' && reasonInSetEnv(text) !== undefined;
+  if (isReason && !policy.deny.some(({ name }) => name === row.name)) return [{ name: row.name, value: text }];
   const values = valuesIn(row, text);
   for (const value of values) {
     const why = whyRefused(row, value, policy);

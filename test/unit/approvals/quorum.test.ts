@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeRequirements, isApproved, mayAnswer, requirementsOf } from '../../../src/approvals/quorum.ts';
 import { APPROVERS, KEYS, policyOf } from '../gate/policies.ts';
-import { draft } from '../../support/databases.ts';
 
 const ANA = { approvers: 'ana' };
 const TWO = { quorum: 2 };
@@ -29,7 +28,7 @@ test.each([
   [[ANA, TWO], ['ben', 'ana'], true],
 ])('under %j, the votes %j are enough: %s', (rules, votes, isEnough) => {
   const policy = policyFor(rules);
-  expect(isApproved({ ...draft('a'), state: 'open', votes }, requirementsOf(policy.rules), policy)).toBe(isEnough);
+  expect(isApproved({ votes }, requirementsOf(policy.rules), policy)).toBe(isEnough);
 });
 
 test.each([
