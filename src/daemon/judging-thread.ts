@@ -6,7 +6,7 @@ import { COVERS, FUTILE } from '../approvals/grants.ts';
 import { MASK_DETAIL } from '../approvals/masked-detail.ts';
 import { EXPLAIN } from '../console/explain.ts';
 import { reasonOf } from '../gate/context.ts';
-import { HIDE, HIDE_IN_REASONS, MASK } from '../gate/masking.ts';
+import { HIDE, HIDE_EACH, HIDE_IN_REASONS, MASK } from '../gate/masking.ts';
 import { JUDGE } from '../judge/ruling.ts';
 import type { Task } from '../judge/task.ts';
 import type { Reason } from '../model/reasons.ts';
@@ -17,6 +17,7 @@ const TASKS: readonly Task<unknown, unknown>[] = [
   JUDGE,
   MASK,
   HIDE,
+  HIDE_EACH,
   HIDE_IN_REASONS,
   COVERS,
   FUTILE,

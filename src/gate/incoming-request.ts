@@ -1,7 +1,9 @@
+import type { JobOutput } from '../model/job-output.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Failure } from '../model/run-result.ts';
 import { LOGIN_SCRIPT, unseal } from '../shell/envelope.ts';
+import type { FilePermit } from './file-permit.ts';
 
 /** What the caller has proved, or what the operator has said about the caller. */
 export interface Credentials {
@@ -31,6 +33,8 @@ export interface IncomingRequest extends Pick<Request, 'door' | 'gateway' | 'des
   readonly speaksFor?: (agent: string) => boolean;
   /** Absent where the door cannot hold a request. */
   readonly waiting?: Waiting;
+  /** Does a job on the target's files. Once `cancelled` aborts, it ends the job and rejects. Absent where `waiting` is. */
+  readonly runFileJob?: (permit: FilePermit, cancelled: AbortSignal) => Promise<JobOutput>;
   /** Says why the request must not run after all, such as that its client has left. */
   readonly stopped?: () => Failure | undefined;
   /** May throw a Refusal. */

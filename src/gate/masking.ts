@@ -36,6 +36,13 @@ export const HIDE: Task<{ readonly text: string; readonly sources: readonly stri
   run: ({ text, sources }) => hidingSecretsOf(...sources)(text),
 };
 
+export const HIDE_EACH: Task<{ readonly texts: readonly string[]; readonly source: string }, string[]> = {
+  name: 'hide each',
+  isOwed: true,
+  sizeOf: ({ texts, source }) => lengthOf(source, ...texts),
+  run: ({ texts, source }) => texts.map(hidingSecretsOf(source)),
+};
+
 export const HIDE_IN_REASONS: Task<{ readonly reasons: readonly Reason[]; readonly source: string }, Reason[]> = {
   name: 'hide in reasons',
   isOwed: true,

@@ -49,7 +49,12 @@ export function handOver(permit: Permit): string {
     redaction: permit.redaction,
     guidance: permit.guidance,
   };
-  return JSON.stringify(message, (_, value: unknown) => {
+  return toText(message);
+}
+
+/** JSON, with bytes in base64. */
+export function toText(terms: object): string {
+  return JSON.stringify(terms, (_, value: unknown) => {
     if (typeof value !== 'object' || value === null) return value;
     // Buffers are replaced in the object that holds them, before Buffer's own toJSON makes a number of every byte.
     const bytes = Object.entries(value).filter((entry): entry is [string, Buffer] => Buffer.isBuffer(entry[1]));
@@ -58,9 +63,11 @@ export function handOver(permit: Permit): string {
   });
 }
 
-function withBuffers(_: string, value: unknown): unknown {
-  const isBytes = typeof value === 'object' && value !== null && 'base64' in value;
-  return isBytes ? Buffer.from(value.base64 as string, 'base64') : value;
+export function fromText(text: string): unknown {
+  return JSON.parse(text, (_, value: unknown) => {
+    const isBytes = typeof value === 'object' && value !== null && 'base64' in value;
+    return isBytes ? Buffer.from(value.base64 as string, 'base64') : value;
+  });
 }
 
 /** The permit itself stays in the service, which rechecks it and writes its records. */
@@ -90,7 +97,7 @@ export class PermitCopy extends PermitTerms {
       seeksModule = false,
       redaction,
       guidance,
-    } = JSON.parse(text, withBuffers) as PermitMessage;
+    } = fromText(text) as PermitMessage;
     const { place, action, transfer, input: script, needsBash, guardsGit } = plan;
     this.request = request;
     this.plan = transfer

@@ -7,7 +7,7 @@ import type { Redaction } from './redaction.ts';
 import type { ApprovedStdin } from './request-state.ts';
 
 /** A Buffer cannot be frozen. */
-function freezeDeeply(value: unknown): void {
+export function freezeDeeply(value: unknown): void {
   if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return;
   Object.values(Object.freeze(value)).forEach(freezeDeeply);
 }

@@ -138,12 +138,15 @@ export async function endRecord(
   };
 }
 
+/** The command and the script, whose secrets are hidden wherever a record quotes them. */
+export function sourceOf({ incoming: { action }, script }: RequestState): string {
+  return `${action.kind === 'exec' ? action.command.toString() : ''}\n${script?.toString() ?? ''}`;
+}
+
 /** A failure's reason may quote the command or the script. */
 function maskedReasons(reasons: readonly Reason[], state: RequestState, gate: GateContext): Promise<Reason[]> {
-  const { action } = state.incoming;
-  const source = `${action.kind === 'exec' ? action.command.toString() : ''}\n${state.script?.toString() ?? ''}`;
   return gate
-    .runTask(HIDE_IN_REASONS, { reasons, source }, ownerOf(state, gate.policy))
+    .runTask(HIDE_IN_REASONS, { reasons, source: sourceOf(state) }, ownerOf(state, gate.policy))
     .catch(() => withoutQuotes(reasons));
 }
 

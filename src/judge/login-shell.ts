@@ -27,7 +27,7 @@ export function readerAt(policy: Policy, account: AccountRules, dialled: boolean
 }
 
 /** Linux starts no program with a longer argument, and the login shell gets the whole command as one. */
-const MAX_ARGUMENT_BYTES = 131_071;
+export const MAX_ARGUMENT_BYTES = 131_071;
 
 /**
  * What to ask the target's sshd for, so that `action` is read as it was judged. Text that every shell reads alike goes

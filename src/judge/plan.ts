@@ -57,7 +57,7 @@ export function accountName({ user, host, target }: RemoteLocation): string {
 }
 
 /** Throws for a plan that runs on the gateway's own machine. */
-export function remoteLocationOf({ place }: Plan): RemoteLocation {
+export function remoteLocationOf({ place }: Pick<Plan, 'place'>): RemoteLocation {
   if (place.kind === 'local') throw new Error('the plan is not for a target');
   return place;
 }

@@ -19,7 +19,10 @@ export interface RemoteProgram extends Program {
   kill(): Promise<StopResult>;
 }
 
-function watchEnd(channel: Channel, where: string): Pick<RemoteProgram, 'ended'> & Pick<RemoteSession, 'hasExited'> {
+export function watchEnd(
+  channel: Channel,
+  where: string,
+): Pick<RemoteProgram, 'ended'> & Pick<RemoteSession, 'hasExited'> {
   let result: RunResult | undefined;
   channel.onRequest = (name, body) => {
     if (name === 'exit-status') result = { kind: 'exit', code: body.uint32() };

@@ -1,6 +1,7 @@
 import type { PermitTerms } from '../gate/permit-terms.ts';
 import { actionToSend } from '../judge/login-shell.ts';
 import { remoteLocationOf, type RemoteLocation } from '../judge/plan.ts';
+import type { Action } from '../model/request.ts';
 import type { Target } from '../policy/policy.ts';
 import { actionFor, PLANNED } from '../transfer/programs.ts';
 import { findProgram } from './find-program.ts';
@@ -20,8 +21,19 @@ const TIMEOUTS = new Map([
 /** How to run a permitted request on its target: the system ssh, with an argv built from the plan and the policy. */
 export function systemSshLaunch(permit: PermitTerms, logFd: number, choice = PLANNED): Launch {
   const { plan, request } = permit;
-  const place = remoteLocationOf(plan);
   const action = actionToSend(plan, actionFor(plan, choice));
+  const stdin = stdinOf(permit);
+  const flags = [needsTerminal(permit) ? '-tt' : '-T', ...(stdin.kind === 'none' ? ['-n'] : [])];
+  return { ...systemSsh(remoteLocationOf(plan), request.env, logFd, flags, action), stdin };
+}
+
+export function systemSsh(
+  place: RemoteLocation,
+  variables: Launch['env'],
+  logFd: number,
+  flags: readonly string[],
+  action: Action,
+): Omit<Launch, 'stdin'> {
   const { target } = place;
   if (target.identityFile === undefined) throw new Error(`target ${target.name} has no identityFile`);
 
@@ -30,25 +42,22 @@ export function systemSshLaunch(permit: PermitTerms, logFd: number, choice = PLA
     [
       ...pinnedKeys(target),
       ...[...TIMEOUTS].map(([name, fallback]) => `${name}=${timeoutOf(place, name) ?? fallback}`),
-      ...Object.keys(request.env).map((name) => `SendEnv=${name}`),
+      ...Object.keys(variables).map((name) => `SendEnv=${name}`),
     ],
   );
-  const stdin = stdinOf(permit);
   return {
     program,
     args: [
       ...args,
       ...logArguments(logFd),
-      needsTerminal(permit) ? '-tt' : '-T',
-      ...(stdin.kind === 'none' ? ['-n'] : []),
+      ...flags,
       ...(action.kind === 'subsystem' ? ['-s'] : []),
       ...['-l', place.user, '-p', String(target.port), '--', place.host],
       // To ssh an empty command means a login shell, which would run stdin unjudged.
       ...(action.kind === 'exec' ? [action.command || ' '] : []),
       ...(action.kind === 'subsystem' ? [action.name] : []),
     ],
-    env: { ...request.env, ...env },
-    stdin,
+    env: { ...variables, ...env },
   };
 }
 

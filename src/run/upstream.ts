@@ -1,13 +1,16 @@
 import { reasonOf } from '../gate/context.ts';
+import type { FilePermit } from '../gate/file-permit.ts';
 import type { Permit } from '../gate/gate.ts';
 import { remoteLocationOf } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
+import type { JobOutput } from '../model/job-output.ts';
 import type { RunResult } from '../model/run-result.ts';
 import type { Policy, Target } from '../policy/policy.ts';
 import { runTransfer } from '../transfer/transfer.ts';
 import { readKeyring, type Keyring } from './keyring.ts';
 import { Pool } from './pool.ts';
 import type { Lease } from './pooled-connection.ts';
+import { runPooledJob } from './pooled-job.ts';
 import type { ProxyClient } from './proxy-client.ts';
 import { relay } from './relay.ts';
 import { startRemote } from './remote-program.ts';
@@ -56,6 +59,15 @@ export class Upstream {
     } catch (error) {
       return { kind: 'failure', code: EXIT.unreachable, reason: reasonOf(error), started: false };
     }
+  }
+
+  /** Does a job on a target's files, through the agent's own connections. It needs no client. */
+  async runFileJob(permit: FilePermit, cancelled: AbortSignal): Promise<JobOutput> {
+    const terms = permit.start();
+    const { target, host, user } = remoteLocationOf(terms);
+    const leaseSession = (): Promise<Lease> =>
+      this.#pool.lease(terms.agent, this.#keyring.accountOf(target, host, user), cancelled);
+    return runPooledJob(terms, host, leaseSession, cancelled);
   }
 
   /** Closes idle connections now, and the others when their sessions end. */

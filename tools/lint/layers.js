@@ -61,11 +61,19 @@ export const LIBRARIES = {
  */
 export const PRIVATE = {
   'gate/permit.ts': ['gate/gate.ts'],
-  'gate/permit-terms.ts': ['gate/permit.ts', 'gate/permit-copy.ts'],
-  'gate/permit-copy.ts': ['doors/socket/session.ts', 'doors/socket/service-client.ts'],
+  'gate/permit-terms.ts': ['gate/permit.ts', 'gate/permit-copy.ts', 'gate/file-permit.ts'],
+  'gate/permit-copy.ts': [
+    'doors/socket/session.ts',
+    'doors/socket/service-client.ts',
+    'doors/socket/remote-jobs.ts',
+    'doors/socket/local-job.ts',
+  ],
+  'gate/file-permit.ts': ['gate/target-files.ts', 'doors/socket/local-job.ts'],
+  'gate/target-files.ts': ['gate/'],
   'run/': ['run/'],
-  // The two executors, which take a permit.
+  // The executors, which take a permit.
   'run/execute.ts': ['doors/'],
+  'run/spawned-job.ts': ['doors/socket/local-job.ts'],
   'run/upstream.ts': ['service/'],
   // These start nothing.
   'run/credentials.ts': [''],

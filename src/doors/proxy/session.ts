@@ -84,6 +84,7 @@ export class Session {
       env: channel.env,
       agentReason: channel.agentReason,
       waiting: channel,
+      runFileJob: (permit, cancelled) => service.settings.upstream.runFileJob(permit, cancelled),
       readInput: (limit, onLength) => channel.readInput(limit, onLength, 'agent' in peer.who ? peer.who.agent : ''),
     };
     let recording: Recording | undefined;

@@ -3,7 +3,7 @@ import { REASON_READ } from '../../model/agent-reason.ts';
 import { MODULE_NAME } from '../../model/ansible.ts';
 import { REASON_CODES } from '../../model/reasons.ts';
 import { MAX_NAMED_LENGTH, MAX_NAMED_PATHS } from '../../transfer/sftp-intent.ts';
-import type { FromWrapper } from './messages.ts';
+import { MAX_PROBLEM_LENGTH, type FromWrapper } from './messages.ts';
 
 /* The exact shape of each message from a wrapper. Parts of them go into the record, so no other key may pass. */
 
@@ -17,6 +17,7 @@ const base64 = text.check(z.regex(/^[A-Za-z0-9+/]*={0,2}$/));
 // SFTP states a size in 64 bits, which is more than a safe integer.
 const size = z.optional(z.number().check(z.gte(0), z.lte(2 ** 64), z.refine(Number.isInteger)));
 const status = z.int().check(z.gte(0), z.lte(255));
+const jobId = z.int().check(z.gte(1));
 
 const reason = z.strictObject({
   code: z.enum(REASON_CODES),
@@ -65,6 +66,13 @@ const MESSAGE = z.discriminatedUnion('type', [
   z.strictObject({
     type: z.literal('input-paths'),
     paths: z.array(text.check(z.maxLength(MAX_NAMED_LENGTH))).check(z.maxLength(MAX_NAMED_PATHS)),
+  }),
+  z.strictObject({ type: z.literal('job-output'), id: jobId, stream: z.enum(['stdout', 'stderr']), bytes: base64 }),
+  z.strictObject({
+    type: z.literal('job-end'),
+    id: jobId,
+    status: z.optional(status),
+    problem: z.optional(text.check(z.maxLength(MAX_PROBLEM_LENGTH))),
   }),
   z.strictObject({
     type: z.literal('note'),

@@ -12,7 +12,7 @@ export function incomingRequestOf(
   message: Arrive,
   socket: string,
   gate: GateContext,
-  door: Pick<IncomingRequest, 'waiting' | 'readInput'>,
+  door: Pick<IncomingRequest, 'waiting' | 'readInput' | 'runFileJob'>,
 ): IncomingRequest & { readonly gateway: GatewayAddress } {
   const { action, account, holdsKeys, pty, source, authFile, keysProblem, agent: name } = message;
   const keys = message.keys.map((key) => Buffer.from(key, 'base64'));

@@ -5,7 +5,9 @@ import type { RunResult } from '../../model/run-result.ts';
 /* What the wrapper and the service say to each other: one JSON object to a line, with bytes in base64. */
 
 /** An upgrade replaces the wrapper at once, and the service only at its restart. */
-export const PROTOCOL = 2;
+export const PROTOCOL = 3;
+
+export const MAX_PROBLEM_LENGTH = 1024;
 
 /** A session as the wrapper found it. The service has to trust whoever can reach the socket for all of it. */
 export interface Arrive {
@@ -29,8 +31,14 @@ export interface Arrive {
   readonly agent?: string;
 }
 
+/** Answers `job`: its outputs in pieces, and then its status, or why it could not be done. */
+export type JobReport =
+  | { readonly type: 'job-output'; readonly id: number; readonly stream: 'stdout' | 'stderr'; readonly bytes: string }
+  | { readonly type: 'job-end'; readonly id: number; readonly status?: number; readonly problem?: string };
+
 export type FromWrapper =
   | Arrive
+  | JobReport
   /** After `watch`: stdin has a byte. */
   | { readonly type: 'input-begun' }
   /** After `read`. */
@@ -58,6 +66,9 @@ export type FromService =
   | { readonly type: 'read'; readonly limit: number }
   /** Asks which paths an SFTP client names, whose session is about to be refused. */
   | { readonly type: 'listen' }
+  /** The terms of a FilePermit. It may come before the permit, or after `end`. */
+  | { readonly type: 'job'; readonly id: number; readonly text: string }
+  | { readonly type: 'job-stop'; readonly id: number }
   | { readonly type: 'permit'; readonly text: string }
   /** The wrapper stops the command, and sends `end`. */
   | { readonly type: 'stop' }

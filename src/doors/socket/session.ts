@@ -23,6 +23,7 @@ import type { Service } from '../../service/service.ts';
 import { decode, MAX_MESSAGE_BYTES } from './decode.ts';
 import { incomingRequestOf } from './incoming-request.ts';
 import { encode, Lines, PROTOCOL, type Arrive, type FromService, type FromWrapper } from './messages.ts';
+import { RemoteJobs } from './remote-jobs.ts';
 import { RemoteStdin } from './remote-stdin.ts';
 /** How long a wrapper gets to take the last message. */
 const CLOSE_GRACE_MS = 2000;
@@ -50,6 +51,7 @@ export class SocketSession implements ClientConnection {
   readonly #keyFiles: readonly string[];
   readonly #cancel = new AbortController();
   readonly #stdin: RemoteStdin;
+  readonly #jobs: RemoteJobs;
   readonly #identified: () => void;
   readonly #openedAt = performance.now();
   #messageCount = 0;
@@ -68,6 +70,7 @@ export class SocketSession implements ClientConnection {
     this.#socket = socket;
     this.#keyFiles = keyFilesOf(service.policy);
     this.#stdin = new RemoteStdin(this.#send, this.#cancel.signal);
+    this.#jobs = new RemoteJobs(this.#send);
     this.#request = new ActiveRequest({
       // The bytes of a running command do not pass through the service.
       activity: () => (this.#request.permit ? undefined : this.#messageCount),
@@ -86,6 +89,7 @@ export class SocketSession implements ClientConnection {
         const message = `the service cannot follow the wrapper: ${messageOf(error)}`;
         this.#stop({ code: 'internal-error', message }, EXIT.denied);
         this.#confirm?.(NO_REPORT);
+        this.#jobs.lose();
       }
     });
     const left = (): void => {
@@ -93,6 +97,7 @@ export class SocketSession implements ClientConnection {
       const message = running ? 'the wrapper went away without saying how the command ended' : 'the client left';
       this.#stop({ code: 'session-ended', message }, EXIT.unreachable);
       this.#confirm?.(NO_REPORT);
+      this.#jobs.lose();
     };
     socket.once('end', left).once('close', left);
     // Each socket is one source, so that one account cannot push out another's connections.
@@ -143,7 +148,7 @@ export class SocketSession implements ClientConnection {
   }
 
   #listens(): boolean {
-    return this.#isOpen() || this.#confirm !== undefined;
+    return this.#isOpen() || this.#confirm !== undefined || this.#jobs.isWaiting;
   }
 
   #stopCommand(): Promise<StopResult> | undefined {
@@ -176,6 +181,12 @@ export class SocketSession implements ClientConnection {
   #receive(message: FromWrapper): void {
     const { permit, failure } = this.#request;
     this.#messageCount++;
+    if (message.type === 'job-output' || message.type === 'job-end') {
+      this.#jobs.receive(message);
+      return;
+    }
+    // A request that is over listens only for its jobs.
+    if (!this.#isOpen() && !this.#confirm) return;
     switch (message.type) {
       case 'arrive':
         if (this.#incoming) throw new Error('a second request came');
@@ -225,6 +236,7 @@ export class SocketSession implements ClientConnection {
         silenceEnded: this.#stdin.silenceEnded,
       },
       readInput: (limit, onLength) => this.#stdin.read(limit, onLength),
+      runFileJob: this.#jobs.run,
     }));
     const refusal = this.#countSession(incoming);
     const query = incoming.action.kind === 'exec' ? queryAfterOwnName(incoming.action.command.toString()) : undefined;

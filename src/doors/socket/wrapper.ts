@@ -21,7 +21,7 @@ import {
 } from '../force/session.ts';
 import { writeStderr, writeStdout } from '../force/streams.ts';
 import { LocalStdin } from './local-stdin.ts';
-import { PROTOCOL, type Arrive, type Exit } from './messages.ts';
+import { PROTOCOL, type Arrive, type Exit, type FromService } from './messages.ts';
 import { ServiceClient, type ServiceEvents } from './service-client.ts';
 
 type Permit = Parameters<ServiceEvents['permit']>[0];
@@ -35,6 +35,11 @@ function executor(): Promise<typeof import('../../run/execute.ts')> {
   return import('../../run/execute.ts');
 }
 
+/** For work that may last. Without a listener, SIGUSR1 would open Node's debugger. */
+function keepDebuggerShut(): void {
+  if (process.listenerCount('SIGUSR1') === 0) process.on('SIGUSR1', () => undefined);
+}
+
 const NOT_STARTED: RunResult = {
   kind: 'failure',
   code: EXIT.denied,
@@ -46,6 +51,8 @@ class Wrapper {
   readonly #serviceClient: ServiceClient;
   readonly #agent: string | undefined;
   readonly #client = { hasTerminal: stdinIsTerminal(), ...watchClient() };
+  /** By id. */
+  readonly #jobs = new Map<number, AbortController>();
   #input: LocalStdin | undefined;
   #permit: Permit | undefined;
   /** How the session ends, where that is not up to the command. */
@@ -137,6 +144,12 @@ class Wrapper {
       case 'listen':
         void this.#listen();
         return;
+      case 'job':
+        void this.#doJob(message);
+        return;
+      case 'job-stop':
+        this.#jobs.get(message.id)?.abort();
+        return;
       case 'stop':
         this.#isStopped = true;
         this.#wake();
@@ -155,9 +168,17 @@ class Wrapper {
     this.#serviceClient.send({ type: 'input-paths', paths: await firstSftpPaths(process.stdin, process.stdout) });
   }
 
+  async #doJob(message: FromService & { type: 'job' }): Promise<void> {
+    const ending = new AbortController();
+    this.#jobs.set(message.id, ending);
+    keepDebuggerShut();
+    const { doJob } = await import('./local-job.ts');
+    await doJob(message, this.#serviceClient.send.bind(this.#serviceClient), ending.signal);
+    this.#jobs.delete(message.id);
+  }
+
   #watch(): LocalStdin {
-    // This may last, and without a listener Node would open its debugger.
-    if (!this.#input) process.on('SIGUSR1', () => undefined);
+    keepDebuggerShut();
     return (this.#input ??= new LocalStdin(this.#serviceClient, this.#client));
   }
 
@@ -176,6 +197,7 @@ class Wrapper {
 
   #end(exit: Exit): void {
     this.#exit ??= exit;
+    for (const job of this.#jobs.values()) job.abort();
     this.#serviceClient.close();
     this.#wake();
   }

@@ -1,0 +1,52 @@
+import type { RunLocation } from '../judge/plan.ts';
+import type { FilePath } from '../model/file-use.ts';
+import type { Policy } from '../policy/policy.ts';
+import { freezeDeeply } from './permit-terms.ts';
+
+interface Bounds {
+  /** After this long the job ends its own processes on the target. */
+  readonly seconds: number;
+  /** The executor gives up on a job that prints more. */
+  readonly outputBytes: number;
+}
+
+/** The work that hopgate itself does on a target's files. A job is data: src/run/file-scripts.ts has the text for each kind. */
+export type FileJob = Bounds &
+  (
+    | {
+        readonly kind: 'read';
+        readonly paths: readonly FilePath[];
+        readonly fileBytes: number;
+        readonly totalBytes: number;
+      }
+    | { readonly kind: 'sed'; readonly args: readonly string[]; readonly input: Buffer }
+  );
+
+export interface FileTerms {
+  readonly job: FileJob;
+  readonly place: RunLocation;
+  /** Whose pooled connections are used. */
+  readonly agent: string;
+  /** The client's variables, such as its locale. */
+  readonly env: Readonly<Record<string, string>>;
+  readonly local: Policy['local'];
+}
+
+/** Permission to do one job, once. The job has been recorded. Lint lists the files that may make one. */
+export class FilePermit {
+  readonly #terms: FileTerms;
+  #started = false;
+
+  constructor(terms: FileTerms) {
+    freezeDeeply(terms);
+    this.#terms = terms;
+    Object.freeze(this);
+  }
+
+  /** The only way to the terms. It throws the second time, so a permit runs once. */
+  start(): FileTerms {
+    if (this.#started) throw new Error('this permit has already been used');
+    this.#started = true;
+    return this.#terms;
+  }
+}

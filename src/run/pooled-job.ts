@@ -1,0 +1,43 @@
+import type { FileTerms } from '../gate/file-permit.ts';
+import { OutputCollector, TargetFailure, type JobOutput } from '../model/job-output.ts';
+import { scriptFor } from './file-scripts.ts';
+import type { Lease } from './pooled-connection.ts';
+import { watchEnd } from './remote-program.ts';
+
+/** Does a job on a target's files in a session of its own. */
+export async function runPooledJob(
+  terms: FileTerms,
+  host: string,
+  leaseSession: () => Promise<Lease>,
+  cancelled: AbortSignal,
+): Promise<JobOutput> {
+  const { command, input } = scriptFor(terms);
+  const lease = await leaseSession();
+  const { channel } = lease;
+  const { ended, hasExited } = watchEnd(channel, host);
+  try {
+    cancelled.throwIfAborted();
+    return await new Promise((resolve, reject) => {
+      cancelled.addEventListener('abort', () => {
+        reject(new TargetFailure('the job was ended'));
+      });
+      const output = new OutputCollector(terms.job.outputBytes, reject);
+      const streams = [channel.input.on('data', output.stdout), channel.errorInput.on('data', output.stderr)];
+      const drained = streams.map((stream) => new Promise((done) => stream.once('end', done)));
+      void Promise.all([ended, ...drained]).then(([result]) => {
+        if (result.kind === 'failure') reject(new TargetFailure(result.reason.message));
+        else resolve(output.ended(result.kind === 'exit' ? result.code : undefined));
+      });
+      for (const [name, value] of Object.entries(terms.env)) channel.notify('env', name, value);
+      void channel.request('exec', command).then((started) => {
+        if (started === false) reject(new TargetFailure(`${host} refused to start a command`));
+        channel.output.end(input, () => {
+          channel.eof();
+        });
+      });
+    });
+  } finally {
+    if (!hasExited()) channel.notify('signal', 'KILL');
+    lease.abandon();
+  }
+}
