@@ -1,6 +1,7 @@
 import type { Ruling } from '../judge/ruling.ts';
 import { describeAction, sha256, type ActionDetail } from './action.ts';
 import type { Approvals } from './approvals.ts';
+import type { UndoEntry } from './store.ts';
 
 /** A file that a command has edited. */
 export interface Replaced {
@@ -12,12 +13,16 @@ export interface Replaced {
   readonly before: Buffer | undefined;
   /** As the edit left it. Only its digest is kept. */
   readonly left: Buffer;
+  /** How many names the file had then. The default is one. */
+  readonly hardLinks?: number;
   /** The sudo or doas words under which it was written. */
   readonly elevation: readonly string[];
 }
 
 export interface OldFile extends Omit<Replaced, 'left'> {
   readonly leftSha256: string;
+  readonly leftBytes: number;
+  readonly hardLinks: number;
 }
 
 /** All that an undo needs, since the request's own row is masked by then, and a grant's edit has none. */
@@ -53,7 +58,15 @@ function changedOnce(files: readonly Replaced[]): OldFile[] {
   for (const file of files) byPath.set(file.real, { ...(byPath.get(file.real) ?? file), left: file.left });
   return [...byPath.values()]
     .filter(({ before, left }) => !before?.equals(left))
-    .map(({ path, real, before, left, elevation }) => ({ path, real, before, elevation, leftSha256: sha256(left) }));
+    .map(({ path, real, before, left, hardLinks = 1, elevation }) => ({
+      path,
+      real,
+      before,
+      hardLinks,
+      elevation,
+      leftSha256: sha256(left),
+      leftBytes: left.length,
+    }));
 }
 
 /** Gives the time until which the old content is kept, or undefined if it is not. It never rejects. */
@@ -89,4 +102,18 @@ export async function keepForUndo(
 export async function oldContentOf(approvals: Approvals, requestId: string): Promise<OldContent | undefined> {
   const bytes = await approvals.store.kept(requestId, 'undo', await approvals.now());
   return bytes && decode(bytes);
+}
+
+/** What has become of the old content, as the end of a sentence about the edit. */
+export function describeUndo({ state, until }: UndoEntry): string {
+  const time = new Date(until).toISOString();
+  return {
+    kept: `can be undone until ${time}`,
+    begun: `may be undone in part; a second undo finishes that, until ${time}`,
+    undone: 'has been undone already',
+    expired: `can no longer be undone: its old content expired at ${time} (limits.undoSeconds)`,
+    'pushed-out':
+      "can no longer be undone: the agent's later edits pushed out its old content (limits.keptBytesPerAgent)",
+    'no-room': "cannot be undone: its old content did not fit in limits.keptBytesPerAgent, or on the gateway's disk",
+  }[state];
 }

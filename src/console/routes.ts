@@ -1,6 +1,7 @@
 import { approve, deny, failure, type Vote } from '../service/approver-actions.ts';
 import { QueryUsageError, type Answer } from '../service/commands/command.ts';
 import { lift, revoke } from '../service/revoking.ts';
+import { undo } from '../service/undo.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Exchange, Handler } from './exchange.ts';
 import { activityPage } from './pages/activity.ts';
@@ -46,6 +47,7 @@ export const ROUTES: ReadonlyMap<string, Handler> = new Map([
   ['GET /requests/ID/text', requestText],
   ['POST /requests/ID/approve', action('/', (exchange) => approve(exchange, voteOf(exchange)))],
   ['POST /requests/ID/deny', action('/', (exchange) => deny(exchange, voteOf(exchange)))],
+  ['POST /requests/ID/undo', action('/', (exchange) => undo(exchange, exchange.id))],
   ['GET /activity', activityPage],
   ['GET /recordings/ID', recordingPage],
   ['GET /recordings/ID/cast', castFile],

@@ -1,3 +1,4 @@
+import type { OldFile } from '../approvals/undo.ts';
 import type { RunLocation } from '../judge/plan.ts';
 import type { FilePath } from '../model/file-use.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -20,6 +21,8 @@ export type FileJob = Bounds &
         readonly totalBytes: number;
       }
     | { readonly kind: 'sed'; readonly args: readonly string[]; readonly input: Buffer }
+    /** The one job that writes. Only an approver's `undo` makes it. */
+    | { readonly kind: 'restore'; readonly files: readonly OldFile[]; readonly resumes: boolean }
   );
 
 export interface FileTerms {

@@ -6,6 +6,7 @@ export const APPROVER_QUERIES: readonly string[] = [
   'show',
   'approve',
   'deny',
+  'undo',
   'grants',
   'revoke',
   'lift',

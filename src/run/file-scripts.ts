@@ -5,6 +5,7 @@ import type { FilePath } from '../model/file-use.ts';
 import { JOB_MARK, TargetFailure } from '../model/job-output.ts';
 import { MAX_ARGUMENT_BYTES } from '../judge/login-shell.ts';
 import { seal } from '../shell/envelope.ts';
+import { restoreScript } from './restore-script.ts';
 
 /**
  * The job ends its own process group when its time is up, since the system's ssh passes no signal, and some sshds refuse
@@ -101,7 +102,11 @@ function pathWords({ folder = '', name }: FilePath): string[] {
   return [folder === '-' ? './-' : pathWord(folder), pathWord(name)];
 }
 
-function partsOf(job: FileJob): { numbers: Record<string, number>; words: string[]; script: string } {
+function partsOf(job: Exclude<FileJob, { kind: 'restore' }>): {
+  numbers: Record<string, number>;
+  words: string[];
+  script: string;
+} {
   switch (job.kind) {
     case 'read':
       return {
@@ -124,6 +129,9 @@ export function scriptFor({ job, place }: FileTerms): { command: string; input: 
     throw new TargetFailure(
       `${place.target.name} has a forced command (forceCommand), so hopgate reads no files there`,
     );
+  // It has no timer, which could cut a file. With `cat`, bash does not read the text a byte at a time.
+  if (job.kind === 'restore')
+    return { command: seal('eval "$(cat)"', false), input: Buffer.from(restoreScript(job.files, job.resumes)) };
   const { numbers, words, script } = partsOf(job);
   const settings = Object.entries({ seconds: job.seconds, ...numbers }).map(([name, n]) => `${name}=${Math.ceil(n)}`);
   const mark = quoted(JOB_MARK.replaceAll('\0', '\\000'));

@@ -68,7 +68,7 @@ export const PRIVATE = {
     'doors/socket/remote-jobs.ts',
     'doors/socket/local-job.ts',
   ],
-  'gate/file-permit.ts': ['gate/target-files.ts', 'doors/socket/local-job.ts'],
+  'gate/file-permit.ts': ['gate/target-files.ts', 'doors/socket/local-job.ts', 'service/undo.ts'],
   'gate/target-files.ts': ['gate/'],
   'run/': ['run/'],
   // The executors, which take a permit.
@@ -79,6 +79,7 @@ export const PRIVATE = {
   'run/credentials.ts': [''],
   'run/find-program.ts': ['run/', 'git/'],
   'run/redacted-output.ts': [''],
+  'run/restore-script.ts': ['run/', 'service/undo.ts'],
   'run/scratch.ts': [''],
   'run/stdio-client.ts': [''],
   'run/streams.ts': [''],

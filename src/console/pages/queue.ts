@@ -7,6 +7,7 @@ import { HttpError, type Exchange, type Reply } from '../exchange.ts';
 import { html, type Markup } from '../html.ts';
 import { card } from './card.ts';
 import { page } from './frame.ts';
+import { undoSection } from './undo.ts';
 
 /** The oldest requests are shown first, and each answer makes room for the next. */
 const MAX_SHOWN = 50;
@@ -69,12 +70,15 @@ export async function cardPart(exchange: Exchange): Promise<Reply> {
 }
 
 export async function requestPage(exchange: Exchange): Promise<Reply> {
-  const shown = await card(exchange, await requestOf(exchange), false);
+  const undo = await undoSection(exchange);
+  // The id may be that of the request that ran, which has no row of its own.
+  const stored = undo ? await approvalsOf(exchange.service).store.get(exchange.id) : await requestOf(exchange);
+  const shown = stored && (await card(exchange, stored, false));
   const link = `${exchange.session.base}/activity?request=${exchange.id}`;
   return page(
     exchange,
     'Request',
-    html`${shown}
+    html`${shown}${undo}
       <p><a href="${link}">Its records</a></p>`,
   );
 }

@@ -5,6 +5,7 @@ import { visible } from '../../model/text.ts';
 import { approve, deny, failure, waitingRequests, type Vote } from '../approver-actions.ts';
 import type { Approver } from '../approver.ts';
 import { lift, revoke } from '../revoking.ts';
+import { undo, undoScript } from '../undo.ts';
 import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
@@ -46,6 +47,12 @@ function scopeIn({ text }: ApproverQuery): Scope {
   return { agent, instance };
 }
 
+function undoEdit(query: ApproverQuery): Promise<Answer> {
+  const words = query.args.filter((word) => word !== '--script');
+  if (words.length > 1) throw new QueryUsageError('give one id, and no option but --script');
+  return (query.args.includes('--script') ? undoScript : undo)(query, idIn(words));
+}
+
 function consoleLink({ who, service }: ApproverQuery): Answer {
   if (!service.console) return failure('the console is off; add "console: {}" to the policy, and restart');
   return { stdout: `${service.console.linkFor(who)}\n`, stderr: 'hopgate: this link works once, within a minute\n' };
@@ -84,6 +91,7 @@ export const APPROVER_COMMANDS: ReadonlyMap<string, Command<Approver>> = new Map
       answer: (query) => deny(query, voteIn(query)),
     },
   ],
+  ['undo', { usage: 'ID [--script]', summary: 'Put back what an edit replaced', maxArgs: 2, answer: undoEdit }],
   ['grants', { usage: '[--json]', summary: 'The grants in force', maxArgs: 1, answer: grants }],
   [
     'revoke',

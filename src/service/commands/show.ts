@@ -2,7 +2,8 @@ import type { ActionDetail } from '../../approvals/action.ts';
 import { detailOf } from '../../approvals/approvals.ts';
 import { countedVotes, describeRequirements, isApproved } from '../../approvals/quorum.ts';
 import { keptPreviews, NO_FILES, shownFiles, whyNotKept, type ShownFile } from '../../approvals/shown-files.ts';
-import type { ApprovalRequest, Store } from '../../approvals/store.ts';
+import type { ApprovalRequest, Store, UndoEntry } from '../../approvals/store.ts';
+import { describeUndo } from '../../approvals/undo.ts';
 import { MARKS } from '../../model/marks.ts';
 import { visible } from '../../model/text.ts';
 import { showPath } from '../../policy/file-scope.ts';
@@ -58,6 +59,7 @@ function* piecesOf(
   stored: ApprovalRequest,
   stdin: Buffer | undefined,
   previews: Buffer | undefined,
+  undo: UndoEntry | undefined,
   policy: Policy,
   now: number,
 ): Generator<string> {
@@ -73,6 +75,7 @@ function* piecesOf(
     expires: new Date(stored.expiresAt).toISOString(),
     needs: describeRequirements(detail.requirements),
     'approved by': countedVotes(stored, policy).join(', '),
+    undo: undo && `the edit ${describeUndo(undo)}`,
   });
   const warnings = (detail.marks ?? []).map((mark) => lines({ warning: MARKS[mark] })).join('');
   if (detail.kind === 'grant') {
@@ -112,7 +115,8 @@ export async function showRequest(
   policy: Policy,
   now: number,
 ): Promise<Iterable<string>> {
-  return piecesOf(stored, await store.stdinOf(stored.id), await keptPreviews(store, stored, now), policy, now);
+  const undo = await store.undoEntry(stored.id, now);
+  return piecesOf(stored, await store.stdinOf(stored.id), await keptPreviews(store, stored, now), undo, policy, now);
 }
 
 /** One line, which says so if it is not the whole. */

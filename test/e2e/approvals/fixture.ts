@@ -6,6 +6,7 @@ import { folder, startProxyFixture } from '../proxy/fixture.ts';
 import type { Client } from '../../support/client.ts';
 import { makeKey } from '../../support/keys.ts';
 import { run } from '../../support/process.ts';
+import type { SshdOptions } from '../../support/sshd.ts';
 
 export const [ana, ben] = [makeKey(folder, 'ana'), makeKey(folder, 'ben')];
 export const ASK = {
@@ -62,15 +63,18 @@ export function approverOf(client: Client) {
 }
 
 /** A proxy on which nearly everything needs approval, and which does not wait for it unless told to. */
-export async function startAsking(changes: object = {}) {
+export async function startAsking(changes: object = {}, options: SshdOptions = {}) {
   const approvers = { ana: { keys: ana.line }, ben: { keys: ben.line } };
-  const fixture = await startProxyFixture({
-    approvers,
-    rules: [ASK],
-    approvals: { waitSeconds: 0 },
-    limits: { pendingPerAgent: 100 },
-    ...changes,
-  });
+  const fixture = await startProxyFixture(
+    {
+      approvers,
+      rules: [ASK],
+      approvals: { waitSeconds: 0 },
+      limits: { pendingPerAgent: 100 },
+      ...changes,
+    },
+    options,
+  );
   return { ...fixture, approver: approverOf(fixture.proxy.client(ana, 'hopgate')) };
 }
 
