@@ -8,6 +8,7 @@ import { mayBeDestructive } from '../policy/patterns.ts';
 import type { Policy, Rule } from '../policy/policy.ts';
 import { known } from '../shell/word.ts';
 import { conversationOf, type Conversation } from './conversation.ts';
+import { fileUsesOf } from './file-uses/uses.ts';
 import { narrowestTerms, type NarrowestTerms } from './grant-terms.ts';
 import { guidanceOf } from './guidance.ts';
 import { inputWaitMsOf } from './input-wait.ts';
@@ -98,7 +99,7 @@ export function findingsOf(judgement: Judgement): Findings {
     interactive: approvalNeeds.some(({ code }) => code === 'interactive-shell'),
     marks: asks ? marksOf(judgement) : [],
     conversation: asks ? conversationOf(judgement) : undefined,
-    files: [],
+    files: asks ? fileUsesOf(judgement) : [],
   };
   const running = verdict.decision === 'deny' ? undefined : runningOf(judgement);
   return {

@@ -36,7 +36,7 @@ function unclear(frame: Frame, word: string, words: readonly Word[]): void {
  * Returns the program's name. A program under the home folder is named as written (`~/bin/x`); a literal name that only
  * looks like that is treated as unknown.
  */
-function programOf(word: Word): string | undefined {
+export function programOf(word: Word): string | undefined {
   if (word.kind === 'known') return /^(?:~|\$\{?HOME)/.test(word.value) ? undefined : word.value;
   const [home, rest] = word.pieces;
   // To env, a word with = in it is a setting.
@@ -55,7 +55,9 @@ function runInUserShell(frame: Frame, words: readonly Word[], text: string): voi
     frame.reading.nested.readProgram(shell, showWords(words.filter((word) => valueOf(word) !== '')));
     return;
   }
-  unreadable(frame, 'the shell that sudo starts expands these words again', text);
+  const why = 'the shell that sudo starts expands these words again';
+  unreadable(frame, why, text);
+  frame.reading.outline?.add({ kind: 'doubt', why });
   runCommand(shell, words, 'builtins');
 }
 
@@ -114,13 +116,28 @@ const FOLDER_OPTIONS = new Map([
   ...['docker', 'docker-compose', 'podman'].map((name) => [name, /^(?:-\w*w|--workdir)/] as const),
 ]);
 
-function changesFolder(name: string, args: readonly Word[]): boolean {
+export function changesFolder(name: string, args: readonly Word[]): boolean {
   const option = FOLDER_OPTIONS.get(name);
   return option ? args.some((word) => option.test(literalStart(word))) : /^(?:cd|pushd|popd)$/.test(name);
 }
 
 /** Lists a command, and everything that it is known to start. */
 export function runCommand(frame: Frame, words: readonly Word[], lookup: Lookup): void {
+  const { outline, facts } = frame.reading;
+  outline?.open({
+    kind: 'call',
+    words,
+    elevation: frame.elevation,
+    env: environmentOf(frame),
+    stdin: frame.stdin,
+    dialect: frame.dialect,
+    lookup: lookup === 'builtins' && facts.has(`function: ${valueOf(words[0]) ?? ''}`) ? 'function' : lookup,
+  });
+  dispatch(frame, words, lookup);
+  outline?.close();
+}
+
+function dispatch(frame: Frame, words: readonly Word[], lookup: Lookup): void {
   const [first, ...args] = words;
   if (!first) return;
   const program = programOf(first);

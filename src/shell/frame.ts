@@ -3,6 +3,7 @@ import { Refusal } from '../model/reasons.ts';
 import { spend, type Budget } from './budget.ts';
 import type { Atom, Quoting } from './fields.ts';
 import type { Facts, Names, Runs } from './names.ts';
+import type { Outline } from './outline.ts';
 import { withoutPlaceholders } from './splice.ts';
 import type { Dialect, Elevation, Input, Pipeline, Step } from './step.ts';
 import type { Word } from './word.ts';
@@ -25,6 +26,8 @@ export interface Reading {
   readonly nested: NestedReaders;
   /** Kept between passes. */
   readonly facts: Facts;
+  /** Absent while a request is judged. */
+  readonly outline?: Outline;
 }
 
 /** The context of the piece of syntax that is being read. */
@@ -110,11 +113,14 @@ export function unreadable(frame: Frame, why: string, text: string): void {
 /** Reports unreadable code that runs in the current shell, and so may also have changed any variable. */
 export function unseenCode(frame: Frame, why: string, text: string): void {
   unreadable(frame, why, text);
+  frame.reading.outline?.add({ kind: 'doubt', why });
   frame.names.forgetAll(frame);
 }
 
 export function shellsDiffer(frame: Frame, text: string): void {
-  unreadable(frame, 'bash and dash would run different commands here', text);
+  const why = 'bash and dash would run different commands here';
+  unreadable(frame, why, text);
+  frame.reading.outline?.add({ kind: 'doubt', why });
 }
 
 /**
@@ -125,7 +131,10 @@ export function bashOnly(frame: Frame, construct: string, text: string, differin
   if (frame.dialect === 'bash') return;
   if (frame.dialect === 'chosen') emit(frame, { kind: 'needs-bash' });
   else if (differing === 'commands') shellsDiffer(frame, text);
-  else unproven(frame, `${construct} in a shell that may not be bash`, text, 'give the text to bash -c');
+  else {
+    unproven(frame, `${construct} in a shell that may not be bash`, text, 'give the text to bash -c');
+    frame.reading.outline?.add({ kind: 'doubt', why: 'the shell may not be bash, and only bash reads it so' });
+  }
 }
 
 export function malformed(what: string, near: string): Refusal {

@@ -7,7 +7,7 @@ import { isName } from './names.ts';
 import { prove } from './proof.ts';
 import { hasPlaceholder, maySpell, piecesIn, withoutPlaceholders } from './splice.ts';
 import type { Input } from './step.ts';
-import { piecesOf, textOf, valueOf, wordOf, type Word } from './word.ts';
+import { piecesOf, textOf, unknown, valueOf, wordOf, type Word } from './word.ts';
 
 function hereDocument(frame: Frame, node: HereDoc): Word {
   const { delimiter, closing, body } = node;
@@ -53,6 +53,12 @@ function openFile(frame: Frame, operator: Redirect['operator'], path: Word): voi
   if (operator.includes('>')) emit(frame, { kind: 'redirect', access: 'write', path, elevation });
 }
 
+function outlineRedirect({ reading, elevation }: Frame, { operator, descriptor }: Redirection, target: Word): void {
+  const usual = operator.startsWith('<') ? 0 : 1;
+  const number = descriptor ? (descriptor.type === 'FileDescriptor' ? descriptor.value : -1) : usual;
+  reading.outline?.add({ kind: 'redirection', operator, descriptor: number, target, elevation });
+}
+
 /** Reads a redirection to a file or descriptor. Returns the input that the descriptor has afterwards. */
 function redirectFile(frame: Frame, node: Redirect): Input {
   const { operator, target } = node;
@@ -61,6 +67,7 @@ function redirectFile(frame: Frame, node: Redirect): Input {
   if (operator.endsWith('&') && /^(?:\\\n)*-./s.test(target.text))
     throw malformed('text follows a closed descriptor', sourceOf(frame, node));
   const paths = expandWord(frame, target);
+  outlineRedirect(frame, node, (paths.length === 1 ? paths[0] : undefined) ?? unknown(target.text));
   if (target.parts?.length === 1 && target.parts[0]?.type === 'ProcessSubstitution') return { kind: 'hidden' };
   const only = paths.length === 1 ? valueOf(paths[0]) : undefined;
   if (operator === '<&' || operator === '>&') {
@@ -123,6 +130,7 @@ export function readRedirects(frame: Frame, nodes: readonly Redirection[]): Inpu
     }
     // A substitution in a later redirection already gets its stdin from the earlier redirection.
     const input = readRedirect(stdin ? changed(frame, { stdin: { kind: 'hidden' } }) : frame, node);
+    if (input.kind === 'text') outlineRedirect(frame, node, input.text);
     const isStdin = descriptor
       ? descriptor.type === 'FileDescriptor' && descriptor.value === 0
       : node.operator.startsWith('<');

@@ -1,7 +1,7 @@
 /**
  * Recognises the subset of sed that only prints. It leaves out the commands w, W and e, the flags of s with those
  * letters, and everything that takes the rest of its line (a, i, c, r, comments), since seds differ on where such a
- * line ends.
+ * line ends. A preview also takes the forms of a, i and c in which no sed finds a command within the text.
  */
 
 const GAP = /[ \t\n;]*/y;
@@ -18,9 +18,26 @@ const DELIMITER = /[/|#,:@!%~_]/y;
  */
 const BRACKETS = /\[(?:\^|(?!\^))(?:\]|(?!\]))(?:\[:[a-z]+:\]|\[(?![:.=])|\\[a-z./\\\-"' ]|[^[\]\\\n])*\]/y;
 
+/** The start of a, i or c, whose text begins on this line or after a backslash on the next. */
+const TEXT_START = /[aic][ \t]*(?:\\\n|\\(?![ \t]*(?:\n|$))|(?![ \t]*(?:[\\\n]|$)))/y;
+const TEXT_LINE = /[^\n]*/y;
+
+export interface SedReading {
+  /** The letter of each command, and a comma for each range of lines. */
+  readonly commands: string;
+  /** The script from the first command outside the print-only subset. Absent if all of it is inside. */
+  readonly unproven?: string;
+}
+
 /** Returns the script from the first command outside the print-only subset, or undefined if all of it is inside. */
 export function unprovenSedPart(script: string): string | undefined {
+  return readSedScript(script, false).unproven;
+}
+
+/** `takesText` adds a, i and c to the subset. */
+export function readSedScript(script: string, takesText: boolean): SedReading {
   let at = 0;
+  let commands = '';
   /** To BSD's sed a label runs to the end of its line, so the next line is a command even after a backslash. */
   let hasLabel = false;
   const take = (pattern: RegExp): string | undefined => {
@@ -52,10 +69,25 @@ export function unprovenSedPart(script: string): string | undefined {
     return true;
   }
 
+  /** One backslash continues a line to every sed. Seds differ on more, and on one at the very end. */
+  function text(start: string): boolean {
+    if (hasLabel && start.endsWith('\n')) return false;
+    for (;;) {
+      const line = take(TEXT_LINE) ?? '';
+      if (!line.endsWith('\\')) return start.endsWith('\n') ? script.length > at - line.length : line.trim() !== '';
+      if (hasLabel || script.charAt(at - 2) === '\\' || !skip('\n') || at === script.length) return false;
+    }
+  }
+
   function command(): boolean {
-    if (!address() || (take(COMMA) !== undefined && !address())) return false;
+    if (!address()) return false;
+    const isRange = take(COMMA) !== undefined;
+    if (isRange && !address()) return false;
     take(NEGATION);
+    commands += (isRange ? ',' : '') + script.charAt(at);
     if (skip('{')) return true;
+    const start = takesText ? take(TEXT_START) : undefined;
+    if (start !== undefined) return text(start);
     hasLabel ||= /[:btT]/.test(script.charAt(at));
     const substitutes = skip('s');
     if (substitutes || skip('y')) {
@@ -68,7 +100,7 @@ export function unprovenSedPart(script: string): string | undefined {
 
   for (take(GAP); at < script.length; take(GAP)) {
     const start = at;
-    if (!command()) return script.slice(start);
+    if (!command()) return { commands, unproven: script.slice(start) };
   }
-  return undefined;
+  return { commands };
 }

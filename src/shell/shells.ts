@@ -75,6 +75,7 @@ export function inNewShell(frame: Frame, dialect: Dialect): Frame {
 /** Reads the script of a shell that takes its commands from stdin. */
 export function readStdinScript(frame: Frame, dialect: Dialect, text: string): void {
   const { stdin } = frame;
+  frame.reading.outline?.add({ kind: 'script' });
   if (stdin.kind === 'hidden') {
     frame.pipeline.push(frame.reading.facts.literalsOf('<'));
     unreadable(frame, 'the shell would run text from a pipe or a file', text);
@@ -121,6 +122,8 @@ export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]
   let first = 1;
   while (LONG_OPTIONS.has(valueOf(words[first]) ?? '')) first++;
   const flags = readShellFlags(words.slice(first));
+  const file = flags ? flags.operands[0] : words.find(({ kind }) => kind === 'unknown');
+  if (file && !/[cs]/.test(flags?.letters ?? '')) frame.reading.outline?.add({ kind: 'script', file });
   if (!flags || !areSafeFlags(flags, 'csil')) {
     const why = flags ? 'this shell option changes how text is read' : 'the shell would run text that is not known';
     unreadable(frame, why, text);

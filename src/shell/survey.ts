@@ -72,11 +72,14 @@ function cannotDropLine(frame: Frame, node: PipelineNode, bound: readonly string
 export function readProgram(shell: Frame, text: string): void {
   const frame = changed(shell, { source: text, reprinted: 'nothing' });
   const { names } = frame;
+  const { outline } = frame.reading;
+  outline?.open({ kind: 'shell', inherits: frame.inherits });
   // Last first: each statement is dropped once it is read, so a long script's tree and steps are never both in memory.
   const statements = parsed(frame).toReversed();
   const notPortable = frame.dialect === 'unknown' ? whyNotPortable(withoutPlaceholders(text, () => '0')) : undefined;
   if (notPortable !== undefined) {
     unproven(frame, `${notPortable} in a shell that may be zsh, fish or tcsh`, text, withKnownShell(text));
+    outline?.add({ kind: 'doubt', why: 'the shell may be zsh, fish or tcsh, which read it otherwise' });
   }
   let [leadsLine, untilEndOfLine] = [true, [] as string[]];
   for (let next = statements.pop(), end = 0; next; end = next.end, next = statements.pop()) {
@@ -89,6 +92,7 @@ export function readProgram(shell: Frame, text: string): void {
     const { commands, operators } = command.type === 'AndOr' ? command : { commands: [command], operators: [] };
     const untilEndOfChain: string[] = [];
     let unbroken = !background;
+    outline?.open({ kind: 'statement', operators, background: Boolean(background) });
     for (const [at, node] of commands.entries()) {
       if (operators[at - 1] === '||' && unbroken) names.forget(untilEndOfChain);
       unbroken &&= operators[at - 1] !== '||';
@@ -98,7 +102,9 @@ export function readProgram(shell: Frame, text: string): void {
       for (const name of bound) (at > 0 ? untilEndOfChain : leadsLine ? [] : untilEndOfLine).push(name);
     }
     names.forget(untilEndOfChain);
+    outline?.close();
   }
+  outline?.close();
 }
 
 /** Reads the text of `eval` or `trap`, which runs in the current shell. */
@@ -112,19 +118,31 @@ function readSubstitution(outer: Frame, script: ParsedScript | undefined, text: 
   if (!script) throw malformed('a substitution that cannot be parsed', text);
   const reprinted = text.startsWith('`') ? 'nothing' : shapeOf(script.commands);
   const frame = deeper(outer, { source: script.source ?? outer.source, reprinted, stdin });
+  frame.reading.outline?.open({ kind: 'substitution' });
   readStatements(frame, checked(frame, script));
+  frame.reading.outline?.close();
 }
 
 function readStatements(frame: Frame, statements: readonly Statement[]): void {
   const kept: string[] = [];
+  const { outline } = frame.reading;
   for (const { command, background } of statements) {
+    const operators = command.type === 'AndOr' ? command.operators : [];
+    outline?.open({ kind: 'statement', operators, background: Boolean(background) });
     for (const node of command.type === 'AndOr' ? command.commands : [command]) readPipeline(frame, node);
+    outline?.close();
     // A statement that only assigns is certain to have run when the later ones of its block do.
     const onlyAssigns = command.type === 'Command' && !command.name && command.redirects.length === 0 && !background;
     const last = onlyAssigns ? command.prefix.at(-1) : undefined;
     if (last?.type === 'Assignment' && frame.names.keepInBlock(last.name)) kept.push(last.name);
   }
   frame.names.leaveBlock(kept);
+}
+
+function readBranch(frame: Frame, statements: readonly Statement[]): void {
+  frame.reading.outline?.open({ kind: 'branch' });
+  readStatements(frame, statements);
+  frame.reading.outline?.close();
 }
 
 /** Whether the stage is a `find -print0`, all of whose output goes to an xargs. Its steps start at `firstStep`. */
@@ -156,6 +174,9 @@ function readPipeline(frame: Frame, node: PipelineNode, topLevel = false): void 
     readCommand(own, node, topLevel);
     return;
   }
+  const { outline } = frame.reading;
+  const isNegated = node.prefixes.some(({ type }) => type === 'Negation');
+  outline?.open({ kind: 'pipeline', operators: node.operators, isNegated });
   const piped = frame.piped || node.commands.length > 1;
   let { stdin } = own;
   for (const [index, command] of node.commands.entries()) {
@@ -171,6 +192,7 @@ function readPipeline(frame: Frame, node: PipelineNode, topLevel = false): void 
     else if (feedsXargs(own, command, node.commands[index + 1], firstStep)) stdin = { kind: 'hidden', isFound: true };
     else stdin = outputOf(own, command, firstStep);
   }
+  outline?.close();
 }
 
 function repeating(frame: Frame): Frame {
@@ -193,17 +215,19 @@ function readFor(frame: Frame, node: For | Select): void {
   const words = node.wordlist?.flatMap((word) => expandWord(frame, word)) ?? [];
   emit(frame, { kind: 'words', name, words, origin: 'for' });
   frame.reading.facts.noteLiterals(name, words);
-  const { budget } = frame.reading;
+  const { budget, outline } = frame.reading;
   const cost = (words.length - 1) * (node.body.end - node.body.pos + 32);
   const unrolled = words.length > 0 && words.every(({ kind }) => kind === 'known') && cost <= budget.unrolling;
   if (unrolled) budget.unrolling -= cost;
   const body = repeating(frame);
   const counts = node.wordlist?.every(({ text }) => /^\d+$/.test(text) || NUMBER_RANGE.test(text));
+  outline?.open({ kind: 'for', isListed: unrolled });
   for (const value of unrolled ? words : [counts ? NUMBER : anyOf(words, `$${name}`)]) {
     frame.names.during(frame, name, reportValue(frame, name, value) ? value : unknown(`$${name}`), () => {
       readStatements(body, node.body.commands);
     });
   }
+  outline?.close();
 }
 
 /** Reads `for (( ))`. The usual head, `i = 0; ...`, makes the counter a known number within the loop. */
@@ -257,9 +281,11 @@ function readTest(frame: Frame, node: TestExpression): void {
 }
 
 function readCommand(frame: Frame, node: CommandNode, topLevel = false): void {
-  const { budget } = frame.reading;
+  const { budget, outline } = frame.reading;
   const { expanded } = budget;
+  outline?.open({ kind: 'command', type: node.type });
   readByType(frame, node, topLevel);
+  outline?.close();
   budget.expanded = expanded;
 }
 
@@ -287,8 +313,8 @@ function readByType(outer: Frame, node: CommandNode, topLevel: boolean): void {
       readStatements(frame, node.body.commands);
       return;
     case 'If':
-      for (const { clause, then } of [node, ...node.elif]) readStatements(frame, clause.commands.concat(then.commands));
-      readStatements(frame, node.else?.commands ?? []);
+      for (const { clause, then } of [node, ...node.elif]) readBranch(frame, clause.commands.concat(then.commands));
+      readBranch(frame, node.else?.commands ?? []);
       return;
     case 'While':
       readStatements(repeating(frame), node.clause.commands.concat(node.body.commands));
@@ -303,7 +329,7 @@ function readByType(outer: Frame, node: CommandNode, topLevel: boolean): void {
       expandValue(frame, node.word, 'elsewhere');
       for (const { pattern, body } of node.items) {
         for (const word of pattern) expandValue(frame, word, 'elsewhere');
-        readStatements(frame, body.commands);
+        readBranch(frame, body.commands);
       }
       return;
     case 'Function':
