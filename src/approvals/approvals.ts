@@ -171,9 +171,31 @@ export class Approvals {
     if (typeof result === 'string') throw refusalFor(result, agent, limits);
     const { request, created } = result;
     if (created && awaitsAnswer(request, policy)) this.#hooks.announce(request, script);
-    if (agentReason !== undefined && agentReason !== request.agentReason)
-      await this.inTurn(agent, () => this.store.setAgentReason(request.id, agentReason, this.watch.now()));
+    return this.withAgentReason(request, agentReason);
+  }
+
+  /** A retry may give another reason. */
+  async withAgentReason(request: ApprovalRequest, reason: string | undefined): Promise<ApprovalRequest> {
+    if (reason !== undefined && reason !== request.agentReason)
+      await this.inTurn(request.agent, () => this.store.setAgentReason(request.id, reason, this.watch.now()));
     return request;
+  }
+
+  /** The open and the denied requests for an action, on any version of its files. One that has lost its input is left out. */
+  async standing(agent: string, action: string): Promise<ApprovalRequest[]> {
+    const now = await this.now();
+    return this.inTurn(agent, async () => {
+      const found = [];
+      for (const each of [
+        ...(await this.store.list('open', now, agent)),
+        ...(await this.store.list('denied', now, agent)),
+      ]) {
+        if (!each.digest.startsWith(action)) continue;
+        if (each.state === 'denied' || each.reopenedFrom !== undefined || (await this.store.hasInput(each.id)))
+          found.push(each);
+      }
+      return found;
+    });
   }
 
   /** Returns the reason to stop what runs under this grant, if it is no longer in force. It needs no database. */

@@ -7,11 +7,14 @@ export type FilePreview = {
   readonly real?: string;
   readonly notes: readonly string[];
 } & (
-  | ({ readonly kind: 'diff'; readonly isNew: boolean } & Diff)
+  | ({ readonly kind: 'diff'; readonly isNew: boolean; readonly leaves?: Leaves } & Diff)
   /** One character to a byte. */
   | { readonly kind: 'script'; readonly text: string }
   | { readonly kind: 'none'; readonly why: string }
 );
+
+/** The real path of an edited file, and the SHA-256 of its new content. */
+type Leaves = readonly [file: string, sha256: string];
 
 export interface Diff {
   /** Unified hunks without file headers, one character to a byte. Empty if nothing changes. */

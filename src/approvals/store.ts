@@ -15,6 +15,9 @@ export interface Scope {
 /** The reason of a request that the store has made void, because not all of its input is there. */
 export const INPUT_GONE = 'its input is no longer stored';
 
+/** The reason of a request that the gate has made void, because it no longer shows the files as they are. */
+export const FILES_CHANGED = 'a file has changed since it was shown';
+
 /** Times are milliseconds since the epoch, by the database's clock. */
 export interface Draft extends Scope {
   readonly id: string;

@@ -39,6 +39,7 @@ export function record(log: AuditLog, entry: AuditRecord): Reason | undefined {
 const EXITS = new Map<ReasonCode | undefined, number>([
   ['audit-failed', EXIT.unrecorded],
   ['database-unavailable', EXIT.unreachable],
+  ['target-unreachable', EXIT.unreachable],
 ]);
 
 export function exitFor(reason: Reason | undefined): number {

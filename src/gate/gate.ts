@@ -36,6 +36,7 @@ export async function handleRequest(incoming: IncomingRequest, gate: GateContext
     return { ...outcome, guidance: guidanceFor(state, outcome) };
   } finally {
     releaseInput(state);
+    state.edits?.release();
   }
 }
 
@@ -50,7 +51,9 @@ async function carryOut(state: RequestState, gate: GateContext, execute: Executo
 
   const decidedAt = performance.now();
   const result = await runIfStillValid(permit, execute, state, gate);
-  const end = await endRecord(state, gate, result, Math.floor(performance.now() - decidedAt));
+  const durationMs = Math.floor(performance.now() - decidedAt);
+  if (result.kind !== 'failure' || result.started) await state.edits?.record(gate);
+  const end = await endRecord(state, gate, result, durationMs);
   const unrecorded = record(gate.log, end);
   trace(state, gate, `ended with status ${exitCodeOf(result)}`);
   return { kind: 'ended', requestId, result, unrecorded, refusedFile: state.refusedFile };

@@ -1,39 +1,29 @@
-import { describeAction, type ActionDetail } from '../approvals/action.ts';
-import { pathsOfGrant, type Approvals } from '../approvals/approvals.ts';
+import { pathsOfGrant } from '../approvals/approvals.ts';
 import { needsGrantOnly } from '../approvals/grants.ts';
-import { countedVotes, isApproved } from '../approvals/quorum.ts';
-import { INPUT_GONE, type ApprovalRequest } from '../approvals/store.ts';
+import { countedVotes, isApproved, requirementsOf } from '../approvals/quorum.ts';
+import { FILES_CHANGED, INPUT_GONE, type ApprovalRequest } from '../approvals/store.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import { queryLine } from '../model/address.ts';
 import { Alarm } from '../model/alarm.ts';
 import { ModuleSearch } from '../model/ansible.ts';
 import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Decision, Verdict } from '../model/verdict.ts';
-import { maskedAgentReason } from './agent-reason.ts';
 import { assess } from './assess.ts';
 import { callerOf, msLeftFor } from './caller.ts';
-import type { GateContext } from './context.ts';
 import { grantAfterPause, grantForPlaybook, lateInputOnceRunning } from './conversation.ts';
+import { expectEdits } from './edit-results.ts';
 import { grantRequired, grantRequiredOf, transfersRequest } from './grant-request.ts';
 import { ASK_ANEW } from './guidance.ts';
 import { digestsOf, readWhole, refuseMarkers } from './held-input.ts';
-import { LATE_INPUT, type Waiting } from './incoming-request.ts';
+import { LATE_INPUT } from './incoming-request.ts';
+import { isAsShown, openRequest, withFiles, type Hold } from './open-request.ts';
 import { recordDecision } from './records.ts';
-import { newRequestId } from './request-id.ts';
-import type { RequestState } from './request-state.ts';
 
 /** How long stdin may stay silent before the action is taken to have no input. */
 const INPUT_WAIT_MS = 1000;
 
 /** An approval that cannot be spent has just been closed, or its agent revoked. This gateway hears of that by then. */
 const RETRY_MS = 500;
-
-interface Hold {
-  readonly state: RequestState;
-  readonly gate: GateContext;
-  readonly approvals: Approvals;
-  readonly waiting: Waiting;
-}
 
 function verdictOf({ verdict }: Ruling, decision: Decision, reason: Reason): Verdict {
   return { ...verdict, decision, reasons: [reason, ...verdict.reasons] };
@@ -50,7 +40,8 @@ function refusalOf(ruling: Ruling, reason: Reason): Verdict {
 export async function hold(context: Hold, first: Ruling): Promise<Verdict> {
   const { state, gate } = context;
   let deadline: number | undefined;
-  // Each turn is for one policy. A reload starts another, so whatever runs was judged by the policy then in force.
+  // Each turn is for one policy and one version of the files. A reload starts another, so whatever runs was judged by
+  // the policy then in force.
   for (let ruling = first; ; ruling = await assess(state, gate)) {
     const { verdict } = ruling;
     state.approvalRef = undefined;
@@ -60,16 +51,31 @@ export async function hold(context: Hold, first: Ruling): Promise<Verdict> {
     const needsGrant = await bindOrRefuse(context, ruling);
     if (needsGrant) return refusalOf(ruling, needsGrant);
 
+    if (gate.policy !== ruling.policy) continue;
+    checkCaller(context);
+    const { changes } = context.approvals.watch;
+    const opened = await openRequest(context, ruling);
+    if ('repeatGrant' in opened) return underRepeatGrant(context, ruling, opened.repeatGrant);
     deadline ??= performance.now() + ruling.policy.approvals.waitSeconds * 1000;
-    const answer = gate.policy === ruling.policy ? await awaitApproval(context, ruling, deadline) : undefined;
+    const answer = await awaitApproval(context, ruling, opened.request, deadline, changes);
     if (answer) return answer;
   }
 }
 
-async function underGrant({ state, approvals }: Hold, ruling: Ruling): Promise<Verdict | undefined> {
+async function underGrant(context: Hold, ruling: Ruling): Promise<Verdict | undefined> {
+  const { state, approvals } = context;
   const grants = await approvals.grantsFor(ruling, state.incoming.ownFiles);
   const [grant] = grants;
   if (!grant) return undefined;
+  const edits = ruling.asking.files.filter(({ kind }) => kind === 'edit');
+  await withFiles(
+    context,
+    ruling,
+    (snapshot) => {
+      expectEdits(state, ruling, snapshot);
+    },
+    edits,
+  );
   state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, ruling.policy) };
   // A transfer may reach what any of them names.
   const used = ruling.plan?.kind === 'transfer' ? grants : [grant];
@@ -118,11 +124,8 @@ async function bindInput({ state, waiting }: Hold, ruling: Ruling): Promise<'who
   return open ? 'silent' : 'whole';
 }
 
-/** A grant for repeats names the action by its digest, so it can be looked for only once stdin is bound. */
-async function underRepeatGrant(context: Hold, ruling: Ruling, digest: string): Promise<Verdict | undefined> {
-  const { state, approvals } = context;
-  const grant = await approvals.repeatGrantFor(ruling, digest);
-  if (!grant) return undefined;
+function underRepeatGrant(context: Hold, ruling: Ruling, grant: ApprovalRequest): Verdict {
+  const { state } = context;
   checkCaller(context);
   state.approvalRef = { grantId: grant.id, approvers: countedVotes(grant, ruling.policy) };
   state.isRepeat = true;
@@ -130,37 +133,13 @@ async function underRepeatGrant(context: Hold, ruling: Ruling, digest: string): 
   return verdictOf(ruling, 'allow', { code: 'approved', message });
 }
 
-/** Finds the request for this action, or makes one. A repeat that a grant covers needs none. */
-async function open(context: Hold, ruling: Ruling): Promise<[ApprovalRequest, ActionDetail] | Verdict> {
-  const { state, gate, approvals } = context;
-  const { request, policy } = ruling;
-  const stdin = state.script ?? state.approvedStdin?.bytes ?? Buffer.alloc(0);
-  state.stdinDigests ??= await digestsOf(stdin, policy);
-  const { digest, detail } = describeAction({
-    ruling,
-    stdin,
-    stdinSha256: state.stdinDigests.plain,
-    account: state.incoming.account,
-    pinsOf: approvals.pinsOf,
-  });
-  const repeat = await underRepeatGrant(context, ruling, digest);
-  if (repeat) return repeat;
-  // The first request of a session takes the session's own id, so that an agent sees only one.
-  const id = state.hasAsked ? newRequestId(new Date()) : request.id;
-  const script = state.script?.toString();
-  const agentReason = await maskedAgentReason(state, gate);
-  const stored = await approvals.ask(
-    { id, digest, caller: request.caller, detail, stdin, script, agentReason },
-    policy,
-  );
-  state.hasAsked ||= stored.id === id;
-  state.approvalRef = { approvalId: stored.id };
-  return [stored, detail];
-}
-
 /** Records that the request waits, and tells the caller. */
 async function beginWait({ state, gate, waiting }: Hold, { policy, verdict }: Ruling, id: string): Promise<void> {
-  await recordDecision(state, gate, verdict);
+  const message = `request ${state.outdated ?? ''} has lapsed: ${FILES_CHANGED}. Request ${id} shows it as it is now`;
+  const outdated: Reason[] = state.outdated === undefined ? [] : [{ code: 'approval-outdated', message }];
+  state.outdated = undefined;
+  await recordDecision(state, gate, { ...verdict, reasons: [...outdated, ...verdict.reasons] });
+  if (outdated.length > 0) waiting.say(`hopgate: ${message} (approval-outdated)\n`);
   const { waitSeconds } = policy.approvals;
   if (waitSeconds > 0)
     waiting.say(`hopgate: this needs approval; waiting up to ${waitSeconds} seconds (request ${id})\n`);
@@ -170,23 +149,34 @@ function stillWaiting(ruling: Ruling, id: string, message: string, instead: stri
   return verdictOf(ruling, 'ask', { code: 'approval-pending', message: `request ${id} ${message}`, try: instead });
 }
 
-/** Waits for an answer, and spends the approval if one is given. Undefined if the policy has changed meanwhile. */
-async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): Promise<Verdict | undefined> {
+/** Waits for an answer, and spends the approval if one is given. Undefined if the policy or a file has changed meanwhile.
+ * `changes` is the store's count from before the request was read. */
+async function awaitApproval(
+  context: Hold,
+  ruling: Ruling,
+  opened: ApprovalRequest,
+  deadline: number,
+  changes: number,
+): Promise<Verdict | undefined> {
   const { state, gate, approvals, waiting } = context;
   const { policy } = ruling;
-  checkCaller(context);
   const { watch, store } = approvals;
-  const { changes } = watch;
-  const found = await open(context, ruling);
-  if ('decision' in found) return found;
-  const [opened, { requirements }] = found;
+  const requirements = requirementsOf(ruling.asking.rules);
   const { id } = opened;
+  state.approvalRef = { approvalId: id };
   const answered = opened.state !== 'open' || isApproved(opened, requirements, policy);
   if (!answered) await beginWait(context, ruling, id);
   const verdict = await watch.following(id, async (alarm) => {
     if (state.approvedStdin?.open) void waiting.silenceEnded?.then(alarm.ring);
     if (watch.changes !== changes) alarm.ring();
     for (let stored = opened; ; stored = await readAgain(context, stored)) {
+      const isSpendable =
+        stored.state === 'open' && stored.expiresAt > watch.now() && isApproved(stored, requirements, policy);
+      // This takes time, so all else is checked after it.
+      if (isSpendable && !(await isAsShown(context, ruling, stored))) {
+        if (state.outdated === id) return undefined;
+        continue;
+      }
       const now = watch.now();
       // The request lacks the input that has now arrived, so it must not stay open for approval.
       if (hasLateInput(context)) {
@@ -196,9 +186,9 @@ async function awaitApproval(context: Hold, ruling: Ruling, deadline: number): P
       checkCaller(context);
       if (gate.policy !== policy) return undefined;
       const closed = ifClosed(ruling, stored, now);
-      if (closed)
-        return (stored.state === 'spent' && (await underRepeatGrant(context, ruling, opened.digest))) || closed;
-      const isSpendable = isApproved(stored, requirements, policy);
+      // The session that used the approval may have put a grant for repeats in force.
+      if (stored.state === 'spent' && (await approvals.repeatGrantFor(ruling, opened.digest))) return undefined;
+      if (closed) return closed;
       // Here the approval is spent. The database lets only one request make this change, at any gateway.
       if (isSpendable && (await store.change(id, { from: 'open', to: 'spent', ifVotes: stored.votes }, now)))
         return underApproval(context, ruling, stored);
@@ -237,7 +227,7 @@ function ifClosed(ruling: Ruling, stored: ApprovalRequest, now: number): Verdict
     return verdictOf(ruling, 'deny', { code: 'approval-denied', message });
   }
   if (state === 'open' && expiresAt > now) return undefined;
-  const lapsed = reason === INPUT_GONE ? `has lapsed: ${INPUT_GONE}` : 'has lapsed';
+  const lapsed = reason === INPUT_GONE || reason === FILES_CHANGED ? `has lapsed: ${reason}` : 'has lapsed';
   const why = state === 'spent' ? 'was approved once, and an identical request has used that' : lapsed;
   return stillWaiting(ruling, id, why, ASK_ANEW);
 }

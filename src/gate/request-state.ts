@@ -3,6 +3,7 @@ import type { Reason } from '../model/reasons.ts';
 import type { Caller } from '../model/request.ts';
 import type { GrantedPaths } from '../policy/granted-paths.ts';
 import type { Holder } from '../policy/identify.ts';
+import type { GateContext } from './context.ts';
 import type { IncomingRequest } from './incoming-request.ts';
 
 /** Stdin as it was read to bind an approval to it. */
@@ -48,6 +49,10 @@ export interface RequestState {
   held?: { readonly agent: string; bytes: number };
   /** A request for approval has been stored under this request's id. */
   hasAsked?: boolean;
+  /** An earlier request for this action, made void because a file had changed. */
+  outdated?: string;
+  /** Present where the command edits files whose old content is held. */
+  edits?: { record(gate: GateContext): Promise<void>; release(): void };
   approvalRef?: ApprovalRef;
   /** The grant is one for repeats, so a person has seen this exact action. */
   isRepeat?: true;

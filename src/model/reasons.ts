@@ -14,6 +14,7 @@ export const REASON_CODES = [
   'database-unavailable',
   'approval-pending',
   'approval-denied',
+  'approval-outdated',
   'already-answered',
   'approved',
   'grant-required',

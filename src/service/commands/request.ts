@@ -2,7 +2,7 @@ import { detailOf } from '../../approvals/approvals.ts';
 import { describeGrant, FUTILE, type Terms } from '../../approvals/grants.ts';
 import { maskedGrant } from '../../approvals/masked-detail.ts';
 import { isApproved } from '../../approvals/quorum.ts';
-import type { ApprovalRequest } from '../../approvals/store.ts';
+import { FILES_CHANGED, type ApprovalRequest } from '../../approvals/store.ts';
 import { record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { REQUEST_FLAGS } from '../../judge/grant-terms.ts';
@@ -79,7 +79,9 @@ function outcomeOf(stored: ApprovalRequest, now: number, { service }: Query<Call
     throw new Refusal('approval-denied', `${closedBy} denied request ${id}${reason ? `: ${reason}` : ''}`);
   if (state === 'spent') return { stdout: `request ${id} was approved, and has been used\n` };
   if (state === 'void' || state === 'expired' || expiresAt <= now)
-    throw new Refusal('approval-denied', `request ${id} has lapsed`, { try: 'ask anew' });
+    throw new Refusal('approval-denied', `request ${id} has lapsed${reason === FILES_CHANGED ? `: ${reason}` : ''}`, {
+      try: 'ask anew',
+    });
   if (state === 'granted') return { stdout: `grant ${id} holds until ${new Date(expiresAt).toISOString()}\n` };
   const approved = kind === 'action' && isApproved(stored, detailOf(stored).requirements, service.policy);
   return approved ? { stdout: `request ${id} is approved; run the same command again\n` } : undefined;

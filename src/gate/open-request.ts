@@ -1,0 +1,172 @@
+/* Finds or makes the request that an approver answers, and binds it to the files that it names. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describeAction, type ActionDetail } from '../approvals/action.ts';
+import { detailOf, type Approvals } from '../approvals/approvals.ts';
+import type { FilePreview } from '../approvals/preview.ts';
+import { isApproved } from '../approvals/quorum.ts';
+import { repeatDigest } from '../approvals/repeats.ts';
+import { FILES_CHANGED, type ApprovalRequest } from '../approvals/store.ts';
+import type { Ruling } from '../judge/ruling.ts';
+import { Refusal } from '../model/reasons.ts';
+import { maskedAgentReason } from './agent-reason.ts';
+import type { GateContext } from './context.ts';
+import { expectEdits } from './edit-results.ts';
+import { digestsOf } from './held-input.ts';
+import type { Waiting } from './incoming-request.ts';
+import { previewsOf } from './preview.ts';
+import { newRequestId } from './request-id.ts';
+import type { RequestState } from './request-state.ts';
+import { boundDigest, editsIn, inFileTurn, takeSnapshot, type Snapshot } from './snapshot.ts';
+import { targetFiles } from './target-files.ts';
+
+/** How long a preview is kept if its request never appears. */
+const ORPHAN_MS = 5 * 60 * 1000;
+
+export interface Hold {
+  readonly state: RequestState;
+  readonly gate: GateContext;
+  readonly approvals: Approvals;
+  readonly waiting: Waiting;
+}
+
+export type Opened = { readonly request: ApprovalRequest } | { readonly repeatGrant: ApprovalRequest };
+
+function stdinOf({ script, approvedStdin }: RequestState): Buffer {
+  return script ?? approvedStdin?.bytes ?? Buffer.alloc(0);
+}
+
+function actionOf({ digest }: ApprovalRequest): string {
+  return digest.split('.', 1).join();
+}
+
+/** Reads the request's files, and gives them to `use` within the agent's turn. */
+export function withFiles<Result>(
+  { state, gate, waiting }: Hold,
+  ruling: Ruling,
+  use: (snapshot: Snapshot) => Promise<Result> | Result,
+  uses = ruling.asking.files,
+): Promise<Result> {
+  const work = async (): Promise<Result> => use(await takeSnapshot(targetFiles(state, gate, ruling), uses, 'read'));
+  return uses.length === 0 ? work() : inFileTurn(state, ruling, waiting.cancelled, work);
+}
+
+/** A repeat that a grant covers needs no request. */
+export async function openRequest(context: Hold, ruling: Ruling): Promise<Opened> {
+  const { state, gate, approvals } = context;
+  const { policy, asking } = ruling;
+  const stdin = stdinOf(state);
+  state.stdinDigests ??= await digestsOf(stdin, policy);
+  const { digest: action, detail } = describeAction({
+    ruling,
+    stdin,
+    stdinSha256: state.stdinDigests.plain,
+    account: state.incoming.account,
+    pinsOf: approvals.pinsOf,
+  });
+  const standing = asking.files.length > 0 ? await approvals.standing(ruling.request.caller.agent, action) : [];
+  const whole = standing.filter(({ reopenedFrom }) => reopenedFrom === undefined);
+  // Its files are compared when it is used.
+  const approved = whole.find((each) => each.state === 'open' && isApproved(each, detail.requirements, policy));
+  if (approved) return { request: approved };
+
+  const agentReason = await maskedAgentReason(state, gate);
+  return withFiles(context, ruling, async (snapshot) => {
+    const digest = boundDigest(action, snapshot);
+    const repeatGrant = await approvals.repeatGrantFor(ruling, digest);
+    if (repeatGrant) {
+      expectEdits(state, ruling, snapshot);
+      return { repeatGrant };
+    }
+    const same = whole.find((each) => standsFor(each, digest, snapshot));
+    if (same) return { request: await approvals.withAgentReason(same, agentReason) };
+    for (const each of standing) if (each.digest !== digest) await voidAsChanged(context, each);
+    return { request: await ask(context, ruling, { digest, detail, agentReason }, snapshot) };
+  });
+}
+
+/** A denial holds whatever becomes of an edited file. A changed script is a new question. */
+function standsFor(request: ApprovalRequest, digest: string, { failed }: Snapshot): boolean {
+  if (failed || isOn(request, digest)) return true;
+  return request.state === 'denied' && repeatDigest(request.digest) === repeatDigest(digest);
+}
+
+/** A request that was shown without its files is bound to no version of them. */
+function isOn(request: ApprovalRequest, digest: string): boolean {
+  return request.digest === digest || request.digest === actionOf(request);
+}
+
+async function voidAsChanged({ state, approvals }: Hold, { id, agent }: ApprovalRequest): Promise<void> {
+  const change = { from: 'open', to: 'void', reason: FILES_CHANGED } as const;
+  if (await approvals.inTurn(agent, () => approvals.store.change(id, change, approvals.watch.now())))
+    state.outdated = id;
+}
+
+async function ask(
+  context: Hold,
+  ruling: Ruling,
+  { digest, detail, agentReason }: { digest: string; detail: ActionDetail; agentReason: string | undefined },
+  snapshot: Snapshot,
+): Promise<ApprovalRequest> {
+  const { state, approvals } = context;
+  const { request, policy } = ruling;
+  // The first request of a session takes the session's own id, so that an agent sees only one.
+  const id = state.hasAsked ? newRequestId(new Date()) : request.id;
+  const files = detail.isPush ? undefined : await keepPreviews(context, ruling, id, snapshot);
+  const [stdin, script] = [stdinOf(state), state.script?.toString()];
+  const stored = await approvals.ask(
+    { id, digest, caller: request.caller, detail: { ...detail, files }, stdin, script, agentReason },
+    policy,
+  );
+  // The id may now name a preview, even if the request was there already.
+  state.hasAsked ||= stored.id === id || Boolean(files);
+  return stored;
+}
+
+/**
+ * Returns how many previews there are. A sed script can make its time depend on what the file holds, so with one this
+ * always takes `limits.previewSeconds`.
+ */
+async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot: Snapshot): Promise<number> {
+  const { state, gate, approvals, waiting } = context;
+  const { agent } = ruling.request.caller;
+  const { previewSeconds, keptBytesPerAgent } = ruling.policy.limits;
+  const timeUp = AbortSignal.timeout(previewSeconds * 1000);
+  const triesSed = editsIn(snapshot).some(({ use, state }) => use.edit.kind === 'sed' && state.kind !== 'unknown');
+  const fullTime =
+    triesSed && sleep(previewSeconds * 1000, undefined, { signal: waiting.cancelled }).catch(() => undefined);
+  const files = targetFiles(state, gate, ruling);
+  const previews = await previewsOf({ gate, ruling, files, stdin: stdinOf(state), timeUp }, snapshot);
+  if (previews.length > 0) {
+    const now = await approvals.now();
+    const bytes = Buffer.from(JSON.stringify(previews));
+    const content = { id, kind: 'preview', agent, bytes, until: now + previewSeconds * 1000 + ORPHAN_MS } as const;
+    await approvals.inTurn(agent, () => approvals.store.keep(content, keptBytesPerAgent, now));
+  }
+  await fullTime;
+  return previews.length;
+}
+
+/**
+ * Reads the files again, just before an approval is spent. If they are not as they were shown, the request is made
+ * void. If the target does not answer, nothing is known, and the approval is kept.
+ */
+export async function isAsShown(context: Hold, ruling: Ruling, request: ApprovalRequest): Promise<boolean> {
+  const { state, approvals } = context;
+  const { id, agent } = request;
+  return withFiles(context, ruling, async (snapshot) => {
+    if (isOn(request, boundDigest(actionOf(request), snapshot))) {
+      const hasPreviews = editsIn(snapshot).length > 0 && (detailOf(request) as ActionDetail).files;
+      const kept =
+        hasPreviews &&
+        (await approvals.inTurn(agent, () => approvals.store.kept(id, 'preview', approvals.watch.now())));
+      expectEdits(state, ruling, snapshot, kept ? (JSON.parse(kept.toString()) as FilePreview[]) : []);
+      return true;
+    }
+    if (snapshot.failed) {
+      const message = `the files that request ${id} shows could not be read again, so its approval was not used`;
+      throw new Refusal('target-unreachable', message, { try: 'the same command again, when the target answers' });
+    }
+    await voidAsChanged(context, request);
+    return false;
+  });
+}

@@ -1,0 +1,124 @@
+/* The files that a request names, as they are at one moment, and the version to which an approval is bound. */
+import { sha256 } from '../approvals/action.ts';
+import type { Ruling } from '../judge/ruling.ts';
+import type { FileState } from '../model/file-state.ts';
+import type { FileEdit, FilePath, FileUse, ScriptUse } from '../model/file-use.ts';
+import { Lane } from '../model/lane.ts';
+import { Refusal } from '../model/reasons.ts';
+import type { RequestState } from './request-state.ts';
+import { TargetFailure, type TargetFiles } from './target-files.ts';
+
+export interface Sighting<Use = FileEdit | ScriptUse> {
+  readonly use: Use;
+  readonly state: FileState;
+}
+
+export interface Snapshot {
+  /** One for each use that has a path, in order. */
+  readonly sightings: readonly Sighting[];
+  /** The target gave no answer, so every state is `unknown`. */
+  readonly failed: boolean;
+}
+
+/** So many requests of one agent have files in memory for a preview or a comparison. The others wait. */
+const AT_ONCE = 8;
+
+const lanes = new Map<string, Lane>();
+
+export function inFileTurn<Result>(
+  { requestId }: RequestState,
+  { request }: Ruling,
+  cancelled: AbortSignal,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const { agent } = request.caller;
+  const lane = lanes.get(agent) ?? new Lane(AT_ONCE);
+  lanes.set(agent, lane);
+  return lane.run(requestId, cancelled, work).catch((error: unknown) => {
+    throw cancelled.aborted ? new Refusal('session-ended', 'the session ended while it was being held') : error;
+  });
+}
+
+export function keyOf({ folder, name }: FilePath): string {
+  return JSON.stringify([folder, name]);
+}
+
+export async function takeSnapshot(
+  files: TargetFiles,
+  uses: readonly FileUse[],
+  purpose: 'read' | 'result',
+): Promise<Snapshot> {
+  const located = uses.filter((use) => use.kind !== 'unlocated');
+  const paths = new Map(located.map(({ path }) => [keyOf(path), path]));
+  let why: string | undefined;
+  const states = await (paths.size > 0 ? files.read([...paths.values()], purpose) : Promise.resolve([])).catch(
+    (error: unknown) => {
+      if (!(error instanceof TargetFailure)) throw error;
+      why = error.message;
+      return [];
+    },
+  );
+  const keys = [...paths.keys()];
+  const stateOf = (path: FilePath): FileState =>
+    states[keys.indexOf(keyOf(path))] ?? { kind: 'unknown', why: why ?? 'the target said nothing of it' };
+  return { sightings: located.map((use) => ({ use, state: stateOf(use.path) })), failed: why !== undefined };
+}
+
+export function editsIn({ sightings }: Snapshot): Sighting<FileEdit>[] {
+  return sightings.filter((each): each is Sighting<FileEdit> => each.use.kind === 'edit');
+}
+
+/** The sightings of each file, by whatever names it is reached. */
+export function byFile<Use extends FileEdit | ScriptUse>(
+  sightings: readonly Sighting<Use>[],
+): [Sighting<Use>, ...Sighting<Use>[]][] {
+  const groups = new Map<string, [Sighting<Use>, ...Sighting<Use>[]]>();
+  for (const each of sightings) {
+    const key = fileOf(each);
+    const group = groups.get(key);
+    if (group) group.push(each);
+    else groups.set(key, [each]);
+  }
+  return [...groups.values()];
+}
+
+export function fileOf({ use, state }: Sighting): string {
+  return state.kind === 'unknown' ? keyOf(use.path) : state.real;
+}
+
+/**
+ * Whether the outcome of the step hangs on content that the approver has seen, or would have. A log that takes a
+ * program's output, or one too large to show that is emptied or added to, changes all the time and could never be approved.
+ */
+function hangsOnContent({ use, state }: Sighting): boolean {
+  if (use.kind === 'script') return true;
+  const { edit } = use;
+  if (edit.kind !== 'write') return edit.kind === 'sed';
+  return state.kind === 'read' || (!edit.appends && edit.content.length > 0);
+}
+
+function versionOf(sightings: readonly Sighting[]): string {
+  const digests = new Map<Buffer, string>();
+  const contentOf = (state: Extract<FileState, { stamp: string }>): string => {
+    if (state.kind !== 'read') return state.stamp;
+    if (!digests.has(state.bytes)) digests.set(state.bytes, sha256(state.bytes));
+    // With other names, the same bytes may belong to another file.
+    return `${digests.get(state.bytes)} ${state.hardLinks > 1 ? state.stamp : ''}`;
+  };
+  const parts = sightings.map((each) => {
+    const { state } = each;
+    if (state.kind === 'unknown') return [];
+    if (!('stamp' in state)) return [state.real, state.isLink, state.kind];
+    return [state.real, state.isLink, state.hardLinks, hangsOnContent(each) && contentOf(state)];
+  });
+  return sha256(JSON.stringify(parts));
+}
+
+/** The digest of an action on these versions of its files: the action's own, that of its scripts, and that of the rest. */
+export function boundDigest(action: string, snapshot: Snapshot): string {
+  const { sightings } = snapshot;
+  if (sightings.length === 0) return action;
+  return [action, versionOf(sightings.filter(({ use }) => use.kind === 'script')), versionOf(editsIn(snapshot))].join(
+    '.',
+  );
+}
