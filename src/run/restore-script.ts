@@ -82,15 +82,18 @@ exit ${EXITS.undone}
 /** Where printf is a program, its argument must fit even if every byte takes four. */
 const PRINTF_BYTES = 16 * 1024;
 
-/** How a format of printf spells each byte that cannot stand for itself. */
-const SPELLINGS = Array.from({ length: 256 }, (_, byte) =>
-  byte === 0x25 ? '%%' : `\\${byte.toString(8).padStart(3, '0')}`,
-);
+/** How a format of printf, within single quotes, spells each byte. */
+const SPELLINGS = Array.from({ length: 256 }, (_, byte) => {
+  const character = String.fromCharCode(byte);
+  if (character === '%') return '%%';
+  return /[^\t\n -~]|['\\]/.test(character) ? `\\${byte.toString(8).padStart(3, '0')}` : character;
+});
 
-/** A dash at the start would be an option. */
 function printing(bytes: Buffer): string {
-  const spell = (character: string): string => SPELLINGS[character.charCodeAt(0)] ?? '';
-  return `printf '${bytes.toString('latin1').replace(/[^\t\n -~]|['\\%]|^-/g, spell)}'`;
+  let format = '';
+  for (const byte of bytes) format += SPELLINGS[byte] ?? '';
+  // A dash at the start would be an option.
+  return `printf '${format.replace(/^-/, '\\055')}'`;
 }
 
 function word(text: string): string {

@@ -82,5 +82,14 @@ test('tidy finds that nothing is due without walking through the live rows', asy
     return [];
   }, NOW);
   const searches = steps.filter((step) => step.includes('hopgate_')).map((step) => /\(.*\)/.exec(step)?.[0]);
-  expect(searches).toEqual(['(keeps=? AND expires_at<?)', '(keeps=? AND state=?)', '(begun_at<?)', '(expires_at<?)']);
+  expect(searches).toEqual([
+    '(keeps=? AND expires_at<?)',
+    '(keeps=? AND state=?)',
+    '(begun_at<?)',
+    '(expires_at<?)',
+    '(id=?)',
+    '(state=? AND kept_at<?)',
+    '(kind=? AND expires_at<?)',
+    '(expires_at<?)',
+  ]);
 });
