@@ -79,8 +79,9 @@ export class LogReader {
   /** The damaged files that were reported. */
   readonly #reported = new Set<string>();
 
-  /** Without a position, it starts at the oldest record. */
-  constructor(folder: LogFolder, position: Position | undefined) {
+  /** Without a position, it starts at the oldest record, or at the file that begins with `from`. */
+  constructor(folder: LogFolder, position: Position | undefined, from?: FirstRecord) {
+    this.#part = from && new PartReader(folder, from, 0);
     this.folder = folder;
     this.position = this.#startedAt = position;
   }

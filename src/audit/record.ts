@@ -51,6 +51,8 @@ export interface DecisionRecord extends RequestEvent {
   readonly hops: readonly (Hop & { readonly target?: string })[];
   readonly decision: Decision;
   readonly observed?: Decision;
+  /** Present where the request is proven to change nothing, whatever allowed it. */
+  readonly readOnly?: true;
   readonly reasons: readonly Reason[];
   readonly approvalId?: string;
   readonly grantId?: string;

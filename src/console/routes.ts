@@ -5,6 +5,7 @@ import { undo } from '../service/undo.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { Exchange, Handler } from './exchange.ts';
 import { activityPage } from './pages/activity.ts';
+import { changesPage } from './pages/changes.ts';
 import { connectionsPage, connectionsPart } from './pages/connections.ts';
 import { cardPart, queuePage, requestPage, requestText, waitingIds } from './pages/queue.ts';
 import { castFile, recordingPage } from './pages/recording.ts';
@@ -49,6 +50,7 @@ export const ROUTES: ReadonlyMap<string, Handler> = new Map([
   ['POST /requests/ID/deny', action('/', (exchange) => deny(exchange, voteOf(exchange)))],
   ['POST /requests/ID/undo', action('/', (exchange) => undo(exchange, exchange.id))],
   ['GET /activity', activityPage],
+  ['GET /changes', changesPage],
   ['GET /recordings/ID', recordingPage],
   ['GET /recordings/ID/cast', castFile],
   ['GET /connections', connectionsPage],

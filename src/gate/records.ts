@@ -106,6 +106,7 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     hops: verdict.hops.map((hop, at) => ({ ...hop, target: verdict.hopTargets?.[at] })),
     decision: verdict.decision,
     observed: verdict.decision === 'deny' ? undefined : ruling?.verdict.observed,
+    readOnly: ruling?.readOnly ? true : undefined,
     reasons: verdict.reasons,
     ...state.approvalRef,
     recording: state.recording,

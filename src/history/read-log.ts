@@ -5,7 +5,7 @@ import { Refusal } from '../model/reasons.ts';
 import { messageOf, visible } from '../model/text.ts';
 import type { Policy } from '../policy/policy.ts';
 import { requireLog } from './log-files.ts';
-import { periodOf, type Filter } from './filter.ts';
+import { periodOf, type Filter } from '../audit/select/filter.ts';
 
 /** Passes each selected record to `take`. Warns on stderr and returns false if part of the log could not be read. */
 export async function readLog(

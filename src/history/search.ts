@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ChangeCollector } from '../audit/changes/collector.ts';
+import { CHANGES_HEADING, changeText } from '../audit/changes/describe.ts';
 import { inertJson } from '../audit/escape.ts';
 import type { Format } from '../audit/export/formats/format.ts';
-import { linesOf } from '../audit/export/sinks/truncate.ts';
+import { itemOf, linesOf } from '../audit/export/sinks/truncate.ts';
 import type { Fields } from '../audit/summary.ts';
 import { visible } from '../model/text.ts';
 import type { Target } from '../policy/policy.ts';
-import type { Filter } from './filter.ts';
+import type { Filter } from '../audit/select/filter.ts';
 import { EXIT_INCOMPLETE, requireLog } from './log-files.ts';
 import type { Log } from './logs.ts';
 import { MergedLogs, type Found } from './merge.ts';
-import { RecentSet } from './recent-set.ts';
-import { selectionOf, type Selection } from './selection.ts';
-import { tableOf } from './table.ts';
-import { approvalOf, MAX_FOLLOWED } from './trail.ts';
+import { RecentSet } from '../audit/select/recent-set.ts';
+import { selectionOf, type Selection } from '../audit/select/selection.ts';
+import { LOG, logColumn, tableOf } from './table.ts';
+import { approvalOf, MAX_FOLLOWED } from '../audit/select/trail.ts';
 
 export interface Search {
   readonly logs: readonly Log[];
@@ -21,6 +23,8 @@ export interface Search {
   readonly filter: Filter;
   /** Without it, the output is a table. */
   readonly format?: Format;
+  /** Prints a row for each change, in place of the records. */
+  readonly changes?: boolean;
   readonly follow: boolean;
 }
 
@@ -85,28 +89,68 @@ export async function* selected(
   }
 }
 
-/** Prints the selected records, and returns the exit status. */
-export async function searchLogs(search: Search): Promise<number> {
+/** What is printed of the records that `selection` picks. */
+interface Output {
+  readonly selection: Selection;
+  readonly heading: string;
+  /** It is given undefined whenever every log has been read to its end. */
+  textsOf(found: Found | undefined): Iterable<string>;
+}
+
+function recordOutput(search: Search, warn: (text: string) => void): Output {
   const { logs, filter, format } = search;
+  const table = tableOf(logs.map(({ label }) => label));
+  const showsCheckpoints = format !== undefined || filter.event !== undefined;
+  return {
+    selection: selectionOf(filter, search, warn),
+    heading: `${table.heading}\n`,
+    textsOf(found) {
+      if (!found || (!showsCheckpoints && found.entry.event === 'checkpoint')) return [];
+      const { entry, line, log } = found;
+      const lines = format
+        ? linesOf({ entry, line: inertJson(line) }, format)
+        : [table.rowOf(recordOf(found), log.label)];
+      return lines.map((each) => `${each}\n`);
+    },
+  };
+}
+
+function changeOutput(search: Search, warn: (text: string) => void): Output {
+  const { logs, filter, format, follow } = search;
+  const collector = new ChangeCollector(filter, search, warn);
+  const labels = logs.map(({ label }) => label);
+  return {
+    selection: collector.selection,
+    heading: logColumn(LOG, labels) + CHANGES_HEADING,
+    *textsOf(found) {
+      const rows = found ? collector.take(recordOf(found), found.log.label) : collector.flush(follow ? 'ended' : 'all');
+      for (const { change, label } of rows) {
+        // A SIEM drops an event that repeats an id, as the refs of one push would.
+        const entry = format === 'json' ? change : { ...change, id: undefined };
+        if (format) yield `${linesOf(itemOf(entry), format).join('\n')}\n`;
+        else yield logColumn(label, labels) + changeText(change, filter.request !== undefined);
+      }
+    },
+  };
+}
+
+/** Prints the selected records or changes, and returns the exit status. */
+export async function searchLogs(search: Search): Promise<number> {
+  const { logs, format } = search;
   const lastWarnings = new Map<Log | undefined, string>();
   const warn = (text: string, log?: Log): void => {
     const where = log && logs.length > 1 ? `${log.label}: ` : '';
     if (text !== lastWarnings.get(log)) process.stderr.write(`hopgate: ${visible(where + text)}\n`);
     lastWarnings.set(log, text);
   };
-  const selection = selectionOf(filter, search, warn);
+  const output = (search.changes ? changeOutput : recordOutput)(search, warn);
   for (const { file } of logs) await requireLog(file);
 
   // A failed write is reported to `print`'s callback.
   process.stdout.on('error', () => undefined);
-  const table = tableOf(logs.map(({ label }) => label));
-  const showsCheckpoints = format !== undefined || filter.event !== undefined;
-  let pending = format ? '' : `${table.heading}\n`;
-  for await (const found of selected(search, selection, warn)) {
-    if (found && (showsCheckpoints || found.entry.event !== 'checkpoint')) {
-      const { entry, line, log } = found;
-      pending += `${format ? linesOf({ entry, line: inertJson(line) }, format).join('\n') : table.rowOf(recordOf(found), log.label)}\n`;
-    }
+  let pending = format ? '' : output.heading;
+  for await (const found of selected(search, output.selection, warn)) {
+    for (const text of output.textsOf(found)) pending += text;
     if (pending === '' || (found && pending.length < FLUSH_LENGTH)) continue;
     if (!(await print(pending))) break;
     pending = '';

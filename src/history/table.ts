@@ -11,14 +11,14 @@ const COLUMNS = [
   ['OUTCOME', 26],
   ['WHAT', 0],
 ] as const;
-const LOG = 'LOG';
+export const LOG = 'LOG';
 
 function row(cells: readonly string[]): string {
   return COLUMNS.map(([, width], at) => (visible(cells[at] ?? '') || '-').padEnd(width)).join('  ');
 }
 
 /** The first column, which only a search of several logs has. */
-function logColumn(label: string, labels: readonly string[]): string {
+export function logColumn(label: string, labels: readonly string[]): string {
   if (labels.length < 2) return '';
   return `${visible(label).padEnd(Math.max(LOG.length, ...labels.map(({ length }) => length)))}  `;
 }

@@ -4,7 +4,7 @@ import type { Decision, Verdict } from '../model/verdict.ts';
 import type { AccountRules } from '../policy/accounts.ts';
 import type { Subject } from '../policy/patterns.ts';
 import type { Policy, Rule } from '../policy/policy.ts';
-import type { Input } from '../shell/step.ts';
+import type { Input, Step } from '../shell/step.ts';
 import type { Plan } from './plan.ts';
 
 /** The answer to one step of a request, such as a command or a redirection. */
@@ -27,7 +27,9 @@ export interface JudgedStep extends StepResult {
   readonly account?: AccountRules;
   readonly rules?: readonly Rule[];
   /** Present where the step is a command. */
-  readonly subject?: Subject & { readonly stdin?: Input };
+  readonly subject?: Subject & { readonly stdin?: Input; readonly transparent?: boolean };
+  /** Present where the step is a redirection, or sets a variable. */
+  readonly setting?: Extract<Step, { kind: 'redirect' | 'variable' }>;
 }
 
 /** One step of a request that needs approval. */

@@ -14,6 +14,7 @@ import { guidanceOf } from './guidance.ts';
 import { inputWaitMsOf } from './input-wait.ts';
 import { judge, sizeOf } from './judge.ts';
 import { rulesText, type Judgement } from './judgement.ts';
+import { onlyReads } from './only-reads.ts';
 import type { Plan } from './plan.ts';
 import { redactionOf, type RedactionCause } from './redaction.ts';
 import { judgeVariable, REDACTION_OFF } from './rules.ts';
@@ -52,6 +53,8 @@ export interface Findings extends Pick<Judgement, 'verdict' | 'kind' | 'plan' | 
   readonly rulesText: string;
   readonly asking: Asking;
   readonly guidance: Guidance;
+  /** It is proven to change nothing. */
+  readonly readOnly: boolean;
   /** Absent if the request is denied. */
   readonly running?: Running;
 }
@@ -112,6 +115,7 @@ export function findingsOf(judgement: Judgement): Findings {
     asking,
     running,
     guidance: guidanceOf(judgement),
+    readOnly: onlyReads(judgement),
   };
 }
 

@@ -171,11 +171,21 @@ export function judgeStep(context: JudgeContext, session: ShellContext, account:
     case 'words':
       return;
     case 'variable':
-      context.builder.consult(account, (rules) => judgeVariable(rules, step.name, step.value, account.name));
+      context.builder.consult(
+        account,
+        (rules) => judgeVariable(rules, step.name, step.value, account.name),
+        undefined,
+        step,
+      );
       return;
     case 'redirect':
       context.stdinShared ||= step.access === 'read' && valueOf(step.path) !== '/dev/null';
-      context.builder.consult(account, (rules) => judgeRedirect(rules, step, context.isOwn, account.name));
+      context.builder.consult(
+        account,
+        (rules) => judgeRedirect(rules, step, context.isOwn, account.name),
+        undefined,
+        step,
+      );
       return;
     case 'unproven':
       unproven(context, account, step);

@@ -31,7 +31,7 @@ export class VerdictBuilder {
   readonly #accounts = new Set<AccountRules>();
 
   /** Puts one step to each set of rules that the account might be under. */
-  consult(account: AccountRules, answer: AnswerStep, subject?: Subject): void {
+  consult(account: AccountRules, answer: AnswerStep, subject?: Subject, setting?: JudgedStep['setting']): void {
     this.#accounts.add(account);
     for (const rules of account.ruleSets) {
       const answers = answer(rules);
@@ -47,6 +47,7 @@ export class VerdictBuilder {
           account,
           rules,
           subject,
+          setting,
         });
         if (step.decision !== 'ask' || this.decision !== 'ask') continue;
         // A result names only the first rule that asks, and another may want other approvers.

@@ -8,6 +8,7 @@ export const APPROVER_QUERIES: readonly string[] = [
   'deny',
   'undo',
   'grants',
+  'changes',
   'revoke',
   'lift',
   'revocations',

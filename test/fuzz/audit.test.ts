@@ -10,7 +10,7 @@ import { linesBackwards, linesOf } from '../../src/audit/lines.ts';
 import { linkOf, ORIGIN, seal } from '../../src/audit/chain-record.ts';
 import { verifyLines } from '../../src/audit/verify.ts';
 import { UsageError } from '../../src/model/arguments.ts';
-import { readTime } from '../../src/history/filter.ts';
+import { readTime } from '../../src/audit/select/filter.ts';
 import { fingerprintOf, keyMaterialOf } from '../../src/ssh/keys/public-key.ts';
 import { newChain, recordLine } from '../unit/audit/chain-fixture.ts';
 import { tempFolder } from '../support/paths.ts';

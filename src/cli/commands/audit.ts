@@ -12,7 +12,7 @@ import type { Usage } from '../help.ts';
 export const usage: Usage = {
   summary: 'Search or export the audit record, or verify that it is whole',
   usage: [
-    'hopgate audit (--config FILE | --file LOG)... [FILTERS] [--follow] [--json | --format ecs|ocsf|cef]',
+    'hopgate audit (--config FILE | --file LOG)... [FILTERS] [--changes] [--follow] [--json | --format ecs|ocsf|cef]',
     'hopgate audit verify (--config FILE | --key PUBLIC LOG...) [--from NUMBER]',
   ],
   details: `Filters, of which all must match:
@@ -25,6 +25,7 @@ export const usage: Usage = {
 --decision deny also finds what was refused after it had been allowed or held.
 
 Several logs are merged by time. Rotated files are read too. Output is a table, unless --json or --format is given.
+  --changes      One row for each thing that ran and was not a proven read, with its diff or its files
   --follow       Go on printing new records
 
 Verifying:
@@ -48,6 +49,7 @@ const SEARCH_OPTIONS = {
   command: 'string',
   stdin: 'string',
   format: 'string',
+  changes: 'boolean',
   follow: 'boolean',
   json: 'boolean',
 } as const;
@@ -74,7 +76,7 @@ function search(args: readonly string[]): Promise<number> {
   const format = options.json ? 'json' : FORMATS.find((name) => name === options.format);
   if (options.format !== undefined && !format) throw new UsageError(`--format is one of ${FORMATS.join(', ')}`);
   const logs = logsOf(options.config ?? [], options.file ?? []);
-  return searchLogs({ ...logs, filter: options, format, follow: options.follow ?? false });
+  return searchLogs({ ...logs, filter: options, format, changes: options.changes, follow: options.follow ?? false });
 }
 
 async function verify(args: readonly string[]): Promise<number> {

@@ -5,6 +5,7 @@ import type { Session } from '../sign-in.ts';
 const SECTIONS = [
   ['Approvals', '/'],
   ['Activity', '/activity'],
+  ['Changes', '/changes'],
   ['Connections', '/connections'],
   ['Try a command', '/try'],
 ] as const;

@@ -6,6 +6,7 @@ import { approve, deny, failure, waitingRequests, type Vote } from '../approver-
 import type { Approver } from '../approver.ts';
 import { lift, revoke } from '../revoking.ts';
 import { undo, undoScript } from '../undo.ts';
+import { CHANGES } from './changes.ts';
 import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
@@ -93,6 +94,7 @@ export const APPROVER_COMMANDS: ReadonlyMap<string, Command<Approver>> = new Map
   ],
   ['undo', { usage: 'ID [--script]', summary: 'Put back what an edit replaced', maxArgs: 2, answer: undoEdit }],
   ['grants', { usage: '[--json]', summary: 'The grants in force', maxArgs: 1, answer: grants }],
+  ['changes', CHANGES],
   [
     'revoke',
     {

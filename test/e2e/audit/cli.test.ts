@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ensureDigestKey, keyedDigest } from '../../../src/audit/digest.ts';
-import { readTime } from '../../../src/history/filter.ts';
+import { readTime } from '../../../src/audit/select/filter.ts';
 import { hopgateBin } from '../../support/paths.ts';
 import { runHopgate, start, waitUntil } from '../../support/process.ts';
 import { linesIn, newChain, recordLine } from '../../unit/audit/chain-fixture.ts';

@@ -6,12 +6,12 @@ import { describe, expect, test } from 'vitest';
 import { decisionOf } from '../../../src/audit/denial.ts';
 import { ensureDigestKey, keyedDigest } from '../../../src/audit/digest.ts';
 import { summaryOf, type Fields } from '../../../src/audit/summary.ts';
-import type { Filter } from '../../../src/history/filter.ts';
+import type { Filter } from '../../../src/audit/select/filter.ts';
 import { logsOf, MAX_LOGS } from '../../../src/history/logs.ts';
 import { APPROVALS_HELD, selected } from '../../../src/history/search.ts';
-import { selectionOf } from '../../../src/history/selection.ts';
-import { TargetMatch } from '../../../src/history/target-match.ts';
-import { MAX_FOLLOWED, Trail } from '../../../src/history/trail.ts';
+import { selectionOf } from '../../../src/audit/select/selection.ts';
+import { TargetMatch } from '../../../src/audit/select/target-match.ts';
+import { MAX_FOLLOWED, Trail } from '../../../src/audit/select/trail.ts';
 import type { Target } from '../../../src/policy/policy.ts';
 import { tempFolder } from '../../support/paths.ts';
 

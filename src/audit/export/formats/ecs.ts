@@ -9,6 +9,7 @@ const KINDS = new Map<string, readonly [readonly string[], string]>([
   ['preview', [['file'], 'access']],
   ['edit', [['file'], 'change']],
   ['push', [['configuration'], 'change']],
+  ['change', [['configuration'], 'change']],
   ['login', [['authentication'], 'start']],
   ['login-failed', [['authentication'], 'start']],
   ['approval', [['iam'], 'change']],

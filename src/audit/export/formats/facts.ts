@@ -56,6 +56,7 @@ export interface Facts extends Taken<typeof TEXTS, string>, Taken<typeof NUMBERS
 export const GATEWAY = hostname();
 
 const FAILED_EVENTS = new Set(['login-failed', 'reload-failed', 'gap', 'undeliverable']);
+const FAILED_RESULTS = new Set<unknown>(['rejected', 'failed', 'stopped', 'denied']);
 
 function text(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
@@ -77,7 +78,7 @@ function items(value: unknown): readonly unknown[] {
 function outcomeOf(event: string, fields: Fields): Facts['outcome'] {
   const { decision, exitCode, result, reasons, action, error, recovered } = fields;
   const hasReasons = (event === 'query' || event === 'preview') && items(reasons).length > 0;
-  const refused = decision === 'deny' || result === 'rejected' || hasReasons;
+  const refused = decision === 'deny' || FAILED_RESULTS.has(result) || hasReasons;
   if (refused || error !== undefined || text(action)?.endsWith('-failed') || FAILED_EVENTS.has(event)) return 'failure';
   // After a crash, only a push has a result, which its upstream gave.
   if (recovered === true && result === undefined) return 'unknown';

@@ -17,6 +17,7 @@ const ACTIVITIES = new Map<string, readonly [number, number]>([
   ['login-failed', [CLASS.authentication, 1]],
   ['query', [CLASS.api, 2]],
   ['push', [CLASS.api, 3]],
+  ['change', [CLASS.api, 3]],
   ['approval', [CLASS.api, 3]],
   ['retention', [CLASS.log, 2]],
   ['start', [CLASS.lifecycle, 3]],

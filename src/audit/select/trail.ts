@@ -1,4 +1,4 @@
-import type { Fields } from '../audit/summary.ts';
+import type { Fields } from '../summary.ts';
 import type { Test } from './filter.ts';
 import { RecentSet } from './recent-set.ts';
 
@@ -20,6 +20,7 @@ export class Trail {
   /** With pushes. They stay after their `end`, which a `file` or `push` record may follow. */
   readonly #transfers: RecentSet;
   readonly #approvals: RecentSet;
+  readonly #previewed: RecentSet;
 
   constructor(isWanted: Test, warn: (text: string) => void) {
     const forget = (): void => {
@@ -30,13 +31,17 @@ export class Trail {
     this.#isWanted = isWanted;
     this.#open = new RecentSet(MAX_FOLLOWED, forget);
     this.#transfers = new RecentSet(MAX_FOLLOWED, forget);
+    this.#previewed = new RecentSet(MAX_FOLLOWED, forget);
     this.#approvals = new RecentSet(MAX_FOLLOWED, forget);
   }
 
-  /** Takes a record ahead of its turn, since an approval comes before the request that runs under it. */
+  /** Takes a record ahead of its turn, since an approval or a preview comes before the decision of its request. */
   lookAhead(record: Fields): void {
     const approval = approvalOf(record);
+    const { event, requestId } = record;
+    if (event === 'preview') this.#previewed.add(requestId);
     if (approval !== undefined && this.#isWanted(record)) this.#approvals.add(approval);
+    if (event === 'decision' && this.#previewed.has(requestId) && this.#isWanted(record)) this.#open.add(requestId);
   }
 
   /** Whether the record is on the trail. It takes every record, in order. */

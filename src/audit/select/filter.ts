@@ -1,6 +1,6 @@
-import type { Fields } from '../audit/summary.ts';
-import { UsageError } from '../model/arguments.ts';
-import { parseDuration } from '../model/duration.ts';
+import type { Fields } from '../summary.ts';
+import { UsageError } from '../../model/arguments.ts';
+import { parseDuration } from '../../model/duration.ts';
 
 /** Which records to select. Every field that is given must match. */
 export interface Filter {

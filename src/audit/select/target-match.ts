@@ -1,9 +1,9 @@
-import { fieldsOf, type Fields } from '../audit/summary.ts';
-import { addressOf, hostMatches } from '../policy/accounts.ts';
-import type { Target } from '../policy/policy.ts';
-import { readBareCommand } from '../shell/bare-command.ts';
-import { known } from '../shell/word.ts';
-import { readCall } from '../ssh/argv/call.ts';
+import { fieldsOf, type Fields } from '../summary.ts';
+import { addressOf, hostMatches } from '../../policy/accounts.ts';
+import type { Target } from '../../policy/policy.ts';
+import { readBareCommand } from '../../shell/bare-command.ts';
+import { known } from '../../shell/word.ts';
+import { readCall } from '../../ssh/argv/call.ts';
 import { RecentSet } from './recent-set.ts';
 import { MAX_FOLLOWED } from './trail.ts';
 

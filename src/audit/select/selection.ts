@@ -1,15 +1,18 @@
 import { readFileSync } from 'node:fs';
-import { decisionOf } from '../audit/denial.ts';
-import { keyedDigest } from '../audit/digest.ts';
-import type { Fields } from '../audit/summary.ts';
-import { UsageError } from '../model/arguments.ts';
-import { messageOf } from '../model/text.ts';
-import { DECISIONS } from '../model/verdict.ts';
-import type { Target } from '../policy/policy.ts';
+import { decisionOf } from '../denial.ts';
+import { keyedDigest } from '../digest.ts';
+import type { Fields } from '../summary.ts';
+import { UsageError } from '../../model/arguments.ts';
+import { messageOf } from '../../model/text.ts';
+import { DECISIONS } from '../../model/verdict.ts';
+import type { Target } from '../../policy/policy.ts';
 import { periodOf, type Filter, type Test } from './filter.ts';
-import type { Log } from './logs.ts';
 import { nestedHops, TargetMatch } from './target-match.ts';
 import { approvalOf, Trail } from './trail.ts';
+
+interface Log {
+  readonly file: string;
+}
 
 export interface Selection {
   /** Whether records further on may decide if this one matches. Then `lookAhead` should be given every record first. */
