@@ -49,7 +49,7 @@ export interface Change {
   readonly old?: string;
   readonly new?: string;
   readonly change?: string;
-  /** For an undo, the id of the change that it takes back. */
+  /** For an undo, the `requestId` of the change that it takes back. */
   readonly undoes?: string;
   readonly edits?: readonly Edit[];
   readonly files?: readonly ChangedFile[];

@@ -7,7 +7,7 @@ import { selectionOf, type Selection } from '../select/selection.ts';
 import { approvalOf } from '../select/trail.ts';
 import { codeOf, type Fields } from '../summary.ts';
 import type { Change } from './change.ts';
-import { changesFile, RequestRows, textIn } from './request-rows.ts';
+import { changesFile, isUndo, RequestRows, textIn } from './request-rows.ts';
 
 /** The characters of the rows that wait so as to come in order, and as many again for those that are open for longer. */
 export const HELD_LENGTH = 16 * 1024 * 1024;
@@ -36,6 +36,10 @@ function mayChange(decision: Fields): boolean {
   return codeOf(decision) !== 'repo-allowed';
 }
 
+function isVote({ event, action }: Fields): boolean {
+  return event === 'approval' && (action === 'approve' || action === 'deny');
+}
+
 export class ChangeCollector {
   /** Picks the records to give to `take`. */
   readonly selection: Selection;
@@ -60,7 +64,7 @@ export class ChangeCollector {
     this.selection = {
       ...picked,
       dependsOnLater: (record) => approvalOf(record) === undefined && picked.dependsOnLater(record),
-      matches: (record) => picked.matches(record) || record.event === 'approval',
+      matches: (record) => picked.matches(record) || isVote(record),
     };
     this.#filter = filter;
     this.#since = since === undefined ? -Infinity : readTime(since, Date.now());
@@ -73,7 +77,7 @@ export class ChangeCollector {
     const { event, action, approvalId, grantId } = record;
     if (event === 'approval' && action === 'approve') this.#noteVote(record);
     // An approval has the id of the request that first asked for it.
-    const id = event === 'approval' ? action === 'deny' && approvalId : record.requestId;
+    const id = isVote(record) ? action === 'deny' && approvalId : record.requestId;
     if (event === 'decision' && this.#supersedes(record)) this.#drop(id);
     let held = this.#recent.get(id) ?? this.#overdue.get(id);
     if (!held) {
@@ -117,7 +121,7 @@ export class ChangeCollector {
       case 'push':
         return true;
       default:
-        return false;
+        return isUndo(record);
     }
   }
 

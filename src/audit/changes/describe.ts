@@ -92,7 +92,7 @@ function editLines(edit: Edit, change: Change, whole: boolean): Line[] {
 
 function whatOf(change: Change): string {
   const { kind, command, files, ref, undoes } = change;
-  if (undoes !== undefined) return `undo ${undoes}`;
+  if (undoes !== undefined) return `undo ${change.approvalId ?? undoes}`;
   if (ref !== undefined)
     return `push ${ref} (${change.change ?? ''} ${change.old?.slice(0, 12) ?? ''}..${change.new?.slice(0, 12) ?? ''})`;
   if (files) return `transfer: ${[...byKind(files)].map(([name, { length }]) => `${length} ${name}`).join(', ')}`;

@@ -9,7 +9,7 @@ export const ROW_LENGTH = 4 * 1024 * 1024;
 const ITEM_LENGTH = 64;
 
 /** Any other operation counts as a change, one of a later version too. */
-const READS = new Set(['open-read', 'read', 'list', 'stat', 'lstat', 'statvfs', 'realpath', 'readlink', 'request']);
+const READS = new Set(['open-read', 'read', 'list', 'stat', 'realpath', 'readlink', 'request']);
 /** These go into the `write` of their path. */
 const AFTER_WRITE = new Set(['close', 'fsync']);
 
@@ -42,6 +42,10 @@ export function changesFile({ operation }: Fields): boolean {
   return !READS.has(textIn(operation) ?? '');
 }
 
+export function isUndo({ event, action }: Fields): boolean {
+  return event === 'approval' && (action === 'undo' || action === 'undo-failed');
+}
+
 type Ending = Pick<Change, 'result' | 'exitCode' | 'detail' | 'endedAt'>;
 type Ref = Pick<Change, 'ref' | 'old' | 'new' | 'change'> & Partial<Ending>;
 
@@ -61,11 +65,11 @@ function endingOf(end: Fields): Ending {
 function headOf(record: Fields): Omit<Change, 'result'> {
   const [requestId = '', approvalId] = [textIn(record.requestId), textIn(record.approvalId)];
   const hops = nestedHops(record).flatMap(({ target, host }) => textIn(target ?? host) ?? []);
-  const kinds: Fields = { file: 'transfer', push: 'push' };
+  const kinds: Fields = { file: 'transfer', push: 'push', approval: 'undo' };
   return {
     time: textIn(record.occurredAt ?? record.time) ?? '',
     event: 'change',
-    id: approvalId ?? requestId,
+    id: isUndo(record) ? requestId : (approvalId ?? requestId),
     requestId,
     agent: textIn(record.agent) ?? null,
     instance: textIn(record.instance),
@@ -79,6 +83,7 @@ function headOf(record: Fields): Omit<Change, 'result'> {
     command: textIn(record.command),
     script: textIn(record.script),
     recording: textIn(record.recording),
+    undoes: textIn(record.undoes),
   };
 }
 
@@ -134,6 +139,7 @@ export class RequestRows {
     if (event === 'file') this.#takeFile(record);
     else if (event === 'edit') this.#takeEdit(record);
     else if (event === 'push') this.#takePush(record);
+    else if (isUndo(record)) this.#takeUndo(record);
     else if (event === 'end') this.#ending = endingOf(record);
     if (event === 'file' || decisionOf(record) !== 'deny') return;
     this.isRefused = true;
@@ -184,6 +190,13 @@ export class RequestRows {
   #takePush(record: Fields): void {
     const ref = { ...refOf(record), result: textIn(record.result) ?? 'unknown', detail: textIn(record.detail) };
     if (this.#refs.has(record.ref) || this.#hasRoomFor(ref)) this.#refs.set(record.ref, ref);
+  }
+
+  /** An undo is recorded first, and has a second record only if it fails. */
+  #takeUndo(record: Fields): void {
+    const failure = codeOf(record) === 'undo-incomplete' ? 'unknown' : 'failed';
+    this.#ending = { result: record.action === 'undo' ? 'ok' : failure, detail: whyOf(record) };
+    for (const path of listIn(record.paths)) this.#takeFile({ operation: 'restore', path });
   }
 
   #takeEdit({ target, path, result, added, removed, diff, detail, undoUntil }: Fields): void {

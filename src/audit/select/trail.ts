@@ -17,7 +17,7 @@ export function approvalOf({ approvalId, grantId }: Fields): unknown {
 export class Trail {
   readonly #isWanted: Test;
   readonly #open: RecentSet;
-  /** With pushes. They stay after their `end`, which a `file` or `push` record may follow. */
+  /** With pushes and edits. They stay after their `end`, which a `file` or `push` record, or an undo, may follow. */
   readonly #transfers: RecentSet;
   readonly #approvals: RecentSet;
   readonly #previewed: RecentSet;
@@ -50,13 +50,15 @@ export class Trail {
     const isFollowed =
       this.#open.has(requestId) ||
       this.#transfers.has(requestId) ||
+      this.#transfers.has(record.undoes) ||
       // An approval has the id of the request that first asked for it.
       this.#approvals.has(event === 'approval' ? approvalOf(record) : requestId) ||
       this.#isWanted(record);
     if (!isFollowed) return false;
     this.#approvals.add(approvalOf(record));
     if (event === 'end' || (event === 'decision' && decision === 'deny')) this.#open.delete(requestId);
-    else if (event === 'push' || kind === 'push' || kind === 'transfer') this.#transfers.add(requestId);
+    else if (event === 'push' || event === 'edit' || kind === 'push' || kind === 'transfer')
+      this.#transfers.add(requestId);
     else if (event === 'decision') this.#open.add(requestId);
     return true;
   }
