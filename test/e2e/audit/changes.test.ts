@@ -2,8 +2,8 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Change } from '../../../src/audit/changes/change.ts';
-import { tempFolder } from '../../support/paths.ts';
-import { hopgate, run } from '../../support/process.ts';
+import { hopgateBin, tempFolder } from '../../support/paths.ts';
+import { run } from '../../support/process.ts';
 import { targetFor } from '../../support/proxy.ts';
 import { containing, idOf } from '../approvals/fixture.ts';
 import { CONSOLE, signIn } from '../console/fixture.ts';
@@ -16,11 +16,8 @@ const { proxy, sshd, policy, clone, app, approver } = await startForge(CONSOLE);
 const [here, there] = [tempFolder(), tempFolder()];
 const files = { read: `${there}/**`, write: `${there}/**`, delete: `${there}/**` };
 const rule = { id: 'work', agents: 'bot', targets: 'app', allow: ['uptime', 'mkdir **'], deny: ['rm **'] };
-await proxy.reload({
-  ...policy,
-  targets: { app: targetFor(sshd, key) },
-  rules: [...policy.rules, { ...rule, otherwise: 'ask', files }],
-});
+
+const hopgate = (args: string[]) => run(hopgateBin(), args);
 
 async function audit(file: string, ...args: string[]): Promise<Change[]> {
   const { stdout, ...rest } = await hopgate(['audit', '--file', file, '--changes', '--json', ...args]);
@@ -36,6 +33,11 @@ async function approved(command: string): Promise<string> {
 }
 
 test('the command line, the approver and the console list what was not a proven read', async () => {
+  const work = await clone();
+  commit(work.dir);
+  await work.push('HEAD:refs/heads/agent/a', 'HEAD:refs/heads/agent/b');
+  const rules = [{ ...rule, otherwise: 'ask', files }];
+  await proxy.reload({ ...policy, repos: {}, targets: { app: targetFor(sshd, key) }, rules });
   const { configFile, sshCommand } = proxy.client(bot, 'app');
   writeFileSync(`${there}/app.conf`, 'tls = on\n');
   await app.ssh('uptime');
@@ -51,30 +53,27 @@ test('the command line, the approver and the console list what was not a proven 
   for (let n = 0; n < 30; n++) writeFileSync(`${here}/tree/${n}`, 'x');
   await run('rsync', ['-r', '-e', sshCommand, `${here}/tree`, `server:${there}/`]);
   await run('rsync', ['-r', '-e', sshCommand, `server:${there}/tree`, `${here}/back`]);
-  const work = await clone();
-  commit(work.dir);
-  await work.push('HEAD:refs/heads/agent/a', 'HEAD:refs/heads/agent/b');
 
   const rows = await audit(proxy.auditFile);
   expect(rows).toMatchObject([
+    { kind: 'push', target: 'app.git', ref: 'refs/heads/agent/a', change: 'create', result: 'published' },
+    { kind: 'push', ref: 'refs/heads/agent/b', result: 'published' },
     { agent: 'bot', target: 'app', command: containing('mkdir'), result: 'failed', exitCode: 1, approvers: [] },
     { id, command: containing('sed -i'), result: 'ok', approvers: ['ana'] },
     { kind: 'transfer', result: 'ok', files: [{ operation: 'write', path: `${there}/up`, size: 10 }] },
     { kind: 'transfer', files: [{ operation: 'rename', otherPath: `${there}/moved` }, { operation: 'delete' }] },
     { kind: 'transfer', result: 'ok', files: { length: 31 } },
-    { kind: 'push', target: 'app.git', ref: 'refs/heads/agent/a', change: 'create', result: 'published' },
-    { kind: 'push', ref: 'refs/heads/agent/b', result: 'published' },
   ]);
   expect(proxy.records().flatMap(schemaErrors)).toEqual([]);
   expect(await audit(proxy.auditFile, '--decision', 'deny')).toMatchObject([{ command: containing('rm ') }]);
-  expect(await audit(proxy.auditFile, '--target', 'app.git')).toEqual(rows.slice(-2));
+  expect(await audit(proxy.auditFile, '--target', 'app.git')).toEqual(rows.slice(0, 2));
   expect(JSON.parse((await approver.ssh('changes --json')).stdout)).toEqual(rows);
 
   const { stdout } = await approver.ssh('changes --since 1h --agent bot');
   expect(stdout).toBe((await hopgate(['audit', '--config', proxy.policyFile, '--changes'])).stdout);
   expect(stdout).toMatch(/failed \(1\) +mkdir .*\\x1b\[2J[^]*and 20 more of write/);
   const limited = await approver.ssh('changes --limit 2 --target app --json');
-  expect(JSON.parse(limited.stdout)).toEqual(rows.slice(3, 5));
+  expect(JSON.parse(limited.stdout)).toEqual(rows.slice(-2));
   expect(limited.stderr).toContain('the latest 2 of 5 changes');
   const cef = await hopgate(['audit', '--file', proxy.auditFile, '--changes', '--format', 'cef', '--command', 'mkdir']);
   expect(cef.stdout).toMatch(/^CEF:.*\|change:failed\|.* outcome=failure suser=bot /);

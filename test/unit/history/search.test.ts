@@ -286,3 +286,15 @@ test.each<[string, object, object]>([
 ])('the table shows %s with %j', (event, more, shown) => {
   expect(summaryOf(at(1, event, 'R', more))).toMatchObject(shown);
 });
+
+test('a request is found with the preview before its decision, and with the undo of its edit', async () => {
+  const log = newLog([
+    at(1, 'preview', 'B', { paths: ['/a'] }),
+    at(2, 'preview', 'X', { paths: ['/a'] }),
+    on(3, 'B', 'app', { approvalId: 'A' }),
+    at(4, 'edit', 'B'),
+    at(5, 'end', 'B'),
+    at(6, 'approval', 'U', { action: 'undo', undoes: 'B' }),
+  ]);
+  expect(await search([log], { request: 'A' })).toEqual([1, 3, 4, 5, 6]);
+});
