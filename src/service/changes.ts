@@ -21,6 +21,8 @@ export interface ChangesQuery extends Omit<Filter, 'stdin'> {
 export interface Listed extends Latest {
   /** The start of the period, if the query left it to the default. */
   readonly defaultSince?: string;
+  /** The `until` that lists the earlier rows. It repeats the first row, whose time other refs of a push may share. */
+  readonly earlierUntil?: string;
 }
 
 /** Throws a UsageError or a Refusal. */
@@ -44,7 +46,8 @@ export async function listChanges(service: Service, query: ChangesQuery, cancell
       limit: Number(limit),
       cancelled,
     });
-    return { ...latest, defaultSince };
+    const first = Date.parse(latest.changes[0]?.time ?? '');
+    return { ...latest, defaultSince, earlierUntil: first ? new Date(first + 1).toISOString() : undefined };
   } finally {
     searches--;
   }

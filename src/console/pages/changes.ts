@@ -44,7 +44,7 @@ export async function changesPage(exchange: Exchange): Promise<Reply> {
   const [agent, target, since, until, request] = ['agent', 'target', 'since', 'until', 'request'].map((name) =>
     field(name)?.trim(),
   );
-  const { changes, earlier, warnings, defaultSince } = await listChanges(service, {
+  const { changes, earlier, warnings, defaultSince, earlierUntil } = await listChanges(service, {
     agent,
     target,
     since,
@@ -58,7 +58,7 @@ export async function changesPage(exchange: Exchange): Promise<Reply> {
     rows.push(row(session.base, change, request !== undefined));
     if (timeSlice.expired) await timeSlice.next();
   }
-  const older = { agent, target, request, since: since ?? defaultSince, until: changes[0]?.time };
+  const older = { agent, target, request, since: since ?? defaultSince, until: earlierUntil };
   const query = new URLSearchParams(
     Object.entries(older).map(([name, value]): [string, string] => [name, value ?? '']),
   );

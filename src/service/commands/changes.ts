@@ -37,7 +37,7 @@ async function answer({ args, service, cancelled }: Query<Approver>): Promise<An
   if (operands.length > 0) throw new UsageError(`${operands.join(' ')} is not one of its options`);
   const listed = await listChanges(service, options, cancelled);
   const { changes, earlier, warnings } = listed;
-  const more = `these are the latest ${changes.length} of ${changes.length + earlier} changes; for more, give --limit (up to ${MAX_ROWS}) or --until ${changes[0]?.time ?? ''}`;
+  const more = `these are the latest ${changes.length} of ${changes.length + earlier} changes; for more, give --limit (up to ${MAX_ROWS}) or --until ${listed.earlierUntil ?? 'TIME'}`;
   return {
     pieces: options.json ? json(listed) : table(listed, options.request !== undefined),
     stderr: [...warnings, ...(earlier > 0 ? [more] : [])].map((text) => `hopgate: ${visible(text)}\n`).join(''),

@@ -75,6 +75,8 @@ test('the command line, the approver and the console list what was not a proven 
   const limited = await approver.ssh('changes --limit 2 --target app --json');
   expect(JSON.parse(limited.stdout)).toEqual(rows.slice(-2));
   expect(limited.stderr).toContain('the latest 2 of 5 changes');
+  const until = /--until \S+/.exec((await approver.ssh('changes --limit 6')).stderr)?.[0] ?? '';
+  expect(JSON.parse((await approver.ssh(`changes --json ${until}`)).stdout)).toEqual(rows.slice(0, 2));
   const cef = await hopgate(['audit', '--file', proxy.auditFile, '--changes', '--format', 'cef', '--command', 'mkdir']);
   expect(cef.stdout).toMatch(/^CEF:.*\|change:failed\|.* outcome=failure suser=bot /);
 
