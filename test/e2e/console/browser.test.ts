@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -76,6 +77,32 @@ it('a command that a client is waiting on appears by itself, and is approved by 
   expect([(await running).status, text()]).toEqual([0, `${MARKUP}\n`]);
   expect(await page.getByRole('status').innerText()).toContain('Approved');
   expect(forge.proxy.last('approval')).toMatchObject({ action: 'approve', approver: 'ana', reason: 'looks fine' });
+});
+
+it('an append through a link is shown as added lines of the file that it leads to', async () => {
+  const [{ file, text }, { file: link }] = [counter(), counter()];
+  writeFileSync(file, 'tls = on\n');
+  symlinkSync(file, link);
+  const running = forge.app.ssh(`cat >>${link}`, { input: `${MARKUP}\n` });
+  const card = cardWith(link);
+  await card.waitFor();
+  expect(await card.locator('.line code').allTextContents()).toEqual(['@@ -1 +1,2 @@', ' tls = on', `+${MARKUP}`]);
+  expect(await card.locator('.notice').innerText()).toBe(`Leads to ${file}`);
+  await look('edit');
+  await card.getByRole('button', { name: 'Approve' }).click();
+  expect([(await running).status, text()]).toEqual([0, `tls = on\n${MARKUP}\n`]);
+});
+
+it('a short command with a long script is answered on its own page, which shows the script', async () => {
+  const { file } = counter();
+  const script = `${'# a comment\n'.repeat(2000)}echo last\n`;
+  writeFileSync(file, script);
+  const running = forge.app.ssh(`sh ${file}`);
+  await page.getByRole('link', { name: 'Read it and answer' }).click();
+  expect(await page.locator('pre').nth(1).textContent()).toBe(script);
+  await page.getByRole('button', { name: 'Deny' }).click();
+  expect(await running).toMatchObject({ status: 77, stderr: containing('(approval-denied)') });
+  await go('Approvals');
 });
 
 it('a denial reaches the client with its reason, and the card shows each hop', async () => {

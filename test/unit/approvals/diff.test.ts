@@ -97,7 +97,7 @@ describe('the diff for the record', () => {
     ['a variable that is used as a secret', 'T=sword«fish»\ndeploy --token $T\n', 'play'],
   ])('masks a line of %s', (_, marked, replacement) => {
     const { diff } = recorded(unmarked(marked), marked.replace(/«.*»/, replacement));
-    expect(diff).toMatch(/^@@.*\n-( *|  value: |T=)%MASKED%\n\+\1%MASKED%\n$/);
+    expect(diff).toMatch(/^@@.*\n-( *| {2}value: |T=)%MASKED%\n\+\1%MASKED%\n$/);
   });
 
   test.each(Object.entries(CONFIG_FILES))('has no secret of %s', (_, marked) => {
