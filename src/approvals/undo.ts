@@ -13,8 +13,8 @@ export interface Replaced {
   readonly before: Buffer | undefined;
   /** As the edit left it. Only its digest is kept. */
   readonly left: Buffer;
-  /** How many names the file had then. The default is one. */
-  readonly hardLinks?: number;
+  /** How many names the file had then. */
+  readonly hardLinks: number;
   /** The sudo or doas words under which it was written. */
   readonly elevation: readonly string[];
 }
@@ -22,7 +22,6 @@ export interface Replaced {
 export interface OldFile extends Omit<Replaced, 'left'> {
   readonly leftSha256: string;
   readonly leftBytes: number;
-  readonly hardLinks: number;
 }
 
 /** All that an undo needs, since the request's own row is masked by then, and a grant's edit has none. */
@@ -58,7 +57,7 @@ function changedOnce(files: readonly Replaced[]): OldFile[] {
   for (const file of files) byPath.set(file.real, { ...(byPath.get(file.real) ?? file), left: file.left });
   return [...byPath.values()]
     .filter(({ before, left }) => !before?.equals(left))
-    .map(({ path, real, before, left, hardLinks = 1, elevation }) => ({
+    .map(({ path, real, before, left, hardLinks, elevation }) => ({
       path,
       real,
       before,

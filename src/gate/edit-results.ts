@@ -157,7 +157,14 @@ async function resultOf(ended: Ended, edits: Edits, now: FileState): Promise<Res
     fields: { result, ...counts, diff: isOutput ? undefined : diff, detail: details.filter(Boolean).join('; ') },
     replaced:
       isAsShown && now.kind === 'read'
-        ? { path, real: now.real, before: before === 'missing' ? undefined : before, left: now.bytes, elevation }
+        ? {
+            path,
+            real: now.real,
+            before: before === 'missing' ? undefined : before,
+            left: now.bytes,
+            hardLinks: now.hardLinks,
+            elevation,
+          }
         : undefined,
   };
 }

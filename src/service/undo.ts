@@ -32,7 +32,7 @@ async function whyNoEdit(service: Service, id: string): Promise<string> {
   if (request.kind === 'grant')
     return `${id} is a grant: give the id of a request that ran under it, as changes lists it`;
   if (request.state !== 'spent') return `request ${id} never ran, so there is nothing to undo`;
-  return `request ${id} is not an edit whose old content was kept: it changed no file that hopgate could read, or is still running`;
+  return `request ${id} is not an edit whose old content was kept: it is still running, edited no file, or has an edit record that says why`;
 }
 
 interface Undoable {

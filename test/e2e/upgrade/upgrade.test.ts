@@ -251,6 +251,16 @@ describe.each(['SQLite', 'PostgreSQL'])('the rows of 9ba9ace in %s', (database) 
     expect(idOf(await REQUESTS.grant(gateway))).toBe(grantId);
   });
 
+  test('a new edit can be undone, and an old request says that nothing was kept', async () => {
+    writeFileSync(join(target.home, 'conf'), 'old\n');
+    const id = idOf(await gateway.bot.ssh('echo new >conf'));
+    await gateway.approver.ssh(`approve ${id}`);
+    expect([(await gateway.bot.ssh('echo new >conf')).status, read(target.home, 'conf')]).toEqual([0, 'new\n']);
+    expect([(await gateway.approver.ssh(`undo ${id}`)).status, read(target.home, 'conf')]).toEqual([0, 'old\n']);
+    const { stderr } = await gateway.approver.ssh(`undo ${oldId('spent')}`);
+    expect(stderr).toContain('is not an edit whose old content was kept');
+  });
+
   test('the revoked agent is refused until the revocation is lifted', async () => {
     await expectRevoked(gateway, folder);
     expect(await gateway.approver.ssh('lift old-bot')).toMatchObject({ status: 0 });
