@@ -8,6 +8,7 @@ export interface Notice {
   readonly instance?: string;
   readonly target: string;
   readonly command: string;
+  readonly agentReason?: string;
   readonly marks?: readonly Mark[];
   readonly expiresAt: number;
 }
@@ -15,6 +16,7 @@ export interface Notice {
 /** Slack refuses a whole message in which one section has more than 3000 characters. */
 const COMMAND_ROOM = 2800;
 const NAME_ROOM = 300;
+const REASON_ROOM = 600;
 
 /** What makes a chat program see an address, a mention or an emoji even in text without markup. */
 const LIVE_MARKS = /@|:(?=\S)|(?<=[^\s/.])[.\u3002\uff0e\uff61](?=[\p{L}\p{N}])/gu;
@@ -47,6 +49,7 @@ export function bodyOf(notice: Notice): string {
   const instance = notice.instance === undefined ? undefined : shown(notice.instance, NAME_ROOM);
   const target = shown(notice.target, NAME_ROOM);
   const command = shown(notice.command, COMMAND_ROOM);
+  const agentReason = notice.agentReason && shown(notice.agentReason, REASON_ROOM);
   const expiresAt = new Date(notice.expiresAt).toISOString();
   const text = `hopgate: ${kind === 'grant' ? 'a timed grant' : 'an action'} waits for approval (request ${id})`;
   const facts = [`Agent: ${agent}`, ...(instance === undefined ? [] : [`Instance: ${instance}`]), `Target: ${target}`];
@@ -56,10 +59,11 @@ export function bodyOf(notice: Notice): string {
       text,
       [...(marks ?? []).map((mark) => MARKS[mark]), ...facts].join('\n'),
       `${kind === 'grant' ? 'Grant' : 'Command'}: ${command}`,
+      ...(agentReason ? [`The agent's reason (its own claim, unchecked): ${agentReason}`] : []),
       `Read it whole with "show ${id}" before you answer. It expires at ${expiresAt}.`,
     ].map(section),
     unfurl_links: false,
     unfurl_media: false,
-    hopgate: { id, kind, agent, instance, target, command, marks, expiresAt },
+    hopgate: { id, kind, agent, instance, target, command, agentReason, marks, expiresAt },
   });
 }

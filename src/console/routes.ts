@@ -1,5 +1,6 @@
-import { approve, deny, failure, type Vote } from '../service/approver-actions.ts';
-import { QueryUsageError, type Answer } from '../service/commands/command.ts';
+import { approve, deny, withdrawAnswer, type Vote } from '../service/answering.ts';
+import { failure } from '../service/approver-actions.ts';
+import { QueryUsageError, secondsIn, type Answer } from '../service/commands/command.ts';
 import { lift, revoke } from '../service/revoking.ts';
 import { undo } from '../service/undo.ts';
 import { Refusal } from '../model/reasons.ts';
@@ -27,11 +28,15 @@ function action(next: string, act: (exchange: Exchange) => Promise<Answer>): Han
 function voteOf({ id, field }: Exchange): Vote {
   return {
     id,
-    digest: field('digest') ?? '',
+    shown: { digest: field('digest') ?? '', deniedBy: field('deniedBy') },
     reason: field('reason')
       ?.trim()
       .replace(/(?<!\s)\s*[\r\n]\s*/g, ' '),
   };
+}
+
+async function approveRepeats(exchange: Exchange): Promise<Answer> {
+  return approve(exchange, { ...voteOf(exchange), seconds: secondsIn(exchange.field('for')?.trim() ?? '') });
 }
 
 function scopeOf({ field }: Exchange): { agent: string; instance?: string } {
@@ -49,6 +54,8 @@ export const ROUTES: ReadonlyMap<string, Handler> = new Map([
   ['POST /requests/ID/approve', action('/', (exchange) => approve(exchange, voteOf(exchange)))],
   ['POST /requests/ID/deny', action('/', (exchange) => deny(exchange, voteOf(exchange)))],
   ['POST /requests/ID/undo', action('/', (exchange) => undo(exchange, exchange.id))],
+  ['POST /requests/ID/repeats', action('/', approveRepeats)],
+  ['POST /requests/ID/withdraw', action('/', (exchange) => withdrawAnswer(exchange, voteOf(exchange)))],
   ['GET /activity', activityPage],
   ['GET /changes', changesPage],
   ['GET /recordings/ID', recordingPage],

@@ -1,11 +1,12 @@
 /** Queries are the commands that a gateway answers itself. A test holds these lists to the service's own tables. */
-export const AGENT_QUERIES: readonly string[] = ['help', 'targets', 'whoami', 'why', 'wait', 'request'];
+export const AGENT_QUERIES: readonly string[] = ['help', 'targets', 'whoami', 'why', 'wait', 'request', 'reason'];
 
 export const APPROVER_QUERIES: readonly string[] = [
   'approvals',
   'show',
   'approve',
   'deny',
+  'withdraw',
   'undo',
   'grants',
   'changes',

@@ -31,7 +31,7 @@ export class Announcer {
   async announce(request: ApprovalRequest, script?: string): Promise<void> {
     const { settings, policy, runTask } = this.#service;
     if (!settings.webhook) return;
-    const { id, kind, agent, instance, expiresAt } = request;
+    const { id, kind, agent, instance, agentReason, expiresAt } = request;
     const detail = detailOf(request);
     // A chat channel is no place for a secret. `show` gives an approver the text as it is.
     const texts = { command: detail.command, script, reasons: [] };
@@ -40,7 +40,8 @@ export class Announcer {
         ? maskedGrant(detail)
         : await mask(runTask, texts, { name: agent, policy }).catch(() => ({ command: MASK }));
     const command = masked?.command ?? detail.command;
-    this.#queue.add({ id, kind, agent, instance, target: detail.target, command, marks: detail.marks, expiresAt });
+    const { target, marks } = detail;
+    this.#queue.add({ id, kind, agent, instance, target, command, agentReason, marks, expiresAt });
   }
 
   /** Call it while the database is still open. */

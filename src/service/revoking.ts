@@ -6,7 +6,7 @@ import { isRequestId, newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { visible } from '../model/text.ts';
 import { within } from '../model/within.ts';
-import { failure, inTurn, withdraw, type ApproverContext } from './approver-actions.ts';
+import { failure, idsOf, inTurn, repeatGrantOf, withdraw, type ApproverContext } from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
 
@@ -94,8 +94,11 @@ async function revokeRequest(actor: ApproverContext, id: string): Promise<Answer
     return answerWith(...outcome, 'The database did not say whether there is such a grant, so check the id.');
   }
   const { agent, instance, kind, state } = found;
+  // An approver may well give the id that they approved with `--for`.
+  const repeats = state === 'spent' ? await repeatGrantOf(service, { id, agent }) : undefined;
+  if (repeats) return revokeRequest(actor, repeats.id);
   if (state !== 'open' && state !== 'granted') return failure(`${id} is not in force`);
-  const subject = { agent, instance, ...(kind === 'grant' ? { grantId: id } : { approvalId: id }) };
+  const subject = { agent, instance, ...idsOf({ id, kind }) };
   return answerWith(...(await take(actor, what, subject, ANSWER_MS)));
 }
 

@@ -89,7 +89,7 @@ function hasApprovals({ policy, agent, gateway }: Setting): boolean {
 
 function refusals(setting: Setting): string[] {
   const waiting = hasApprovals(setting)
-    ? 'a person has been asked. Run the last line, which is `wait` with your request, and when that succeeds run exactly the same command again, with the same input. An approval is for one run.'
+    ? "a person has been asked. Run the last line, which is `wait` with your request, and when that succeeds run exactly the same command again, with the same input. An approval is for one run. To tell the approver why, start the remote command with `HOPGATE_REASON='why'`, inside its quotes."
     : 'waiting for approval. Nobody can be asked at this gateway, so what would need approval gets 77.';
   return [
     'Each refusal says why on stderr, and its last line is an `ssh` command to run next; git, rsync and scp print lines of their own after it. If you log in with options such as `-i` or `-F`, add them to that line. If it is your own command, corrected, give it the same input.',

@@ -2,13 +2,14 @@ import type { ActionDetail } from '../../approvals/action.ts';
 import { detailOf } from '../../approvals/approvals.ts';
 import type { GrantDetail } from '../../approvals/grants.ts';
 import { countedVotes, describeRequirements, mayAnswer } from '../../approvals/quorum.ts';
+import { whyNotRepeated } from '../../approvals/repeats.ts';
 import { nameOfScope } from '../../approvals/revocation.ts';
 import { keptPreviews, NO_FILES, shownFiles, whyNotKept } from '../../approvals/shown-files.ts';
 import { INPUT_GONE, type ApprovalRequest } from '../../approvals/store.ts';
 import { MARKS } from '../../model/marks.ts';
-import { MAX_REASON } from '../../service/approver-actions.ts';
+import { MAX_REASON } from '../../service/answering.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
-import { describeStdin, stateOf } from '../../service/commands/show.ts';
+import { CLAIM, describeGrantScope, describeStdin, stateOf } from '../../service/commands/show.ts';
 import { HttpError, type Exchange } from '../exchange.ts';
 import { html, type Markup } from '../html.ts';
 import { colouredDiff } from './diff.ts';
@@ -119,36 +120,49 @@ async function action(
     ${await input(exchange, stored, detail, inQueue)}`;
 }
 
-function grant({ places, command, reason }: GrantDetail): Markup {
-  return html`<p class="notice ask">
-      This is a grant, not one action: the agent may do all of this, with any input, unasked.
-    </p>
-    ${facts({
-      terms: command,
-      targets: places.map(([name, accounts]) => `${name} (${accounts})`).join(', '),
-      "the agent's reason": reason,
-    })}`;
+function grant(stored: ApprovalRequest, { places, command, reason }: GrantDetail): Markup {
+  const scope =
+    stored.repeatOf === undefined
+      ? 'This is a grant, not one action: the agent may do all of this, with any input, unasked.'
+      : describeGrantScope(stored);
+  return html`<p class="notice ask">${scope}</p>
+    ${facts({ terms: command, targets: places.map(([name, accounts]) => `${name} (${accounts})`).join(', '), "the agent's reason": reason })}`;
 }
 
 /**
- * Each button carries the digest of the action that this card shows. The reason is a textarea, so that Enter does not
+ * Each button carries the digest of the action that this card shows. The fields are textareas, so that Enter does not
  * submit the form.
  */
-function buttons({ session }: Exchange, { id, digest }: ApprovalRequest, offersApproval: boolean): Markup {
+function buttons({ session, who }: Exchange, stored: ApprovalRequest, waits: boolean, offersApproval: boolean): Markup {
+  const { id, digest, state, closedBy, votes } = stored;
   const path = `/requests/${id}`;
-  const target = `${session.base}${path}/approve`;
-  const approve = html`<button class="allow" name="digest" value="${digest}" formaction="${target}">Approve</button>`;
+  const button = (route: string, label: string, kind = ''): Markup =>
+    html`<button class="${kind}" name="digest" value="${digest}" formaction="${session.base}${path}/${route}">
+      ${label}
+    </button>`;
+  const isDenied = state === 'denied';
+  const offersRepeats = offersApproval && !isDenied && whyNotRepeated(stored, detailOf(stored)) === undefined;
+  const repeats = html`<div class="answer">
+    <div class="field">
+      <label for="for-${id}">Time for repeats</label>
+      <textarea id="for-${id}" name="for" rows="1" maxlength="8">10m</textarea>
+    </div>
+    ${button('repeats', 'Allow it and its repeats')}
+  </div>`;
   return form(
     session,
     `${path}/deny`,
     html`<div class="answer">
-      <div class="field">
-        <label for="reason-${id}">Reason</label>
-        <textarea id="reason-${id}" name="reason" rows="1" maxlength="${MAX_REASON}"></textarea>
+        <div class="field">
+          <label for="reason-${id}">Reason</label>
+          <textarea id="reason-${id}" name="reason" rows="1" maxlength="${MAX_REASON}"></textarea>
+        </div>
+        ${isDenied ? html`<input type="hidden" name="deniedBy" value="${closedBy}" />` : html`<button class="deny" name="digest" value="${digest}">Deny</button>`}
+        ${offersApproval && waits && button('approve', 'Approve', 'allow')}
+        ${offersApproval && isDenied && button('approve', 'Reverse the denial and approve', 'allow')}
+        ${(isDenied ? closedBy === who.approver : votes.includes(who.approver)) && button('withdraw', 'Withdraw my answer')}
       </div>
-      <button class="deny" name="digest" value="${digest}">Deny</button>
-      ${offersApproval && approve}
-    </div>`,
+      ${offersRepeats && repeats}`,
   );
 }
 
@@ -170,6 +184,7 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
     expires: html`${time(stored.expiresAt)} UTC`,
     needs: describeRequirements(detail.requirements),
     'approved by': countedVotes(stored, service.policy).join(', '),
+    [CLAIM]: stored.agentReason,
     ...(isAction && {
       terminal: detail.pty ? 'yes' : undefined,
       environment: Object.entries(detail.env)
@@ -179,13 +194,15 @@ export async function card(exchange: Exchange, stored: ApprovalRequest, inQueue:
     }),
   });
   const { part, parts } = paging(exchange, detail);
-  const isYours = state === 'waiting' && mayAnswer(who.approver, detail.requirements);
-  const isGone = isYours && isAction && !(await store.hasInput(id));
+  const takesAnswers = (stored.state === 'open' || stored.state === 'denied') && stored.expiresAt > watch.now();
+  const isYours = takesAnswers && mayAnswer(who.approver, detail.requirements);
+  const isGone =
+    isYours && isAction && stored.state === 'open' && stored.reopenedFrom === undefined && !(await store.hasInput(id));
   const gone = isGone && html`<p class="notice ask">This cannot be approved: ${INPUT_GONE}.</p>`;
   const body =
     inQueue && size > QUEUE_BYTES
       ? html`<p>This one is long (${size} bytes). <a href="${link}">Read it and answer</a>.</p>`
-      : html`${isAction ? await action(exchange, stored, detail, previews, inQueue) : grant(detail)}${gone}${isYours && buttons(exchange, stored, part === parts && !isGone)}`;
+      : html`${isAction ? await action(exchange, stored, detail, previews, inQueue) : grant(stored, detail)}${gone}${isYours && buttons(exchange, stored, state === 'waiting', part === parts && !isGone)}`;
   const warnings = (detail.marks ?? []).map(
     (mark) => html`<p class="notice deny"><strong>${MARKS[mark]}.</strong></p>`,
   );

@@ -4,6 +4,7 @@ import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
 import type { Answer, Command, Query } from './command.ts';
 import { PLAIN_QUERIES } from './plain.ts';
+import { reason } from './reason.ts';
 import { request, wait } from './request.ts';
 
 function why({ who, service, args: [requestId] }: Query<Caller>): Answer {
@@ -36,4 +37,5 @@ export const AGENT_COMMANDS: ReadonlyMap<string, Command<Caller>> = new Map([
   ],
   ['wait', wait],
   ['request', request],
+  ['reason', reason],
 ]);

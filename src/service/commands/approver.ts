@@ -2,12 +2,22 @@ import { nameOfScope } from '../../approvals/revocation.ts';
 import type { ApprovalRequest, Scope } from '../../approvals/store.ts';
 import { inertJson } from '../../audit/escape.ts';
 import { visible } from '../../model/text.ts';
-import { approve, deny, failure, waitingRequests, type Vote } from '../approver-actions.ts';
+import { approve, deny, withdrawAnswer, type Vote } from '../answering.ts';
+import { failure, waitingRequests } from '../approver-actions.ts';
 import type { Approver } from '../approver.ts';
 import { lift, revoke } from '../revoking.ts';
 import { undo, undoScript } from '../undo.ts';
 import { CHANGES } from './changes.ts';
-import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
+import {
+  approvalsOf,
+  idIn,
+  QueryUsageError,
+  reasonIn,
+  secondsIn,
+  type Answer,
+  type Command,
+  type Query,
+} from './command.ts';
 import { asJson, showRequest, summarise } from './show.ts';
 
 type ApproverQuery = Query<Approver>;
@@ -35,10 +45,21 @@ async function show({ args, service }: ApproverQuery): Promise<Answer> {
     : failure(`there is no request ${idIn(args)}`);
 }
 
-function voteIn({ args, text }: ApproverQuery): Vote {
-  const reason = text.replace(/^\S+\s*(?:--reason[=\s]\s*)?/, '').replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2');
+function voteIn(text: string): Vote {
+  const id = idIn(text.split(/\s/, 1));
+  const reason = reasonIn(text.slice(id.length));
   if (/^[\dA-Z]{17}\b/.test(reason)) throw new QueryUsageError('answer one request at a time');
-  return { id: idIn(args), reason: reason || undefined };
+  return { id, reason: reason || undefined };
+}
+
+/** `--for` stands before or after the reason. Within it, it may be part of a sentence, which must not make a grant. */
+function yesIn(text: string): Vote {
+  const [match, before = '', time = ''] =
+    /^(\w+\s+)?--for(?:=|\s+)(\S+)\s*/.exec(text) ?? /(\s)--for(?:=|\s+)([^\s'"]+)$/.exec(text) ?? [];
+  const rest = match === undefined ? text : text.replace(match, before).trim();
+  if (/(?:^|\s)--for\b/.test(rest.replace(/'[^']*'|"[^"]*"/g, '')))
+    throw new QueryUsageError('give --for once, with its time, before or after the reason');
+  return { ...voteIn(rest), seconds: match === undefined ? undefined : secondsIn(time) };
 }
 
 /** An agent's name has no slash, and an instance may have anything. */
@@ -77,10 +98,10 @@ export const APPROVER_COMMANDS: ReadonlyMap<string, Command<Approver>> = new Map
   [
     'approve',
     {
-      usage: 'ID [REASON]',
-      summary: 'Let it run, once; or put a grant in force',
+      usage: 'ID [--for 10m] [REASON]',
+      summary: 'Let it run, once, also after a denial; or put a grant in force. --for also grants its exact repeats',
       maxArgs: Infinity,
-      answer: (query) => approve(query, voteIn(query)),
+      answer: (query) => approve(query, yesIn(query.text)),
     },
   ],
   [
@@ -89,7 +110,16 @@ export const APPROVER_COMMANDS: ReadonlyMap<string, Command<Approver>> = new Map
       usage: 'ID [REASON]',
       summary: 'Refuse it; the agent is told the reason',
       maxArgs: Infinity,
-      answer: (query) => deny(query, voteIn(query)),
+      answer: (query) => deny(query, voteIn(query.text)),
+    },
+  ],
+  [
+    'withdraw',
+    {
+      usage: 'ID [REASON]',
+      summary: 'Take back your unused yes, or your denial, so that the request waits again',
+      maxArgs: Infinity,
+      answer: (query) => withdrawAnswer(query, voteIn(query.text)),
     },
   ],
   ['undo', { usage: 'ID [--script]', summary: 'Put back what an edit replaced', maxArgs: 2, answer: undoEdit }],

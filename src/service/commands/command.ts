@@ -1,5 +1,6 @@
 import type { Approvals } from '../../approvals/approvals.ts';
 import type { GatewayAddress } from '../../model/address.ts';
+import { parseGrantDuration } from '../../model/duration.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
 import { visible } from '../../model/text.ts';
@@ -49,6 +50,21 @@ export function approvalsOf({ approvals, policy }: Service): Approvals {
 export function idIn([id]: readonly string[]): string {
   if (id === undefined || !/^\w{1,64}$/.test(id)) throw new QueryUsageError('give the id of a request');
   return id.toUpperCase();
+}
+
+/** Free text, which may follow `--reason` and may be quoted. */
+export function reasonIn(text: string): string {
+  return text
+    .trim()
+    .replace(/^--reason[=\s]\s*/, '')
+    .replace(/^'([^']*)'$|^"([^"]*)"$/, '$1$2');
+}
+
+/** The value of `--for`. */
+export function secondsIn(text: string): number {
+  const seconds = parseGrantDuration(text);
+  if (seconds === undefined) throw new QueryUsageError('--for takes one length of time, such as 90s, 30m or 2h');
+  return seconds;
 }
 
 /** One `name: value` line for each value that there is. */

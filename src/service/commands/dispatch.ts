@@ -45,10 +45,12 @@ async function dispatch<Who extends Caller | Approver>(
 
 const MAX_RECORDED = 1024;
 
-/** An approver's reason may quote a secret of the request, which nothing here could recognise. So it is left to the `approval` record. */
+/** A reason may quote a secret of the request, which nothing here could recognise. So it is left to the `approval` record. */
 function withoutReason(command: string): string {
   const { name, text } = splitQuery(command);
-  return name === 'approve' || name === 'deny' ? `${name} ${text.split(/\s/, 1).join()}`.trim() : command;
+  return ['approve', 'deny', 'withdraw', 'reason'].includes(name)
+    ? `${name} ${text.split(/\s/, 1).join()}`.trim()
+    : command;
 }
 
 /** `said` without the secrets of `command`. It is cut last, since half a secret may not look like one. */

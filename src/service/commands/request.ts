@@ -7,13 +7,12 @@ import { record } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { REQUEST_FLAGS } from '../../judge/grant-terms.ts';
 import { queryLine } from '../../model/address.ts';
-import { parseGrantDuration } from '../../model/duration.ts';
 import { EXIT } from '../../model/exit.ts';
 import { Refusal } from '../../model/reasons.ts';
 import type { Caller } from '../../model/request.ts';
 import { errorInGrantedPath } from '../../policy/granted-paths.ts';
 import { compilePatterns } from '../../policy/patterns.ts';
-import { approvalsOf, idIn, QueryUsageError, type Answer, type Command, type Query } from './command.ts';
+import { approvalsOf, idIn, QueryUsageError, secondsIn, type Answer, type Command, type Query } from './command.ts';
 
 /** Each file of a transfer is tried against every path. */
 const MAX_PATHS = 32;
@@ -53,7 +52,6 @@ function termsIn(text: string): Terms {
     shell: all('--shell').length > 0,
     transfers: all('--transfers').length > 0,
     paths: paths.length > 0 ? paths : undefined,
-    seconds: parseGrantDuration(all('--for').join()) ?? NaN,
     reason: all('--reason').join(' ') || undefined,
   };
   const [error] = compilePatterns(terms.allow).errors;
@@ -66,10 +64,10 @@ function termsIn(text: string): Terms {
   if ([...all('--shell'), ...all('--transfers')].join('') !== '')
     throw new QueryUsageError('--shell and --transfers take no value');
   if (terms.targets.length === 0) throw new QueryUsageError('--targets is required');
-  if (Number.isNaN(terms.seconds)) throw new QueryUsageError('--for takes one length of time, such as 90s, 30m or 2h');
+  const seconds = secondsIn(all('--for').join());
   if (terms.allow.length === 0 && !terms.shell && !terms.transfers)
     throw new QueryUsageError('give --allow, --shell or --transfers');
-  return terms;
+  return { ...terms, seconds };
 }
 
 /** Undefined while nobody has answered. */

@@ -21,6 +21,15 @@ export function stateOf(stored: ApprovalRequest, policy: Policy, now: number): s
   return isApproved(stored, detailOf(stored).requirements, policy) ? 'approved, not yet used' : 'waiting';
 }
 
+/** Wherever the reason for an action is shown, it has this label. */
+export const CLAIM = "the agent's reason (its own claim, unchecked)";
+
+export function describeGrantScope({ repeatOf }: ApprovalRequest): string {
+  return repeatOf === undefined
+    ? 'This is not one action: it lets the agent do all of the above, with any input, unasked.'
+    : `This is a grant for repeats: once request ${repeatOf} has run, the agent may repeat exactly that, with the same input, unasked.`;
+}
+
 export function describeStdin({ stdinBytes, stdinSha256 }: ActionDetail): string {
   return stdinSha256 === undefined ? `${stdinBytes} bytes` : `${stdinBytes} bytes, SHA-256 ${stdinSha256}`;
 }
@@ -76,11 +85,12 @@ function* piecesOf(
     needs: describeRequirements(detail.requirements),
     'approved by': countedVotes(stored, policy).join(', '),
     undo: undo && `the edit ${describeUndo(undo)}`,
+    [CLAIM]: stored.agentReason,
   });
   const warnings = (detail.marks ?? []).map((mark) => lines({ warning: MARKS[mark] })).join('');
   if (detail.kind === 'grant') {
     const places = detail.places.map(([name, accounts]) => lines({ target: `${name} (${accounts})` })).join('');
-    yield `${head}${warnings}${places}${lines({ terms: detail.command, "the agent's reason": detail.reason })}This is not one action: it lets the agent do all of the above, with any input, unasked.\n`;
+    yield `${head}${warnings}${places}${lines({ terms: detail.command, "the agent's reason": detail.reason })}${describeGrantScope(stored)}\n`;
     return;
   }
   const { target, account, hostKeys, pty, env, hops, reasons, command, stdinBytes } = detail;
@@ -132,12 +142,26 @@ export function summarise(stored: ApprovalRequest): string {
       ? `[${detail.stdinBytes} bytes of stdin: see show] `
       : '';
   const who = stored.instance === undefined ? stored.agent : `${stored.agent}/${stored.instance}`;
-  return `${stored.id}  ${visible(who)}  ${visible(target)}  ${flags}${input}${visible(command.slice(0, length))}${cut}\n`;
+  const claim = lines({ [CLAIM]: stored.agentReason }, '    ');
+  return `${stored.id}  ${visible(who)}  ${visible(target)}  ${flags}${input}${visible(command.slice(0, length))}${cut}\n${claim}`;
 }
 
 export function asJson(stored: ApprovalRequest, policy: Policy): object {
   const { id, agent, instance, kind, createdAt, expiresAt } = stored;
   const { target, command, marks } = detailOf(stored);
   const [asked, expires] = [createdAt, expiresAt].map((time) => new Date(time).toISOString());
-  return { id, agent, target, command, kind, instance, marks, approvers: countedVotes(stored, policy), asked, expires };
+  return {
+    id,
+    agent,
+    target,
+    command,
+    kind,
+    instance,
+    marks,
+    approvers: countedVotes(stored, policy),
+    asked,
+    expires,
+    agentReason: stored.agentReason,
+    repeatOf: stored.repeatOf,
+  };
 }

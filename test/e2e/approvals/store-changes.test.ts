@@ -38,6 +38,44 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     expect((await other.changedSince(changes)).sort()).toEqual(['a', 'b', 'c']);
   });
 
+  test('of a withdrawal and a spending, exactly one wins', async () => {
+    const { store, other } = await fresh();
+    const withdraw = (id: string) => other.vote(id, 'ana', NOW, () => ({ from: 'open', to: 'open', votes: [] }));
+    const spend = (id: string) => store.change(id, { ...SPEND, ifVotes: ['ana'] }, NOW);
+    for (const id of ['a', 'b', 'c']) await put(store, id).then(() => store.vote(id, 'ana', NOW));
+    expect([await withdraw('a'), await spend('a')]).toEqual([true, false]);
+    expect([await spend('b'), await withdraw('b')]).toEqual([true, false]);
+    expect((await Promise.all([spend('c'), withdraw('c')])).sort()).toEqual([false, true]);
+  });
+
+  test('a reopened request takes back its input, and a revocation takes its votes', async () => {
+    const { store } = await fresh();
+    const [deny, reopen] = [
+      { from: 'open', to: 'denied', closedBy: 'ben' },
+      { from: 'denied', to: 'open' },
+    ] as const;
+    const input = randomBytes(MIB);
+    await store.ask(draft('a'), input, 1);
+    await store.vote('a', 'ana', NOW);
+    await store.change('a', deny, NOW);
+    await store.change('a', reopen, NOW);
+    expect(await store.ask(draft('b', { digest: 'digest-a' }), input, 1)).toMatchObject({ request: { id: 'a' } });
+    expect((await store.stdinOf('a'))?.equals(input)).toBe(true);
+    await store.change('a', deny, NOW);
+    await store.revoke({ agent: draft('a').agent, by: 'ben', at: NOW });
+    expect([await store.change('a', reopen, NOW), (await store.get('a'))?.votes]).toEqual([false, []]);
+  });
+
+  test('a grant for repeats ends with its request', async () => {
+    const { store } = await fresh();
+    await put(store, 'a');
+    const grant = { ...draft('g'), votes: ['ana'] };
+    await store.vote('a', 'ana', NOW, () => ({ from: 'open', to: 'open', grant }));
+    expect(await store.list('granted', NOW)).toMatchObject([{ id: 'g', kind: 'grant', repeatOf: 'a' }]);
+    await store.change('a', { from: 'open', to: 'void' }, NOW);
+    expect(await ids(store, 'granted', NOW)).toEqual([]);
+  });
+
   test('a gateway that starts after the clock went back cannot tell how far, so what was live lapses', async () => {
     const { store, other } = await fresh();
     const ahead = Date.now() + HOUR;

@@ -44,7 +44,14 @@ export async function startDoor(
     rules: list.map((rule, at) => ({ id: `r${at}`, agents: 'bot', targets: isRemote ? 'app' : 'local', ...rule })),
   });
   const forced = async (...args: string[]) =>
-    makeClient(await sshd({ authorizedKeys: [bot], forceCommand: `exec ${forceCommand(...args)}` }), bot);
+    makeClient(
+      await sshd({
+        authorizedKeys: [bot],
+        forceCommand: `exec ${forceCommand(...args)}`,
+        config: ['AcceptEnv HOPGATE_REASON'],
+      }),
+      bot,
+    );
 
   let client: Client;
   let service: Proxy | undefined;
