@@ -179,7 +179,7 @@ describe("the agent's reason", () => {
   test('is shown as its claim, masked, and is fixed by the first vote', async () => {
     const id = await ask('echo two why');
     expect((await gateway.ssh(`reason ${id} 'the <b>disk</b> is full, ${TOKEN}'`)).status).toBe(0);
-    const agentReason = 'the <b>disk</b> is full, %MASKED%';
+    const agentReason = 'the <b>disk</b> is full, ghp_%MASKED%';
     for (const command of [`show ${id}`, 'approvals'])
       expect((await approver.ssh(command)).stdout).toContain(`(its own claim, unchecked): ${agentReason}\n`);
     expect((await (await signIn(approver)).get(`/requests/${id}`)).body).not.toContain('<b>');
@@ -191,7 +191,7 @@ describe("the agent's reason", () => {
     });
     expect(await ask('HOPGATE_REASON=other echo two why')).toBe(id);
     expect((await approver.pending()).find((each) => each.id === id)).toMatchObject({ agentReason });
-    expect(bytesOf(file) + JSON.stringify(proxy.records('query'))).not.toContain('is full, ghp_');
+    expect(bytesOf(file) + JSON.stringify(proxy.records('query'))).not.toContain(TOKEN);
   });
 });
 
