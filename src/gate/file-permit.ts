@@ -1,6 +1,7 @@
 import type { OldFile } from '../approvals/undo.ts';
 import type { RunLocation } from '../judge/plan.ts';
 import type { FilePath } from '../model/file-use.ts';
+import { TargetFailure } from '../model/job-output.ts';
 import type { Policy } from '../policy/policy.ts';
 import { freezeDeeply } from './permit-terms.ts';
 
@@ -35,6 +36,14 @@ export interface FileTerms {
   readonly local: Policy['local'];
 }
 
+/** A forced command would take a job's text for its own input, and might act on it. */
+export function refuseForcedCommand(place: RunLocation): void {
+  if (place.kind === 'remote' && place.target.forceCommand)
+    throw new TargetFailure(
+      `${place.target.name} has a forced command (forceCommand), so hopgate reads no files there`,
+    );
+}
+
 /** Permission to do one job, once. The job has been recorded. Lint lists the files that may make one. */
 export class FilePermit {
   readonly #terms: FileTerms;
@@ -50,6 +59,7 @@ export class FilePermit {
   start(): FileTerms {
     if (this.#started) throw new Error('this permit has already been used');
     this.#started = true;
+    refuseForcedCommand(this.#terms.place);
     return this.#terms;
   }
 }

@@ -10,7 +10,7 @@ import { afterSeconds } from '../model/timer.ts';
 import { LOCAL } from '../policy/policy.ts';
 import { MASK } from '../secrets/hide.ts';
 import type { GateContext } from './context.ts';
-import { FilePermit, type FileJob } from './file-permit.ts';
+import { FilePermit, refuseForcedCommand, type FileJob } from './file-permit.ts';
 import { fileStatesOf, notOurOutput } from './file-states.ts';
 import { HIDE_EACH } from './masking.ts';
 import { sourceOf } from './records.ts';
@@ -102,6 +102,7 @@ async function run(
   const { runFileJob, waiting } = asker.state.incoming;
   if (!plan || !runFileJob) throw new TargetFailure('hopgate reads no files behind this door');
   const { place } = plan;
+  refuseForcedCommand(place);
   const left = purpose === 'result' ? undefined : waiting?.cancelled;
   await recordPreview(asker, { target: place.kind === 'local' ? LOCAL : place.target.name, purpose }, paths);
 

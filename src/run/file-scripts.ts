@@ -125,10 +125,6 @@ function partsOf(job: Exclude<FileJob, { kind: 'restore' }>): {
 
 /** The command and the stdin for a job. Throws a TargetFailure if it cannot be sent. */
 export function scriptFor({ job, place }: FileTerms): { command: string; input: Buffer } {
-  if (place.kind === 'remote' && place.target.forceCommand)
-    throw new TargetFailure(
-      `${place.target.name} has a forced command (forceCommand), so hopgate reads no files there`,
-    );
   // It has no timer, which could cut a file. With `cat`, bash does not read the text a byte at a time.
   if (job.kind === 'restore')
     return { command: seal('eval "$(cat)"', false), input: Buffer.from(restoreScript(job.files, job.resumes)) };

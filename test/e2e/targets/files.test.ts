@@ -193,7 +193,7 @@ describe('bounds and records', () => {
     expect(await reasonThrown(() => files.read([F], 'read'))).toMatchObject({ code: 'audit-failed' });
     const forced = await throughPool(sshd, { target: { forceCommand: true } });
     await expect(forced.files.read([F], 'read')).rejects.toThrow('app has a forced command');
-    expect(logins()).toBe(earlier);
+    expect([logins(), forced.gate.records]).toEqual([earlier, []]);
   });
 
   test('a result is read when the caller has gone, and a preview is not', async () => {
@@ -224,6 +224,12 @@ test('a target that is down, or answers with something else, is a failure of the
   await expect((await throughPool(sshd)).files.read([F], 'read')).rejects.toThrow('restricted shell');
   await sshd.stop();
   await expect((await throughPool(sshd)).files.read([F], 'read')).rejects.toThrow(TargetFailure);
+});
+
+test('a job ends itself on the target, where no signal comes', async () => {
+  const sshd = await startTarget(before({ sed: 'exec sleep 60' }));
+  const { files } = await throughPool(sshd, { limits: { previewSeconds: 1 } });
+  await expect(files.sed(F, ['p'], BYTES, NEVER)).rejects.toThrow('sed was ended');
 });
 
 test('a read that hangs is given up, and its processes end', async () => {
