@@ -30,3 +30,6 @@ export function privsepPrefix(): string[] {
   mkdirSync(PRIVSEP_FOLDER, { recursive: true, mode: 0o755 });
   return [];
 }
+
+/** The words to put before sshd so that root is held to the modes of files, like any owner. */
+export const AS_OWNER = userInfo().uid === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];

@@ -6,7 +6,7 @@ import { makeClient, type Client, type SshOptions } from '../../support/client.t
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { Proxy, targetFor, type Entry } from '../../support/proxy.ts';
-import { forceCommand, startSshd } from '../../support/sshd.ts';
+import { forceCommand, startSshd, type SshdOptions } from '../../support/sshd.ts';
 import { pathWithTools, tool } from '../../support/tools.ts';
 import { ForceFixture } from '../force/fixture.ts';
 
@@ -20,12 +20,13 @@ export async function startDoor(
   door: (typeof DOORS)[number] | 'a bastion with a socket',
   rules: object[],
   more: object = {},
+  sshdOptions: SshdOptions = {},
 ) {
   const folder = tempFolder();
   const [bot, ana, upstream] = [makeKey(folder, 'bot'), makeKey(folder, 'ana'), makeKey(folder, 'upstream')];
   const socket = join(folder, 'socket');
-  const sshd = async (options: Parameters<typeof startSshd>[0]) => {
-    const server = await startSshd(options);
+  const sshd = async (options: SshdOptions) => {
+    const server = await startSshd({ ...sshdOptions, ...options });
     stops.push(() => server.close());
     return server;
   };
@@ -83,6 +84,7 @@ export async function startDoor(
     ssh: (command: string, options: SshOptions = {}) => client.ssh(sent(command, options), options),
     start: (command: string, options: SshOptions = {}) => client.start(sent(command, options), options),
     approver: service?.client(ana, 'hopgate'),
+    gateway: service?.client(bot, 'hopgate'),
     reload: (list: object[]) => service?.reload(policyWith(list)),
     client,
     service,

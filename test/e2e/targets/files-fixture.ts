@@ -1,10 +1,10 @@
-import { userInfo } from 'node:os';
 import { afterAll, onTestFinished } from 'vitest';
 import { assess } from '../../../src/gate/assess.ts';
 import type { GateContext } from '../../../src/gate/context.ts';
 import type { IncomingRequest } from '../../../src/gate/incoming-request.ts';
 import { targetFiles, type TargetFiles } from '../../../src/gate/target-files.ts';
 import { Upstream } from '../../../src/run/upstream.ts';
+import { AS_OWNER } from '../../support/account.ts';
 import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { targetFor } from '../../support/proxy.ts';
@@ -13,9 +13,6 @@ import { GateFixture } from '../../unit/gate/fixture.ts';
 
 export const KEY = makeKey(tempFolder(), 'upstream');
 export const NEVER = new AbortController().signal;
-
-/** Without these, root is held to the modes of files like any owner. */
-const AS_OWNER = userInfo().uid === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search'] : [];
 
 const started: Sshd[] = [];
 afterAll(() => Promise.all(started.map((sshd) => sshd.close())));

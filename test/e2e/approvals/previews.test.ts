@@ -1,0 +1,395 @@
+/* What an approver sees of an edit or a script, and that the approval is for that version alone. */
+import {
+  chmodSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
+import { appendFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { AS_OWNER } from '../../support/account.ts';
+import { tempFolder } from '../../support/paths.ts';
+import { pathWithTools } from '../../support/tools.ts';
+import { receiver } from '../../unit/approvals/webhook-receiver.ts';
+import { startDoor, type Door } from '../secrets/every-door.ts';
+import { approverOf, containing, idOf, STARTER } from './fixture.ts';
+
+const CONF = 'port = 80\ntls = on\nworkers = 4\n';
+const WITHOUT_TLS = 'port = 80\nworkers = 4\n';
+const TOKEN = 'ghp_' + 'a1'.repeat(18);
+
+/** A stand-in for sudo, which notes that it was called. */
+const bin = tempFolder();
+const sudoCalls = join(bin, 'calls');
+writeFileSync(join(bin, 'sudo'), `#!/bin/sh\necho "$*" >>${sudoCalls}\n[ "$1" = -n ] && shift\nexec "$@"\n`, {
+  mode: 0o755,
+});
+const PATH = [bin, pathWithTools()].join(delimiter);
+
+const start = (name: Parameters<typeof startDoor>[0], more: object = {}) =>
+  startDoor(
+    name,
+    [STARTER],
+    { limits: { pendingPerAgent: 100, previewSeconds: 2 }, local: { path: PATH }, ...more },
+    { prefix: AS_OWNER, env: { PATH } },
+  );
+
+function fileWith(text: string, name = 'app.conf', mode = 0o644): string {
+  const file = join(tempFolder(), name);
+  writeFileSync(file, text, { mode });
+  return file;
+}
+
+const read = (file: string) => readFileSync(file, 'utf8');
+
+function helpersOf(door: () => Door) {
+  const approver = () => approverOf(door().approver as NonNullable<Door['approver']>);
+  const show = async (id: string) => (await approver().ssh(`show ${id}`)).stdout;
+  const ask = async (command: string, input = '') => {
+    const asked = await door().ssh(command, { input });
+    expect(asked, asked.stderr).toMatchObject({ status: 75, stdout: '' });
+    const id = idOf(asked);
+    return { id, stderr: asked.stderr, shown: await show(id) };
+  };
+  const approved = async (command: string, input = '') => {
+    const asked = await ask(command, input);
+    await approver().approve(asked.id);
+    return asked;
+  };
+  /** The retry must run nothing, and make a new request. */
+  const outdated = async (id: string, command: string, input = '') => {
+    const again = await ask(command, input);
+    expect(again.id).not.toBe(id);
+    expect(again.stderr).toContain(`request ${id} has lapsed: a file has changed since it was shown`);
+    expect(door().lastDecision()).toMatchObject({
+      decision: 'ask',
+      reasons: expect.arrayContaining([expect.objectContaining({ code: 'approval-outdated' })]) as unknown,
+    });
+    expect(await show(id)).toMatch(/state: +void/);
+    return again;
+  };
+  const runs = async (command: string, input = '') => {
+    const result = await door().ssh(command, { input });
+    expect(result, result.stderr).toMatchObject({ status: 0 });
+    return result;
+  };
+  const edits = (file: string) =>
+    door()
+      .records()
+      .filter(({ event, path }) => event === 'edit' && path === file);
+  return { approver, show, ask, approved, outdated, runs, edits };
+}
+
+describe.each(['the proxy', 'force --socket', 'a bastion with a socket'] as const)('behind %s', (name) => {
+  let door: Door;
+  beforeAll(async () => {
+    door = await start(name);
+  });
+  const { approver, ask, approved, outdated, runs, edits } = helpersOf(() => door);
+
+  test('an overwrite is a diff, which only the approver sees; it is bound to the version shown, and then recorded', async () => {
+    const file = fileWith(CONF);
+    const before = statSync(file);
+    const command = `cat > ${file}`;
+    const first = await approved(command, WITHOUT_TLS);
+    expect(first.shown).toContain('\n  |  port = 80\n  | -tls = on\n  |  workers = 4\n');
+    expect(first.stderr).not.toContain('tls');
+    expect(statSync(file)).toMatchObject({ mtimeMs: before.mtimeMs, ctimeMs: before.ctimeMs });
+    expect(door.records().filter(({ requestId }) => requestId === first.id)).toMatchObject([
+      { event: 'preview', agent: 'bot', purpose: 'read', paths: [file] },
+      { event: 'decision', decision: 'ask' },
+    ]);
+
+    appendFileSync(file, 'audit = on\n');
+    const second = await outdated(first.id, command, WITHOUT_TLS);
+    expect(read(file)).toBe(`${CONF}audit = on\n`);
+    expect(second.shown).toContain('| -audit = on\n');
+    expect(second.stderr).not.toContain('audit = on');
+
+    await approver().approve(second.id);
+    await runs(command, WITHOUT_TLS);
+    expect(read(file)).toBe(WITHOUT_TLS);
+    expect(edits(file)).toMatchObject([
+      { result: 'modified', added: 0, removed: 2, diff: containing('-tls = on\n'), undoUntil: containing('T') },
+    ]);
+    expect(door.records().at(-1)).toMatchObject({ event: 'end', exitCode: 0 });
+  });
+
+  test('sed -i under sudo is previewed without sudo, and leaves the folder as it was', async () => {
+    const file = fileWith(CONF);
+    rmSync(sudoCalls, { force: true });
+    const command = `cd ${join(file, '..')} && sudo sed -i 's/tls = on/tls = off/' app.conf`;
+    const { shown } = await approved(command);
+    expect(shown).toContain('| -tls = on\n  | +tls = off\n');
+    expect([read(file), readdirSync(join(file, '..')), existsSync(sudoCalls)]).toEqual([CONF, ['app.conf'], false]);
+    await runs(command);
+    expect(read(file)).toBe(CONF.replace('= on', '= off'));
+  });
+
+  test('a script is shown, and one that has changed does not run', async () => {
+    const script = fileWith('#!/bin/sh\necho first\n', 'deploy.sh', 0o755);
+    const { id, shown } = await approved(script);
+    expect(shown).toContain('| #!/bin/sh\n  | echo first\n');
+    writeFileSync(script, '#!/bin/sh\necho other\n');
+    const again = await outdated(id, script);
+    expect(again.shown).toContain('| echo other\n');
+    await approver().approve(again.id);
+    expect((await runs(script)).stdout).toBe('other\n');
+  });
+
+  test('a link that is swapped in, to a file with the same content, is caught and shown', async () => {
+    const [file, other] = [fileWith(CONF), fileWith(CONF, 'other.conf')];
+    const command = `tee ${file}`;
+    const { id } = await approved(command, WITHOUT_TLS);
+    rmSync(file);
+    symlinkSync(other, file);
+    expect((await outdated(id, command, WITHOUT_TLS)).shown).toContain(other);
+    expect(read(other)).toBe(CONF);
+  });
+
+  test('a file that the account cannot read has no preview, and says why', async () => {
+    const file = fileWith(CONF, 'app.conf', 0o200);
+    const { shown } = await ask(`sudo tee ${file}`, WITHOUT_TLS);
+    expect(shown).toContain('no preview: the account cannot read it');
+    expect(shown).not.toContain('tls');
+  });
+});
+
+describe('at the proxy', () => {
+  let door: Door;
+  beforeAll(async () => {
+    door = await start('the proxy');
+  });
+  const { approver, show, ask, approved, outdated, runs, edits } = helpersOf(() => door);
+
+  test.each([
+    ["echo 'debug = on' >> FILE", '', '|  workers = 4\n  | +debug = on\n'],
+    ['sudo tee -a FILE >/dev/null', 'debug = on\n', '|  workers = 4\n  | +debug = on\n'],
+    ["cat > FILE <<'EOF'\nport = 80\nworkers = 4\nEOF", '', '| -tls = on\n'],
+    ['bash -s', "printf 'x = 1\\n' >> FILE\n", '| +x = 1\n'],
+    ["echo 'x = 1' >> FILE && sed -i -e /tls/d -e s/1/2/ FILE", '', '| -tls = on\n  |  workers = 4\n  | +x = 2\n'],
+    ['cat > FILE.new', 'a\n', 'a new file, lines: 1 added'],
+    ["echo 'echo new' > FILE && sh FILE", '', /edits this script before it runs it[^]*\| echo new\n/],
+    ['uname -a > FILE', '', /no preview: .*; it has 31 bytes/],
+    ["sed -i 's/a/b/w FILE.out' FILE", '', 'no preview: '],
+    ['sed -i s/a/b/ FILE.missing', '', 'no preview: it does not exist'],
+    ['cat > "FILE.$(uname)"', 'a\n', 'no preview: '],
+    ['touch FILE', '', 'names no edit or script'],
+  ])('%j', async (command, input, expected) => {
+    const file = fileWith(CONF);
+    const { shown } = await ask(command.replaceAll('FILE', file), input.replaceAll('FILE', file));
+    expect(shown).toMatch(expected);
+    expect([read(file), readdirSync(join(file, '..'))]).toEqual([CONF, ['app.conf']]);
+  });
+
+  test('an identical retry finds its request, until a file changes; only the new one then waits', async () => {
+    const file = fileWith(CONF);
+    const command = `echo a >> ${file}`;
+    const { id } = await ask(command);
+    writeFileSync(file, CONF);
+    expect((await ask(command)).id).toBe(id);
+    writeFileSync(file, WITHOUT_TLS);
+    const again = await outdated(id, command);
+    expect((await approver().pending()).filter((each) => each.command === command)).toMatchObject([{ id: again.id }]);
+  });
+
+  test('a denial holds though the edited file changes, but a mended script is a new question', async () => {
+    const [file, script] = [fileWith(CONF), fileWith('true\n', 'x.sh')];
+    const command = `sh ${script} && echo a >> ${file}`;
+    const { id } = await ask(command);
+    await approver().ssh(`deny ${id}`);
+    writeFileSync(file, WITHOUT_TLS);
+    expect(await door.ssh(command)).toMatchObject({ status: 77, stderr: containing('approval-denied') });
+    writeFileSync(script, 'echo mended\n');
+    expect((await ask(command)).shown).toContain('| echo mended');
+  });
+
+  test.each<[string, (file: string) => void]>([
+    [
+      'it is removed',
+      (file) => {
+        rmSync(file);
+      },
+    ],
+    [
+      'it becomes another name of an equal file',
+      (file) => {
+        rmSync(file);
+        linkSync(fileWith(CONF), file);
+      },
+    ],
+    [
+      'its folder becomes a link',
+      (file) => {
+        const folder = join(file, '..');
+        const moved = join(tempFolder(), 'moved');
+        renameSync(folder, moved);
+        symlinkSync(moved, folder);
+      },
+    ],
+    [
+      'it becomes a folder',
+      (file) => {
+        rmSync(file);
+        mkdirSync(file);
+      },
+    ],
+    [
+      'it becomes unreadable',
+      (file) => {
+        chmodSync(file, 0o200);
+      },
+    ],
+  ])('an approval lapses if %s', async (_, change) => {
+    const file = fileWith(CONF);
+    const { id } = await approved(`cat > ${file}`, 'a\n');
+    change(file);
+    await outdated(id, `cat > ${file}`, 'a\n');
+  });
+
+  test('an approval for a new file lapses if one has appeared', async () => {
+    const file = join(tempFolder(), 'new');
+    const { id } = await approved(`cat > ${file}`, 'a\n');
+    writeFileSync(file, CONF);
+    expect((await outdated(id, `cat > ${file}`, 'a\n')).shown).toContain('-tls = on');
+  });
+
+  test('a file of 1 GB is not read; replacing it is bound to its stamp, while it can be emptied as it grows', async () => {
+    const file = fileWith('');
+    truncateSync(file, 2 ** 30);
+    const { id, shown } = await approved(`cat > ${file}`, 'a\n');
+    expect(shown).toContain(
+      `no preview: it is too large: it has ${2 ** 30} bytes, and the limit is 1048576 bytes (limits.previewBytes)`,
+    );
+    appendFileSync(file, 'more');
+    await outdated(id, `cat > ${file}`, 'a\n');
+
+    await approved(`: > ${file}`);
+    appendFileSync(file, 'more');
+    await runs(`: > ${file}`);
+    expect(edits(file)).toMatchObject([{ result: 'modified', detail: containing('too large') }]);
+    expect(edits(file)[0]).not.toHaveProperty('undoUntil');
+  });
+
+  test('new content beyond the limit has no preview', async () => {
+    const { shown } = await ask(`cat > ${fileWith(CONF)}`, 'a'.repeat(2 ** 20 + 1));
+    expect(shown).toContain('no preview: its new content is too large');
+  });
+
+  test("a busy log can take a program's output, which stays out of the record", async () => {
+    const log = fileWith('a\n', 'app.log');
+    const command = `uname >> ${log}`;
+    await approved(command);
+    appendFileSync(log, 'b\n');
+    await runs(command);
+    expect(edits(log)).toMatchObject([{ result: 'modified', added: 1, detail: containing('only counts') }]);
+    expect(edits(log)[0]).not.toHaveProperty('diff');
+  });
+
+  test('the record has what happened, and no undo is offered for a file that is not as it was shown', async () => {
+    const file = fileWith(CONF);
+    await approved(`false && echo a >> ${file}`);
+    await door.ssh(`false && echo a >> ${file}`);
+    const command = `echo a >> ${file}; cp ${fileWith('by another\n')} ${file}`;
+    const { id } = await approved(command);
+    await runs(command);
+    expect(edits(file)).toMatchObject([
+      { result: 'unchanged' },
+      { result: 'modified', diff: containing('+by another'), detail: containing('not as the preview showed') },
+    ]);
+    expect(await approver().ssh(`undo ${id}`)).toMatchObject({ status: 1 });
+    expect(read(file)).toBe('by another\n');
+  });
+
+  test('an edit under a grant is recorded too', async () => {
+    const file = fileWith(CONF);
+    const granting = await door.gateway?.ssh(`request --targets app --allow 'tee ${file}' --for 5m`);
+    await approver().approve(idOf(granting ?? { stderr: '' }));
+    await runs(`tee ${file}`, WITHOUT_TLS);
+    expect(edits(file)).toMatchObject([{ diff: containing('-tls = on'), undoUntil: containing('T') }]);
+  });
+
+  test('repeats may append again, but not run a changed script', async () => {
+    const [file, script] = [fileWith(''), fileWith('true\n', 'x.sh')];
+    const command = `sh ${script}; echo a >> ${file}`;
+    const { id } = await ask(command);
+    expect(await approver().ssh(`approve ${id} --for 10m`)).toMatchObject({ status: 0 });
+    for (let run = 0; run < 3; run++) await runs(command);
+    writeFileSync(script, 'echo other\n');
+    expect(await show((await ask(command)).id)).toContain('| echo other');
+    expect([read(file), edits(file).length]).toEqual(['a\na\na\n', 3]);
+  });
+});
+
+test('a session that waits is checked when its approval comes, and goes on to wait for the new request', async () => {
+  const door = await start('the proxy', { approvals: { waitSeconds: 60 } });
+  const { approver, show } = helpersOf(() => door);
+  const file = fileWith(CONF);
+  const session = door.ssh(`cat > ${file}`, { input: WITHOUT_TLS });
+  const id = await approver().find(file);
+  appendFileSync(file, 'audit = on\n');
+  await approver().approve(id);
+  const next = await approver().find(file);
+  expect([next === id, read(file)]).toEqual([false, `${CONF}audit = on\n`]);
+  expect(await show(next)).toContain('-audit = on');
+  await approver().approve(next);
+  expect(await session).toMatchObject({ status: 0, stderr: containing('(approval-outdated)') });
+  expect(read(file)).toBe(WITHOUT_TLS);
+});
+
+test('an approval is kept, and nothing runs, while its files cannot be read again', async () => {
+  const broken = join(tempFolder(), 'broken');
+  const shell = fileWith(
+    `#!/bin/sh\ncase $2 in tee*) ;; *) [ -e ${broken} ] && exit 1;; esac\nexec /bin/sh "$@"\n`,
+    'shell',
+    0o755,
+  );
+  const door = await startDoor('the proxy', [STARTER], {}, { shell });
+  const { approved, runs } = helpersOf(() => door);
+  const file = fileWith(CONF);
+  await approved(`tee ${file}`, 'a\n');
+  writeFileSync(broken, '');
+  expect(await door.ssh(`tee ${file}`, { input: 'a\n' })).toMatchObject({
+    status: 69,
+    stderr: containing('target-unreachable'),
+  });
+  expect(read(file)).toBe(CONF);
+  rmSync(broken);
+  await runs(`tee ${file}`, 'a\n');
+});
+
+test('the secrets of a diff reach the approver, and neither the agent, the record nor the webhook', async () => {
+  const { calls, webhook } = await receiver((response) => response.end());
+  const door = await start('the proxy', {
+    approvals: { waitSeconds: 0, webhook: { url: webhook.url, secretFile: fileWith('secret\n') } },
+  });
+  const { approver, show, approved, runs, edits } = helpersOf(() => door);
+  const secrets = ['Old-pa55w0rd-x9', 'New-pa55w0rd-y7', TOKEN, 'unchanged-and-in-no-known-form'];
+  const conf = (password: string, rest: string) => `${secrets[3]}\ndb_password = ${password}\n${rest}`;
+  const file = fileWith(conf(secrets[0] ?? '', `# was ${TOKEN}\ntls = on\n`));
+  const input = conf(secrets[1] ?? '', '');
+  const { id, shown, stderr } = await approved(`cat > ${file}`, input);
+  for (const secret of secrets) expect(shown).toContain(secret);
+  const ran = await runs(`cat > ${file}`, input);
+  await expect.poll(() => calls.length).toBe(1);
+  expect(edits(file)).toMatchObject([{ added: 1, removed: 3, diff: containing('-tls = on') }]);
+  const changes = (await approver().ssh('changes')).stdout;
+  const outside = [stderr, ran.stderr, read(door.logFile), calls[0]?.body, await show(id), changes].join('\n');
+  expect(secrets.filter((secret) => outside.includes(secret))).toEqual([]);
+  expect(changes).toContain('-tls = on');
+});
+
+test("without room, a preview or the old content is left out and says so, and the agent's answers stay the same", async () => {
+  const door = await start('the proxy', { limits: { keptBytesPerAgent: 10 } });
+  const { approved, runs, edits } = helpersOf(() => door);
+  const file = fileWith(CONF);
+  expect((await approved(`cat > ${file}`, 'a\n')).shown).toContain('could not be stored (limits.keptBytesPerAgent');
+  await runs(`cat > ${file}`, 'a\n');
+  expect(edits(file)).toMatchObject([{ result: 'unknown', detail: containing('limits.keptBytesPerAgent') }]);
+});
