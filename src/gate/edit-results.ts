@@ -72,6 +72,7 @@ function holding(
     record: (gate) => recordEdits({ ...ended, gate }, files),
     release() {
       IN_MEMORY.add(agent, -size);
+      ended.state.edits = undefined;
     },
   };
 }

@@ -45,6 +45,7 @@ export async function hold(context: Hold, first: Ruling): Promise<Verdict> {
   for (let ruling = first; ; ruling = await assess(state, gate)) {
     const { verdict } = ruling;
     state.approvalRef = undefined;
+    state.edits?.release();
     if (verdict.decision !== 'ask') return verdict;
     const granted = await underGrant(context, ruling);
     if (granted) return granted;

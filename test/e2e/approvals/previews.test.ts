@@ -36,7 +36,7 @@ const start = (name: Parameters<typeof startDoor>[0], more: object = {}) =>
   startDoor(
     name,
     [STARTER],
-    { limits: { pendingPerAgent: 100, previewSeconds: 2 }, local: { path: PATH }, ...more },
+    { limits: { pendingPerAgent: 100 }, local: { path: PATH }, ...more },
     { prefix: AS_OWNER, env: { PATH } },
   );
 
@@ -125,7 +125,11 @@ describe.each(['the proxy', 'force --socket', 'a bastion with a socket'] as cons
     const file = fileWith(CONF);
     rmSync(sudoCalls, { force: true });
     const command = `cd ${join(file, '..')} && sudo sed -i 's/tls = on/tls = off/' app.conf`;
-    const { shown } = await approved(command);
+    const startedAt = Date.now();
+    const { id, shown } = await approved(command);
+    // The agent must learn nothing from how long its script took.
+    const asked = door.records().find(({ event, requestId }) => event === 'decision' && requestId === id);
+    expect(Date.parse(String(asked?.time)) - startedAt).toBeGreaterThanOrEqual(3000);
     expect(shown).toContain('| -tls = on\n  | +tls = off\n');
     expect([read(file), readdirSync(join(file, '..')), existsSync(sudoCalls)]).toEqual([CONF, ['app.conf'], false]);
     await runs(command);
