@@ -49,7 +49,7 @@ const LIMITS: Record<keyof Limits, string> = {
   packBytes: 'The largest push, in bytes as sent.',
   inflatedBytes: "What one agent's pushes under way may inflate to, in bytes.",
   scratchBytes: "The disk space of one agent's pushes under way, in bytes.",
-  gitMemoryBytes: 'The memory of one git process that works on a push, in bytes. It also sets the largest file.',
+  gitMemoryBytes: 'The memory of one git process that works on a push, in bytes. It also sets the largest delta.',
   refsPerPush: 'How many refs one push may change.',
   pushesPerAgent: 'Pushes of one agent that are under way.',
 };

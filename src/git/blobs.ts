@@ -16,7 +16,7 @@ export const SEARCH_LIMITS = {
 
 export type SearchLimits = typeof SEARCH_LIMITS;
 
-async function readLine(from: ByteReader): Promise<string> {
+export async function readLine(from: ByteReader): Promise<string> {
   const bytes = [];
   for (let byte; (byte = await from.byte()) !== 0x0a;) bytes.push(byte);
   return Buffer.from(bytes).toString('latin1');

@@ -8,7 +8,7 @@ import type { Spool } from './spool.ts';
 import { outOfMemory } from './turns.ts';
 
 const MIB = 1024 * 1024;
-const [OFFSET_DELTA, ID_DELTA] = [6, 7];
+const [BLOB, OFFSET_DELTA, ID_DELTA] = [3, 6, 7];
 
 /** git's memory beside the objects that it holds, and its memory for each object of a pack. */
 const [GIT_ITSELF, PER_OBJECT] = [24 * MIB, 400];
@@ -20,6 +20,9 @@ const SMALL = { objects: 10_000, largest: 4 * MIB, inflated: 64 * MIB };
 const AT_ONCE = 256 * 1024;
 /** A delta starts with two sizes. */
 const START_BYTES = 20;
+
+/** git streams a file that comes whole, and a client makes no delta of a file over this threshold. */
+const SEND_WHOLE = 'send large files whole: git -c core.bigFileThreshold=8m push --no-thin';
 
 export interface PackLimits {
   readonly account: Account;
@@ -96,9 +99,10 @@ export async function measurePack(spool: Spool, { account, memory, idBytes }: Pa
   if (objects * PER_OBJECT > memory) throw outOfMemory(`${objects} objects take`, memory);
 
   let [largest, inflated] = [0, 0];
-  const count = (size: number, spent = size): void => {
+  const count = (size: number, spent = size, isStreamed = false): void => {
     // To apply a delta git holds both the old and the new object.
-    if (2 * size + GIT_ITSELF > memory) throw outOfMemory(`a file or other object of ${size} bytes takes`, memory);
+    if (!isStreamed && 2 * size + GIT_ITSELF > memory)
+      throw outOfMemory(`a delta or other object of ${size} bytes takes`, memory, SEND_WHOLE);
     account.spend('inflatedBytes', spent);
     [largest, inflated] = [Math.max(largest, size), inflated + spent];
   };
@@ -110,7 +114,7 @@ export async function measurePack(spool: Spool, { account, memory, idBytes }: Pa
     const [type, [high, length]] = [(first >> 4) & 7, first < 0x80 ? [0, 0] : numberAt(spool.unread, 0)];
     const size = high * 16 + (first & 15);
     spool.take(length);
-    count(size);
+    count(size, size, type === BLOB);
     if (type === OFFSET_DELTA) spool.take(numberAt(spool.unread, 0)[1]);
     if (type === ID_DELTA) {
       await spool.need(idBytes);

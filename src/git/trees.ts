@@ -109,12 +109,13 @@ async function* differences(...trees: [StoredObject, StoredObject]): AsyncGenera
 }
 
 /** As git reads a mode: by its type bits alone. */
-function typeOf({ mode }: Entry): number {
+function typeOf({ mode }: Pick<Entry, 'mode'>): number {
   return parseInt(mode.slice(-6), 8) & 0o170000;
 }
 
-const isFolder = (entry: Entry): boolean => typeOf(entry) === 0o40000;
-export const isBlob = (entry: Entry): boolean => [0o100000, 0o120000].includes(typeOf(entry));
+export const isFolder = (entry: Entry): boolean => typeOf(entry) === 0o40000;
+export const isRegular = (entry: Pick<Entry, 'mode'>): boolean => typeOf(entry) === 0o100000;
+export const isBlob = (entry: Pick<Entry, 'mode'>): boolean => [0o100000, 0o120000].includes(typeOf(entry));
 
 /** Each entry that differs, on each side that has it. Each level of all the pairs is read by one git. */
 export async function* changesIn(

@@ -27,9 +27,13 @@ export const OUT_OF_MEMORY = /out of memory|cannot allocate memory|unable to cre
 
 const SMALL_MEMORY = 64 * 1024 * 1024;
 
-export function outOfMemory(what: string, memory: number): Refusal {
+export function outOfMemory(
+  what: string,
+  memory: number,
+  instead = 'push it in smaller steps, and keep large files out of git',
+): Refusal {
   return new Refusal('limit-exceeded', `${what} more than ${memory} bytes of memory (limits.gitMemoryBytes)`, {
-    try: 'push it in smaller steps, and keep large files out of git',
+    try: instead,
   });
 }
 

@@ -15,7 +15,8 @@ export const idOf = (blob: Buffer): Buffer => sha1(Buffer.from(`blob ${blob.leng
 export const blobEntry = (content: Buffer, size = content.length): Buffer =>
   Buffer.concat([header(3, size), deflateSync(content)]);
 
-export const tagEntry = (text: string): Buffer => Buffer.concat([header(4, text.length), deflateSync(text)]);
+export const tagEntry = (text: string, size = text.length): Buffer =>
+  Buffer.concat([header(4, size), deflateSync(text)]);
 
 /** Repeats the first 64 KiB of a blob, which is what each byte 128 of a delta does. */
 export function deltaEntry(base: Buffer, size: number, baseSize = base.length): Buffer {

@@ -8,9 +8,9 @@ const KINDS = new Map([
 
 /**
  * Matches the start of each section. Every line that an agent wrote starts with a blank, + or -, so these lines come
- * from git or from src/git/review.ts.
+ * from the gateway.
  */
-const STARTS = /(?<=\n)(?==== refs\/|(?:commit|tag) [\da-f]{40}|diff --git |@@ -)/;
+const STARTS = /(?<=\n)(?==== |(?:commit|tag|in commit|in merge) [\da-f]{40}|diff --git |@@ -)/;
 
 function row(kind: string, numbers: readonly (number | undefined)[], text: string): Markup {
   return html`<div class="line ${kind}">
@@ -44,7 +44,7 @@ function showPiece(piece: string): Markup {
   }
   const text = (kind: string, shown: readonly string[]): Markup | false =>
     shown.length > 0 && html`<div class="${kind}"><code>${preformatted(shown.join('\n'))}</code></div>`;
-  if (first.startsWith('=== refs/'))
+  if (first.startsWith('=== '))
     return html`<h4>${first.slice(4)}</h4>
       ${text('prose', rest)}`;
   return html`${first.startsWith('diff --git ') ? [text('file', [first]), text('about', rest)] : text('prose', lines)}`;

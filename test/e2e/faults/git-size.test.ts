@@ -1,5 +1,5 @@
 // Under the default limits, unless a test says otherwise.
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -7,7 +7,7 @@ import { commit, git, startForge } from '../git/fixture.ts';
 import { objectsIn, type Entry } from '../git/objects.ts';
 import { bot, other } from '../proxy/fixture.ts';
 import { blobEntry, deltaEntry, MIB, packOf, pushOf, tagEntry } from '../../support/packs.ts';
-import { waitUntil } from '../../support/process.ts';
+import { run, waitUntil } from '../../support/process.ts';
 
 const forge = await startForge();
 const { proxy, rule, clone, at, bare } = forge;
@@ -24,18 +24,31 @@ async function withLimits(limits: object): Promise<void> {
   });
 }
 
-test('a small push that inflates to 150 MiB, and needs approval, is refused with its cause', async () => {
+test('a small push that inflates to 30 MiB of text, and needs approval, is refused with its cause', async () => {
   const { dir, push } = await clone();
-  commit(dir, 'Large', Buffer.alloc(150 * MIB, 'a\n'));
-  expect((await push('HEAD:refs/heads/review/huge')).stderr).toMatch(over('157286400 bytes.*limits.gitMemoryBytes'));
+  commit(dir, 'Large', Buffer.alloc(30 * MIB, 'a\n'));
+  expect((await push('HEAD:refs/heads/review/huge')).stderr).toMatch(over('limits.inputBytes'));
   expect(at('review/huge')).toBe('');
 });
 
-test('a file that git can take but no review can hold is refused before it is compared', async () => {
-  const { dir, push } = await clone();
-  commit(dir, 'Large', Buffer.alloc(30 * MIB, '\n'));
-  expect((await push('HEAD:refs/heads/review/long')).stderr).toMatch(over('limits.inputBytes'));
-});
+test('a photo that is too large for git to hold in memory is one line of a review, and is published once it is approved', async () => {
+  // A forge of its own, so that no later test clones the photo.
+  const own = await startForge();
+  const { dir } = await own.clone();
+  const push = () =>
+    run('git', ['push', 'origin', 'HEAD:refs/heads/review/photo'], { cwd: dir, env: own.envFor(), timeoutMs: 300_000 });
+  // A block that repeats, which keeps the test quick and costs git the same memory.
+  const photo = Buffer.alloc(240e6, randomBytes(20_000));
+  const tip = commit(dir, 'Photo', photo.fill('\xff\xd8\xff\xe0\0\x10JFIF', 0, 10, 'latin1'), 'photo.jpg');
+  const id = /request (\w+)/.exec((await push()).stderr)?.[1] ?? 'none';
+  const { stdout } = await own.approver.ssh(`show ${id}`);
+  const digest = createHash('sha256').update(photo).digest('hex');
+  expect(stdout).toContain(`photo.jpg | added | binary, 240000000 bytes, SHA-256 ${digest}`);
+  expect(stdout.split('\n').length).toBeLessThan(40);
+  await own.approver.approve(id);
+  await push();
+  expect(own.at('review/photo')).toBe(tip);
+}, 600_000);
 
 test('a small change to a file upstream is refused if its diff takes too much memory', async () => {
   const { dir, push } = await clone();
@@ -49,13 +62,15 @@ test('a small change to a file upstream is refused if its diff takes too much me
 test('trees that repeat a changed file are refused before it is compared', async () => {
   const { dir, push } = await clone();
   const objects = objectsIn(dir);
-  const files = (text: string) => {
-    const blob = objects.blob(text.padStart(MIB, 'line\n'));
-    return objects.tree(...Array.from({ length: 1100 }, (_, n): Entry => ['100644', String(1e6 + n), blob]));
+  // 24 old versions and 24 new ones make 576 different pairs.
+  const files = (text: string, pick: (n: number) => number) => {
+    const blobs = Array.from({ length: 24 }, (_, n) => objects.blob(`${text}${n}`.padStart(2 * MIB, 'line\n')));
+    const entry = (n: number): Entry => ['100644', String(1e6 + n), blobs[pick(n)] ?? ''];
+    return objects.tree(...Array.from({ length: 576 }, (_, n) => entry(n)));
   };
-  const parent = objects.commit({ tree: files('a') });
+  const parent = objects.commit({ tree: files('a', (n) => n % 24) });
   git(dir, 'push', '-q', bare, `${parent}:refs/heads/review/many`);
-  const tip = objects.commit({ parents: [parent], tree: files('b') });
+  const tip = objects.commit({ parents: [parent], tree: files('b', (n) => Math.floor(n / 24)) });
   expect((await push(`${tip}:refs/heads/review/many`)).stderr).toMatch(over('compare more than 2147483648 bytes'));
 });
 

@@ -280,7 +280,7 @@ describe('ask', () => {
       { id, agent: 'bot', target: 'app.git', command: containing(`refs/heads/review/x (create)`) },
     ]);
     expect((await approver.ssh(`show ${id}`)).stdout).toMatch(
-      new RegExp(`\\| \\+line of A\\n[^]*commit ${a}[^]*Diff A`),
+      new RegExp(`commit ${a}[^]*Diff A[^]*\\| \\+line of A\\n`),
     );
     await approver.approve(id);
 
@@ -367,7 +367,7 @@ test("the upstream's own refusal reaches the agent", async () => {
 
 test('limits, and an upstream with another host key', async () => {
   const work = await clone();
-  commit(work.dir, 'Large', randomBytes(300_000));
+  commit(work.dir, 'Large', randomBytes(300_000).toString('hex'));
   const under = async (changes: object, ...specs: string[]) => {
     await proxy.reload({ ...policy, ...changes });
     return (await work.push(...specs)).stderr;

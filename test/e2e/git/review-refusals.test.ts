@@ -38,6 +38,11 @@ describe('a push is refused for', () => {
   const folders = (count: number, oid: string) =>
     Array.from({ length: count }, (_, n): Entry => ['40000', String(1e6 + n), oid]);
 
+  test('a merge of more than 100 parents', async () => {
+    const parents = Array<string>(101).fill(objects.main);
+    await expectRefused(objects.commit({ parents }), 'limit-exceeded', 'more than 100 parents');
+  });
+
   test('tags more than 32 deep', async () => {
     const tip = nest(31, objects.tag({ name: 'INNERMOST' }), (object) => objects.tag({ type: 'tag', object }));
     await expectShown(tip, ['INNERMOST']);

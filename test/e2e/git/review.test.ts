@@ -145,7 +145,7 @@ describe('an approver is shown', () => {
     [
       'a binary file that .gitattributes hides',
       ({ holding, blob }) =>
-        holding(['100644', '.gitattributes', blob('* binary\n')], ['100644', 'a', blob('\0\xffMARK')]),
+        holding(['100644', '.gitattributes', blob('* binary\n')], ['100644', 'a', blob('\0\xffMARK\n')]),
       '+\\x00\\xffMARK',
     ],
     [
@@ -178,7 +178,7 @@ describe('an approver is shown', () => {
 
   test('what a delete loses, under the name of its ref', async () => {
     const [ref, tip] = ['refs/heads/é', objects.commit({ headers: 'parent LOST\n' })];
-    await expectShown(tip, [`${ref}: each commit that it adds`], ref);
+    await expectShown(tip, [`"${ref}": create at ${tip}`], ref);
     for (const view of await readAndApprove(requestIn(await work.push(`:${ref}`))))
       expect(view).toContain('parent LOST');
     await work.push(`:${ref}`);
@@ -233,7 +233,7 @@ describe('the review does not rely on git to fail', () => {
 });
 
 test('the console shows a long push in parts, and offers Approve on the last', async () => {
-  const lines = Array.from({ length: 7000 }, (_, n) => `${n} ${'a'.repeat(90)}\n`);
+  const lines = Array.from({ length: 14_000 }, (_, n) => `${n} ${'a'.repeat(90)}\n`);
   const tip = objects.holding(['100644', 'a', objects.blob(`${lines.join('')}THE END\n`)]);
   const id = requestIn(await work.push(`${tip}:${newRef()}`)) ?? '';
   const pages = [];
@@ -251,7 +251,7 @@ test('the console shows a long push in parts, and offers Approve on the last', a
     .map((page) => textOf(page.slice(page.indexOf('class="diff"'))))
     .join('')
     .replace(/[\n…]/g, '');
-  expect(shown.split(`+${lines.join('+').replaceAll('\n', '')}+THE END`)).toHaveLength(3);
+  expect(shown.split(`+${lines.join('+').replaceAll('\n', '')}+THE END`)).toHaveLength(2);
   for (const part of ['0', '3', '1.5', 'x'])
     expect((await browser.get(`/requests/${id}?part=${part}`)).status).toBe(404);
 });
@@ -380,6 +380,6 @@ describe('ordinary work passes, with the attribution scan on', async () => {
     const [shown] = await passes('HEAD', [
       `commit ${tip ?? ''}\n  tree ${tree ?? ''}\n  parent ${objects.main}\n  author Ana Lima <ana@example.org> 1700000000 +0100 (2023-11-14T22:13:20Z)\n`,
     ]);
-    expect(shown).toEqual(containing('Z)\n\n    Greet\n    \n    In full: é.\n\ndiff --git a/greeting b/greeting\n'));
+    expect(shown).toEqual(containing('Z)\n\n    Greet\n    \n    In full: é.\n\n=== files: 1, lines +1 -0\n'));
   });
 });

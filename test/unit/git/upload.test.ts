@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { PushBudgets } from '../../../src/git/budget.ts';
 import { storeUpload } from '../../../src/git/upload.ts';
 import { DEFAULT_LIMITS, type Limits } from '../../../src/model/limits.ts';
-import { blobEntry, deltaEntry, MIB, packOf, pushOf } from '../../support/packs.ts';
+import { blobEntry, deltaEntry, MIB, packOf, pushOf, tagEntry } from '../../support/packs.ts';
 import { tempFolder } from '../../support/paths.ts';
 
 const folder = tempFolder();
@@ -65,8 +65,8 @@ test.each<[string, Buffer[]]>([
 });
 
 test.each<[string, Buffer, string, Partial<Limits>?]>([
-  ['a file of over 100 MiB', packOf([blobEntry(BASE, 100 * MIB + 1)]), 'gitMemoryBytes'],
-  ['a delta that makes one', packOf([deltaEntry(BASE, 101 * MIB)]), 'gitMemoryBytes'],
+  ['a tag of over 100 MiB', packOf([tagEntry('', 100 * MIB + 1)]), 'gitMemoryBytes'],
+  ['a delta that makes a file of over 100 MiB', packOf([deltaEntry(BASE, 101 * MIB)]), 'gitMemoryBytes'],
   ['a delta that changes one', packOf([deltaEntry(BASE, MIB, 101 * MIB)]), 'gitMemoryBytes'],
   ['too many objects', packOf([], 587_203), 'gitMemoryBytes'],
   ['many deltas', packOf(Array<Buffer>(41).fill(deltaEntry(BASE, 100 * MIB))), 'inflatedBytes'],
