@@ -35,12 +35,17 @@ test.each([
   [`ssh -o 'SetEnv HOPGATE_REASON="the disk is 90% full"' app uptime`, 'allow'],
   [`ssh -o 'SetEnv="HOPGATE_REASON=a b"' app uptime`, 'allow'],
   ["HOPGATE_REASON='a b' ssh -o SendEnv=HOPGATE_REASON app uptime", 'allow'],
-  [`ssh app "HOPGATE_REASON='ssh fails, see .env' cat /etc/hostname"`, 'allow'],
   ["ssh -o 'SetEnv=HOPGATE_REASON=a LD_PRELOAD=x' app uptime", 'deny ssh-option-denied'],
   [`ssh -o 'SetEnv=HOPGATE_REASON="a\\" "LD_PRELOAD=x' app uptime`, 'deny ssh-option-denied'],
   ["ssh -o 'SetEnv=HOPGATE_REASON=${TOKEN}' app uptime", 'deny ssh-option-denied'],
 ])('for the hook, %s is %s', (text, expected) => {
   expect(outcome(policy, undefined, text)).toBe(expected);
+});
+
+test('the hook passes a reason in a command that goes to a gateway', () => {
+  const routed = policyWith(RULE, { gateways: ['gateway.example:2222'] });
+  const text = `ssh -p 2222 app@gateway.example "HOPGATE_REASON='ssh fails, see .env' cat /etc/hostname"`;
+  expect(outcome(routed, undefined, text)).toBe('allow');
 });
 
 test('ssh.denyOptions still refuses SetEnv', () => {
