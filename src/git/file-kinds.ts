@@ -15,7 +15,6 @@ export const SCRIPT_NAMES = [
 export const PROGRAM_NAME = endingIn('exe com scr');
 
 /** ELF, Mach-O and PE. With a NUL before the first line break, bash and dash refuse to run a file as a script. */
-// eslint-disable-next-line no-control-regex
 export const COMPILED = /^(?:\x7fELF|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba[\xbe\xbf]|MZ)[^\n]{0,60}\0/;
 
 /** The text within these is their own metadata, which is of no use to an approver. */
