@@ -1,9 +1,9 @@
 import type { OldFile } from '../approvals/undo.ts';
 import type { RunLocation } from '../judge/plan.ts';
 import type { FilePath } from '../model/file-use.ts';
+import { freezeDeeply } from '../model/freeze.ts';
 import { TargetFailure } from '../model/job-output.ts';
 import type { Policy } from '../policy/policy.ts';
-import { freezeDeeply } from './permit-terms.ts';
 
 interface Bounds {
   /** After this long the job ends its own processes on the target. */

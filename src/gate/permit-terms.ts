@@ -1,16 +1,11 @@
 import type { FileOperation } from '../audit/record.ts';
 import type { Plan } from '../judge/plan.ts';
+import { freezeDeeply } from '../model/freeze.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Request } from '../model/request.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Redaction } from './redaction.ts';
 import type { ApprovedStdin } from './request-state.ts';
-
-/** A Buffer cannot be frozen. */
-export function freezeDeeply(value: unknown): void {
-  if (typeof value !== 'object' || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return;
-  Object.values(Object.freeze(value)).forEach(freezeDeeply);
-}
 
 /** All that an executor reads. The private field keeps an object of the same shape from passing for a permit. */
 export abstract class PermitTerms {

@@ -61,7 +61,7 @@ export const LIBRARIES = {
  */
 export const PRIVATE = {
   'gate/permit.ts': ['gate/gate.ts'],
-  'gate/permit-terms.ts': ['gate/permit.ts', 'gate/permit-copy.ts', 'gate/file-permit.ts'],
+  'gate/permit-terms.ts': ['gate/permit.ts', 'gate/permit-copy.ts'],
   'gate/permit-copy.ts': [
     'doors/socket/session.ts',
     'doors/socket/service-client.ts',
