@@ -1,5 +1,6 @@
 /* Steps say nothing of order. An outline adds the order and nesting, for a reader that follows one run of the text. */
 import type { CommandNode, Redirection } from 'unbash';
+import { Refusal } from '../model/reasons.ts';
 import type { CommandStep, Dialect, Elevation } from './step.ts';
 import type { Word } from './word.ts';
 
@@ -41,12 +42,17 @@ export type Heading =
 
 export type Part = Heading & { readonly parts: readonly Part[] };
 
+/** An outline takes several times the memory of the steps. A simple command has about three parts. */
+const MAX_PARTS = 30_000;
+
 export class Outline {
   readonly parts: Part[] = [];
   readonly #open: Part[][] = [this.parts];
+  #count = 0;
 
   /** All that is added until `close` lies within this part. */
   open(heading: Heading): void {
+    if (++this.#count > MAX_PARTS) throw new Refusal('limit-exceeded', 'it has too many commands');
     const parts: Part[] = [];
     this.#open.at(-1)?.push({ ...heading, parts });
     this.#open.push(parts);

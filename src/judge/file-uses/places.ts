@@ -85,7 +85,11 @@ export function reached(folder: Folder): Folder {
 
 /** Whether the path is a descriptor, a terminal or a socket, and so no file to edit. */
 export function isStream(word: Word): boolean {
-  return /^(?:\/dev\/(?:null|tty|std(?:in|out|err)|fd\/\d+|(?:tcp|udp)\/.*)|\/proc\/self\/fd\/\d+|[<>]\(.*)$/s.test(
-    textOf(word),
-  );
+  if (word.kind === 'unknown') return /^(?:[<>]\(|\/dev\/(?:tcp|udp)\/)/.test(textOf(word));
+  return /^\/(?:dev\/(?:null|tty|std(?:in|out|err)|fd\/\d+|(?:tcp|udp)\/.*)|proc\/self\/fd\/\d+)$/.test(word.value);
+}
+
+/** Whether the place could be stdin or stdout under another spelling. */
+export function mayBeStream(place: Place): boolean {
+  return 'why' in place || /(?:^|\/)(?:dev|proc)\//.test(keyOf(place.path));
 }

@@ -3,10 +3,10 @@ import type { Content } from '../../model/file-use.ts';
 import { mustBeInPreset } from '../../policy/presets/presets.ts';
 import { hasOption, readOptions } from '../../shell/getopt.ts';
 import type { Call } from '../../shell/outline.ts';
-import { baseName, mayBeOption, piecesOf, showWords, textOf, unknown } from '../../shell/word.ts';
+import { baseName, piecesOf, showWords, textOf, unknown } from '../../shell/word.ts';
 import { valueOf, wordOf, type Word } from '../../shell/word.ts';
 import { readInterpreter } from './interpreters.ts';
-import { isStream, placeOf, type Unknown } from './places.ts';
+import { isStream, mayBeStream, placeOf, type Unknown } from './places.ts';
 import { echoed, formatted } from './printed.ts';
 import { addEdit, addScript, addStdinScript, COMPUTED, drain, FROM_FILE, print, UNKNOWN_OUTPUT } from './scene.ts';
 import { whereabouts, writeOf, type Scene } from './scene.ts';
@@ -32,14 +32,15 @@ function printedBy(scene: Scene, call: Call, name: string): Content | Unknown {
 function cat(scene: Scene, call: Call): Content | Unknown {
   const args = call.words.slice(1);
   if (args.length === 1 && valueOf(args[0]) === '/dev/null') return setBy(call, CHOOSES_PROGRAM) ?? [];
-  const isStdin = args.length === 0 || (args.length === 1 && valueOf(args[0]) === '-');
-  const named = !isStdin && args.every((word) => !mayBeOption(word) && !/\/(?:dev|proc)\//.test(textOf(word)));
-  const { content, files } = named
-    ? { content: UNKNOWN_OUTPUT, files: args.map((word) => placeOf(word, whereabouts(scene))) }
-    : drain(scene.stdin);
+  if (args.length === 0 || (args.length === 1 && valueOf(args[0]) === '-')) {
+    const { content, files } = drain(scene.stdin);
+    if (scene.stdout) scene.stdout.files = files;
+    return setBy(call, CHOOSES_PROGRAM) ?? content;
+  }
+  const files = args.filter((word) => !textOf(word).startsWith('-')).map((word) => placeOf(word, whereabouts(scene)));
+  if (files.length < args.length || files.some(mayBeStream)) drain(scene.stdin);
   if (scene.stdout) scene.stdout.files = files;
-  if (named) return FROM_FILE;
-  return isStdin ? (setBy(call, CHOOSES_PROGRAM) ?? content) : UNKNOWN_OUTPUT;
+  return FROM_FILE;
 }
 
 function tee(scene: Scene, call: Call): Content | Unknown {
@@ -52,7 +53,7 @@ function tee(scene: Scene, call: Call): Content | Unknown {
   const first = scene.ledger.entries.length;
   for (const file of files) if (!isStream(file)) addEdit(scene, file, writeOf(content, appends), elevation);
   scene.ledger.overlap(first);
-  return files.some((file) => file.kind === 'unknown' || isStream(file)) ? UNKNOWN_OUTPUT : content;
+  return files.some(isStream) ? UNKNOWN_OUTPUT : content;
 }
 
 function addInPlace(scene: Scene, call: Call, { files, edit, backup }: InPlace): void {

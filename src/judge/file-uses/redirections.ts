@@ -1,7 +1,7 @@
 import type { Opening } from '../../shell/outline.ts';
 import { valueOf } from '../../shell/word.ts';
 import type { Entry } from './ledger.ts';
-import { isStream, placeOf } from './places.ts';
+import { isStream, mayBeStream, placeOf } from './places.ts';
 import { addEdit, COMPUTED, drain, FROM_FILE, print, UNKNOWN_INPUT, UNKNOWN_OUTPUT } from './scene.ts';
 import { whereabouts, writeOf, type Scene, type Stream } from './scene.ts';
 
@@ -29,13 +29,12 @@ export function redirect(scene: Scene, { operator, descriptor, target, elevation
   }
   if (!operator.includes('>')) {
     scene.ledger.surprises++;
-    if (text === undefined) drain(scene.stdin);
-    return leadingTo({ content: FROM_FILE, files: [placeOf(target, whereabouts(scene))] });
+    const place = placeOf(target, whereabouts(scene));
+    if (mayBeStream(place)) drain(scene.stdin);
+    return leadingTo({ content: FROM_FILE, files: [place] });
   }
   const stream: Stream = { content: descriptor === 1 && /^>[>|]?$/.test(operator) ? [] : UNKNOWN_OUTPUT };
   const entry = addEdit(scene, target, writeOf(UNKNOWN_OUTPUT, false), elevation);
   opened.push({ entry, stream, appends: operator === '>>' });
-  // A name that is not known could be /dev/stdout.
-  if ('why' in entry.place) print(scene.stdout, UNKNOWN_OUTPUT);
   return leadingTo(undefined, stream);
 }

@@ -4,7 +4,15 @@ import type { Call, Part } from '../../shell/outline.ts';
 import type { Elevation } from '../../shell/step.ts';
 import type { Word } from '../../shell/word.ts';
 import type { Branch, Entry, Ledger } from './ledger.ts';
-import { placeOf, UNKNOWN_FOLDER, type Folder, type Place, type Unknown, type Whereabouts } from './places.ts';
+import {
+  mayBeStream,
+  placeOf,
+  UNKNOWN_FOLDER,
+  type Folder,
+  type Place,
+  type Unknown,
+  type Whereabouts,
+} from './places.ts';
 
 /** The bytes in a pipe, in stdin, or on their way into a file. */
 export interface Stream {
@@ -89,7 +97,9 @@ export function ifCertain({ repeats, shell }: Scene, edit: Edit): Edit {
 }
 
 export function addEdit(scene: Scene, file: Word, edit: Edit, elevation: Elevation): Entry {
-  return scene.ledger.add(placeOf(file, whereabouts(scene)), scene.shell.branch, ifCertain(scene, edit), elevation);
+  const place = placeOf(file, whereabouts(scene));
+  if (mayBeStream(place)) print(scene.stdout, UNKNOWN_OUTPUT);
+  return scene.ledger.add(place, scene.shell.branch, ifCertain(scene, edit), elevation);
 }
 
 export function addScript(scene: Scene, file: Word): Entry {

@@ -7,7 +7,7 @@ import { readShellFlags } from '../../shell/shells.ts';
 import { isSudoOrDoas, readSudoArguments } from '../../shell/sudo.ts';
 import { textOf, type Word } from '../../shell/word.ts';
 import { folderAfter, UNKNOWN_FOLDER } from './places.ts';
-import { addScript, drain, inSubshell, whereabouts, type Scene } from './scene.ts';
+import { addScript, drain, inSubshell, print, UNKNOWN_OUTPUT, whereabouts, type Scene } from './scene.ts';
 import { isJump, isMove, nameOf, type PartOf } from './shapes.ts';
 import { AS_OTHER_USER, IN_OTHER_ROOT, IN_SAME_FOLDER } from './tables.ts';
 
@@ -52,10 +52,13 @@ export function launchedBy(scene: Scene, name: string, args: readonly Word[]): S
   if (hasOption(options, '-b')) return undefined;
   // sudo -S takes a password from stdin.
   if (hasOption(options, '-S')) drain(scene.stdin);
+  const isShell = SHELLS.has(name) || OTHER_SHELLS.has(name);
+  const logsIn = isShell && args.slice(0, 4).some((word) => /^(?:-[a-z]*[il][a-z]*|--login)$/.test(textOf(word)));
+  // Start-up files may print.
+  if (logsIn || AS_OTHER_USER.has(name) || hasOption(options, '-i')) print(scene.stdout, UNKNOWN_OUTPUT);
   if (AS_OTHER_USER.has(name) || hasOption(options, '-i -D') || (name === 'env' && changesFolder(name, args)))
     return inSubshell(scene, { folder: UNKNOWN_FOLDER });
   if (/^(?:builtin|command|eval)$/.test(name)) return scene;
-  if (SHELLS.has(name) || OTHER_SHELLS.has(name))
-    return inSubshell(scene, hasOddOption(args) ? { text: { doubt: ODD_OPTION } } : {});
+  if (isShell) return inSubshell(scene, hasOddOption(args) ? { text: { doubt: ODD_OPTION } } : {});
   return IN_SAME_FOLDER.has(name) || LAUNCHERS.get(name)?.wrapper ? inSubshell(scene) : undefined;
 }

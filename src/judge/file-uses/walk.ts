@@ -11,6 +11,7 @@ import { changesFolder, exits, mayJump, mayLeaveLoop, mayTakeInput, nameOf, star
 import { followBuiltin, launchedBy } from './shell-state.ts';
 
 const ON_OTHER_HOST = { why: 'The step runs on a further host.' };
+const CUT_SHORT = { kind: 'unknown', why: 'The write stops if a later command of the pipeline ends first.' } as const;
 const REPEATS = { why: 'The step is in a loop, a function or the like, and may run any number of times.' };
 
 /** Follows parts that may or may not run. */
@@ -79,17 +80,22 @@ function pipeline(scene: Scene, { parts, operators, isNegated }: PartOf<'pipelin
   const [{ folder }, first] = [shell, ledger.entries.length];
   for (const part of parts) if (part.kind !== 'command') walk(scene, part);
   const stages = parts.filter(({ kind }) => kind === 'command');
-  let { stdin } = scene;
+  let [{ stdin }, cutUntil] = [scene, first];
   for (const [at, stage] of stages.entries()) {
     const pipe: Stream = { content: operators[at] === '|&' ? UNKNOWN_OUTPUT : [] };
     const [{ surprises }, isLast] = [ledger, at === stages.length - 1];
     const own = stages.length > 1 ? inSubshell(scene) : scene;
+    const [{ content }, earlier] = [stdin, ledger.entries.length];
     walk({ ...own, stdin, stdout: isLast ? scene.stdout : pipe }, stage);
     if (ledger.surprises !== surprises) print(pipe, UNKNOWN_OUTPUT);
+    const readsAll = stdin.content !== content && ledger.surprises === surprises;
+    if (!readsAll && ('why' in content || content.length > 0)) cutUntil = earlier;
     // With lastpipe, and in zsh, the last stage runs in the shell itself.
     if (isLast && (isNegated || own !== scene) && own.shell.folder !== folder) shell.folder = UNKNOWN_FOLDER;
     stdin = pipe;
   }
+  for (const entry of ledger.entries.slice(first, cutUntil))
+    if (entry.edit && entry.edit.kind !== 'unknown') entry.edit = CUT_SHORT;
   if (stages.length > 1) ledger.overlap(first);
   if (isNegated) ledger.surprises++;
 }

@@ -86,6 +86,9 @@ describe('unknown content', () => {
     ['{ echo a; false >/dev/null && echo b; } > f', /output of a command/],
     ['set -x; { echo a; } > f 2>&1', /output of a command/],
     ['echo() { :; }; echo a > f', /output of a command/],
+    ["bash -lc 'echo a' > f", /output of a command/],
+    ['{ echo a >/dev/./stdout; } > g; cd /dev && true < stdin; cat > /f', /may have read the input/],
+    ['tee f | head -1', /later command of the pipeline/],
     ['cat g > f', /another file/],
     ['echo "$x" > f', /worked out only/],
     ['echo -e a > f', /Shells differ/],
@@ -116,6 +119,10 @@ describe('unknown content', () => {
     ["perl -pi -e 's/a/b/' f", /perl can run any code/],
   ])('%j', (command, why) => {
     expect(lastOf(command)).toMatchObject({ kind: 'unknown', why: expect.stringMatching(why) as unknown });
+  });
+
+  it('sees that another spelling of stdout may write the file', () => {
+    expect(listed('{ echo a; echo b >/dev/./stdout; } > f')[0]).toBe('f?');
   });
 
   it('does not take input through a terminal for known', () => {
@@ -196,6 +203,10 @@ describe('places', () => {
   it('says how many uses it leaves out, and shows no part of the edits of a file', () => {
     const uses = listed(`: > g; ${'echo a >> f;'.repeat(MAX_USES + 9)}`);
     expect(uses).toEqual(['g=', ...Array<string>(MAX_USES - 1).fill('f?'), '?10 more']);
+  });
+
+  it('says so where a text is too long to follow', () => {
+    expect(lastOf(`${':;'.repeat(11_000)} : > f`).why).toMatch(/too many commands/);
   });
 
   it('stays about as large as the text', () => {
