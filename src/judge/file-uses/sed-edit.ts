@@ -12,8 +12,8 @@ export interface InPlace {
   readonly backup?: Word;
 }
 
-/** With these, what sed does to one file depends on the others: it quits, holds text, reads on or is within a range. */
-const CARRIES_OVER = /[qQgGhHxnN,]/;
+/** With these, what sed does to one file depends on the others: it holds text, reads on or is within a range. */
+const CARRIES_OVER = /[gGhHxnN,]/;
 
 function unforeseen(why: string): Edit {
   return { kind: 'unknown', why };
@@ -30,6 +30,8 @@ function editOf(options: readonly Option[], fileCount: number): Edit {
       const { commands, unproven } = readSedScript(script, true);
       if (unproven !== undefined) return unforeseen('The sed script is not proven to do nothing but print.');
       if (commands.includes('F')) return unforeseen("The sed script prints the file's name.");
+      // BusyBox's sed -i goes on after q, and prints lines to stdout.
+      if (/q/i.test(commands)) return unforeseen('Seds differ on what they do when a script quits.');
       if (fileCount > 1 && CARRIES_OVER.test(commands))
         return unforeseen('What this sed script does to one file may depend on the others.');
       args.push('-e', script);

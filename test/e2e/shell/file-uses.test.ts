@@ -115,7 +115,7 @@ const EXACT = [
   "sed -i '/^b/c\\b = 3' f",
   "sed -i '$a\\\nlast' g",
   "sed -i ':x;N;$!bx;s/\\n/ /g' f",
-  "sed -i '=;2q' f",
+  "sed -i '=;l' f",
   "echo d >> f; sed -i 's/d/e/' f; sed -i 1d f",
 ];
 
