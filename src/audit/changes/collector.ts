@@ -72,8 +72,8 @@ export class ChangeCollector {
     this.#warn = warn;
   }
 
-  /** Takes the records in order. Returns the rows that there is no more room to hold. */
-  take(record: Fields, label = ''): FoundChange[] {
+  /** Takes the records in order. Yields the rows that there is no more room to hold; read them all before the next call. */
+  take(record: Fields, label = ''): Iterable<FoundChange> {
     const { event, action, approvalId, grantId } = record;
     if (event === 'approval' && action === 'approve') this.#noteVote(record);
     // An approval has the id of the request that first asked for it.
@@ -96,13 +96,10 @@ export class ChangeCollector {
     return Math.max(this.#recentLength, this.#overdueLength) > HELD_LENGTH ? this.#makeRoom() : [];
   }
 
-  /** Returns the rows of the requests that have ended, or all rows, and forgets them. */
-  flush(which: 'ended' | 'all'): FoundChange[] {
-    return [...this.#overdue, ...this.#recent].flatMap(([id, held]) => {
-      if (which === 'ended' && !held.request.hasEnded) return [];
-      this.#drop(id);
-      return this.#rowsOf(held);
-    });
+  /** Yields the rows of the requests that have ended, or all rows, and forgets them. */
+  *flush(which: 'ended' | 'all'): Generator<FoundChange> {
+    for (const [id, held] of [...this.#overdue, ...this.#recent])
+      if (which === 'all' || held.request.hasEnded) yield* this.#release(id, held);
   }
 
   /** A request that was held has a second decision, which says how it went on. */
@@ -141,29 +138,24 @@ export class ChangeCollector {
     this.#overdue.delete(id);
   }
 
-  #makeRoom(): FoundChange[] {
-    const due: Held[] = [];
-    const release = (id: unknown, held: Held): void => {
-      this.#drop(id);
-      due.push(held);
-    };
-    for (const [id, held] of this.#overdue) if (!held.request.isOpen) release(id, held);
+  *#makeRoom(): Generator<FoundChange> {
+    for (const [id, held] of this.#overdue) if (!held.request.isOpen) yield* this.#release(id, held);
     for (const [id, held] of this.#recent) {
       if (this.#recentLength <= HELD_LENGTH / 2) break;
       if (held.request.isOpen) {
         this.#drop(id);
         this.#overdue.set(id, held);
         this.#overdueLength += held.request.length;
-      } else release(id, held);
+      } else yield* this.#release(id, held);
     }
-    if (this.#overdueLength > HELD_LENGTH) {
-      this.#warn('too many requests are open at once, so some rows lack their end; search fewer files');
-      for (const [id, held] of this.#overdue) if (this.#overdueLength > HELD_LENGTH / 2) release(id, held);
-    }
-    return due.flatMap((held) => this.#rowsOf(held));
+    if (this.#overdueLength <= HELD_LENGTH) return;
+    this.#warn('too many requests are open at once, so some rows lack their end; search fewer files');
+    for (const [id, held] of this.#overdue) if (this.#overdueLength > HELD_LENGTH / 2) yield* this.#release(id, held);
   }
 
-  #rowsOf({ request, label }: Held): FoundChange[] {
+  /** Forgets a request, and returns those of its rows that pass the filters. */
+  #release(id: unknown, { request, label }: Held): FoundChange[] {
+    this.#drop(id);
     const { event, decision } = this.#filter;
     const isOutside = Date.parse(request.time) >= this.#until || Date.parse(request.last) < this.#since;
     if (isOutside || (event !== undefined && !request.events.has(event))) return [];

@@ -67,7 +67,7 @@ async function read(question: Question, folder: LogFolder, from?: FirstRecord): 
   const reader = new LogReader(folder, undefined, from);
   reader.onDamage = warn;
   const [latest, timeSlice, begun] = [new LatestRows(limit), new TimeSlice(), new Set<unknown>()];
-  const keep = async (found: readonly FoundChange[]): Promise<void> => {
+  const keep = async (found: Iterable<FoundChange>): Promise<void> => {
     for (const { change } of found) {
       latest.add(change);
       if (timeSlice.expired) await timeSlice.next();

@@ -4,8 +4,9 @@ import { codeOf, fieldsOf, type Fields } from '../summary.ts';
 import type { Change, ChangedFile, Edit } from './change.ts';
 
 /** The characters of a row's files and edits. Further ones are counted. */
-export const ROW_LENGTH = 4 * 1024 * 1024;
-/** About what an item takes beside its texts. */
+const ROW_LENGTH = 4 * 1024 * 1024;
+/** About what a request and an item take beside their texts. */
+const REQUEST_LENGTH = 2048;
 const ITEM_LENGTH = 64;
 
 /** Any other operation counts as a change, one of a later version too. */
@@ -115,7 +116,7 @@ export class RequestRows {
     for (const update of listIn(first.updates).map(fieldsOf)) this.#refs.set(update.ref, refOf(update));
     this.length = [...this.#refs.values()].reduce(
       (sum, ref) => sum + lengthOf(ref),
-      8 * ITEM_LENGTH + lengthOf(this.#head),
+      REQUEST_LENGTH + lengthOf(this.#head),
     );
   }
 

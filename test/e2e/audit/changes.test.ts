@@ -87,6 +87,24 @@ test('the command line, the approver and the console list what was not a proven 
   expect((await get('/changes?since=soon')).status).toBe(400);
 });
 
+test('an edit has its masked diff, and its id undoes it', async () => {
+  const door = await startDoor('the proxy', [{ otherwise: 'ask' }]);
+  const [path, token] = [join(tempFolder(), 'app.conf'), 'ghp_' + 'a1'.repeat(18)];
+  writeFileSync(path, `tls = on\ntoken = ${token}\n`);
+  const edit = () => door.ssh(`cat > ${path}`, { input: 'tls = off\n' });
+  await door.approver?.ssh(`approve ${idOf(await edit())}`);
+  await edit();
+  const [{ id } = { id: '' }] = await audit(door.logFile);
+  expect(await door.approver?.ssh(`undo ${id}`)).toMatchObject({ status: 0 });
+
+  const { stdout = '' } = (await door.approver?.ssh(`changes --request ${id}`)) ?? {};
+  expect(stdout).toMatch(
+    / ana +ok +cat > .*\n +modified \S+ \(\+1 -2; undo until 2[^]*\| -tls = on\n[^]*\| \+tls = off\n/,
+  );
+  expect(stdout).toMatch(new RegExp(` bot +app +ana +ok +undo ${id}\n +restore ${path}\n$`));
+  expect(stdout).not.toContain(token);
+});
+
 test('changes is for approvers, and names a bad option', async () => {
   const refused = { status: 77, stdout: '', stderr: containing('not-approver') };
   expect(await proxy.client(bot, 'hopgate').ssh('changes')).toMatchObject(refused);

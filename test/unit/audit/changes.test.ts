@@ -28,7 +28,7 @@ const file = (operation: string, path: string, more: object = {}) =>
 function collect(records: readonly Fields[], filter: Filter = {}) {
   const warnings: string[] = [];
   const collector = new ChangeCollector(filter, { logs: [], targets: [] }, (text) => warnings.push(text));
-  const early = records.flatMap((record) => (collector.selection.matches(record) ? collector.take(record) : []));
+  const early = records.flatMap((record) => (collector.selection.matches(record) ? [...collector.take(record)] : []));
   const rows = [...early, ...collector.flush('all')].map(({ change }) => change);
   const text = rows.map((row) => changeText(row, filter.request !== undefined)).join('');
   return { rows, text, warnings, early: early.length, results: rows.map(({ id, result }) => `${id} ${result}`) };
