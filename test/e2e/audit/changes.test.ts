@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Change } from '../../../src/audit/changes/change.ts';
 import { hopgateBin, tempFolder } from '../../support/paths.ts';
-import { run } from '../../support/process.ts';
+import { run, start } from '../../support/process.ts';
 import { targetFor } from '../../support/proxy.ts';
 import { containing, idOf } from '../approvals/fixture.ts';
 import { CONSOLE, signIn } from '../console/fixture.ts';
@@ -118,4 +118,12 @@ test.each(['force --config', 'force --socket', 'a bastion'] as const)('behind %s
   await door.ssh('ls');
   await door.ssh(write);
   expect(await audit(door.logFile)).toMatchObject([{ agent: 'bot', command: containing('/list'), result: 'ok' }]);
+});
+
+test('--follow prints a shell once it has ended', async () => {
+  const door = await startDoor('the proxy', [{ shell: 'allow' }]);
+  const follower = start(hopgateBin(), ['audit', '--file', door.logFile, '--changes', '--follow']);
+  await door.client.ssh(undefined, { flags: ['-tt'], input: 'exit 3\n' });
+  await expect.poll(follower.stdout, { timeout: 30_000 }).toMatch(/WHAT\n.* failed \(3\) +\(shell\)\n$/);
+  follower.child.kill();
 });
