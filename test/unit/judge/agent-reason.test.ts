@@ -43,7 +43,7 @@ test.each([
 });
 
 test('the hook passes a reason in a command that goes to a gateway', () => {
-  const routed = policyWith(RULE, { gateways: ['gateway.example:2222'] });
+  const routed = policyWith(RULE, { gateways: [{ host: 'gateway.example', port: 2222 }] });
   const text = `ssh -p 2222 app@gateway.example "HOPGATE_REASON='ssh fails, see .env' cat /etc/hostname"`;
   expect(outcome(routed, undefined, text)).toBe('allow');
 });
