@@ -128,7 +128,7 @@ test('gateways that are 20 minutes ahead and behind share requests, and one whos
   expect(await ahead.approver().ssh(`approve ${first}`)).toMatchObject({ status: 1, stderr: containing(gone) });
   const web = await signIn(ahead.approver());
   const page = (await web.get(`/requests/${second}`)).body;
-  expect([page.includes(gone), page.includes('>Approve<')]).toEqual([true, false]);
+  expect([page.includes(gone), />\s*Approve\s*</.test(page)]).toEqual([true, false]);
   await web.post(`/requests/${second}/approve`, { digest: await web.digestOf(second) });
   expect((await web.get('/')).body).toContain(gone);
   expect(idOf(await behind.run('cat', bot, 'two'))).not.toBe(second);

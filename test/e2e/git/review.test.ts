@@ -243,7 +243,7 @@ test('the console shows a long push in parts, and offers Approve on the last', a
     query = /(\?part=\d+)"\s*>Read the next/.exec(pages.at(-1) ?? '')?.[1]
   )
     pages.push((await browser.get(`/requests/${id}${query}`)).body);
-  expect(pages.map((page) => [page.includes('>Deny<'), page.includes('>Approve<')])).toEqual([
+  expect(pages.map((page) => [page.includes('>Deny<'), />\s*Approve\s*</.test(page)])).toEqual([
     [true, false],
     [true, true],
   ]);
