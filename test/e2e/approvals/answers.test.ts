@@ -38,7 +38,8 @@ describe('approve --for', () => {
     const answer = await approver.ssh(`approve ${id} --for 10m it is idempotent`);
     const { id: grantId = '', command: terms } = (await grantOf(id)) ?? {};
     expect([answer.stdout, terms]).toEqual([containing(`GRANT ${grantId}`), containing('exact repeats of request')]);
-    expect([await status(command, 'one'), await status(command, 'one')]).toEqual([0, 0]);
+    expect([await status(command, 'one'), proxy.last('decision')?.approvalId]).toEqual([0, id]);
+    expect(await status(command, 'one')).toBe(0);
     expect(proxy.last('decision')).toMatchObject({ grantId, approvers: ['ana'], decision: 'allow' });
     expect(recordsOf(id)).toMatchObject([
       { action: 'approve', grantId, repeatSeconds: 600, reason: 'it is idempotent' },
@@ -47,6 +48,17 @@ describe('approve --for', () => {
     expect((await approver.ssh(`show ${grantId}`)).stdout).toContain('This is a grant for repeats');
     expect((await approver.ssh(`revoke ${id}`)).stdout).toContain(grantId);
     expect(await status(command, 'one')).toBe(75);
+  });
+
+  test('covers an append to the file that it has changed, but not a changed script', async () => {
+    const { command: append, runs } = counter();
+    const script = join(folder, 'deploy.sh');
+    writeFileSync(script, 'true\n');
+    const command = `bash ${script}; ${append}`;
+    await approver.ssh(`approve ${await ask(command)} --for 10m`);
+    expect([await status(command), await status(command)]).toEqual([0, 0]);
+    writeFileSync(script, 'false\n');
+    expect([await status(command), runs()]).toEqual([75, 2]);
   });
 
   test('shows a repeat the output that the approved run got', async () => {
