@@ -1,10 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import type { Client } from '../../support/client.ts';
 import { newPostgres, usePostgres } from '../../support/databases.ts';
 import { tempFolder } from '../../support/paths.ts';
-import { run } from '../../support/process.ts';
+import { run, waitUntil } from '../../support/process.ts';
 import { startProxy, targetFor, type Proxy } from '../../support/proxy.ts';
 import { pathWithTools } from '../../support/tools.ts';
 import { schemaErrors } from '../audit/chain-schema.ts';
@@ -90,18 +91,59 @@ test('a file that always had a second name is put back under both', async () => 
   expect([(await approver.ssh(`undo ${await ran(`cat >>${file}`)}`)).status, read(`${file}.too`)]).toEqual([0, OLD]);
 });
 
-test('an undo that is killed while it writes says so, and a second one finishes it', async () => {
-  const [file, bin] = [oldFile(), tempFolder()];
+describe('an undo that meets a fault', async () => {
+  const bin = tempFolder();
   const own = await startAsking({}, { env: { PATH: `${bin}:${pathWithTools()}` } });
-  const id = await ran(`cat >${file}`, own.app, own.approver);
-  // The group is that of the session, which sshd has made for this command.
-  fs.writeFileSync(join(bin, 'tee'), '#!/bin/sh\nhead -c 3 >"$1"; kill -9 0\n', { mode: 0o755 });
-  expect(await own.approver.ssh(`undo ${id}`)).toMatchObject(
-    failed(`may be cut short: ${file}. The undo is incomplete`),
-  );
-  expect([read(file), undos(own.proxy).at(-1)?.reasons]).toMatchObject(['tls', [{ code: 'undo-incomplete' }]]);
-  fs.rmSync(join(bin, 'tee'));
-  expect([(await own.approver.ssh(`undo ${id}`)).status, read(file)]).toEqual([0, OLD]);
+  const undo = (id: string) => own.approver.ssh(`undo ${id}`);
+  const lastCode = () => undos(own.proxy).at(-1)?.reasons?.[0]?.code;
+  /** The target's tee writes three bytes, and then does this. */
+  function teeThat(next: string): void {
+    const script = `#!/bin/sh\nrm "$0"; exec >"$1"; dd bs=1 count=3 2>/dev/null; ${next}\n`;
+    fs.writeFileSync(join(bin, 'tee'), script, { mode: 0o755 });
+  }
+
+  test('names the file that it has cut, and a second one finishes it', async () => {
+    const file = oldFile();
+    const id = await ran(`cat >${file}`, own.app, own.approver);
+    teeThat('exit 1');
+    expect(await undo(id)).toMatchObject(failed(`${file} IS CUT SHORT`));
+    expect([read(file), lastCode()]).toEqual(['tls', 'undo-incomplete']);
+    expect([(await undo(id)).status, read(file)]).toEqual([0, OLD]);
+  });
+
+  test('says so if its connection is lost, and goes on without it', async () => {
+    const files = [oldFile(), oldFile()] as const;
+    const id = await ran(`cat >${files[0]}; echo x >${files[1]}`, own.app, own.approver);
+    execFileSync('mkfifo', [join(bin, 'go')]);
+    teeThat(`read -r _ <${bin}/go; cat`);
+    const undoing = undo(id);
+    await waitUntil('the first file is being written', () => read(files[0]) === 'tls');
+    const children = (pid: number) => read(`/proc/${pid}/task/${pid}/children`).split(' ').filter(Boolean).map(Number);
+    const isServer = (pid: number) => read(`/proc/${pid}/comm`).startsWith('sshd');
+    const below = (pid: number): number[] =>
+      children(pid)
+        .filter(isServer)
+        .flatMap((child) => [child, ...below(child)]);
+    const servers = below(own.sshd.pid ?? NaN);
+    await own.sshd.stop();
+    await run('sh', ['-c', `kill -9 ${servers.join(' ')}`]);
+    expect(await undoing).toMatchObject(failed(`may be cut short: ${files.join(', ')}. The undo is incomplete`));
+    await fs.promises.writeFile(join(bin, 'go'), '\n');
+    await waitUntil('the second file is back', () => read(files[1]) === OLD);
+    expect([await undo(id), lastCode()]).toMatchObject([failed('Nothing was changed'), 'undo-refused']);
+    await own.sshd.start();
+    await expect.poll(async () => (await undo(id)).status, { timeout: 20_000 }).toBe(0);
+    expect(files.map(read)).toEqual([OLD, OLD]);
+  });
+
+  test('does nothing that cannot be recorded', async () => {
+    const file = oldFile();
+    const id = await ran(`cat >${file}`, own.app, own.approver);
+    execFileSync('prlimit', [`--pid=${own.proxy.pid}`, '--fsize=1:']);
+    for (const flag of ['', '--script'])
+      expect(await undo(`${id} ${flag}`)).toMatchObject({ stdout: '', stderr: containing('(audit-failed)') });
+    expect(read(file)).toBe(NEW);
+  });
 });
 
 test('it says why there is nothing to undo', async () => {
