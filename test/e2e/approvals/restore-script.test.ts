@@ -63,20 +63,20 @@ describe.each([
     return `${path}.moved`;
   };
   test.each<[string, (file: string, folder: string) => unknown]>([
-    ['has changed since the edit', (file) => fs.appendFileSync(file, '\n')],
-    ['has changed since the edit', (file) => fs.writeFileSync(file, 'tls')],
-    ['has changed since the edit', (file) => fs.truncateSync(file, 2 ** 40)],
+    ['has changed since the edit', (file) => fs.promises.appendFile(file, '\n')],
+    ['has changed since the edit', (file) => fs.promises.writeFile(file, 'tls')],
+    ['has changed since the edit', (file) => fs.promises.truncate(file, 2 ** 40)],
     ['has been removed since the edit', (file) => moved(file)],
-    ['is now a link', (file) => fs.symlinkSync(moved(file), file)],
-    ['now has another hard link', (file) => fs.linkSync(moved(file), file)],
-    ['now has a link on its path', (_, folder) => fs.symlinkSync(moved(folder), folder)],
+    ['is now a link', (file) => fs.promises.symlink(moved(file), file)],
+    ['now has another hard link', (file) => fs.promises.link(moved(file), file)],
+    ['now has a link on its path', (_, folder) => fs.promises.symlink(moved(folder), folder)],
     ['is in a folder that has gone or is closed', (_, folder) => moved(folder)],
     ['is no longer a regular file', (file) => moved(file) && execFileSync('mkfifo', [file])],
-  ])('changes no file if one %s', (cause, change) => {
+  ])('changes no file if one %s', async (cause, change) => {
     const [first, folder] = [join(fresh(), 'first'), join(fresh(), 'etc')];
     fs.mkdirSync(folder);
     const files = [edited(first, 'old'), edited(join(folder, 'app.conf'), 'tls = on\n')];
-    change(join(folder, 'app.conf'), folder);
+    await change(join(folder, 'app.conf'), folder);
     expect(undo(...files)).toMatchObject({ status: 1, stderr: `${folder}/app.conf ${cause}.\nNothing was changed.\n` });
     expect(read(first)).toBe(LEFT);
   });

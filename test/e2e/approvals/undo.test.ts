@@ -40,7 +40,9 @@ async function ran(command: string, agent: Pick<Client, 'ssh'> = app, by: Client
 }
 
 async function reloadedFor(changes: object): Promise<void> {
-  onTestFinished(async () => void (await proxy.reload(policy)));
+  onTestFinished(async () => {
+    await proxy.reload(policy);
+  });
   expect(await proxy.reload({ ...policy, ...changes })).toContain('hopgate: reloaded');
 }
 
@@ -199,12 +201,16 @@ test('with PostgreSQL, a gateway that starts later undoes the edit of a revoked 
   const file = oldFile();
   const shared = { ...policy, database: (await newPostgres(postgres())).url };
   const first = await startProxy(shared);
-  onTestFinished(async () => void (await first.stop()));
+  onTestFinished(async () => {
+    await first.stop();
+  });
   const id = await ran(`cat >${file}`, first.client(bot, 'app'), first.client(ana, 'hopgate'));
   expect(await first.client(ana, 'hopgate').ssh('revoke bot')).toMatchObject({ status: 0 });
   await first.stop();
   const second = await startProxy(shared);
-  onTestFinished(async () => void (await second.stop()));
+  onTestFinished(async () => {
+    await second.stop();
+  });
   expect([(await second.client(ana, 'hopgate').ssh(`undo ${id}`)).status, read(file)]).toEqual([0, OLD]);
 });
 
