@@ -48,7 +48,10 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
 
   test('requests, input, votes and revocations outlast a restart', async () => {
     const { where, store } = await fresh();
-    expect(await put(store, 'a')).toEqual({ created: true, request: { ...draft('a'), state: 'open', votes: [] } });
+    expect(await put(store, 'a')).toEqual({
+      created: true,
+      request: { ...draft('a'), state: 'open', votes: [], repeatVotes: [] },
+    });
     for (const approver of ['bo', 'ana', 'bo']) expect(await store.vote('a', approver, NOW)).toBe(true);
     const last = store.revoke({ ...BOT, agent: 'other' });
     await Promise.all([store.close(), last]);
@@ -58,7 +61,7 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
       try: "try again shortly, and tell the gateway's operator if it lasts",
     });
     const again = open(where);
-    expect(await again.get('a')).toStrictEqual({ ...draft('a'), state: 'open', votes: ['bo', 'ana'] });
+    expect(await again.get('a')).toStrictEqual({ ...draft('a'), state: 'open', votes: ['bo', 'ana'], repeatVotes: [] });
     expect(await again.stdinOf('a')).toEqual(INPUT);
     expect(await again.revocations()).toStrictEqual([{ ...BOT, agent: 'other' }]);
     expect(await again.get('b')).toBeUndefined();
