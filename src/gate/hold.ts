@@ -157,7 +157,7 @@ async function awaitApproval(
   ruling: Ruling,
   opened: ApprovalRequest,
   deadline: number,
-  changes: number,
+  changes: number | undefined,
 ): Promise<Verdict | undefined> {
   const { state, gate, approvals, waiting } = context;
   const { policy } = ruling;
