@@ -79,11 +79,13 @@ export function effectOfYes(request: ApprovalRequest, act: Act): VoteChange | un
 /** Undefined unless the request has this approver's own denial or yes. */
 export function effectOfWithdrawal(request: ApprovalRequest, act: Act): VoteChange | undefined {
   const { approver, policy, now } = act;
-  if (request.state === 'denied') return request.closedBy === approver ? reversal(request, act) : undefined;
+  const { state } = request;
+  if (state === 'denied' && request.closedBy === approver) return reversal(request, act);
+  // Under another's denial too, since the yes would count again once that is lifted.
   if (!request.votes.includes(approver)) return undefined;
   return {
-    from: 'open',
-    to: 'open',
+    from: state,
+    to: state,
     // A grant for repeats may have kept it open for longer.
     expiresAt: Math.min(request.expiresAt, now + policy.approvals.expireSeconds * 1000),
     votes: request.votes.filter((each) => each !== approver),

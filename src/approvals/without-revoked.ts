@@ -3,9 +3,11 @@ import type { Revocations } from './revocations.ts';
 import type { ApprovalRequest, Store } from './store.ts';
 
 /** The same store, in which what this gateway knows to be revoked is void, even before the database has been told. */
-export function withoutRevoked(store: Store, revocations: Revocations): Store {
+export function withoutRevoked(store: Store, revocations: Pick<Revocations, 'ofRequest' | 'covering'>): Store {
   const revocationOf = (request: ApprovalRequest): Revocation | undefined =>
-    revocations.ofRequest(request.id) ?? revocations.covering(request);
+    revocations.ofRequest(request.id) ??
+    (request.repeatOf === undefined ? undefined : revocations.ofRequest(request.repeatOf)) ??
+    revocations.covering(request);
 
   function asKnown(request: ApprovalRequest): ApprovalRequest {
     const live = request.state === 'open' || request.state === 'granted';

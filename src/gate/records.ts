@@ -98,6 +98,7 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
     addressed: incoming.destination,
     ...(ruling?.plan && placeFields(ruling.plan.place, incoming)),
     ...actionFields(incoming.action),
+    ...(ruling?.withoutReason !== undefined && { command: ruling.withoutReason }),
     ansibleModule: moduleInCommand(commandOf(ruling?.plan)) ?? state.ansibleModule,
     updates: incoming.push?.updates,
     pty: incoming.pty,

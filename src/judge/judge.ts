@@ -37,7 +37,7 @@ export function judge(request: Request, policy: Policy, ownFiles: readonly strin
 
 /** The rest of `judge`, once it is known where the request starts. */
 export function judgeFrom(start: Start, request: Request, policy: Policy, ownFiles: readonly string[]): Judgement {
-  const { place, action, session, agentReason } = start;
+  const { place, action, session, agentReason, withoutReason } = start;
   const copy = place && transferRequest(action);
   const conclude = ({ builder }: JudgeContext, plan: Plan | undefined, needsScript = false): Judgement => {
     const { verdict, steps, approvalNeeds, interactive, accounts } = builder.result;
@@ -54,6 +54,7 @@ export function judgeFrom(start: Start, request: Request, policy: Policy, ownFil
       plan,
       needsScript,
       agentReason,
+      withoutReason,
     };
   };
   const commandPlan = ({ needs }: JudgeContext, script?: string): Plan | undefined =>

@@ -65,6 +65,8 @@ export interface Judgement {
   readonly needsScript: boolean;
   /** The reason that the command's text gives. It is no part of the plan. */
   readonly agentReason?: string;
+  /** The command to record, if a reason was taken off it. With the reason it may not parse, and so not be masked. */
+  readonly withoutReason?: string;
 }
 
 /** The content of every rule that was consulted, in an order that does not depend on the file's. */

@@ -48,7 +48,10 @@ export interface Running {
 }
 
 /** Plain data, of about the size of the text. */
-export interface Findings extends Pick<Judgement, 'verdict' | 'kind' | 'plan' | 'needsScript' | 'agentReason'> {
+export interface Findings extends Pick<
+  Judgement,
+  'verdict' | 'kind' | 'plan' | 'needsScript' | 'agentReason' | 'withoutReason'
+> {
   /** The content of every rule that was consulted. An approval is bound to it. */
   readonly rulesText: string;
   readonly asking: Asking;
@@ -111,6 +114,7 @@ export function findingsOf(judgement: Judgement): Findings {
     plan,
     needsScript,
     agentReason: judgement.agentReason,
+    withoutReason: judgement.withoutReason,
     rulesText: rulesText(judgement),
     asking,
     running,

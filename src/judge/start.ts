@@ -23,6 +23,7 @@ export interface Start {
   readonly place?: RunLocation;
   readonly hops: readonly Hop[];
   readonly agentReason?: string;
+  readonly withoutReason?: string;
 }
 
 const NO_ENV = new Map<string, Word>();
@@ -103,10 +104,19 @@ export function startOf(request: Request, policy: Policy): Start | readonly Reas
   const start = locate({ ...request, action: outer.action }, policy);
   if (!('session' in start)) return start;
   const via = start.place?.kind === 'remote' ? start.place.via : undefined;
-  if (!via) return { ...start, agentReason: outer.reason };
-  const { action, reason } = splitReason(start.action);
+  if (!via) return { ...start, agentReason: outer.reason, withoutReason: outer.rest };
+  const { action, reason, rest } = splitReason(start.action);
   const option = via.options.find(({ name }) => name === 'setenv')?.value;
-  return { ...start, action, agentReason: reason ?? reasonInSetEnv(option ?? '') ?? outer.reason };
+  const withoutReason = rest === undefined ? outer.rest : withRemoteCommand(outer.action, via, rest);
+  return { ...start, action, agentReason: reason ?? reasonInSetEnv(option ?? '') ?? outer.reason, withoutReason };
+}
+
+/** The bastion form, with another command for the target. */
+function withRemoteCommand(sent: Action, { remotes: [remote] }: Invocation, command: string): string | undefined {
+  const words = sent.kind === 'exec' ? bareSsh(sent.command) : undefined;
+  return words && remote?.kind === 'command'
+    ? showWords([...words.slice(0, -remote.words.length), known(command)])
+    : undefined;
 }
 
 function locate(request: Request, policy: Policy): Start | readonly Reason[] {

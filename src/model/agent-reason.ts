@@ -26,11 +26,12 @@ function unquoted(word: string): string {
 }
 
 /** Takes `HOPGATE_REASON='why'` off the start of a command. */
-export function splitReason(action: Action): { action: Action; reason?: string } {
+export function splitReason(action: Action): { action: Action; reason?: string; rest?: string } {
   const match = action.kind === 'exec' ? PREFIX.exec(action.command.slice(0, REASON_READ)) : null;
   const { exported, word = '', end } = match?.groups ?? {};
   if (action.kind !== 'exec' || !match || (exported && !end)) return { action };
-  return { action: { kind: 'exec', command: action.command.slice(match[0].length) }, reason: unquoted(word) };
+  const rest = action.command.slice(match[0].length);
+  return { action: { kind: 'exec', command: rest }, reason: unquoted(word), rest };
 }
 
 /** ssh splits the value of SetEnv at blanks outside quotes, and from 10.0 on expands `${NAME}` in it. */

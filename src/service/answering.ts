@@ -6,8 +6,15 @@ import { INPUT_GONE, type ApprovalRequest, type VoteChange } from '../approvals/
 import { newRequestId } from '../gate/request-id.ts';
 import { formatDuration } from '../model/duration.ts';
 import { Refusal } from '../model/reasons.ts';
-import { visible } from '../model/text.ts';
-import { answer, failure, inTurn, repeatGrantOf, withoutSecrets, type ApproverContext } from './approver-actions.ts';
+import {
+  answer,
+  failure,
+  inTurn,
+  repeatGrantOf,
+  told,
+  withoutSecrets,
+  type ApproverContext,
+} from './approver-actions.ts';
 import { approvalsOf, QueryUsageError, type Answer } from './commands/command.ts';
 import { summarise } from './commands/show.ts';
 
@@ -27,10 +34,6 @@ export const MAX_REASON = 2000;
 
 const NOT_SHOWN =
   'a denial dropped a part of it, which you cannot see. Once its agent has sent it again it is whole, and you can approve it';
-
-function told(...sentences: (string | false | undefined)[]): string {
-  return sentences.map((sentence) => (sentence ? `${visible(sentence)}\n` : '')).join('');
-}
 
 function needs(request: ApprovalRequest): string {
   return `needs ${describeRequirements(detailOf(request).requirements)}`;
@@ -90,6 +93,11 @@ function deniedAlready({ who }: ApproverContext, { id, closedBy = 'an approver' 
   return failure(`request ${id} is denied already${by}. Nothing has changed`);
 }
 
+/** A page that was loaded before the denial must not lift it. */
+function missedDenial({ shown }: Vote, { state, closedBy }: ApprovalRequest): boolean {
+  return state === 'denied' && shown !== undefined && shown.deniedBy !== closedBy;
+}
+
 /** Records the act, and then applies it. Undefined if it no longer does what the record says. */
 async function apply(
   actor: ApproverContext,
@@ -100,7 +108,9 @@ async function apply(
 ): Promise<VoteChange | undefined> {
   const { who, service } = actor;
   const { store, watch } = approvalsOf(service);
-  const grantId = effectOn(about, watch.now())?.grant?.id;
+  const planned = effectOn(about, watch.now());
+  const grantId = planned?.grant?.id;
+  const deniedBy = planned?.to === 'denied' ? undefined : about.closedBy;
   const marked = ({ state, votes, repeatVotes, expiresAt }: ApprovalRequest): string =>
     JSON.stringify([state === 'denied', votes.includes(who.approver), seconds && [repeatVotes, expiresAt]]);
   let effect: VoteChange | undefined;
@@ -108,7 +118,7 @@ async function apply(
     action,
     about,
     reason: reason && (await withoutSecrets(service, reason, about)),
-    more: { ...(grantId && { grantId }), repeatSeconds: seconds, deniedBy: about.closedBy },
+    more: { ...(grantId && { grantId }), repeatSeconds: seconds, deniedBy },
     change: (now) =>
       store.vote(about.id, who.approver, now, (request) => {
         const wanted = request.closedBy === about.closedBy ? effectOn(request, now) : undefined;
@@ -171,8 +181,7 @@ async function approveNow(actor: ApproverContext, vote: Vote): Promise<Answer> {
   const about = await answerable(actor, vote);
   if (!('id' in about)) return about;
   const { id, kind, state, reopenedFrom } = about;
-  // A page that was loaded before the denial must not overrule it.
-  if (state === 'denied' && vote.shown && vote.shown.deniedBy !== about.closedBy) return deniedAlready(actor, about);
+  if (missedDenial(vote, about)) return deniedAlready(actor, about);
   if (kind === 'action' && state === 'open' && reopenedFrom === undefined && !(await store.hasInput(id))) {
     await store.change(id, { from: 'open', to: 'void', reason: INPUT_GONE }, watch.now());
     return tooLate(actor, vote);
@@ -200,7 +209,10 @@ async function denyNow(actor: ApproverContext, vote: Vote): Promise<Answer> {
   const { who, service } = actor;
   const about = await answerable(actor, vote);
   if (!('id' in about)) return about;
-  if (about.state === 'denied') return deniedAlready(actor, about);
+  if (about.state === 'denied') {
+    const hasYes = about.closedBy !== who.approver && about.votes.includes(who.approver);
+    return hasYes ? withdrawNow(actor, vote) : deniedAlready(actor, about);
+  }
   const reason = vote.reason && (await withoutSecrets(service, vote.reason, about));
   const denial = { from: 'open', to: 'denied', closedBy: who.approver, reason } as const;
   const done = await answer(actor, {
@@ -220,6 +232,8 @@ async function withdrawNow(actor: ApproverContext, vote: Vote): Promise<Answer> 
   const about = await answerable(actor, vote);
   if (!('id' in about)) return about;
   const { id, state, closedBy = 'an approver' } = about;
+  const liftsDenial = state === 'denied' && about.closedBy === who.approver;
+  if (liftsDenial && missedDenial(vote, about)) return deniedAlready(actor, about);
   const { policy } = service;
   const effectOn = (request: ApprovalRequest, now: number): VoteChange | undefined =>
     effectOfWithdrawal(request, { approver: who.approver, policy, now });
@@ -230,11 +244,12 @@ async function withdrawNow(actor: ApproverContext, vote: Vote): Promise<Answer> 
   const grant = await repeatGrantOf(service, about);
   const effect = await apply(actor, 'withdraw', about, vote, effectOn);
   if (!effect) return tooLate(actor, vote);
-  const { votes = [] } = effect;
+  const { votes = [], to } = effect;
+  if (to === 'denied') return { stdout: told(`Withdrawn: your yes. Request ${id} stays denied, by ${closedBy}.`) };
   const stands = isApproved({ votes }, detailOf(about).requirements, policy)
     ? `is approved all the same, by ${votes.join(' and ')}; "deny ${id}" stops it`
     : 'waits again';
-  const own = state === 'denied' ? 'denial' : 'yes';
+  const own = liftsDenial ? 'denial' : 'yes';
   return {
     stdout: told(`Withdrawn: your ${own}. Request ${id} ${stands}.`, grant && `The grant ${grant.id} has ended.`),
   };

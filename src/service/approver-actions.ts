@@ -26,6 +26,10 @@ export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
 }
 
+export function told(...sentences: (string | false | undefined)[]): string {
+  return sentences.map((sentence) => (sentence ? `${visible(sentence)}\n` : '')).join('');
+}
+
 /** A reason may quote the request's secrets, also those of its script, or have one of its own. */
 export async function withoutSecrets(
   service: Service,
@@ -33,9 +37,13 @@ export async function withoutSecrets(
   about: ApprovalRequest,
   name = APPROVERS,
 ): Promise<string> {
-  const stdin = await approvalsOf(service).store.stdinOf(about.id);
+  const approvals = approvalsOf(service);
   const { policy } = service;
-  const sources = secretSourcesOf(detailOf(about), stdin?.toString('utf8', 0, policy.limits.scriptBytes));
+  // In turn, or an agent's sessions could each have a copy of its longest input in memory.
+  const script = await approvals.inTurn(name, async () =>
+    (await approvals.store.stdinOf(about.id))?.toString('utf8', 0, policy.limits.scriptBytes),
+  );
+  const sources = secretSourcesOf(detailOf(about), script);
   return service.runTask(HIDE, { text: reason, sources }, { name, policy });
 }
 

@@ -4,9 +4,8 @@ import type { ApprovalRecord } from '../audit/record.ts';
 import { reasonOf } from '../gate/context.ts';
 import { isRequestId, newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
-import { visible } from '../model/text.ts';
 import { within } from '../model/within.ts';
-import { failure, idsOf, inTurn, repeatGrantOf, withdraw, type ApproverContext } from './approver-actions.ts';
+import { failure, idsOf, inTurn, repeatGrantOf, told, withdraw, type ApproverContext } from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
 
@@ -23,7 +22,7 @@ type Revoked = Pick<Revocation, 'agent' | 'instance' | 'request'>;
 type Subject = Pick<ApprovalRecord, 'agent' | 'instance' | 'grantId' | 'approvalId'>;
 
 function answerWith(...sentences: (string | false | undefined)[]): Answer {
-  return { stdout: sentences.map((sentence) => (sentence ? `${visible(sentence)}\n` : '')).join('') };
+  return { stdout: told(...sentences) };
 }
 
 function whatIsLeft(service: Service, revocation: Revocation): (string | false)[] {
@@ -75,7 +74,7 @@ async function take(
 async function lookUp(
   service: Service,
   id: string,
-): Promise<Pick<ApprovalRequest, 'agent' | 'instance' | 'kind' | 'state'> | 'late' | undefined> {
+): Promise<Pick<ApprovalRequest, 'agent' | 'instance' | 'kind' | 'state' | 'repeatOf'> | 'late' | undefined> {
   const { store } = approvalsOf(service);
   const caller = service.requests.find(({ permit }) => permit?.grantId === id)?.permit?.request.caller;
   if (caller) return { ...caller, kind: 'grant', state: 'granted' };
@@ -93,13 +92,18 @@ async function revokeRequest(actor: ApproverContext, id: string): Promise<Answer
     const outcome = await take(actor, what, { agent: null, grantId: id }, ANSWER_MS - LOOKUP_MS);
     return answerWith(...outcome, 'The database did not say whether there is such a grant, so check the id.');
   }
-  const { agent, instance, kind, state } = found;
+  const { agent, instance, kind, state, repeatOf } = found;
   // An approver may well give the id that they approved with `--for`.
   const repeats = state === 'spent' ? await repeatGrantOf(service, { id, agent }) : undefined;
   if (repeats) return revokeRequest(actor, repeats.id);
   if (state !== 'open' && state !== 'granted') return failure(`${id} is not in force`);
   const subject = { agent, instance, ...idsOf({ id, kind }) };
-  return answerWith(...(await take(actor, what, subject, ANSWER_MS)));
+  const [outcome, shown] = await Promise.all([
+    take(actor, what, subject, ANSWER_MS),
+    repeatOf === undefined ? undefined : lookUp(service, repeatOf),
+  ]);
+  const isUnused = typeof shown === 'object' && shown.state === 'open';
+  return answerWith(...outcome, isUnused && `Request ${repeatOf} can still run once; "deny ${repeatOf}" stops it.`);
 }
 
 /** What the database has of each one's lift. Empty if it does not say in time. */

@@ -122,7 +122,8 @@ export async function setAgentReason(query: Query, id: string, reason: string, n
 
 export async function change(query: Query, id: string, wanted: Change, now: number): Promise<boolean> {
   const { from, to, expiresAt = null, closedBy = null, reason = null, ifVotes } = wanted;
-  const permits = to === 'spent' || to === 'granted' || from === 'denied';
+  const reverses = from === 'denied' && to !== 'denied';
+  const permits = to === 'spent' || to === 'granted' || reverses;
   const votes = ifVotes && (await get(query, id))?.votes;
   if (ifVotes?.some((each) => !votes?.includes(each))) return false;
   if (to === 'spent' && (await inputs.voidIfGone(query, id))) return false;
@@ -133,7 +134,7 @@ export async function change(query: Query, id: string, wanted: Change, now: numb
     [id, from, now, to, expiresAt, closedBy, reason],
   );
   if (changed.length === 0) return false;
-  if (from === 'denied') await reopen(query, id);
+  if (reverses) await reopen(query, id);
   await noteChange(query, id);
   return true;
 }

@@ -46,7 +46,7 @@ export async function revoke(query: Query, revocation: Revocation): ReturnType<R
   );
   await query(
     `UPDATE hopgate_requests SET state = 'void', closed_by = $4, reason = 'revoked' WHERE state IN ('open', 'granted')
-      AND (id = $3 OR (agent = $1 AND (CAST($2 AS TEXT) IS NULL OR instance = $2)))`,
+      AND (id = $3 OR repeat_of = $3 OR (agent = $1 AND (CAST($2 AS TEXT) IS NULL OR instance = $2)))`,
     [agent, instance, request, by],
   );
   // A denial that is reversed after a lift must not bring back an earlier yes.

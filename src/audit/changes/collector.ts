@@ -36,8 +36,10 @@ function mayChange(decision: Fields): boolean {
   return codeOf(decision) !== 'repo-allowed';
 }
 
+const VOTES = new Set<unknown>(['approve', 'approve-failed', 'deny', 'withdraw', 'withdraw-failed']);
+
 function isVote({ event, action }: Fields): boolean {
-  return event === 'approval' && (action === 'approve' || action === 'deny');
+  return event === 'approval' && VOTES.has(action);
 }
 
 export class ChangeCollector {
@@ -74,12 +76,15 @@ export class ChangeCollector {
 
   /** Takes the records in order. Yields the rows that there is no more room to hold; read them all before the next call. */
   take(record: Fields, label = ''): Iterable<FoundChange> {
-    const { event, action, approvalId, grantId } = record;
-    if (event === 'approval' && action === 'approve') this.#noteVote(record);
+    const { event, action, approvalId, grantId, decision } = record;
+    if (isVote(record)) this.#noteVote(record);
     // An approval has the id of the request that first asked for it.
     const id = isVote(record) ? action === 'deny' && approvalId : record.requestId;
-    if (event === 'decision' && this.#supersedes(record)) this.#drop(id);
+    // A request that was held has a second decision, which says how it went on.
+    if (event === 'decision' && decision === 'allow') this.#drop(id);
     let held = this.#recent.get(id) ?? this.#overdue.get(id);
+    // A denial is recorded before it is tried, so it may have come too late.
+    if (isVote(record) && !held?.request.wasHeld) return [];
     if (!held) {
       if (!this.#opens(record)) return [];
       held = { request: new RequestRows(record, this.#filter.decision === 'deny'), label };
@@ -102,12 +107,6 @@ export class ChangeCollector {
       if (which === 'all' || held.request.hasEnded) yield* this.#release(id, held);
   }
 
-  /** A request that was held has a second decision, which says how it went on. */
-  #supersedes({ requestId, decision }: Fields): boolean {
-    const held = this.#recent.get(requestId) ?? this.#overdue.get(requestId);
-    return decision === 'allow' && held?.request.hasEnded === false;
-  }
-
   #opens(record: Fields): boolean {
     switch (record.event) {
       case 'decision':
@@ -122,11 +121,14 @@ export class ChangeCollector {
     }
   }
 
-  #noteVote({ grantId, approver }: Fields): void {
+  #noteVote({ action, grantId, approver, deniedBy }: Fields): void {
     const [id, name] = [textIn(grantId), textIn(approver)];
     if (id === undefined || name === undefined) return;
     const votes = this.#approversOfGrants;
-    votes.set(id, [...new Set([...(votes.get(id) ?? []), name])]);
+    // To overrule another's denial drops the earlier votes.
+    const earlier = deniedBy === undefined || deniedBy === name ? (votes.get(id) ?? []) : [];
+    const isYes = action === 'approve' || (action === 'withdraw-failed' && deniedBy === undefined);
+    votes.set(id, [...earlier.filter((each) => each !== name), ...(isYes ? [name] : [])]);
     if (votes.size > GRANTS_KEPT)
       for (const oldest of [...votes.keys()].slice(0, GRANTS_KEPT / 2)) votes.delete(oldest);
   }

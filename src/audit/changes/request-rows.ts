@@ -97,6 +97,8 @@ export class RequestRows {
   length: number;
   /** Whether a part of it, or the whole, was refused. */
   isRefused = false;
+  /** It began by waiting for approval. */
+  readonly wasHeld: boolean;
   #head: Omit<Change, 'result'>;
   #ending: Ending | undefined;
   /** A transfer that left no `file` record is known only by its command. */
@@ -111,6 +113,7 @@ export class RequestRows {
   /** `first` is its decision, unless that is in a file which is gone. It must also be given to `take`. */
   constructor(first: Fields, wantsRefused: boolean) {
     this.#head = headOf(first);
+    this.wasHeld = first.decision === 'ask';
     this.#wantsRefused = wantsRefused;
     this.#isTold = this.#head.kind === 'transfer' && this.#head.command === undefined;
     for (const update of listIn(first.updates).map(fieldsOf)) this.#refs.set(update.ref, refOf(update));

@@ -160,7 +160,7 @@ function buttons({ session, who }: Exchange, stored: ApprovalRequest, waits: boo
         ${isDenied ? html`<input type="hidden" name="deniedBy" value="${closedBy}" />` : html`<button class="deny" name="digest" value="${digest}">Deny</button>`}
         ${offersApproval && waits && button('approve', 'Approve', 'allow')}
         ${offersApproval && isDenied && button('approve', 'Reverse the denial and approve', 'allow')}
-        ${(isDenied ? closedBy === who.approver : votes.includes(who.approver)) && button('withdraw', 'Withdraw my answer')}
+        ${(closedBy === who.approver || votes.includes(who.approver)) && button('withdraw', 'Withdraw my answer')}
       </div>
       ${offersRepeats && repeats}`,
   );

@@ -100,7 +100,7 @@ describe('approve --for', () => {
     await approver.ssh(`approve ${id} --for 1h`);
     const grant = await grantOf(id);
     expect(grant).toMatchObject({ approvers: ['ben', 'ana'], command: containing('for 2 min') });
-    await second.ssh(`revoke ${grant?.id ?? ''}`);
+    expect((await second.ssh(`revoke ${grant?.id ?? ''}`)).stdout).toContain(`"deny ${id}" stops it`);
     expect((await approver.ssh(`approve ${id} --for 1h`)).stdout).toContain('No grant');
   });
 
@@ -176,6 +176,19 @@ describe('a change of mind', () => {
     expect(await ask(command)).toBe(id);
   });
 
+  test.each(['withdraw', 'deny'])("%s takes back a yes that lies under another's denial", async (act) => {
+    const command = fresh();
+    const id = await ask(command);
+    await approver.approve(id);
+    await second.ssh(`deny ${id}`);
+    const stdout = containing('Withdrawn: your yes. Request ' + id + ' stays denied, by ben');
+    expect(await approver.ssh(`${act} ${id}`)).toMatchObject({ status: 0, stdout });
+    expect(recordsOf(id).at(-1)).toMatchObject({ action: 'withdraw', approver: 'ana' });
+    expect([recordsOf(id).at(-1)?.deniedBy, await status(command)]).toEqual([undefined, 77]);
+    await second.ssh(`withdraw ${id}`);
+    expect(await ask(command)).toBe(id);
+  });
+
   test('a second vote says so, also with another key of the same person', async () => {
     const again = proxy.client(anaAgain, 'hopgate');
     const id = await ask('echo two keys');
@@ -221,6 +234,11 @@ test('the console grants repeats, withdraws, and reverses only a denial that it 
   await second.ssh(`deny ${id}`);
   expect(await act('approve')).toMatch(/denied already, by ben[^]*Reverse the denial/);
   expect(await act('approve', { deniedBy: 'ben' })).toContain('OVERRULES');
+  await second.ssh(`deny ${id}`);
+  expect((await get(`/requests/${id}`)).body).toContain('Withdraw my answer');
+  await second.ssh(`withdraw ${id}`);
+  await approver.ssh(`deny ${id}`);
+  expect(await act('withdraw')).toContain('you have already denied it');
 });
 
 test('every session that waits for a request runs once its repeats are granted', async () => {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { lackOfRoom } from '../../../src/approvals/database/inputs.ts';
 import { INPUT_GONE } from '../../../src/approvals/store.ts';
+import { withoutRevoked } from '../../../src/approvals/without-revoked.ts';
 import {
   draft,
   driverOf,
@@ -74,6 +75,18 @@ describe.each(['sqlite', 'postgres'])('%s', (kind) => {
     expect(await store.list('granted', NOW)).toMatchObject([{ id: 'g', kind: 'grant', repeatOf: 'a' }]);
     await store.change('a', { from: 'open', to: 'void' }, NOW);
     expect(await ids(store, 'granted', NOW)).toEqual([]);
+  });
+
+  test('the revocation of a request ends its grant for repeats, also if the request has just been used', async () => {
+    const { store } = await fresh();
+    await put(store, 'a');
+    await store.vote('a', 'ana', NOW, () => ({ from: 'open', to: 'open', grant: { ...draft('g'), votes: ['ana'] } }));
+    await store.change('a', SPEND, NOW);
+    const revocation = { agent: '', request: 'a', by: 'ben', at: NOW };
+    const known = { ofRequest: (id: string) => (id === 'a' ? revocation : undefined), covering: () => undefined };
+    expect(await ids(withoutRevoked(store, known), 'granted', NOW)).toEqual([]);
+    await store.revoke(revocation);
+    expect(await store.get('g')).toMatchObject({ state: 'void', reason: 'revoked' });
   });
 
   test('a gateway that starts after the clock went back cannot tell how far, so what was live lapses', async () => {

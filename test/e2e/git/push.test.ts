@@ -282,6 +282,8 @@ describe('ask', () => {
     expect((await approver.ssh(`show ${id}`)).stdout).toMatch(
       new RegExp(`commit ${a}[^]*Diff A[^]*\\| \\+line of A\\n`),
     );
+    const noRepeats = { status: 1, stderr: containing('it is a push. Nothing has changed') };
+    expect(await approver.ssh(`approve ${id} --for 10m`)).toMatchObject(noRepeats);
     await approver.approve(id);
 
     git(work.dir, 'reset', '-q', '--hard', main);

@@ -268,6 +268,27 @@ describe.each(['SQLite', 'PostgreSQL'])('the rows of 9ba9ace in %s', (database) 
   });
 });
 
+test('an old request takes a reason, an old answer can be changed, and `changes` lists old and new', async () => {
+  const gateway = await serveForTest(restore());
+  const { approver, botAtGateway } = gateway;
+  const [pending, plain, denied] = [oldId('pending'), oldId('plain'), oldId('denied')];
+  expect(await botAtGateway.ssh(`reason ${pending} it is due`)).toMatchObject({ status: 0 });
+  expect((await approver.ssh(`approve ${pending} --for 1m`)).stderr).toContain('an earlier version stored it');
+  expect((await approver.ssh(`withdraw ${plain}`)).stdout).toContain('waits again');
+  expect(await APPROVED.plain(gateway)).toMatchObject(refusal(75, 'approval-pending'));
+  expect((await approver.ssh(`approve ${denied}`)).stdout).toContain('Your denial is lifted');
+  // It was shown without its file, so it is asked anew with a preview.
+  const again = await REQUESTS.denied(gateway);
+  expect(again).toMatchObject(refusal(75, 'approval-pending'));
+  await approver.ssh(`approve ${/\(request (\w+)\)/.exec(again.stderr)?.[1] ?? ''}`);
+  expect(await REQUESTS.denied(gateway)).toMatchObject({ status: 0 });
+  expect(JSON.parse((await approver.ssh('changes --json --decision ask')).stdout)).toMatchObject([
+    { id: oldId('spent'), approvers: ['ana'], result: 'ok' },
+    { command: 'mkdir release-1', grantId: oldId('GRANT'), approvers: ['ana'] },
+    { command: 'echo ran >>denied', approvers: ['ana'], edits: [{ added: 1 }] },
+  ]);
+});
+
 test('three hours later the approvals and the grant have lapsed, and the database alone keeps the revocation', async () => {
   const folder = restore();
   rmSync(join(folder, 'state/revocations.json'));

@@ -107,12 +107,43 @@ test('what was refused is listed only on request', () => {
   ]);
 });
 
+const vote = (action: string, approver: string, more: object) => at(0, 'approval', 'V', { action, approver, ...more });
+
+test('a denial that came too late, or was reversed, is not the result of what ran', () => {
+  const [asked, denial] = [ran(0, 'A', { decision: 'ask', approvalId: 'A' }), vote('deny', 'ben', { approvalId: 'A' })];
+  const [allowed, ended] = [ran(0, 'A', { approvalId: 'A', approvers: ['ana'] }), end(0, 'A')];
+  for (const records of [
+    [asked, denial, allowed, ended],
+    [asked, allowed, denial, ended],
+    [asked, allowed, ended, denial],
+  ]) {
+    expect(collect(records).rows).toMatchObject([{ result: 'ok', approvers: ['ana'] }]);
+    expect(collect(records, { decision: 'deny' }).rows).toEqual([]);
+  }
+});
+
+test.each([
+  ['approve ana, withdraw ana, approve ben', ['ben']],
+  ['approve ana, approve-failed ana, approve ben', ['ben']],
+  ['approve ana, approve ben, withdraw ana, withdraw-failed ana', ['ben', 'ana']],
+  ['approve ana, deny ben, approve eve ben', ['eve']],
+  ['approve ana, deny ben, approve ben ben', ['ana', 'ben']],
+  ['approve ana, deny ben, withdraw ben ben, withdraw-failed ben ben', ['ana']],
+])('after %s, a transfer under the grant names %j', (acts, approvers) => {
+  const votes = acts.split(', ').map((act) => {
+    const [action = '', approver = '', deniedBy] = act.split(' ');
+    return vote(action, approver, { grantId: 'G', deniedBy });
+  });
+  const records = [...votes, sftp, file('write', '/w', { grantId: 'G' })];
+  expect(collect(records, { target: 'app' }).rows).toMatchObject([{ approvers }]);
+});
+
 test('a transfer has one entry for a written file, and none for a read', () => {
   const reads = [sftp, file('open-read', '/r'), file('read', '/r'), file('close', '/r', { error: 'Failure' })];
   expect(collect([...reads, end(1, 'T')]).rows).toEqual([]);
-  const vote = at(0, 'approval', 'V', { action: 'approve', grantId: 'G', approver: 'ana' });
+  const yes = vote('approve', 'ana', { grantId: 'G' });
   const writes = [file('open-write', '/w', { grantId: 'G' }), file('setstat', '/w'), end(1, 'T')];
-  expect(collect([vote, ...reads, ...writes, file('write', '/w', { size: 3, error: 'Failure' })]).rows).toMatchObject([
+  expect(collect([yes, ...reads, ...writes, file('write', '/w', { size: 3, error: 'Failure' })]).rows).toMatchObject([
     { result: 'failed', approvers: ['ana'], files: [{ operation: 'write', path: '/w', size: 3, error: 'Failure' }] },
   ]);
 });
