@@ -1,5 +1,4 @@
 /** What an approver is told about the files of a request. `show` and the console differ only in how they lay it out. */
-import { isMostlyText } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { detailOf } from './approvals.ts';
 import { describeBinary, isBinary } from './diff.ts';
@@ -7,6 +6,8 @@ import type { FilePreview } from './preview.ts';
 import type { ApprovalRequest, Store } from './store.ts';
 
 export const NO_FILES = 'none: the command names no edit or script that hopgate can preview';
+export const ONLY_THESE =
+  'only the edits and scripts below. Other steps, such as cp or mv, may change these files too, and others';
 const NOT_STORED = 'MISSING: it could not be stored (limits.keptBytesPerAgent, or the disk)';
 const NO_LONGER_KEPT = 'no longer kept. If the command ran, `changes` has the diff of each edit';
 
@@ -28,10 +29,11 @@ export function whyNotKept({ state, expiresAt }: ApprovalRequest, now: number): 
   return state === 'open' && expiresAt > now ? NOT_STORED : NO_LONGER_KEPT;
 }
 
-/** A shell runs a file that starts as text, whatever data follows, as in a self-extracting archive. */
+/** ELF and Mach-O. A shell may run the lines of any other file, whatever data is around them. */
+const PROGRAM_STARTS = ['\x7fELF', '\xcf\xfa\xed\xfe', '\xca\xfe\xba\xbe'];
+
 function isProgram(text: string): boolean {
-  const [first = ''] = text.split('\n', 1);
-  return isBinary(text) && (first.includes('\0') || !isMostlyText(Buffer.from(first, 'latin1')));
+  return PROGRAM_STARTS.some((start) => text.startsWith(start)) && isBinary(text);
 }
 
 function bodyOf(preview: FilePreview, scriptsShown: Set<string>): Pick<ShownFile, 'summary' | 'content'> {

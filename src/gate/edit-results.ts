@@ -16,7 +16,7 @@ import { contentOf, isKnown, replacesLink, textOf } from './preview.ts';
 import { sourceOf } from './records.ts';
 import type { RequestState } from './request-state.ts';
 import { ownerOf } from './rule-on.ts';
-import { byFile, editsIn, fileOf, takeSnapshot, type Sighting, type Snapshot } from './snapshot.ts';
+import { byFile, editsIn, fileOf, inFileTurn, takeSnapshot, type Sighting, type Snapshot } from './snapshot.ts';
 import { targetFiles } from './target-files.ts';
 
 /** The edits of one file, with its state before the command. */
@@ -69,7 +69,7 @@ function holding(
 ): RequestState['edits'] {
   IN_MEMORY.add(agent, size);
   return {
-    record: (gate) => recordEdits({ ...ended, gate }, files),
+    record: (gate) => inFileTurn(ended.state, ended.ruling, () => recordEdits({ ...ended, gate }, files)),
     release() {
       IN_MEMORY.add(agent, -size);
       ended.state.edits = undefined;

@@ -22,6 +22,9 @@ import { targetFiles } from './target-files.ts';
 /** How long a preview is kept if its request never appears. */
 const ORPHAN_MS = 5 * 60 * 1000;
 
+/** The time for storing the previews, after that for sed is up. */
+const STORING_MS = 1000;
+
 export interface Hold {
   readonly state: RequestState;
   readonly gate: GateContext;
@@ -47,7 +50,7 @@ export function withFiles<Result>(
   uses = ruling.asking.files,
 ): Promise<Result> {
   const work = async (): Promise<Result> => use(await takeSnapshot(targetFiles(state, gate, ruling), uses, 'read'));
-  return uses.length === 0 ? work() : inFileTurn(state, ruling, waiting.cancelled, work);
+  return uses.length === 0 ? work() : inFileTurn(state, ruling, work, waiting.cancelled);
 }
 
 /** A repeat that a grant covers needs no request. */
@@ -79,7 +82,7 @@ export async function openRequest(context: Hold, ruling: Ruling): Promise<Opened
     }
     const same = whole.find((each) => standsFor(each, digest, snapshot));
     if (same) return { request: await approvals.withAgentReason(same, agentReason) };
-    for (const each of standing) if (each.digest !== digest) await voidAsChanged(context, each);
+    for (const each of standing) if (each.digest !== digest) await voidAsChanged(context, each, snapshot);
     return { request: await ask(context, ruling, { digest, detail, agentReason }, snapshot) };
   });
 }
@@ -95,7 +98,16 @@ function isOn(request: ApprovalRequest, digest: string): boolean {
   return request.digest === digest || request.digest === actionOf(request);
 }
 
-async function voidAsChanged({ state, approvals }: Hold, { id, agent }: ApprovalRequest): Promise<void> {
+/** If the target has not answered, no change is known, and the request is kept. */
+async function voidAsChanged(
+  { state, approvals }: Hold,
+  { id, agent }: ApprovalRequest,
+  { failed }: Snapshot,
+): Promise<void> {
+  if (failed) {
+    const message = `the files that request ${id} shows could not be read again, so it was not used`;
+    throw new Refusal('target-unreachable', message, { try: 'the same command again, when the target answers' });
+  }
   const change = { from: 'open', to: 'void', reason: FILES_CHANGED } as const;
   if (await approvals.inTurn(agent, () => approvals.store.change(id, change, approvals.watch.now())))
     state.outdated = id;
@@ -124,32 +136,30 @@ async function ask(
 
 /**
  * Returns how many previews there are. A sed script can make its time depend on what the file holds, so with one this
- * always takes `limits.previewSeconds`.
+ * always takes the same time, and a caller who leaves sooner makes no request.
  */
 async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot: Snapshot): Promise<number> {
   const { state, gate, approvals, waiting } = context;
   const { agent } = ruling.request.caller;
   const { previewSeconds, keptBytesPerAgent } = ruling.policy.limits;
-  const timeUp = AbortSignal.timeout(previewSeconds * 1000);
-  const triesSed = editsIn(snapshot).some(({ use, state }) => use.edit.kind === 'sed' && state.kind !== 'unknown');
-  const fullTime =
-    triesSed && sleep(previewSeconds * 1000, undefined, { signal: waiting.cancelled }).catch(() => undefined);
+  const triesSed = !snapshot.failed && editsIn(snapshot).some(({ use }) => use.edit.kind === 'sed');
+  const timeUp = triesSed ? AbortSignal.timeout(previewSeconds * 1000) : new AbortController().signal;
+  const fullMs = previewSeconds * 1000 + STORING_MS;
+  const fullTime = triesSed && sleep(fullMs, undefined, { signal: waiting.cancelled }).catch(() => undefined);
   const files = targetFiles(state, gate, ruling);
   const previews = await previewsOf({ gate, ruling, files, stdin: stdinOf(state), timeUp }, snapshot);
   if (previews.length > 0) {
     const now = await approvals.now();
     const bytes = Buffer.from(JSON.stringify(previews));
-    const content = { id, kind: 'preview', agent, bytes, until: now + previewSeconds * 1000 + ORPHAN_MS } as const;
+    const content = { id, kind: 'preview', agent, bytes, until: now + fullMs + ORPHAN_MS } as const;
     await approvals.inTurn(agent, () => approvals.store.keep(content, keptBytesPerAgent, now));
   }
   await fullTime;
+  if (triesSed) waiting.cancelled.throwIfAborted();
   return previews.length;
 }
 
-/**
- * Reads the files again, just before an approval is spent. If they are not as they were shown, the request is made
- * void. If the target does not answer, nothing is known, and the approval is kept.
- */
+/** Reads the files again, just before an approval is spent. If they are not as they were shown, the request is made void. */
 export async function isAsShown(context: Hold, ruling: Ruling, request: ApprovalRequest): Promise<boolean> {
   const { state, approvals } = context;
   const { id, agent } = request;
@@ -162,11 +172,7 @@ export async function isAsShown(context: Hold, ruling: Ruling, request: Approval
       expectEdits(state, ruling, snapshot, kept ? (JSON.parse(kept.toString()) as FilePreview[]) : []);
       return true;
     }
-    if (snapshot.failed) {
-      const message = `the files that request ${id} shows could not be read again, so its approval was not used`;
-      throw new Refusal('target-unreachable', message, { try: 'the same command again, when the target answers' });
-    }
-    await voidAsChanged(context, request);
+    await voidAsChanged(context, request, snapshot);
     return false;
   });
 }

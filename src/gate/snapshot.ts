@@ -2,7 +2,7 @@
 import { sha256 } from '../approvals/action.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import type { FileState } from '../model/file-state.ts';
-import type { FileEdit, FilePath, FileUse, ScriptUse } from '../model/file-use.ts';
+import { showFilePath, type FileEdit, type FilePath, type FileUse, type ScriptUse } from '../model/file-use.ts';
 import { Lane } from '../model/lane.ts';
 import { Refusal } from '../model/reasons.ts';
 import type { RequestState } from './request-state.ts';
@@ -18,9 +18,13 @@ export interface Snapshot {
   readonly sightings: readonly Sighting[];
   /** The target gave no answer, so every state is `unknown`. */
   readonly failed: boolean;
+  /** The real path of the folder in which a session starts. It is looked up only where a name depends on it. */
+  readonly start?: string;
 }
 
-/** So many requests of one agent have files in memory for a preview or a comparison. The others wait. */
+const START: FilePath = { name: '.' };
+
+/** So many requests of one agent have files in memory for a preview, a comparison or a record. The others wait. */
 const AT_ONCE = 8;
 
 const lanes = new Map<string, Lane>();
@@ -28,8 +32,8 @@ const lanes = new Map<string, Lane>();
 export function inFileTurn<Result>(
   { requestId }: RequestState,
   { request }: Ruling,
-  cancelled: AbortSignal,
   work: () => Promise<Result>,
+  cancelled = new AbortController().signal,
 ): Promise<Result> {
   const { agent } = request.caller;
   const lane = lanes.get(agent) ?? new Lane(AT_ONCE);
@@ -39,7 +43,7 @@ export function inFileTurn<Result>(
   });
 }
 
-export function keyOf({ folder, name }: FilePath): string {
+function keyOf({ folder, name }: FilePath): string {
   return JSON.stringify([folder, name]);
 }
 
@@ -50,6 +54,8 @@ export async function takeSnapshot(
 ): Promise<Snapshot> {
   const located = uses.filter((use) => use.kind !== 'unlocated');
   const paths = new Map(located.map(({ path }) => [keyOf(path), path]));
+  if (purpose === 'read' && located.some(({ path }) => !showFilePath(path).startsWith('/')))
+    paths.set(keyOf(START), START);
   let why: string | undefined;
   const states = await (paths.size > 0 ? files.read([...paths.values()], purpose) : Promise.resolve([])).catch(
     (error: unknown) => {
@@ -61,7 +67,9 @@ export async function takeSnapshot(
   const keys = [...paths.keys()];
   const stateOf = (path: FilePath): FileState =>
     states[keys.indexOf(keyOf(path))] ?? { kind: 'unknown', why: why ?? 'the target said nothing of it' };
-  return { sightings: located.map((use) => ({ use, state: stateOf(use.path) })), failed: why !== undefined };
+  const sightings = located.map((use) => ({ use, state: stateOf(use.path) }));
+  const start = stateOf(START);
+  return { sightings, failed: why !== undefined, start: start.kind === 'unknown' ? undefined : start.real };
 }
 
 export function editsIn({ sightings }: Snapshot): Sighting<FileEdit>[] {

@@ -1,7 +1,14 @@
 import type { ActionDetail } from '../../approvals/action.ts';
 import { detailOf } from '../../approvals/approvals.ts';
 import { countedVotes, describeRequirements, isApproved } from '../../approvals/quorum.ts';
-import { keptPreviews, NO_FILES, shownFiles, whyNotKept, type ShownFile } from '../../approvals/shown-files.ts';
+import {
+  keptPreviews,
+  NO_FILES,
+  ONLY_THESE,
+  shownFiles,
+  whyNotKept,
+  type ShownFile,
+} from '../../approvals/shown-files.ts';
 import type { ApprovalRequest, Store, UndoEntry } from '../../approvals/store.ts';
 import { describeUndo } from '../../approvals/undo.ts';
 import { MARKS } from '../../model/marks.ts';
@@ -111,8 +118,8 @@ function* piecesOf(
   const noFiles = detail.files === 0 ? lines({ preview: NO_FILES }) : '';
   yield `${head}${warnings}${facts}${why}${noFiles}${detail.isPush ? 'push' : 'command'}:\n`;
   yield* block(Buffer.from(command));
+  if (detail.files) yield lines({ preview: previews ? ONLY_THESE : whyNotKept(stored, now) });
   if (previews) for (const file of shownFiles(previews)) yield* showFile(file);
-  else if (detail.files) yield lines({ preview: whyNotKept(stored, now) });
   if (detail.isPush) yield 'commits and diffs:\n';
   else yield stdinBytes === 0 ? 'stdin: none\n' : `stdin: ${describeStdin(detail)}\n`;
   if (stdinBytes > 0) yield* block(stdin);

@@ -11,7 +11,7 @@ import {
   statSync,
 } from 'node:fs';
 import { appendFileSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { basename, delimiter, join, relative } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { AS_OWNER } from '../../support/account.ts';
 import { tempFolder } from '../../support/paths.ts';
@@ -129,7 +129,7 @@ describe.each(['the proxy', 'force --socket', 'a bastion with a socket'] as cons
     const { id, shown } = await approved(command);
     // The agent must learn nothing from how long its script took.
     const asked = door.records().find(({ event, requestId }) => event === 'decision' && requestId === id);
-    expect(Date.parse(String(asked?.time)) - startedAt).toBeGreaterThanOrEqual(3000);
+    expect(Date.parse(String(asked?.time)) - startedAt).toBeGreaterThanOrEqual(4000);
     expect(shown).toContain('| -tls = on\n  | +tls = off\n');
     expect([read(file), readdirSync(join(file, '..')), existsSync(sudoCalls)]).toEqual([CONF, ['app.conf'], false]);
     await runs(command);
@@ -185,11 +185,97 @@ describe('at the proxy', () => {
     ['sed -i s/a/b/ FILE.missing', '', 'no preview: it does not exist'],
     ['cat > "FILE.$(uname)"', 'a\n', 'no preview: '],
     ['touch FILE', '', 'names no edit or script'],
+    ['echo a > FILE; cp /dev/null FILE', '', 'Other steps, such as cp or mv, may change these files too'],
   ])('%j', async (command, input, expected) => {
     const file = fileWith(CONF);
     const { shown } = await ask(command.replaceAll('FILE', file), input.replaceAll('FILE', file));
     expect(shown).toMatch(expected);
     expect([read(file), readdirSync(join(file, '..'))]).toEqual([CONF, ['app.conf']]);
+  });
+
+  test('a relative name is shown with its whole path, and LEADS TO only where it passes a link', async () => {
+    const folder = join(fileWith(CONF), '..');
+    const home = (await runs('pwd')).stdout.trim();
+    const [direct, other] = [relative(home, folder), join(fileWith(CONF), '..')];
+    symlinkSync(other, join(folder, basename(other)));
+    const { shown } = await ask(`echo a >> ${direct}/app.conf; echo a >> ~/new; cd ${folder}/ && echo a >> ./new`);
+    expect(shown).toContain(`edit: ${direct}/app.conf (${folder}/app.conf)\n`);
+    expect(shown).not.toContain('LEADS TO');
+    const linked = await ask(`echo a >> ${direct}/${basename(other)}/app.conf`);
+    expect(linked.shown).toContain(`LEADS TO: ${other}/app.conf\n`);
+  });
+
+  test.each([
+    ['echo bad > FILE; false && echo good > LINK', 'no preview: the command edits it by several names'],
+    [
+      'echo bad > FILE; false && echo good > LINK; sh FILE',
+      /script: .*\n +no preview: the command edits it by several/,
+    ],
+    ['sed -i s/tls/good/ LINK; sh FILE', /script: .*\n +no preview: sed -i may part it/],
+    ['sed -i --follow-symlinks s/tls/x/ LINK', 'Without --follow-symlinks, sed -i puts a file in place of the link'],
+    ['echo a > HARD', 'The file has 2 names (hard links)'],
+  ])('a second name for a file does not mislead: %s', async (command, expected) => {
+    const file = fileWith(CONF);
+    symlinkSync(file, `${file}.link`);
+    linkSync(file, `${file}.hard`);
+    const named = command.replaceAll('FILE', file).replace('LINK', `${file}.link`).replace('HARD', `${file}.hard`);
+    expect((await ask(named)).shown).toMatch(expected);
+  });
+
+  test('a session that leaves early makes no request, which would tell it that its sed script had ended', async () => {
+    const file = fileWith(CONF);
+    const session = door.start(`sed -i s/tls/x/ ${file}`, { input: '' });
+    const own = () => {
+      const first = door.records().find(({ paths }) => String(paths) === file);
+      return door.records().filter(({ requestId }) => first && requestId === first.requestId);
+    };
+    await expect.poll(() => own().length).toBe(2);
+    // Another request's read takes as long as this one's sed.
+    await ask(`echo a > ${fileWith('')}`);
+    session.child.kill();
+    await expect.poll(() => own().length).toBeGreaterThan(2);
+    expect(own()[2]).toMatchObject({ decision: 'deny', reasons: [{ code: 'session-ended' }] });
+    expect((await approver().pending()).filter(({ command }) => command.includes(file))).toEqual([]);
+  });
+
+  test('after a sed script that never ends, nothing more is tried or compared', async () => {
+    const [first, second, third] = [fileWith(CONF), fileWith(CONF), fileWith(CONF)];
+    const { id, shown } = await ask(`sed -i ':a;ba' ${first}; sed -i s/a/b/ ${second}; echo a > ${third}`);
+    expect(shown.match(/no preview: .*limits.previewSeconds/g)).toHaveLength(3);
+    expect(door.records().filter(({ requestId, purpose }) => requestId === id && purpose === 'sed')).toHaveLength(1);
+  });
+
+  test('a file in a folder that the command makes can be approved and written', async () => {
+    const folder = join(tempFolder(), 'new');
+    const command = `mkdir -p ${folder} && cd ${folder} && cat > f`;
+    expect((await approved(command, CONF)).shown).toContain('does not exist yet');
+    await runs(command, CONF);
+    expect(read(join(folder, 'f'))).toBe(CONF);
+  });
+
+  test('more sessions than may read at once are all shown, run and recorded', async () => {
+    const files = Array.from({ length: 10 }, () => fileWith(CONF));
+    await Promise.all(files.map((file) => approved(`echo a >> ${file}`)));
+    await Promise.all(files.map((file) => runs(`echo a >> ${file}`)));
+    for (const file of files) expect(edits(file)).toMatchObject([{ result: 'modified', added: 1 }]);
+  });
+
+  test('a reversed denial is for the version that was shown', async () => {
+    const file = fileWith(CONF);
+    const { id } = await ask(`cat > ${file}`, 'a\n');
+    await approver().ssh(`deny ${id}`);
+    appendFileSync(file, 'more\n');
+    expect(await approver().ssh(`approve ${id}`)).toMatchObject({ status: 0 });
+    expect((await outdated(id, `cat > ${file}`, 'a\n')).shown).toContain('| -more');
+  });
+
+  test('a name that leads to another file after the command has no diff and no undo', async () => {
+    const [file, other] = [fileWith(CONF), fileWith('other\n')];
+    const command = `uname >> ${file}; ln -sf ${other} ${file}`;
+    await approved(command);
+    await runs(command);
+    expect(edits(file)).toMatchObject([{ result: 'unknown', detail: containing('leads to another file') }]);
+    expect(edits(file)[0]).not.toHaveProperty('undoUntil');
   });
 
   test('an identical retry finds its request, until a file changes; only the new one then waits', async () => {
@@ -355,10 +441,15 @@ test('an approval is kept, and nothing runs, while its files cannot be read agai
     0o755,
   );
   const door = await startDoor('the proxy', [STARTER], {}, { shell });
-  const { approved, runs } = helpersOf(() => door);
-  const file = fileWith(CONF);
+  const { approver, ask, approved, runs } = helpersOf(() => door);
+  const [file, waits, reversed] = [fileWith(CONF), fileWith(CONF), fileWith(CONF)];
   await approved(`tee ${file}`, 'a\n');
+  const [waiting, denied] = [await ask(`tee ${waits}`, 'a\n'), await ask(`tee ${reversed}`, 'a\n')];
+  await approver().ssh(`deny ${denied.id}`);
+  await approver().ssh(`approve ${denied.id}`);
   writeFileSync(broken, '');
+  expect((await ask(`tee ${waits}`, 'a\n')).id).toBe(waiting.id);
+  expect(await door.ssh(`tee ${reversed}`, { input: 'a\n' })).toMatchObject({ status: 69 });
   expect(await door.ssh(`tee ${file}`, { input: 'a\n' })).toMatchObject({
     status: 69,
     stderr: containing('target-unreachable'),
@@ -366,6 +457,20 @@ test('an approval is kept, and nothing runs, while its files cannot be read agai
   expect(read(file)).toBe(CONF);
   rmSync(broken);
   await runs(`tee ${file}`, 'a\n');
+  await runs(`tee ${reversed}`, 'a\n');
+});
+
+test('a command that the gateway ends as it stops has its edit and its end on record', async () => {
+  const door = await start('the proxy', { limits: { drainSeconds: 1 } });
+  const { approved, edits } = helpersOf(() => door);
+  const file = fileWith('');
+  const command = `echo a > ${file}; sleep 20`;
+  await approved(command);
+  const session = door.ssh(command, { input: '' });
+  await expect.poll(() => read(file)).toBe('a\n');
+  await door.service?.stop('SIGTERM');
+  await session;
+  expect([edits(file), door.lastEnd()]).toMatchObject([[{ result: 'modified' }], { event: 'end' }]);
 });
 
 test('the secrets of a diff reach the approver, and neither the agent, the record nor the webhook', async () => {

@@ -52,7 +52,7 @@ async function ask(files: number | undefined, previews?: readonly FilePreview[])
 /** What `show` prints between the command and stdin. */
 async function shown(...previews: FilePreview[]): Promise<string | undefined> {
   const { show } = await ask(previews.length, previews);
-  return /\| cat > app.conf\n([^]*)stdin: 2 bytes\n {2}\| in\n$/.exec(await show())?.[1];
+  return /\| cat > app.conf\npreview: .*\n([^]*)stdin: 2 bytes\n {2}\| in\n$/.exec(await show())?.[1];
 }
 
 describe('show', () => {
@@ -109,12 +109,14 @@ edit: big
     expect(await shown(script(program))).toBe(`script: x.sh\n  not shown: binary, 304 bytes, SHA-256 ${digest}\n`);
   });
 
-  test.each([`#!/bin/sh\0\nreboot\n${JUNK}`, `reboot\n${JUNK}`, `${'\0'.repeat(9000)}\nreboot\n`])(
-    'shows a script with binary data in it (%#)',
-    async (text) => {
-      expect(await shown(script(text))).toContain('  | reboot\n');
-    },
-  );
+  test.each([
+    `#!/bin/sh\0\nreboot\n${JUNK}`,
+    `reboot\n${JUNK}`,
+    `${'\0'.repeat(9000)}\nreboot\n`,
+    `#${JUNK}\nreboot\n`,
+  ])('shows a script with binary data in it (%#)', async (text) => {
+    expect(await shown(script(text))).toContain('  | reboot\n');
+  });
 
   test('gives a long script whole, in pieces', async () => {
     const pieces = await (await ask(1, [script('a\n'.repeat(400_000))])).pieces();
