@@ -278,6 +278,35 @@ describe('at the proxy', () => {
     expect(edits(file)[0]).not.toHaveProperty('undoUntil');
   });
 
+  test('a file that the command has changed and then lost sight of, or removed, is recorded as such', async () => {
+    const [closed, removed] = [fileWith(CONF), fileWith(CONF)];
+    const command = `echo a > ${closed}; chmod 200 ${closed}; echo a > ${removed}; unlink ${removed}`;
+    await approved(command);
+    await runs(command);
+    expect([...edits(closed), ...edits(removed)]).toMatchObject([
+      { result: 'modified', detail: containing('after the command, the account cannot read it') },
+      { result: 'removed', removed: 3 },
+    ]);
+  });
+
+  test("a secret in a file's name stays out of its record", async () => {
+    const command = `echo a > ${fileWith(CONF, `key=${TOKEN}`)}`;
+    await approved(command);
+    await runs(command);
+    expect(door.records().at(-2)).toMatchObject({ event: 'edit', result: 'modified' });
+    expect(read(door.logFile)).not.toContain(TOKEN);
+  });
+
+  test('the new contents of one request share a limit', async () => {
+    const files = [fileWith(''), fileWith(''), fileWith('')];
+    const { shown } = await ask(`tee ${files.join(' ')}`, `${'a'.repeat(700_000)}\n`);
+    expect(shown.match(/lines: 1 added|new content is too large/g)).toEqual([
+      'lines: 1 added',
+      'lines: 1 added',
+      'new content is too large',
+    ]);
+  });
+
   test('an identical retry finds its request, until a file changes; only the new one then waits', async () => {
     const file = fileWith(CONF);
     const command = `echo a >> ${file}`;
@@ -458,6 +487,32 @@ test('an approval is kept, and nothing runs, while its files cannot be read agai
   rmSync(broken);
   await runs(`tee ${file}`, 'a\n');
   await runs(`tee ${reversed}`, 'a\n');
+});
+
+test('a denial, a withdrawal or a reload that comes while the files are read again stops the run', async () => {
+  const folder = tempFolder();
+  const [paused, reading] = [join(folder, 'paused'), join(folder, 'reading')];
+  const pause = `while [ -e ${paused} ]; do touch ${reading}; sleep 0.1; done`;
+  const shell = fileWith(`#!/bin/sh\ncase $2 in tee*) ;; *) ${pause};; esac\nexec /bin/sh "$@"\n`, 'shell', 0o755);
+  const door = await startDoor('the proxy', [STARTER], {}, { shell });
+  const { approver, show, approved } = helpersOf(() => door);
+  const during = async (act: (id: string) => unknown) => {
+    const file = fileWith(CONF);
+    const { id } = await approved(`tee ${file}`, 'a\n');
+    rmSync(reading, { force: true });
+    writeFileSync(paused, '');
+    const session = door.ssh(`tee ${file}`, { input: 'a\n' });
+    await expect.poll(() => existsSync(reading)).toBe(true);
+    await act(id);
+    rmSync(paused);
+    const { stderr } = await session;
+    expect(read(file)).toBe(CONF);
+    expect(await show(id)).not.toMatch(/state: +spent/);
+    return stderr;
+  };
+  expect(await during((id) => approver().ssh(`deny ${id}`))).toContain('approval-denied');
+  expect(await during((id) => approver().ssh(`withdraw ${id}`))).toContain('approval-pending');
+  expect(await during(() => door.reload([{ ...STARTER, deny: ['tee **'] }]))).toContain('deny');
 });
 
 test('a command that the gateway ends as it stops has its edit and its end on record', async () => {
