@@ -48,13 +48,21 @@ export function readSedScript(script: string, takesText: boolean): SedReading {
   };
   const skip = (char: string): boolean => script.charAt(at) === char && ++at > 0;
 
-  /** Reads up to the closing delimiter, and past it. */
-  function delimited(delimiter: string, isRegex: boolean): boolean {
+  /** BusyBox's sed ends the brackets with their first class, such as `[:alpha:]`, and reads on as if outside them. */
+  function brackets(delimiter: string): boolean {
+    const found = take(BRACKETS);
+    if (found === undefined) return false;
+    const afterClass = /\[:[a-z]+:\](.*)/s.exec(found)?.[1]?.replace(/\\.|\[:[a-z]+:\]/g, '') ?? '';
+    return !afterClass.includes('[') && !afterClass.includes(delimiter);
+  }
+
+  /** Reads up to the closing delimiter, and past it. To BusyBox's sed alone, the source of y can have brackets. */
+  function delimited(delimiter: string, part: 'regex' | 'source' | 'replacement'): boolean {
     while (!skip(delimiter)) {
       const char = script.charAt(at);
       if (char === '' || char === '\n' || (hasLabel && script.startsWith('\\\n', at))) return false;
-      if (char !== '[' || !isRegex) at += char === '\\' ? 2 : 1;
-      else if (take(BRACKETS) === undefined) return false;
+      if (char !== '[' || part === 'replacement') at += char === '\\' ? 2 : 1;
+      else if (part === 'source' || !brackets(delimiter)) return false;
     }
     return true;
   }
@@ -64,7 +72,7 @@ export function readSedScript(script: string, takesText: boolean): SedReading {
     if (take(LINE) !== undefined) return true;
     const delimiter = skip('/') ? '/' : skip('\\') ? (take(DELIMITER) ?? '') : undefined;
     if (delimiter === undefined) return true;
-    if (delimiter === '' || !delimited(delimiter, true)) return false;
+    if (delimiter === '' || !delimited(delimiter, 'regex')) return false;
     skip('I');
     return true;
   }
@@ -92,7 +100,8 @@ export function readSedScript(script: string, takesText: boolean): SedReading {
     const substitutes = skip('s');
     if (substitutes || skip('y')) {
       const delimiter = take(DELIMITER);
-      if (delimiter === undefined || !delimited(delimiter, substitutes) || !delimited(delimiter, false)) return false;
+      if (delimiter === undefined || !delimited(delimiter, substitutes ? 'regex' : 'source')) return false;
+      if (!delimited(delimiter, 'replacement')) return false;
       if (substitutes) take(FLAGS);
     } else if (take(PLAIN) === undefined) return false;
     return take(END) !== undefined;

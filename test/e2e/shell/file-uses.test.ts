@@ -5,6 +5,7 @@ import { join, relative, resolve } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { showFilePath, type FileUse } from '../../../src/model/file-use.ts';
+import { unprovenSedPart } from '../../../src/shell/sed.ts';
 import { known, showWords } from '../../../src/shell/word.ts';
 import { usesOf } from '../../support/file-uses.ts';
 import { tempFolder } from '../../support/paths.ts';
@@ -115,7 +116,8 @@ const EXACT = [
   "sed -i '/^b/c\\b = 3' f",
   "sed -i '$a\\\nlast' g",
   "sed -i ':x;N;$!bx;s/\\n/ /g' f",
-  "sed -i '=;l' f",
+  'sed -i l f',
+  "sed -i 's/[[:alpha:][:digit:]\\/]/x/;y/ab/[]/' f",
   "echo d >> f; sed -i 's/d/e/' f; sed -i 1d f",
 ];
 
@@ -213,3 +215,15 @@ it('passes no sed script that writes, reads or runs anything', () => {
   }
   expect(passed).toBeGreaterThan(RUNS);
 });
+
+it.each(['y/[/]/;a /;w f', 's/[[:alpha:][]/]/;a /w f', '/[[:alpha:][]/a ]/w f', 's,[[:alpha:],],w f,'])(
+  "does not pass %j, in which BusyBox's sed finds a w",
+  (script) => {
+    reset();
+    run('sed', ['-e', script], BUSYBOX, 'a\n');
+    expect(files()).not.toEqual(BEFORE);
+    const why = 'The sed script is not proven to do nothing but print.';
+    expect(usesOf(`sed -i '${script}' g`)).toMatchObject([{ edit: { kind: 'unknown', why } }]);
+    expect(unprovenSedPart(script)).toBe(script);
+  },
+);
