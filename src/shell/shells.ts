@@ -13,6 +13,7 @@ import {
   piecesOf,
   showWords,
   textOf,
+  unknown,
   valueOf,
   type Word,
 } from './word.ts';
@@ -123,7 +124,9 @@ export function readShell(frame: Frame, dialect: Dialect, words: readonly Word[]
   while (LONG_OPTIONS.has(valueOf(words[first]) ?? '')) first++;
   const flags = readShellFlags(words.slice(first));
   const file = flags ? flags.operands[0] : words.find(({ kind }) => kind === 'unknown');
-  if (file && !/[cs]/.test(flags?.letters ?? '')) frame.reading.outline?.add({ kind: 'script', file });
+  // -O and some long options take a value, so the first operand need not be the script.
+  if (/[-O]/.test(flags?.letters ?? '')) frame.reading.outline?.add({ kind: 'script', file: unknown(text) });
+  else if (file && !/[cs]/.test(flags?.letters ?? '')) frame.reading.outline?.add({ kind: 'script', file });
   if (!flags || !areSafeFlags(flags, 'csil')) {
     const why = flags ? 'this shell option changes how text is read' : 'the shell would run text that is not known';
     unreadable(frame, why, text);

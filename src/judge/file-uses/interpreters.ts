@@ -5,6 +5,8 @@ import { INTERPRETERS, SCRIPT_NAME } from './tables.ts';
 
 export interface Interpreted {
   readonly scripts: readonly Word[];
+  /** The script was told only by its name's ending. */
+  readonly isGuess?: true;
   readonly runsStdin: boolean;
   readonly inPlace?: InPlace;
 }
@@ -20,7 +22,7 @@ export function readInterpreter(name: string, words: readonly Word[]): Interpret
   if (reading.kind === 'failed') {
     const scripts = args.filter((word) => SCRIPT_NAME.test(textOf(word))).slice(0, 1);
     const inPlace = spec.inPlace === undefined ? undefined : unclearInPlace(words);
-    return { scripts, runsStdin: scripts.length === 0 && !spec.readsData, inPlace };
+    return { scripts, isGuess: true, runsStdin: scripts.length === 0 && !spec.readsData, inPlace };
   }
   const { options, operands } = reading;
   const isInline = hasOption(options, spec.inline);

@@ -7,10 +7,22 @@ import { keyOf, MAX_PATH_LENGTH, type Place } from './places.ts';
 /** The most uses to list for one request. */
 export const MAX_USES = 256;
 const MAX_SHOWN = 120;
+const MAY_BE_SKIPPED = 'This step may not be reached.';
 
 /** Two steps with the same object are on one path through the text. */
 export interface Branch {
   readonly mayBeSkipped: boolean;
+  /** The path that has been taken whenever this one is. */
+  readonly after?: Branch;
+}
+
+export function branchAfter(after: Branch): Branch {
+  return { mayBeSkipped: after.mayBeSkipped, after };
+}
+
+function comesAfter(branch: Branch | undefined, earlier: Branch): boolean {
+  while (branch && branch !== earlier) branch = branch.after;
+  return branch !== undefined;
 }
 
 export interface Entry {
@@ -55,13 +67,15 @@ export class Ledger {
   add(place: Place, branch: Branch, edit?: Edit, elevation: Elevation = []): Entry {
     const key = 'path' in place ? keyOf(place.path) : undefined;
     const notes = 'path' in place && place.note !== undefined ? [place.note] : [];
-    if (branch.mayBeSkipped) notes.push('This step may not be reached.');
+    if (branch.mayBeSkipped) notes.push(MAY_BE_SKIPPED);
     const changer = this.#backups.find(({ start }) => baseName(key ?? '').startsWith(start))?.step ?? this.#changer;
     if (changer !== undefined) notes.push(`An earlier step could change this file first: ${changer}`);
     const last = this.#edited.get(key ?? '');
     if (last !== undefined && !edit) notes.push('An earlier step edits this file, and the edited file is what runs.');
     else if (last !== undefined && last !== this.surprises)
       notes.push('If the command stops between its edits of this file, only the earlier ones are made.');
+    else if (last !== undefined)
+      notes.push('The file is edited more than once. The diff assumes that each edit works.');
     if (edit && key !== undefined) this.#edited.set(key, this.surprises);
     else if (edit) this.noteChange(`the write to ${place.text}`);
     const entry = { place, key, branch, notes, elevation, edit, openUntil: 0 };
@@ -95,13 +109,17 @@ export class Ledger {
   list(room: number): FileUse[] {
     const tangled = this.#tangled();
     const keys = new Set<string>();
-    const uses = this.entries.slice(0, MAX_USES).map(({ place, key = '', notes, edit, elevation }): FileUse => {
+    const listed = this.entries.slice(0, MAX_USES);
+    const uses = listed.map(({ place, key = '', branch, notes, edit, elevation }, at): FileUse => {
       const role = edit ? 'edit' : 'script';
       const unlocated = (why: string): FileUse => ({ kind: 'unlocated', role, text: clipped(place.text), why });
       if ('why' in place) return unlocated(place.why);
       if (keys.size === MAX_FILES && !keys.has(key)) return unlocated(`Only ${MAX_FILES} files are looked up.`);
       keys.add(key);
       if (!edit) return { kind: 'script', path: place.path, notes };
+      // A script is shown as the edits before it leave it, so one that can be left out must say so.
+      const isBypassed = listed.slice(at).some((later) => !later.edit && !comesAfter(later.branch, branch));
+      if (isBypassed && !branch.mayBeSkipped) notes.push(MAY_BE_SKIPPED);
       const words = elevation.map(textOf);
       if (elevation.some(({ kind }) => kind === 'unknown') || words.join(' ').length > MAX_PATH_LENGTH)
         return unlocated('It is not known as which user the file is written.');

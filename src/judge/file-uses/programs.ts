@@ -8,12 +8,22 @@ import { valueOf, wordOf, type Word } from '../../shell/word.ts';
 import { readInterpreter } from './interpreters.ts';
 import { isStream, mayBeStream, placeOf, type Unknown } from './places.ts';
 import { echoed, formatted } from './printed.ts';
-import { addEdit, addScript, addStdinScript, COMPUTED, drain, FROM_FILE, print, UNKNOWN_OUTPUT } from './scene.ts';
+import {
+  addEdit,
+  addScript,
+  addStdinScript,
+  COMPUTED,
+  copyFiles,
+  drain,
+  FROM_FILE,
+  print,
+  UNKNOWN_OUTPUT,
+} from './scene.ts';
 import { whereabouts, writeOf, type Scene } from './scene.ts';
 import { readSedEdit, type InPlace } from './sed-edit.ts';
 import { CHOOSES_PROGRAM, HARMLESS, LEAVE_STDIN, SETS_LOCALE, TEE } from './tables.ts';
 
-function setBy({ env }: Call, names: RegExp): Unknown | undefined {
+export function setBy({ env }: Call, names: RegExp): Unknown | undefined {
   const name = [...env.keys()].find((key) => names.test(key));
   return name === undefined
     ? undefined
@@ -24,6 +34,7 @@ function printedBy(scene: Scene, call: Call, name: string): Content | Unknown {
   const args = call.words.slice(1).flatMap((word) => valueOf(word) ?? []);
   if (args.length < call.words.length - 1) return COMPUTED;
   const isBuiltin = call.lookup === 'builtins' && valueOf(call.words[0]) === name;
+  if (name === 'true' && !isBuiltin && args.length > 0) return UNKNOWN_OUTPUT;
   const isBash = isBuiltin && (call.dialect === 'bash' || (call.dialect === 'chosen' && scene.choseBash));
   const text = name === 'echo' ? echoed(args, isBash) : name === 'printf' ? formatted(args) : '';
   return (isBuiltin ? undefined : setBy(call, CHOOSES_PROGRAM)) ?? (typeof text === 'string' ? [{ text }] : text);
@@ -33,13 +44,13 @@ function cat(scene: Scene, call: Call): Content | Unknown {
   const args = call.words.slice(1);
   if (args.length === 1 && valueOf(args[0]) === '/dev/null') return setBy(call, CHOOSES_PROGRAM) ?? [];
   if (args.length === 0 || (args.length === 1 && valueOf(args[0]) === '-')) {
-    const { content, files } = drain(scene.stdin);
-    if (scene.stdout) scene.stdout.files = files;
+    const { content, files = [] } = drain(scene.stdin);
+    copyFiles(scene.stdout, files);
     return setBy(call, CHOOSES_PROGRAM) ?? content;
   }
   const files = args.filter((word) => !textOf(word).startsWith('-')).map((word) => placeOf(word, whereabouts(scene)));
   if (files.length < args.length || files.some(mayBeStream)) drain(scene.stdin);
-  if (scene.stdout) scene.stdout.files = files;
+  copyFiles(scene.stdout, files);
   return FROM_FILE;
 }
 
@@ -72,7 +83,7 @@ function addInPlace(scene: Scene, call: Call, { files, edit, backup }: InPlace):
 function mayReadStdin(name: string, args: readonly Word[]): boolean {
   const isVague = (word: Word): boolean =>
     piecesOf(word).some((piece) => typeof piece !== 'string' && piece.fill === 'value' && !piece.shape);
-  const asks = (word: Word): boolean => isVague(word) || /^-\w*i|^--int|\b(?:dev|proc)\//i.test(textOf(word));
+  const asks = (word: Word): boolean => isVague(word) || /^-\w*i|^--(?:int|std)|\b(?:dev|proc)\//i.test(textOf(word));
   return !LEAVE_STDIN.has(name) || args.some(asks);
 }
 
@@ -103,8 +114,11 @@ export function followOther(scene: Scene, { words, stdin }: Call, name: string):
 
 /** Lists what an interpreter runs and edits. Its folder does not matter, as with `.venv/bin/python`. */
 export function followInterpreter(scene: Scene, call: Call, name: string): void {
-  const { scripts = [], runsStdin, inPlace } = readInterpreter(name, call.words) ?? {};
-  for (const script of scripts) addScript(scene, script);
+  const { scripts = [], isGuess, runsStdin, inPlace } = readInterpreter(name, call.words) ?? {};
+  for (const script of scripts) {
+    const { notes } = addScript(scene, script);
+    if (isGuess) notes.push('The options are not all known, so it is a guess that this file is the script.');
+  }
   if (runsStdin) addStdinScript(scene);
   if (inPlace) addInPlace(scene, call, inPlace);
 }

@@ -3,7 +3,7 @@ import type { Content, Edit } from '../../model/file-use.ts';
 import type { Call, Part } from '../../shell/outline.ts';
 import type { Elevation } from '../../shell/step.ts';
 import type { Word } from '../../shell/word.ts';
-import type { Branch, Entry, Ledger } from './ledger.ts';
+import { MAX_USES, type Branch, type Entry, type Ledger } from './ledger.ts';
 import {
   mayBeStream,
   placeOf,
@@ -86,6 +86,11 @@ export function print(stream: Stream | undefined, more: Content | Unknown): void
   stream.content = content;
 }
 
+/** Notes that the bytes of these files go into the stream. The list of uses has no room for more. */
+export function copyFiles(stream: Stream | undefined, files: readonly Place[]): void {
+  if (stream) stream.files = [...(stream.files ?? []), ...files].slice(0, MAX_USES + 1);
+}
+
 export function writeOf(content: Content | Unknown, appends: boolean): Edit {
   return 'why' in content ? { kind: 'unknown', why: content.why } : { kind: 'write', appends, content };
 }
@@ -103,7 +108,9 @@ export function addEdit(scene: Scene, file: Word, edit: Edit, elevation: Elevati
 }
 
 export function addScript(scene: Scene, file: Word): Entry {
-  return scene.ledger.add(placeOf(file, whereabouts(scene)), scene.shell.branch);
+  const entry = scene.ledger.add(placeOf(file, whereabouts(scene)), scene.shell.branch);
+  if (scene.repeats) entry.notes.push('This step may run later or again, after other steps have changed the file.');
+  return entry;
 }
 
 /** Lists the files from which a shell or an interpreter would take its stdin. */

@@ -30,8 +30,8 @@ function editOf(options: readonly Option[], fileCount: number): Edit {
       const { commands, unproven } = readSedScript(script, true);
       if (unproven !== undefined) return unforeseen('The sed script is not proven to do nothing but print.');
       if (commands.includes('F')) return unforeseen("The sed script prints the file's name.");
-      // BusyBox's sed -i goes on after q, and prints lines to stdout.
-      if (/q/i.test(commands)) return unforeseen('Seds differ on what they do when a script quits.');
+      // BusyBox's sed -i goes on after q, and prints the number of = to stdout.
+      if (/[q=]/i.test(commands)) return unforeseen('Seds differ on what q and = do to the file.');
       if (fileCount > 1 && CARRIES_OVER.test(commands))
         return unforeseen('What this sed script does to one file may depend on the others.');
       args.push('-e', script);

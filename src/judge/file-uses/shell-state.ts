@@ -3,13 +3,24 @@ import { containedBy } from '../../shell/containers.ts';
 import { changesFolder } from '../../shell/dispatch.ts';
 import { hasOption } from '../../shell/getopt.ts';
 import { LAUNCHERS, OTHER_SHELLS, SHELLS } from '../../shell/launchers.ts';
+import type { Call } from '../../shell/outline.ts';
 import { readShellFlags } from '../../shell/shells.ts';
 import { isSudoOrDoas, readSudoArguments } from '../../shell/sudo.ts';
-import { textOf, type Word } from '../../shell/word.ts';
-import { folderAfter, UNKNOWN_FOLDER } from './places.ts';
-import { addScript, drain, inSubshell, print, UNKNOWN_OUTPUT, whereabouts, type Scene } from './scene.ts';
+import { textOf, valueOf, type Word } from '../../shell/word.ts';
+import { folderAfter, isStream, UNKNOWN_FOLDER } from './places.ts';
+import { setBy } from './programs.ts';
+import {
+  addScript,
+  addStdinScript,
+  drain,
+  inSubshell,
+  print,
+  UNKNOWN_OUTPUT,
+  whereabouts,
+  type Scene,
+} from './scene.ts';
 import { isJump, isMove, nameOf, type PartOf } from './shapes.ts';
-import { AS_OTHER_USER, IN_OTHER_ROOT, IN_SAME_FOLDER } from './tables.ts';
+import { AS_OTHER_USER, IN_OTHER_ROOT, IN_SAME_FOLDER, SETS_UP_SHELL } from './tables.ts';
 
 const IN_CONTAINER = { why: 'The step runs in a container or under another root folder.' };
 const ODD_OPTION = { why: 'A shell option or a trap changes what the steps do.' };
@@ -24,18 +35,21 @@ export function followBuiltin(scene: Scene, call: PartOf<'call'>): void {
   const { shell } = scene;
   const name = nameOf(call);
   const args = call.words.slice(1);
-  const [file] = args;
+  const file = args[valueOf(args[0]) === '--' ? 1 : 0];
   if (isMove(call)) {
     const isFollowed = call.lookup === 'builtins' && (name === 'cd' || name === 'pushd');
     shell.folder = isFollowed ? folderAfter(call, whereabouts(scene)) : UNKNOWN_FOLDER;
-  } else if (isJump(call)) shell.branch = { mayBeSkipped: true };
-  else if (name === 'set') {
+  } else if (isJump(call)) {
+    shell.branch = { mayBeSkipped: true, after: shell.branch };
+    scene.ledger.surprises++;
+  } else if (name === 'set') {
     const flags = ` ${args.map(textOf).join(' ')}`;
     shell.stopsOnError = !flags.includes(' +') && (shell.stopsOnError === true || / -[a-z]*e| errexit/.test(flags));
     if (hasOddOption(args)) shell.text.doubt = ODD_OPTION;
   } else if (name === 'trap') {
     if (args.some((word) => /^debug$/i.test(textOf(word)))) shell.text.doubt = ODD_OPTION;
-  } else if ((name === 'source' || name === '.') && file) {
+  } else if ((name === 'source' || name === '.') && file && isStream(file)) addStdinScript(scene);
+  else if ((name === 'source' || name === '.') && file) {
     const { notes } = addScript(scene, file);
     if (!textOf(file).includes('/')) notes.push('The shell looks for this name in PATH first.');
     if (!('why' in shell.folder))
@@ -44,7 +58,8 @@ export function followBuiltin(scene: Scene, call: PartOf<'call'>): void {
 }
 
 /** The scene of what a launcher starts. Undefined if it is not known when, where and how often that runs. */
-export function launchedBy(scene: Scene, name: string, args: readonly Word[]): Scene | undefined {
+export function launchedBy(scene: Scene, name: string, call: Call): Scene | undefined {
+  const args = call.words.slice(1);
   const sudo = isSudoOrDoas(name) ? readSudoArguments(name, args) : undefined;
   const options = sudo?.kind === 'read' ? sudo.options : [];
   if (IN_OTHER_ROOT.has(name) || containedBy(name, args) || hasOption(options, '-R -h'))
@@ -59,6 +74,7 @@ export function launchedBy(scene: Scene, name: string, args: readonly Word[]): S
   if (AS_OTHER_USER.has(name) || hasOption(options, '-i -D') || (name === 'env' && changesFolder(name, args)))
     return inSubshell(scene, { folder: UNKNOWN_FOLDER });
   if (/^(?:builtin|command|eval)$/.test(name)) return scene;
-  if (isShell) return inSubshell(scene, hasOddOption(args) ? { text: { doubt: ODD_OPTION } } : {});
+  const doubt = isShell && (hasOddOption(args) ? ODD_OPTION : setBy(call, SETS_UP_SHELL));
+  if (isShell) return inSubshell(scene, doubt ? { text: { doubt } } : {});
   return IN_SAME_FOLDER.has(name) || LAUNCHERS.get(name)?.wrapper ? inSubshell(scene) : undefined;
 }

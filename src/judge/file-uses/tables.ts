@@ -21,10 +21,13 @@ export const HARMLESS = setOf(`
 `);
 
 /** These read stdin only to ask a question, or if an operand names it. */
-export const LEAVE_STDIN = setOf('cp install ln ls mv rm stat');
+export const LEAVE_STDIN = setOf('cp df du id install ln ls mv rm stat systemctl uname uptime whoami');
 
 /** With these variables, a name may start another program. */
 export const CHOOSES_PROGRAM = /^(?:PATH|ENV|BASH_ENV|LD_\w+|POSIXLY_CORRECT)$/;
+
+/** With these, a new shell has other options, or runs a file first. */
+export const SETS_UP_SHELL = /^(?:BASHOPTS|SHELLOPTS|BASH_ENV|BASH_FUNC_.*)$/s;
 
 export const SETS_LOCALE = /^(?:LANG|LC_\w+)$/;
 

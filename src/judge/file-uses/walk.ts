@@ -2,6 +2,7 @@
 import { programOf } from '../../shell/dispatch.ts';
 import type { Part } from '../../shell/outline.ts';
 import { baseName, isSystemProgram, textOf } from '../../shell/word.ts';
+import { branchAfter } from './ledger.ts';
 import { isStream, reached, UNKNOWN_FOLDER } from './places.ts';
 import { followInterpreter, followOther, followProgram } from './programs.ts';
 import { redirect, type Opened } from './redirections.ts';
@@ -18,10 +19,10 @@ const REPEATS = { why: 'The step is in a loop, a function or the like, and may r
 function branch(scene: Scene, parts: readonly Part[]): void {
   const { shell, ledger } = scene;
   const { folder, branch: outer } = shell;
-  shell.branch = { mayBeSkipped: true };
+  shell.branch = { mayBeSkipped: true, after: outer };
   walkAll(scene, parts);
   if (shell.folder !== folder) shell.folder = UNKNOWN_FOLDER;
-  shell.branch = mayJump(parts) ? { ...outer } : outer;
+  shell.branch = mayJump(parts) ? branchAfter(outer) : outer;
   ledger.surprises++;
 }
 
@@ -38,7 +39,10 @@ function loop(scene: Scene, parts: readonly Part[]): void {
 /** Follows parts that may run while the rest of the text goes on. */
 function detached(scene: Scene, parts: readonly Part[]): void {
   const first = scene.ledger.entries.length;
-  walkAll({ ...inSubshell(scene, { branch: { ...scene.shell.branch } }), stdin: { content: UNKNOWN_INPUT } }, parts);
+  walkAll(
+    { ...inSubshell(scene, { branch: branchAfter(scene.shell.branch) }), stdin: { content: UNKNOWN_INPUT } },
+    parts,
+  );
   scene.ledger.overlap(first, Infinity);
   scene.ledger.surprises++;
 }
@@ -60,19 +64,21 @@ function chain(scene: Scene, { parts, operators }: PartOf<'statement'>): void {
     const entered = shell.folder;
     if (operators[at - 1] === '||') {
       shell.folder = at === 1 && anyway !== before ? UNKNOWN_FOLDER : anyway;
+      shell.branch = outer;
       branch(scene, [part]);
+      shell.branch = branchAfter(outer);
       anyway = exits(part) ? entered : changesFolder([part]) ? UNKNOWN_FOLDER : anyway;
       shell.folder = anyway;
       continue;
     }
-    if (at > 0 && shell.branch === outer && ledger.surprises !== surprises) shell.branch = { ...outer };
+    if (at > 0 && shell.branch === outer && ledger.surprises !== surprises) shell.branch = branchAfter(outer);
     walk(scene, part);
     if (shell.folder === entered) continue;
     anyway = at === 0 ? shell.folder : UNKNOWN_FOLDER;
     if (part.kind === 'command' && part.type === 'Command') shell.folder = reached(shell.folder);
   }
   if (parts.length > 1 || !shell.stopsOnError) shell.folder = anyway;
-  if (parts.length > 1) shell.branch = mayJump(parts) ? { ...outer } : outer;
+  if (parts.length > 1) shell.branch = mayJump(parts) ? branchAfter(outer) : outer;
 }
 
 function pipeline(scene: Scene, { parts, operators, isNegated }: PartOf<'pipeline'>): void {
@@ -126,7 +132,7 @@ function command(outer: Scene, { type, parts }: PartOf<'command'>): void {
 
 function call(scene: Scene, part: PartOf<'call'>): void {
   const { words, lookup, parts } = part;
-  const [first, ...args] = words;
+  const [first] = words;
   if (!first) return;
   const program = programOf(first);
   const name = program !== undefined && isSystemProgram(program) && lookup !== 'function' ? baseName(program) : '';
@@ -136,7 +142,7 @@ function call(scene: Scene, part: PartOf<'call'>): void {
   if (program === undefined && lookup === 'builtins' && !textOf(first).includes('/'))
     scene.shell.folder = UNKNOWN_FOLDER;
   followInterpreter(scene, part, baseName(program ?? ''));
-  const inner = starts(part) ? launchedBy(scene, name, args) : undefined;
+  const inner = starts(part) ? launchedBy(scene, name, part) : undefined;
   if (inner || !starts(part)) walkAll(inner ?? scene, parts);
   else if (name === 'trap') later(scene, parts);
   else detached({ ...inSubshell(scene, { folder: UNKNOWN_FOLDER }), repeats: REPEATS }, parts);
@@ -186,8 +192,8 @@ function walk(scene: Scene, part: Part): void {
       call(scene, part);
       return;
     case 'script':
-      if (!part.file) addStdinScript(scene);
-      else if (!isStream(part.file)) addScript(scene, part.file);
+      if (!part.file || isStream(part.file)) addStdinScript(scene);
+      else addScript(scene, part.file);
       return;
     case 'doubt':
       shell.text.doubt = { why: `The text is not fully understood: ${part.why}.` };

@@ -38,6 +38,7 @@ describe('known content', () => {
     ['cat > "$HOME/f"', '~/f=<input>'],
     ["cat > '~/f'", './~/f=<input>'],
     ['cp f f.bak.$(date +%F) && mkdir -p d && cat > f', 'f=<input>'],
+    ['id && systemctl stop app && cat > f', 'f=<input>'],
     ['sudo tee -a f g >/dev/null 2>&1', 'f+=<input>', 'g+=<input>'],
     ['cat <<EOF | sudo tee /f\na\nEOF', '/f=a\n'],
     ["sudo sh -c 'echo x >> f'", 'f+=x\n'],
@@ -98,6 +99,11 @@ describe('unknown content', () => {
     ['read x; cat > f', /may have read the input/],
     ['x=$(head -1); cat > f', /may have read the input/],
     ['cp -i a b; cat > f', /may have read the input/],
+    ['systemctl edit --stdin a; cat > f', /may have read the input/],
+    ['(echo a; exec echo b; echo c) > f', /output of a command/],
+    ['env true --help > f', /output of a command/],
+    [`env BASHOPTS=xpg_echo bash -c "echo 'a\\nb' > f"`, /sets BASHOPTS/],
+    ["BASH_ENV=./x bash -c 'echo a > f'", /sets BASH_ENV/],
     ['sudo -S tee f', /may have read the input/],
     ['cat > f &', /what the step reads/],
     ['while true; do echo a >> f; done', /loop/],
@@ -145,6 +151,7 @@ describe('sed -i', () => {
     ['sed -i 1d "$f"', '?sed -i 1d $f'],
     ['sed -i "s/a/$b/" f', 'f?'],
     ['sed -i 2q f', 'f?'],
+    ['sed -i = f', 'f?'],
     ["sed -i '1h;$G' f g", 'f?', 'g?'],
     ['LC_ALL=C sed -i 1d f', 'f?'],
     ['./sed -i 1d f', 'run ./sed', 'f?'],
@@ -227,6 +234,9 @@ describe('scripts', () => {
       'sh -e x a',
       'bash --login -o pipefail x',
       'source x',
+      'source -- x',
+      'bash /dev/stdin < x',
+      'source /dev/stdin < x',
       '. x',
       'bash < x',
       'cat x | sudo sh',
@@ -242,6 +252,8 @@ describe('scripts', () => {
     ].map((command) => [command, 'run x']),
     ['cd /a && .venv/bin/python x.py', 'run /a/.venv/bin/python', 'run /a/x.py'],
     ['node --max-old-space-size=64 x.js', 'run x.js'],
+    ['{ cat x; cat y; } | sh', 'run x', 'run y'],
+    ...['bash -O extglob x', 'bash --posix x', 'bash --rcfile x y'].map((command) => [command, `run ?${command}`]),
     ['"$d/x.sh"; bash "$x"', 'run ?$d/x.sh', 'run ?$x'],
     ['/usr/bin/id; deploy; python3 -m a -u x; node -e a x; awk a x < y; sh -c a x; curl a | sh'],
   ]);
@@ -250,7 +262,10 @@ describe('scripts', () => {
 describe('notes', () => {
   it.each([
     ['set -e; cd /a; mkdir -p b; chmod +x x; test -f x; grep -q a f; echo a; sudo cat f; ./x', []],
-    ['cd /a && cp f f.bak && sed -i 1d f && sed -i 1d f', []],
+    ['cd /a && cp f f.bak && sed -i 1d f', []],
+    ['echo a >> f; sed -i /a/d f', [/assumes that each/]],
+    ['ruby -C d x.rb', [/a guess/]],
+    ['g() { sh x; }', [/may not be reached/, /may run later/]],
     ['cd /a || exit 1; ./x', []],
     ['cd /a; ./x', [/If cd fails/]],
     ['cd /a; cd b && ./x', [/If cd fails/]],
@@ -266,5 +281,17 @@ describe('notes', () => {
     ['. ./x; ./y', [/could change the folder/, /could change this file first/]],
   ])('%j', (command, notes) => {
     expect(lastOf(command).notes).toEqual(notes.map((note) => expect.stringMatching(note) as unknown));
+  });
+});
+
+describe('an edit without which a later step can run', () => {
+  it.each([
+    ['false && echo a > x; sh x', true],
+    ['false && echo a > x || sh /home/app/x', true],
+    ['(false && echo a > x); sh x', true],
+    ['mkdir d && echo a > x && chmod +x x && ./x', false],
+    ['echo a > x; if a; then exit; fi; b || sh x', false],
+  ])('%j', (command, isNoted) => {
+    expect(usesOf(command)[0]).toMatchObject({ notes: isNoted ? ['This step may not be reached.'] : [] });
   });
 });
