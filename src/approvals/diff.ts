@@ -5,6 +5,7 @@ import { isMostlyText } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { resolved, storeAt, UNKNOWN_FOLDER } from '../policy/secret-paths.ts';
 import { hiding, secretsOf } from '../secrets/hide.ts';
+import { isSecretFile } from '../secrets/in-edits.ts';
 import { FileSecrets, holdsKubernetesSecret } from '../secrets/in-file.ts';
 import { sha256 } from './action.ts';
 import { changesBetween, countOf, headerOf, linesOf, signed, unifiedHunks, type Change } from './hunks.ts';
@@ -73,6 +74,9 @@ export const DIFF: Task<Versions, Diff> = {
 function whyOnlyCounts({ before, after, path, real }: RecordedEdit): string | undefined {
   const store = storeAt(resolved(UNKNOWN_FOLDER, path)) ?? storeAt(resolved(UNKNOWN_FOLDER, real));
   if (store) return `the file is ${store.what}`;
+  // A longer file, such as PAM's common-password, holds settings.
+  const isOneLine = [before, after].every((text) => !text.trim().includes('\n'));
+  if (isOneLine && [path, real].some(isSecretFile)) return 'the file is named like a secret';
   if ([before, after].some((text) => WIDE_TEXT.test(text) || isBinary(text))) return 'the file has binary data';
   return [before, after].some(holdsKubernetesSecret) ? 'the file has a Kubernetes Secret' : undefined;
 }

@@ -1,6 +1,6 @@
 /** Finds the commands that are given program text, in which something that looks like a secret may be code. */
 import { unprovenAwkPart } from '../shell/awk.ts';
-import { unprovenSedPart } from '../shell/sed.ts';
+import { readSedScript } from '../shell/sed.ts';
 import { readOptions } from '../shell/getopt.ts';
 import { OPAQUE_LAUNCHERS, SHELLS } from '../shell/launchers.ts';
 import type { CommandStep } from '../shell/step.ts';
@@ -36,17 +36,13 @@ const STARTS_A_SHELL = /\\!|system\b(?<=(?:^|;|\n)\s*system)|\bprogram\s*'|\.(?:
 /** -c, -e, -E, -p or -r, also in a bundle or with the text attached, and their long forms. */
 const TAKES_TEXT = /^(?:-\w*[ceEpr]|--(?:eval|print|exec|command|run)|eval$)/;
 
-/** These sed commands add the rest of their line to the output, and run nothing. */
-const SED_TEXT = /^(?:\d+|\$|\/[^/\\[\n]*\/)? *[aic][^\n]*$/;
-
 function sedOnlyEdits(args: readonly Word[]): boolean {
   const reading = readOptions(args, { short: 'nErsuzi::e:', long: 'in-place:: expression:', permute: true });
   if (reading.kind === 'failed') return false;
   const given = reading.options.flatMap(({ name, value }) => (/^-(?:e|-expression)$/.test(name) && value) || []);
-  return (given.length > 0 ? given : reading.operands.slice(0, 1)).every((script) => {
-    const rest = unprovenSedPart(valueOf(script) ?? 'e');
-    return rest === undefined || SED_TEXT.test(rest);
-  });
+  return (given.length > 0 ? given : reading.operands.slice(0, 1)).every(
+    (script) => readSedScript(valueOf(script) ?? 'e', true).unproven === undefined,
+  );
 }
 
 function awkOnlyPrints(args: readonly Word[]): boolean {

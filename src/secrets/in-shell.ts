@@ -1,5 +1,6 @@
 /** Finds the secrets in shell text: those that the detector finds, and those that only their use shows to be secrets. */
 import { findSecrets, isSecretName, type Span } from './detect.ts';
+import { findEditSecrets, withSplitSubstitutions } from './in-edits.ts';
 import { literalAt } from './literal.ts';
 import { findStdinSecrets } from './stdin.ts';
 
@@ -72,13 +73,15 @@ function withBareOptions(text: string): string {
 
 /** The secrets that the words around them give away. */
 export function secretsInPlace(text: string): Span[] {
+  const split = withSplitSubstitutions(text);
   return merged([
-    ...[...new Set([text, withBareOptions(text)])]
+    ...[...new Set([split, withBareOptions(split)])]
       .flatMap((each) => findSecrets(each, 'command'))
       .map((span) => allParts(text, pastQuotes(text, span))),
     ...defaults(text),
     ...quotedSettings(text),
     ...findStdinSecrets(text),
+    ...findEditSecrets(text),
   ]);
 }
 
@@ -135,8 +138,8 @@ function carried(text: string): Span[] {
   return spans;
 }
 
-/** The spans are sorted and do not overlap. A wildcard, as in a grant's `--token *`, is no secret. */
+/** The spans are sorted and do not overlap. A wildcard, as in a grant's `--token *`, is no secret, nor is printf's `%s`. */
 export function findShellSecrets(text: string): Span[] {
   const spans = merged(secretsInPlace(text).concat(carried(text)));
-  return spans.filter(({ start, end }) => !/^(?:\*+|%MASKED%)$/.test(text.slice(start, end)));
+  return spans.filter(({ start, end }) => !/^(?:\*+|%MASKED%|%s)$/.test(text.slice(start, end)));
 }

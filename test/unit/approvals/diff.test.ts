@@ -120,6 +120,8 @@ describe('the diff for the record', () => {
   test.each([
     ['an environment file', 'A=b\n', { path: '.env' }],
     ['an environment file', 'A=b\n', { real: '/srv/.env' }],
+    ['named like a secret', 'swordfish\n', { path: '/srv/db_password' }],
+    ['named like a secret', 'swordfish\n', { real: '/srv/smtp_pass' }],
     ['a private SSH key', 'A=b\n', { path: '~/.ssh/work' }],
     ['binary data', BINARY.replaceAll(/[\0\n]/g, '\x01'), {}],
     ['binary data', Buffer.from('password=swordfish', 'utf16le').toString('latin1'), {}],
@@ -128,6 +130,10 @@ describe('the diff for the record', () => {
     const detail = expect.stringContaining(why) as string;
     expect(recorded('', text, more)).toEqual({ added: 1, removed: 0, detail });
     expect(recorded(text, '', more)).toEqual({ added: 0, removed: 1, detail });
+  });
+
+  test('has the settings in a file that is only named like a secret', () => {
+    expect(recorded('a\nb\n', 'a\n', { path: '/etc/pam.d/common-password' }).diff).toContain('-b');
   });
 
   test('is valid Unicode, and is cut after masking, between characters', () => {
