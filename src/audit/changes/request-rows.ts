@@ -101,7 +101,7 @@ export class RequestRows {
   readonly wasHeld: boolean;
   #head: Omit<Change, 'result'>;
   #ending: Ending | undefined;
-  /** A transfer that left no `file` record is known only by its command. */
+  /** A transfer whose `file` records are all reads is known only by its command. */
   #isTold: boolean;
   readonly #wantsRefused: boolean;
   readonly #refs = new Map<unknown, Ref>();
@@ -218,7 +218,7 @@ export class RequestRows {
   }
 
   #takeFile(record: Fields): void {
-    this.#isTold = true;
+    this.#isTold ||= changesFile(record) || record.decision === 'deny';
     if (!changesFile(record)) return;
     const [named = '', path = '', otherPath] = [record.operation, record.path, record.otherPath].map(textIn);
     const isWritten = this.#files.has(`write\0${path}\0`);

@@ -153,6 +153,12 @@ test('a transfer that was not followed, and files whose decision is gone, are li
   expect(collect([file('delete', '/a'), end(1, 'T')]).rows).toMatchObject([{ kind: 'transfer', result: 'ok' }]);
 });
 
+test('a download that removes its sources is listed, though a target without SFTP records only its read', () => {
+  const command = 'rsync --server --sender --remove-source-files . /a';
+  const records = [ran(0, 'T', { kind: 'transfer', command }), file('read', '/a'), end(1, 'T')];
+  expect(collect(records).rows).toMatchObject([{ command, result: 'ok' }]);
+});
+
 test('a large tree stays short, and counts what it leaves out', () => {
   const tree = (count: number) => [
     sftp,
