@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { git, tryGit } from './command.ts';
 import { counted, tooMuch, type Draft } from './draft.ts';
+import { CONTROL } from './file-kinds.ts';
 import { pause } from './pause.ts';
 import { beyondDiff, changesIn, isFolder, isRegular, type TreePair } from './trees.ts';
 
@@ -92,7 +93,7 @@ class Merger {
     return status === 0 && bases.length <= MOST_BASES ? bases : [];
   }
 
-  /** With conflict markers that name the merge, so that it cannot hold them itself. Undefined if git cannot merge them. */
+  /** With conflict markers that name the merge, so that it cannot hold them itself. Undefined unless git merges them as text. */
   async #mergeLines(merge: string, ours?: Version, base?: Version, theirs?: Version): Promise<Version | undefined> {
     const { scratch, emptyBlob } = this.#draft;
     if (!ours || !isRegular(ours) || ours.mode !== theirs?.mode || (base && base.mode !== ours.mode)) return;
@@ -101,6 +102,8 @@ class Merger {
     for (const [at, oid] of [ours.oid, base?.oid ?? emptyBlob, theirs.oid].entries()) {
       const blob = await tryGit(scratch, ['cat-file', 'blob', oid], { maxBytes: LARGEST_MERGED });
       if (blob.status !== 0 || blob.overflowed) return;
+      // A binary file may not have been shown, and merging two of them can leave a script.
+      if (CONTROL.test(blob.stdout.toString('latin1'))) return;
       const file = join(scratch.folder, `merging-${at}`);
       await writeFile(file, blob.stdout);
       files.push(file);

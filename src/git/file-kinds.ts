@@ -1,6 +1,10 @@
-// What a name or the first bytes say about a file that is not mostly text.
+// What its name or its bytes say about a file that is not mostly text.
 
 const endingIn = (endings: string): RegExp => new RegExp(`\\.(?:${endings.replace(/\s+/g, '|')})$`, 'i');
+
+/** The control characters that no text has. */
+// eslint-disable-next-line no-control-regex
+export const CONTROL = /[\0-\x08\x0e-\x1a]/;
 
 /** An interpreter runs or reads these without the executable bit. */
 export const SCRIPT_NAMES = [

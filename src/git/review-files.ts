@@ -15,6 +15,8 @@ const READABLE = new Set<Kind>(['text', 'padded text', 'link', 'submodule']);
 interface Step extends FileChange {
   readonly commit: string;
   readonly view: View;
+  /** Only its name or its mode is new, and neither changes how it is shown. */
+  readonly isKnown: boolean;
   /** Its place among the pairs of texts that are compared. Absent if the text is the same. */
   readonly diff?: { readonly at: number; readonly first?: Step; readonly undoes?: boolean };
 }
@@ -50,7 +52,7 @@ function verbsOf(step: Step): string[] {
   if (!after) return [`deleted${type}`];
   if (!before) return [after.mode === '100755' ? 'added executable' : `added${type}`];
   return [
-    ...(isRename(step) ? ['renamed'] : []),
+    ...(isRename(step) ? [`renamed${type}`] : []),
     ...(before.oid === after.oid ? [] : [`changed${type}`]),
     ...(before.mode === after.mode ? [] : [`mode ${before.mode} to ${after.mode}`]),
   ];
@@ -117,9 +119,13 @@ export async function filesAndDiffs(draft: Draft, commits: readonly Commit[]): P
   const firsts = new Map<string, Step>();
   const stepOf = (commit: string, file: FileChange): Step => {
     const [before, after] = [viewOf(file.before), viewOf(file.after)];
-    const step = { ...file, commit, view: (after ?? before) as View };
+    const isKnown = file.before?.oid === file.after?.oid && before?.kind === after?.kind;
+    const step = { ...file, commit, isKnown, view: (after ?? before) as View };
     const isNewScript = before?.hasNul && file.before && file.after && becomesRunnable(file.before, file.after);
-    const [from, to] = textsOf({ oid: draft.emptyBlob, size: 0 }, isNewScript ? undefined : before, after);
+    // Where a link leads depends on its folder.
+    const isMovedLink = after?.kind === 'link' && isRename(file);
+    const nothing = { oid: draft.emptyBlob, size: 0 };
+    const [from, to] = textsOf(nothing, isNewScript || isMovedLink ? undefined : before, after);
     if (from.oid === to.oid) return step;
     const repeated = firsts.get(`${from.oid} ${to.oid}`);
     // Only a removal is left out as the reverse of a diff: what comes back is shown.
@@ -153,7 +159,8 @@ export async function filesAndDiffs(draft: Draft, commits: readonly Commit[]): P
       row.added += diff?.undoes ? removed : added;
       row.removed += diff?.undoes ? added : removed;
       for (const verb of verbsOf(step)) row.verbs.add(verb);
-      if (view.about) row.binaries.push(`${step.after ? '' : 'was '}${view.about} (in ${short(oid)})`);
+      const extent = step.after && (diff ?? !step.isKnown) ? (view.extent ?? '') : '';
+      if (view.about) row.binaries.push(`${step.after ? '' : 'was '}${view.about}${extent} (in ${short(oid)})`);
       // A binary file with no text to show has only its line in the table.
       if (diff ?? !view.about) text += (await counted(draft, headerOf(step))) + (diff?.first ? '' : hunks);
       await pause();

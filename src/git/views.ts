@@ -6,7 +6,7 @@ import { readLine } from './blobs.ts';
 import { git } from './command.ts';
 import type { Version } from './commit-changes.ts';
 import { needRoom, SMALL, tooMuch, type Draft } from './draft.ts';
-import { COMPILED, MEDIA_NAME, PROGRAM_NAME, SCRIPT_NAMES } from './file-kinds.ts';
+import { COMPILED, CONTROL, MEDIA_NAME, PROGRAM_NAME, SCRIPT_NAMES } from './file-kinds.ts';
 import { startGit } from './objects.ts';
 import { Passages, scoreByChance } from './passages.ts';
 import { writeBlobs, type Blob } from './patches.ts';
@@ -20,8 +20,6 @@ const BLOCK = 64 * 1024;
 const SMALL_SCRIPT = 4096;
 /** Up to this size, a file without control characters is text in some older encoding. */
 const LARGEST_OLD_TEXT = 1024 * 1024;
-// eslint-disable-next-line no-control-regex
-const CONTROL = /[\0-\x08\x0e-\x1a]/;
 const INTERPRETER = /#! ?\/(?:usr|bin)\//;
 
 /** The bytes of text that are shown of a program or of data: with a `#!` line, in other lines, and in other strings. */
@@ -38,8 +36,10 @@ export interface View {
   readonly kind: Kind;
   /** The text that stands for the file in a diff. */
   readonly text: Blob;
-  /** For a binary file: its size and digests, and how much of it is shown. */
+  /** For a binary file: its size and digests. */
   readonly about?: string;
+  /** For a binary file: how much of it `text` holds. */
+  readonly extent?: string;
   /** git and other tools take it for binary, so it may never have been read. */
   readonly hasNul: boolean;
 }
@@ -136,9 +136,11 @@ function kindOf(version: Version, facts: Facts | undefined): Kind {
   const { size, head, weight, nuls, hasControl, hasInterpreter } = facts;
   const { path } = version;
   const isScript = head.startsWith('#!') || hasScriptName(version);
-  if (COMPILED.test(head) && !isScript && (isExecutable(version) || PROGRAM_NAME.test(path))) return 'program';
   if (weight > 0 || (!hasControl && size <= LARGEST_OLD_TEXT)) return nuls > size / 4 ? 'padded text' : 'text';
-  if (isExecutable(version) || isScript) return size <= SMALL_SCRIPT ? 'small script' : 'script';
+  // Anyone can write a program's first bytes, and `sh FILE` reads on past them.
+  const isProgram = COMPILED.test(head) && !isScript && (isExecutable(version) || PROGRAM_NAME.test(path));
+  if (isProgram || isScript || isExecutable(version))
+    return size <= SMALL_SCRIPT ? 'small script' : isProgram ? 'program' : 'script';
   const startsAsText = !CONTROL.test(head.slice(0, 16)) && isMostlyText(Buffer.from(head.slice(0, 16), 'latin1'));
   return MEDIA_NAME.test(path) && !hasInterpreter && (!startsAsText || head.startsWith('%PDF-')) ? 'media' : 'data';
 }
@@ -176,7 +178,7 @@ function extract(kind: Kind, { size }: Facts, excerpt: Excerpt, count: (bytes: n
   });
 }
 
-function aboutBinary(kind: Kind, oid: string, { size, sha256 }: Facts, text: Blob, cut = 0): string | undefined {
+function aboutBinary(kind: Kind, oid: string, { size, sha256 }: Facts, text: Blob, cut = 0): Partial<View> {
   const shown: Partial<Record<Kind, string>> = {
     'small script': '; it CAN BE RUN, and is shown whole',
     'padded text': '; shown without its NULs',
@@ -187,7 +189,9 @@ function aboutBinary(kind: Kind, oid: string, { size, sha256 }: Facts, text: Blo
   };
   const rest = cut > 0 ? `, but NOT ${cut} more bytes of text` : '';
   const how = shown[kind];
-  return how === undefined ? undefined : `binary, ${size} bytes, SHA-256 ${sha256}, blob ${oid}${how}${rest}`;
+  return how === undefined
+    ? {}
+    : { about: `binary, ${size} bytes, SHA-256 ${sha256}, blob ${oid}`, extent: how + rest };
 }
 
 /** The view of each version. It follows the mode and the name too, so a file is shown when either lets it be run. */
@@ -234,8 +238,8 @@ export async function viewsOf(
     const [{ oid }, key, known] = [version, `${kind} ${version.oid}`, facts.get(version.oid)];
     const stored = kind === 'media' ? { oid: draft.emptyBlob, size: 0 } : { oid, size: known?.size ?? 0 };
     const text = texts.get(key) ?? stored;
-    const about = known && aboutBinary(kind, oid, known, text, excerpts.get(key)?.cut);
-    views.set(version, { kind, text, about, hasNul: (known?.nuls ?? 0) > 0 });
+    const binary = known && aboutBinary(kind, oid, known, text, excerpts.get(key)?.cut);
+    views.set(version, { kind, text, ...binary, hasNul: (known?.nuls ?? 0) > 0 });
     await pause();
   }
   return views;

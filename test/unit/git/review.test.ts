@@ -3,6 +3,7 @@ import { createCipheriv, createHash } from 'node:crypto';
 import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { deflateSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cleanEnvironment } from '../../../src/git/command.ts';
 import { review } from '../../../src/git/review.ts';
@@ -109,6 +110,32 @@ describe('a review', () => {
       expect(text).toContain(part);
   });
 
+  test('shows where a moved link leads, since that depends on its folder', async () => {
+    const { work, git, commit, show } = repository();
+    mkdirSync(join(work, 'docs'));
+    symlinkSync('../.ssh', join(work, 'docs/keys'));
+    const old = commit({});
+    git('mv', 'docs/keys', 'keys');
+    commit({});
+    expect(await show({ old, change: 'fast-forward' })).toMatch(
+      /docs\/keys => keys .* renamed link\n[^]*\+\.\.\/\.ssh/,
+    );
+  });
+
+  test('is refused, unread, if its files have over 8 GiB', async () => {
+    const { work, git, show } = repository();
+    // Only the header of each object is there.
+    for (const digit of '123456789') {
+      const folder = join(work, '.git/objects', digit.repeat(2));
+      mkdirSync(folder, { recursive: true });
+      writeFileSync(join(folder, digit.repeat(38)), deflateSync(`blob ${2 ** 30}\0`));
+      git('update-index', '--add', '--cacheinfo', `100644,${digit.repeat(40)},${digit}`);
+    }
+    await expect(show({ new: git('commit-tree', '-m', 'Large', git('write-tree')) })).rejects.toMatchObject({
+      reason: { code: 'limit-exceeded', message: `the files to review have more than ${2 ** 33} bytes` },
+    });
+  });
+
   test('says what a force and a delete lose', async () => {
     const { main, commit, show } = repository();
     const old = commit({ work: 'text\n' }, 0o644, 'A week of work');
@@ -159,6 +186,53 @@ describe('a merge', () => {
     expect(await show({ old: side, change: 'fast-forward' })).toMatch(/in merge [^]*-on\n[^]*\n OURS\n-=+\n-THEIRS/);
   });
 
+  test('cannot put a script together from binary files that were only named', async () => {
+    const [junk, script] = ['\x01\x02\x03\n'.repeat(100), `#\x01\n${SCRIPT}`];
+    const { git, commit, show } = repository();
+    const base = commit({ 'a.png': junk + script + junk });
+    const side = commit({ 'a.png': junk + script });
+    git('checkout', '-q', '--detach', base);
+    commit({ 'a.png': script + junk });
+    git('merge', '-q', '--no-edit', side);
+    commit({ 'a.png': null, 'deploy.sh': script }, 0o755);
+    expect(await show()).toContain(`+${SCRIPT}`);
+  });
+
+  test('is compared with each parent in a file that is too large to merge, and in those beyond 500', async () => {
+    const files = (head: string, tail: string): Files => {
+      const text = `${head}1\n2\n3\n${tail}`;
+      // These are the quickest to try.
+      const photos = Array.from({ length: 498 }, (_, n) => [`${n}.png`, `${'\x01'.repeat(30)}${text}`] as const);
+      const large = head + numbered('a line of a large file', 50_000) + tail;
+      return { ...Object.fromEntries(photos), large, z500th: text, z501st: text };
+    };
+    const { git, commit, show } = repository(files('', ''));
+    const side = commit(files('', 'THEIRS\n'));
+    git('checkout', '-q', '--detach', 'main');
+    commit(files('OURS\n', ''));
+    git('merge', '-q', '--no-edit', side);
+    const merge = (await show()).split('\nin merge ')[1] ?? '';
+    expect(merge.match(/(?<=^diff --git a\/)\w+/gm)).toEqual(['large', 'large', 'z501st', 'z501st']);
+  }, 60_000);
+
+  test('is compared with each parent where it has over 8 bases, and is refused with over 100 parents', async () => {
+    const { git, main, commit, show } = repository();
+    const [ours, both] = [commit({ a: 'OURS\n' }), commit({ b: 'THEIRS\n' })];
+    git('rm', '-q', 'a');
+    const theirs = commit({});
+    const merge = (like: string, parents: string[], message = 'Merge') =>
+      git('commit-tree', '-m', message, ...parents.flatMap((parent) => ['-p', parent]), `${like}^{tree}`);
+    const roots = Array.from({ length: 101 }, (_, n) => merge(main, [], `Root ${n}`));
+    for (const count of [8, 9]) {
+      const sides = [ours, theirs].map((side) => merge(side, roots.slice(0, count)));
+      const tip = merge(both, sides);
+      expect(times(await show({ new: tip }), `in merge ${tip}`)).toBe(count - 8);
+    }
+    await expect(show({ new: merge(main, roots) })).rejects.toMatchObject({
+      reason: { code: 'limit-exceeded', message: expect.stringContaining('more than 100 parents') as string },
+    });
+  });
+
   test('is not taken as plain where its bases disagree', async () => {
     const { git, side, commit, show } = branches({ guard: 'on\n' }, { other: 'text\n' });
     const ours = git('rev-parse', 'HEAD');
@@ -202,6 +276,7 @@ describe('a binary file', () => {
     ['UTF-16 before a binary tail', 'a.ps1', bytes(Buffer.from(SCRIPT, 'utf16le'), noise(100_000))],
     ['an older encoding', 'a.png', bytes(Buffer.alloc(500, 0xe9), SCRIPT)],
     ['the header of a program', 'tool', bytes('\x7fELF\0', noise(100_000), SCRIPT), 0o755],
+    ["a program's header and a page of comments", 'tool', bytes('MZ\0\n', numbered('# note', 3000), SCRIPT), 0o755],
   ])('hides no script behind %s', async (_, name, content, mode) => {
     const { commit, show } = repository({ '.gitattributes': '* binary\n' });
     commit({ [name]: content }, mode);
@@ -213,7 +288,8 @@ describe('a binary file', () => {
   test('that can be run has even its short lines shown, and every byte if it is small', async () => {
     const { commit, show } = repository();
     commit({ large: bytes(noise(1e6), '\nreboot\n', noise(1e6)), small: bytes(noise(99), ';id;', noise(99)) }, 0o755);
-    expect(await show()).toMatch(/reboot\n[^]*;id;/);
+    commit({ posing: bytes('MZ\0', noise(99), ';halt;', noise(99)) }, 0o755);
+    expect(await show()).toMatch(/reboot\n[^]*;id;[^]*;halt;/);
   });
 
   test.each([bytes(noise(100_000), SCRIPT), bytes('\0', SCRIPT)])(
@@ -230,9 +306,17 @@ describe('a binary file', () => {
     },
   );
 
+  test('is not said to be shown when it is deleted or only moved', async () => {
+    const { commit, show } = repository({ 'a.sh': noise(99), 'b.sh': noise(98) });
+    commit({ 'a.sh': null, 'b.sh': null, 'c.sh': noise(98) });
+    const text = await show();
+    expect(text).toMatch(/a.sh \| deleted \| was binary, 99 bytes.*\n.*c.sh \| renamed \| binary, 98 bytes/);
+    expect(text).not.toContain('shown');
+  });
+
   test('that is a compiled program is called so, with a bounded part of its text and a count of the rest', async () => {
     const { commit, show } = repository();
-    commit({ tool: bytes(readFileSync('/bin/true'), numbered('a message of the program', 50_000)) }, 0o755);
+    commit({ tool: bytes(readFileSync('/bin/true'), noise(3e6), numbered('a message of the program', 50_000)) }, 0o755);
     const text = await show();
     expect(text).toMatch(/tool .* added executable .*COMPILED PROGRAM.* NOT \d+ more bytes of text/);
     expect(text.length).toBeLessThan(25_000);
