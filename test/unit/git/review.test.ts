@@ -215,7 +215,7 @@ describe('a merge', () => {
     expect(merge.match(/(?<=^diff --git a\/)\w+/gm)).toEqual(['large', 'large', 'z501st', 'z501st']);
   }, 60_000);
 
-  test('is compared with each parent where it has over 8 bases, and is refused with over 100 parents', async () => {
+  test('is compared with each parent beyond 8 bases or 2,000 merged parents, and is refused with over 100 parents', async () => {
     const { git, main, commit, show } = repository();
     const [ours, both] = [commit({ a: 'OURS\n' }), commit({ b: 'THEIRS\n' })];
     git('rm', '-q', 'a');
@@ -228,10 +228,14 @@ describe('a merge', () => {
       const tip = merge(both, sides);
       expect(times(await show({ new: tip }), `in merge ${tip}`)).toBe(count - 8);
     }
+    let late = main;
+    for (let n = 0; n < 25; n++) late = merge(main, [late, ...roots.slice(0, 80)]);
+    const last = merge(both, [merge(ours, [late]), merge(theirs, [late])]);
+    expect((await show({ new: last })).match(/^in merge \w+/gm)).toEqual([`in merge ${last}`]);
     await expect(show({ new: merge(main, roots) })).rejects.toMatchObject({
       reason: { code: 'limit-exceeded', message: expect.stringContaining('more than 100 parents') as string },
     });
-  });
+  }, 120_000);
 
   test('is not taken as plain where its bases disagree', async () => {
     const { git, side, commit, show } = branches({ guard: 'on\n' }, { other: 'text\n' });
