@@ -11,16 +11,23 @@ export const EXITS = { undone: 0, unchanged: 1, incomplete: 3 };
 export const UNDONE = 'Undone.';
 export const UNCHANGED = 'Nothing was changed.';
 
+const NO_LINK = 'oflag=nofollow,nonblock conv=nocreat status=none';
+
+/** With these options, sudo starts its command in another folder. */
+const MOVES = /^(?:-[iDR]|--login|--chdir|--chroot)$/;
+
 /**
  * `file_N` describes one file: `left` and `was` are digests or `absent`, `old` prints the old content, and `as` runs a
  * command under the edit's sudo. All the files are checked, and each once more just before it is written. A file is
  * written in place, which keeps its owner and mode. The signals are ignored so that a lost connection cuts no file.
+ * tee follows links, so sudo gives it only a path on which root alone can swap anything. Any other file is named from within
+ * its folder, which `look` has entered and checked, and dd refuses a link there.
  * With `resume`, a file may also hold its old content, or the start of that.
  */
 const STEPS = `
 trap '' HUP PIPE
 set -f
-changed=
+changed= shown=
 sum() { { sha256sum || shasum -a 256 || openssl dgst -sha256 -r; } 2>/dev/null | cut -c1-64; }
 stop() {
   printf '%s\\n' "$name $1." >&2
@@ -40,20 +47,32 @@ look() {
   now=$(head -c "$most" "$here" | sum)
   [ -n "$now" ] || stop 'cannot be checked without sha256sum, shasum or openssl'
 }
+is_roots() (
+  while :; do
+    set -- $(ls -ldn "\${folder:-/}")
+    case $1:$3 in d????[!w]??[!w]*:0) ;; *) exit 1;; esac
+    [ -n "$folder" ] || exit 0
+    folder=\${folder%/*}
+  done
+)
 is_cut() { [ "$now" != absent ] && [ "$was" != absent ] && [ "$now" = "$(old | head -c $(wc -c <"$here") | sum)" ]; }
 check() {
   look
   if [ "$now" = "$was" ]; then [ "$resume" = resume ] || stop 'is already as it was before the edit'
   elif [ "$now" = absent ]; then stop 'has been removed since the edit'
   elif [ "$now" != "$left" ] && ! { [ "$resume" = resume ] && is_cut 2>/dev/null; }; then stop 'has changed since the edit'
-  elif [ -n "$sudo" ]; then :
+  elif [ -n "$sudo" ]; then
+    if is_roots; then here=$file shown=$name
+    elif [ -z "$moves" ]; then shown=./\${name##*/}
+    else stop "is in a folder that others than root can change, where $sudo cannot write safely"
+    fi
   elif [ "$was" = absent ]; then [ -w . ] || stop 'cannot be removed by this account'
   else [ -w "$here" ] || [ -O "$here" ] || stop 'cannot be written by this account'
   fi
 }
 put() {
-  [ -z "$sudo" ] || here=$file
   if [ "$was" = absent ]; then as rm "$here"
+  elif [ -n "$sudo" ] && [ "$here" != "$file" ]; then old 2>/dev/null | as dd "of=$here" ${NO_LINK}
   elif [ -n "$sudo" ] || [ -w "$here" ]; then old 2>/dev/null | as tee "$here"
   else chmod u+w "$here" && { old 2>/dev/null | tee "$here"; chmod u-w "$here"; }
   fi
@@ -63,13 +82,17 @@ for n in $files; do
   file_$n; check
   [ "$now" != "$was" ] || continue
   found=$now earlier=$changed changed=yes
+  if [ "$was" = absent ]; then tried="rm $shown"
+  elif [ "$here" = "$file" ]; then tried="tee $shown"
+  else tried="dd of=$shown ${NO_LINK}"
+  fi
   said=$(put 2>&1 >/dev/null | tr -c ' -~' ' '); said=\${said% }
   look
   if [ "$now" = "$found" ]; then
     changed=$earlier
     case $sudo:$said in
-      :*|*:tee:*|*:rm:*) stop "could not be put back: $said";;
-      *) stop "was not put back, since \${sudo%% *} refused ($said). It must permit, with no password: $sudo";;
+      :*|*:tee:*|*:rm:*|*:dd:*|*:BusyBox*) stop "could not be put back: $said";;
+      *) stop "was not put back, since \${sudo%% *} refused ($said). It must permit, with no password: $sudo $tried";;
     esac
   fi
   [ "$now" = "$was" ] || stop "IS CUT SHORT, since not all of its old content could be written: $said"
@@ -103,13 +126,12 @@ function word(text: string): string {
 function definitionOf({ real, before, leftSha256, leftBytes, hardLinks, elevation }: OldFile, index: number): string {
   const name = visible(showPath(real));
   const sudo = elevation.length > 0 ? elevation.toSpliced(1, 0, '-n') : [];
-  const needed = sudo.length > 0 ? visible([...sudo, before ? 'tee' : 'rm', name].join(' ')) : '';
   const prints = [':'];
   for (let at = 0; before && at < before.length; at += PRINTF_BYTES)
     prints.push(printing(before.subarray(at, at + PRINTF_BYTES)));
   // The dot keeps a final newline of the name.
   return `file_${index}() {
-name=${word(name)} sudo=${word(needed)}
+name=${word(name)} sudo=${word(visible(sudo.join(' ')))} moves=${sudo.some((each) => MOVES.test(each)) ? 'yes' : ''}
 file=$(${printing(Buffer.from(`${real}.`, 'latin1'))}); file=\${file%.}
 left=${leftSha256} was=${before ? sha256(before) : 'absent'}
 links=${hardLinks} most=${Math.max(leftBytes, before?.length ?? 0) + 1}

@@ -14,7 +14,7 @@ const read = (file: string) => fs.readFileSync(file, 'utf8');
 
 /** Only BusyBox's own programs are on this PATH. */
 const applets = tempFolder();
-for (const name of 'sha256sum cut ls head wc tee rm chmod tr'.split(' '))
+for (const name of 'sha256sum cut ls head wc tee rm chmod tr dd'.split(' '))
   fs.writeFileSync(join(applets, name), `#!/bin/sh\nexec '${tool('busybox')}' ${name} "$@"\n`, { mode: 0o755 });
 
 /** The tests have no privileges to gain. This sudo permits the command lines in the file `permitted`. */
@@ -87,22 +87,67 @@ describe.each([
     expect([run(script.slice(0, script.lastIndexOf('exit'))).status, read(file)]).toEqual([2, LEFT]);
   });
 
+  /** A sudo that permits these commands, and runs `first` just before them. */
+  function sudoFor(permitted: string[], first = ':'): string[] {
+    const bin = fresh();
+    fs.writeFileSync(join(bin, 'sudo'), SUDO.replace('shift 3', `${first}; shift 3`), { mode: 0o755 });
+    fs.writeFileSync(join(bin, 'permitted'), permitted.map((command) => `-n -u www ${command}\n`).join(''));
+    return [join(bin, 'sudo'), '-u', 'www'];
+  }
+  const DD = 'dd of=./conf oflag=nofollow,nonblock conv=nocreat status=none';
+  const hasNoFollow = PATH !== applets;
+
   test("uses the edit's sudo words, and changes nothing if sudo refuses", () => {
     const folder = fresh();
-    const [sudo = '', own = '', conf = '', made = ''] = ['sudo', 'own', 'conf', 'made'].map((name) =>
-      join(folder, name),
-    );
-    fs.writeFileSync(sudo, SUDO, { mode: 0o755 });
-    fs.writeFileSync(join(folder, 'permitted'), `-n -u www tee ${conf}\n`);
-    const words = [sudo, '-u', 'www'];
-    const files = [edited(own, 'old'), edited(conf, 'old', words), edited(made, undefined, words)];
-    const { status, stderr } = undo(...files);
+    const [own = '', conf = '', made = ''] = ['own', 'conf', 'made'].map((name) => join(folder, name));
+    // No test can make a folder all of whose path is root's alone, so ls says that it is.
+    const undoUnder = (words: string[], listing = 'drwxr-xr-x 2 0 0') => {
+      const ls = `ls() { if [ "$1" = -ldn ]; then echo ${listing}; else command ls "$@"; fi; }\n`;
+      return run(
+        ls + restoreScript([edited(own, 'old'), edited(conf, 'old', words), edited(made, undefined, words)], false),
+      );
+    };
+    const words = sudoFor([`tee ${conf}`]);
+    const { status, stderr } = undoUnder(words);
     expect([status, read(own), read(conf)]).toEqual([1, LEFT, LEFT]);
     expect(stderr).toContain(
-      `refused (sudo: a password is required). It must permit, with no password: ${sudo} -n -u www rm ${made}`,
+      `refused (sudo: a password is required). It must permit, with no password: ${words[0]} -n -u www rm ${made}`,
     );
-    fs.appendFileSync(join(folder, 'permitted'), `-n -u www rm ${made}\n`);
-    expect([undo(...files).status, read(own), read(conf), fs.existsSync(made)]).toEqual([0, 'old', 'old', false]);
+    const both = sudoFor([`tee ${conf}`, `rm ${made}`]);
+    for (const listing of ['drwxrwxr-x 2 0 0', 'drwxr-xrwt 2 0 0', 'drwxr-xr-x 2 33 0'])
+      expect(undoUnder(both, listing).stderr).toContain('-u www rm ./made');
+    expect([undoUnder(both).status, read(own), read(conf), fs.existsSync(made)]).toEqual([0, 'old', 'old', false]);
+  });
+
+  test('under sudo, in a folder that others can change, it needs a dd that follows no link', () => {
+    const conf = join(fresh(), 'conf');
+    expect(undo(edited(conf, 'old', sudoFor([`tee ${conf}`]))).stderr).toContain(`-n -u www ${DD}.`);
+    expect(undo(edited(conf, 'old', [...sudoFor([DD]), '-i'])).stderr).toContain('cannot write safely');
+    const { status, stderr } = undo(edited(conf, 'old', sudoFor([DD])));
+    expect([status, read(conf)], stderr).toEqual(hasNoFollow ? [0, 'old'] : [1, LEFT]);
+    expect(stderr).not.toContain('It must permit');
+  });
+
+  test.each([
+    ['the file', 'old', (folder: string, other: string) => `/bin/ln -sf ${other}/conf ${folder}/conf`],
+    [
+      'its folder',
+      'old',
+      (folder: string, other: string) => `/bin/mv ${folder} ${folder}.x; /bin/ln -s ${other} ${folder}`,
+    ],
+    [
+      "a new file's folder",
+      undefined,
+      (folder: string, other: string) => `/bin/mv ${folder} ${folder}.x; /bin/ln -s ${other} ${folder}`,
+    ],
+  ])('sudo touches no other file if %s becomes a link after the last check', (_, before, swap) => {
+    const [folder, other] = [join(fresh(), 'etc'), fresh()];
+    fs.mkdirSync(folder);
+    fs.writeFileSync(join(other, 'conf'), 'other');
+    const conf = join(folder, 'conf');
+    const words = sudoFor([DD, 'rm ./conf', `tee ${conf}`, `rm ${conf}`], swap(folder, other));
+    expect(undo(edited(conf, before, words)).stderr).toMatch(/is now a link|now has a link on its path/);
+    expect(read(join(other, 'conf'))).toBe('other');
   });
 
   test.runIf(CAN_MOUNT)('says which file a full disk has cut, and resumes only if told to', async () => {

@@ -93,6 +93,15 @@ test('a file that always had a second name is put back under both', async () => 
   expect([(await approver.ssh(`undo ${await ran(`cat >>${file}`)}`)).status, read(`${file}.too`)]).toEqual([0, OLD]);
 });
 
+test('after sed -i on a link, it writes only to the place of that link', async () => {
+  const [file, kept, elsewhere] = [oldFile(), oldFile(), oldFile('another file')];
+  for (const each of [file, kept]) fs.symlinkSync(each, `${each}.link`);
+  const id = await ran(`sed -i 'w /dev/null' ${file}.link; ln -sf ${elsewhere} ${file}.link`);
+  expect([await approver.ssh(`undo ${id}`), read(elsewhere)]).toMatchObject([failed('is not an edit'), 'another file']);
+  const { status } = await approver.ssh(`undo ${await ran(`sed -i 1d ${kept}.link`)}`);
+  expect([status, read(`${kept}.link`)]).toEqual([0, OLD]);
+});
+
 describe('an undo that meets a fault', async () => {
   const bin = tempFolder();
   const own = await startAsking({}, { env: { PATH: `${bin}:${pathWithTools()}` } });
