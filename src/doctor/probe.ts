@@ -13,6 +13,9 @@ const MAX_OUTPUT_BYTES = 1024 * 1024;
 /** Whatever comes before this is from the account's start-up files. */
 const START = '\0hopgate-probe\0';
 
+export const NOT_RUN = 'the probe did not run, as under git-shell or a forced command';
+export const FORCED = "the gateway's key has a forced command there";
+
 /** As long as Linux allows. */
 const PATH = /^\/[^]{0,4095}$/;
 const ID = /^\d{1,10}$/;
@@ -54,7 +57,7 @@ function parse(output: Buffer, cut?: string): ProbeResult {
   const lists = new Map(Object.keys(RECORDS).map((kind): [string, string[][]] => [kind, []]));
   const records = Object.fromEntries(lists) as unknown as Records;
   const start = output.indexOf(START);
-  if (start < 0) return { records, problem: cut ?? 'the probe did not run, as under git-shell or a forced command' };
+  if (start < 0) return { records, problem: cut ?? NOT_RUN };
   const texts = output.toString('latin1', start + START.length).split('\0');
   const fields = texts.slice(0, -1).map((text) => nameFrom(Buffer.from(text, 'latin1')));
   for (let at = 0; at < fields.length && records.end.length === 0;) {
@@ -96,6 +99,7 @@ export function readProbe(stdout: Readable): Promise<ProbeResult> {
 export async function probeTarget(connection: Connection): Promise<ProbeResult> {
   const channel = await inTime(connection.transport, connection.openSession());
   if (typeof channel === 'string') return parse(Buffer.alloc(0), `no session was opened: ${channel}`);
+  if (connection.transport.hasForcedCommand) return parse(Buffer.alloc(0), FORCED);
   channel.errorInput.resume();
   void channel.request('exec', seal(PROBE, false)).then((granted) => {
     if (granted === false) channel.input.finish();

@@ -5,7 +5,7 @@ import type { Connection } from '../transport/connection.ts';
 import type { Account } from '../transport/dial.ts';
 import { removeAccess, type Access } from './access.ts';
 import { hole, note, unchecked, type Finding, type Fix } from './finding.ts';
-import { probeTarget, type Records } from './probe.ts';
+import { FORCED, NOT_RUN, probeTarget, type Records } from './probe.ts';
 import { wayToWriteOn } from './rules.ts';
 import { listOf, MAX_FILES, reportLimits, reportStores, storeOf, type Readable } from './stores.ts';
 
@@ -85,7 +85,11 @@ export async function checkTargetAccount(
   }
 
   const result = await probeTarget(connection);
-  const { records } = result;
+  const { records, problem } = result;
+  if (problem === FORCED || problem === NOT_RUN) {
+    const text = `${problem === FORCED ? '' : 'if it has a forced command or a restricted shell, '}set this for ${target.name} in the policy, so that no preview is tried there\nforceCommand: true`;
+    return [unchecked('search-incomplete', `${skipped}: ${problem}`, { kind: 'manual', text })];
+  }
   // `manual`, so that a program which applies the `run` fixes does not run these on the gateway.
   const fixFor: Probed['fixFor'] = (lines) => ({
     kind: 'manual',

@@ -81,7 +81,9 @@ function holding(
 async function recordEdits(ended: Ended, files: readonly Edits[]): Promise<void> {
   const { state, gate, ruling } = ended;
   const uses = files.map(([{ use }]) => use);
-  const after = await takeSnapshot(targetFiles(state, gate, ruling), uses, 'result').then(
+  // With nothing to compare, a read would tell nothing, and might start a forced command.
+  const toRead = files.every(([first]) => first.state.kind === 'unknown') ? [] : uses;
+  const after = await takeSnapshot(targetFiles(state, gate, ruling), toRead, 'result').then(
     ({ sightings }) => sightings.map((each) => each.state),
     (error: unknown) => uses.map((): FileState => ({ kind: 'unknown', why: reasonOf(error).message })),
   );
@@ -150,14 +152,17 @@ async function resultOf(ended: Ended, edits: Edits, now: FileState): Promise<Res
   const isOutput = edits.some(({ use }) => use.edit.kind === 'unknown');
   // What differs from the preview may be somebody else's work, which `undo` must not remove. An empty file has none.
   const isAsShown = foreseen === undefined || after === 'missing' || after.length === 0 || foreseen === sha256(after);
+  // `undo` writes to `realNow`. After sed -i on a link, only the very name that the command gave is sure to be the link's place.
+  const isInPlace = realNow === real || realNow === Buffer.from(path).toString('latin1');
   const details = [
     isOutput ? 'only counts are recorded: a program made the content' : detail,
     isAsShown ? undefined : 'the file is not as the preview showed, so it cannot be undone',
+    isInPlace ? undefined : 'its name now leads to another path, so it cannot be undone',
   ];
   return {
     fields: { result, ...counts, diff: isOutput ? undefined : diff, detail: details.filter(Boolean).join('; ') },
     replaced:
-      isAsShown && now.kind === 'read'
+      isAsShown && isInPlace && now.kind === 'read'
         ? {
             path,
             real: now.real,

@@ -27,7 +27,7 @@ const UNKNOWN = new Map([
 
 export function notOurOutput(): TargetFailure {
   return new TargetFailure(
-    "the target's answer is not that of hopgate's text: the account may have a restricted shell",
+    "the target's answer is not that of hopgate's text: the account may have a forced command or a restricted shell, or be very slow",
   );
 }
 

@@ -12,6 +12,7 @@ import { MASK } from '../secrets/hide.ts';
 import type { GateContext } from './context.ts';
 import { FilePermit, refuseForcedCommand, type FileJob } from './file-permit.ts';
 import { fileStatesOf, notOurOutput } from './file-states.ts';
+import { noteAnswer, refuseAfterForeignAnswer } from './foreign-answers.ts';
 import { HIDE_EACH } from './masking.ts';
 import { sourceOf } from './records.ts';
 import type { RequestState } from './request-state.ts';
@@ -102,11 +103,13 @@ async function run(
   const { runFileJob, waiting } = asker.state.incoming;
   if (!plan || !runFileJob) throw new TargetFailure('hopgate reads no files behind this door');
   const { place } = plan;
+  const { agent } = request.caller;
   refuseForcedCommand(place);
+  if (place.kind === 'remote') refuseAfterForeignAnswer(agent, place);
   const left = purpose === 'result' ? undefined : waiting?.cancelled;
   await recordPreview(asker, { target: place.kind === 'local' ? LOCAL : place.target.name, purpose }, paths);
 
-  const permit = new FilePermit({ job, place, agent: request.caller.agent, env: request.env, local: policy.local });
+  const permit = new FilePermit({ job, place, agent, env: request.env, local: policy.local });
   const seconds = READ_SECONDS + (job.kind === 'sed' ? job.seconds : 0);
   const ending = new AbortController();
   const end = (): void => {
@@ -116,7 +119,9 @@ async function run(
   for (const signal of [left, timeUp]) signal?.addEventListener('abort', end);
   try {
     for (const signal of [left, timeUp]) signal?.throwIfAborted();
-    return ownPart(await runFileJob(permit, ending.signal));
+    const output = await runFileJob(permit, ending.signal);
+    if (place.kind === 'remote' && job.kind === 'read') noteAnswer(agent, place, output.stdout.includes(JOB_MARK));
+    return ownPart(output);
   } catch (error) {
     if (left?.aborted) throw new Refusal('session-ended', 'the session ended while it was being held');
     if (timeUp?.aborted) throw new TargetFailure('sed took too long (limits.previewSeconds)');

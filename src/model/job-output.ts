@@ -1,8 +1,12 @@
 /* What comes back from a job on a target's files. None of it may reach the agent or the log. */
+import { Refusal } from './reasons.ts';
 import { GrowingBuffer } from './streams.ts';
 
 /** A job prints this on both outputs before anything else. Whatever comes earlier is from the account's start-up files. */
 export const JOB_MARK = '\0hopgate\0';
+
+/** A job that has not printed its mark by then is taken for another program, and ended. It is less than a read may take. */
+export const MARK_MS = 8000;
 
 /** Of stderr, only this much is kept. */
 export const MAX_STDERR_BYTES = 16 * 1024;
@@ -19,6 +23,12 @@ export class TargetFailure extends Error {}
 
 export function tooMuchOutput(): TargetFailure {
   return new TargetFailure('the output is too large (limits.previewBytes)');
+}
+
+/** Nothing of the job has been sent. */
+export function forcedCommandAt(target: string): Refusal {
+  const message = `${target} gives the gateway's commands to a forced command, so hopgate touches no files there`;
+  return new Refusal('target-not-dialable', `${message}; set forceCommand: true on that target`);
 }
 
 /** Collects a job's outputs within their limits. */
@@ -43,6 +53,10 @@ export class OutputCollector {
   readonly stderr = (chunk: Buffer): void => {
     this.#stderr.append(chunk.subarray(0, MAX_STDERR_BYTES - this.#stderr.length));
   };
+
+  get hasMark(): boolean {
+    return this.#stdout.bytes.includes(JOB_MARK);
+  }
 
   ended(status: number | undefined): JobOutput {
     return { status, stdout: this.#stdout.bytes, stderr: this.#stderr.bytes };

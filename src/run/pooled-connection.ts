@@ -9,6 +9,8 @@ const STALL_MS = 1000;
 /** A session on a target, in which nothing has been started yet. */
 export interface Lease {
   readonly channel: Channel;
+  /** The target has said that the key has one. */
+  readonly hasForcedCommand: boolean;
   /** Closes the session without waiting for the command, which holds its slot for as long as it runs. */
   abandon(): void;
 }
@@ -110,6 +112,7 @@ export class PooledConnection {
     });
     this.#events.opened({
       channel,
+      hasForcedCommand: this.#connection.transport.hasForcedCommand,
       abandon: () => {
         channel.close();
         if (state !== 'leased') return;

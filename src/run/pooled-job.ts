@@ -1,5 +1,6 @@
 import type { FileTerms } from '../gate/file-permit.ts';
-import { OutputCollector, TargetFailure, type JobOutput } from '../model/job-output.ts';
+import { remoteLocationOf } from '../judge/plan.ts';
+import { forcedCommandAt, MARK_MS, OutputCollector, TargetFailure, type JobOutput } from '../model/job-output.ts';
 import { scriptFor } from './file-scripts.ts';
 import type { Lease } from './pooled-connection.ts';
 import { watchEnd } from './remote-program.ts';
@@ -7,21 +8,26 @@ import { watchEnd } from './remote-program.ts';
 /** Does a job on a target's files in a session of its own. */
 export async function runPooledJob(
   terms: FileTerms,
-  host: string,
   leaseSession: () => Promise<Lease>,
   cancelled: AbortSignal,
 ): Promise<JobOutput> {
+  const { target, host } = remoteLocationOf(terms);
   const { command, input } = scriptFor(terms);
   const lease = await leaseSession();
   const { channel } = lease;
   const { ended, hasExited } = watchEnd(channel, host);
+  let timer: NodeJS.Timeout | undefined;
   try {
     cancelled.throwIfAborted();
+    if (lease.hasForcedCommand) throw forcedCommandAt(target.name);
     return await new Promise((resolve, reject) => {
       cancelled.addEventListener('abort', () => {
         reject(new TargetFailure('the job was ended'));
       });
       const output = new OutputCollector(terms.job.outputBytes, reject);
+      timer = setTimeout(() => {
+        if (terms.job.kind === 'read' && !output.hasMark) resolve(output.ended(undefined));
+      }, MARK_MS);
       const streams = [channel.input.on('data', output.stdout), channel.errorInput.on('data', output.stderr)];
       const drained = streams.map((stream) => new Promise((done) => stream.once('end', done)));
       void Promise.all([ended, ...drained]).then(([result]) => {
@@ -37,6 +43,7 @@ export async function runPooledJob(
       });
     });
   } finally {
+    clearTimeout(timer);
     if (!hasExited()) channel.notify('signal', 'KILL');
     lease.abandon();
   }

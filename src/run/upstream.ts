@@ -67,7 +67,7 @@ export class Upstream {
     const { target, host, user } = remoteLocationOf(terms);
     const leaseSession = (): Promise<Lease> =>
       this.#pool.lease(terms.agent, this.#keyring.accountOf(target, host, user), cancelled);
-    return runPooledJob(terms, host, leaseSession, cancelled);
+    return runPooledJob(terms, leaseSession, cancelled);
   }
 
   /** Closes idle connections now, and the others when their sessions end. */

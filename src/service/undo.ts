@@ -108,7 +108,7 @@ async function restore(service: Service, place: RemoteLocation, { entry, old }: 
     if (status === EXITS.incomplete) return { result: 'undo-incomplete', said: [...done, ...last.slice(-1)] };
     return unknown(`the session on ${old.target} ended early (${last.at(-1) || 'with no message'})`);
   } catch (error) {
-    // Only the pool refuses, and it does so before anything is sent.
+    // A refusal comes before anything is sent.
     if (error instanceof Refusal) return { result: 'undo-refused', said: [`${error.message}.`, UNCHANGED] };
     return unknown(timeout.aborted ? `${old.target} took more than ${BOUNDS.seconds} seconds` : messageOf(error));
   }

@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { FORCED_COMMAND_NOTICE } from '../ssh/key-options.ts';
 import { verifySignature } from '../ssh/keys/signature.ts';
 import { WireReader } from '../ssh/keys/wire.ts';
 import { algorithmsFor } from './algorithms.ts';
@@ -72,6 +73,7 @@ export function accept(stream: Duplex, hostKey: PrivateKey, authHandler: AuthHan
     const refusal = authHandler.refuses(login);
     if (refusal === undefined) {
       transport.send(message(MSG.authSuccess));
+      transport.send(message(MSG.debug, false, FORCED_COMMAND_NOTICE, ''));
       authHandler.admitted(transport, login);
       return;
     }

@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../model/text.ts';
+import { tellsOfForcedCommand } from '../ssh/key-options.ts';
 import { WireError, WireReader } from '../ssh/keys/wire.ts';
 import { narrowedFor } from './algorithms.ts';
 import { Engine, type Algorithms, type Role } from './internals.ts';
@@ -42,6 +43,8 @@ export class Transport {
   readonly closed: Promise<string>;
   /** Whether any bytes have arrived since this was last set to false. */
   receivedData = false;
+  /** Whether the server has said that it gives every command to a forced one. It does so before it opens a session. */
+  hasForcedCommand = false;
 
   readonly #stream: Duplex;
   readonly #engine: Engine;
@@ -180,7 +183,9 @@ export class Transport {
     if (type === MSG.disconnect) {
       body.uint32();
       this.#finish(`the other side said: ${body.string().toString('utf8', 0, 200)}`);
-    } else if (type !== MSG.ignore && type !== MSG.debug && type !== MSG.unimplemented) {
+    } else if (type === MSG.debug) {
+      this.hasForcedCommand ||= tellsOfForcedCommand(payload.toString('latin1'));
+    } else if (type !== MSG.ignore && type !== MSG.unimplemented) {
       this.onMessage(type, body);
     }
   }

@@ -252,6 +252,16 @@ test.for<[string, SshdOptions, string]>([
   expect(findings[0]?.message).toMatch(new RegExp(`were not checked: .*${why}`));
 });
 
+test("it says what to set for a forced command, and does not start a key's", async () => {
+  const fix = { text: expect.stringMatching(/set this for app .*\nforceCommand: true$/) as string };
+  const { key, home, put, doctor } = await deployAccount();
+  put('.ssh/authorized_keys', `command="echo >started" ${key.line}\n`);
+  const message = expect.stringContaining('key has a forced command') as string;
+  expect((await doctor()).findings).toMatchObject([{ code: 'search-incomplete', message, fix }]);
+  expect(existsSync(join(home, 'started'))).toBe(false);
+  expect((await (await deployAccount({ forceCommand: 'true' })).doctor()).findings).toMatchObject([{ fix }]);
+});
+
 test('a find that fails is not taken for one that found nothing', async () => {
   const { fixture, home, doctor } = await deployAccount();
   fixture.write('tools/find', '#!/bin/sh\nexit 1\n', 0o755);

@@ -20,7 +20,7 @@ export async function startDoor(
   door: (typeof DOORS)[number] | 'a bastion with a socket',
   rules: object[],
   more: object = {},
-  sshdOptions: SshdOptions = {},
+  { keyOptions = '', ...sshdOptions }: SshdOptions & { keyOptions?: string } = {},
 ) {
   const folder = tempFolder();
   const [bot, ana, upstream] = [makeKey(folder, 'bot'), makeKey(folder, 'ana'), makeKey(folder, 'upstream')];
@@ -33,7 +33,9 @@ export async function startDoor(
   const isBastion = door.startsWith('a bastion');
   const hasSocket = door.endsWith('socket');
   const isRemote = door === 'the proxy' || isBastion;
-  const targets = isRemote ? { app: targetFor(await sshd({ authorizedKeys: [upstream] }), upstream) } : {};
+  const targets = isRemote
+    ? { app: targetFor(await sshd({ authorizedKeys: [keyOptions + upstream.line] }), upstream) }
+    : {};
   const policyWith = (list: object[]) => ({
     agents: { bot: { keys: bot.line } },
     approvers: { ana: { keys: ana.line } },
