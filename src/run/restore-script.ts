@@ -4,6 +4,8 @@ import type { OldFile } from '../approvals/undo.ts';
 import { quoted } from '../model/address.ts';
 import { visible } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
+import { isSudoOrDoas } from '../shell/sudo.ts';
+import { isSystemProgram } from '../shell/word.ts';
 
 export const EXITS = { undone: 0, unchanged: 1, incomplete: 3 };
 
@@ -12,9 +14,6 @@ export const UNDONE = 'Undone.';
 export const UNCHANGED = 'Nothing was changed.';
 
 const NO_LINK = 'oflag=nofollow,nonblock conv=nocreat status=none';
-
-/** With these options, sudo starts its command in another folder. */
-const MOVES = /^(?:-[iDR]|--login|--chdir|--chroot)$/;
 
 /**
  * `file_N` describes one file: `left` and `was` are digests or `absent`, `old` prints the old content, and `as` runs a
@@ -57,15 +56,13 @@ is_roots() (
 )
 is_cut() { [ "$now" != absent ] && [ "$was" != absent ] && [ "$now" = "$(old | head -c $(wc -c <"$here") | sum)" ]; }
 check() {
+  [ "$sudo" != unknown ] || stop "was edited under a sudo that is not the system's, which undo does not run"
   look
   if [ "$now" = "$was" ]; then [ "$resume" = resume ] || stop 'is already as it was before the edit'
   elif [ "$now" = absent ]; then stop 'has been removed since the edit'
   elif [ "$now" != "$left" ] && ! { [ "$resume" = resume ] && is_cut 2>/dev/null; }; then stop 'has changed since the edit'
   elif [ -n "$sudo" ]; then
-    if is_roots; then here=$file shown=$name
-    elif [ -z "$moves" ]; then shown=./\${name##*/}
-    else stop "is in a folder that others than root can change, where $sudo cannot write safely"
-    fi
+    if is_roots; then here=$file shown=$name; else shown=./\${name##*/}; fi
   elif [ "$was" = absent ]; then [ -w . ] || stop 'cannot be removed by this account'
   else [ -w "$here" ] || [ -O "$here" ] || stop 'cannot be written by this account'
   fi
@@ -123,15 +120,32 @@ function word(text: string): string {
   return /^[ -~]*$/.test(text) ? quoted(text) : `"$(${printing(Buffer.from(text))})"`;
 }
 
+/**
+ * Of the edit's sudo words, only those that say as whom to write: others would change the folder or add a shell.
+ * Undefined for a program such as `./sudo`, which may be the agent's own and have changed since.
+ */
+function sudoOf(elevation: readonly string[]): string[] | undefined {
+  const words: string[] = [];
+  for (let at = 0; at < elevation.length; at++) {
+    const [each = '', value = ''] = elevation.slice(at, at + 2);
+    if (/^-[ug]$/.test(each)) words.push(each, value);
+    if (/^-[aCDghpRrTtUu]$/.test(each)) at++;
+    if (each.startsWith('-')) continue;
+    if (!isSudoOrDoas(each) || !isSystemProgram(each)) return undefined;
+    words.push(each, '-n');
+  }
+  return words;
+}
+
 function definitionOf({ real, before, leftSha256, leftBytes, hardLinks, elevation }: OldFile, index: number): string {
   const name = visible(showPath(real));
-  const sudo = elevation.length > 0 ? elevation.toSpliced(1, 0, '-n') : [];
+  const sudo = sudoOf(elevation) ?? ['unknown'];
   const prints = [':'];
   for (let at = 0; before && at < before.length; at += PRINTF_BYTES)
     prints.push(printing(before.subarray(at, at + PRINTF_BYTES)));
   // The dot keeps a final newline of the name.
   return `file_${index}() {
-name=${word(name)} sudo=${word(visible(sudo.join(' ')))} moves=${sudo.some((each) => MOVES.test(each)) ? 'yes' : ''}
+name=${word(name)} sudo=${word(visible(sudo.join(' ')))}
 file=$(${printing(Buffer.from(`${real}.`, 'latin1'))}); file=\${file%.}
 left=${leftSha256} was=${before ? sha256(before) : 'absent'}
 links=${hardLinks} most=${Math.max(leftBytes, before?.length ?? 0) + 1}

@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { makeKey } from '../../support/keys.ts';
 import { tempFolder } from '../../support/paths.ts';
 import { startDoor } from '../secrets/every-door.ts';
 import { approverOf, idOf, STARTER } from './fixture.ts';
@@ -33,6 +34,18 @@ describe.each(['the proxy', 'a bastion with a socket'] as const)('behind %s', (n
     expect(await door.ssh('echo a >f')).toMatchObject({ status: 0, stderr: '' });
     expect(starts()).toBe(1);
     expect(purposes()).not.toContain('result');
+  });
+
+  test("a target that is hopgate's proxy is sent no read", async () => {
+    const key = makeKey(tempFolder(), 'outer');
+    const { service } = await startDoor('the proxy', [STARTER], { agents: { bot: { keys: key.line } } });
+    if (!service) throw new Error('no service');
+    const { host, port, hostKey } = service;
+    const app = { host, port, user: 'app', identityFile: key.file, hostKeys: [hostKey.line] };
+    const door = await startDoor(name, [STARTER], { targets: { app } });
+    const shown = await door.approver?.ssh(`show ${idOf(await door.ssh('echo a >f'))}`);
+    expect(shown?.stdout).toContain('forced command, so hopgate touches no files');
+    expect(service.records('decision').filter(({ decision }) => decision !== 'deny')).toEqual([]);
   });
 
   test.each([

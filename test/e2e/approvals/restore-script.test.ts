@@ -34,8 +34,9 @@ describe.each([
   ['bash', ['/bin/bash'], process.env.PATH],
   ['BusyBox', [tool('busybox'), 'sh'], applets],
 ])('%s', (_, shell, PATH) => {
+  const bin = tempFolder();
   function run(input: string, { prefix = [] as string[], args = [] as string[] } = {}) {
-    const [program = '', ...rest] = [...prefix, 'env', `PATH=${PATH}`, 'LC_ALL=C.UTF-8', ...shell, ...args];
+    const [program = '', ...rest] = [...prefix, 'env', `PATH=${bin}:${PATH}`, 'LC_ALL=C.UTF-8', ...shell, ...args];
     return spawnSync(program, rest, { input, encoding: 'utf8', timeout: 30_000 });
   }
   const undo = (...files: OldFile[]) => run(restoreScript(files, false));
@@ -89,10 +90,9 @@ describe.each([
 
   /** A sudo that permits these commands, and runs `first` just before them. */
   function sudoFor(permitted: string[], first = ':'): string[] {
-    const bin = fresh();
     fs.writeFileSync(join(bin, 'sudo'), SUDO.replace('shift 3', `${first}; shift 3`), { mode: 0o755 });
     fs.writeFileSync(join(bin, 'permitted'), permitted.map((command) => `-n -u www ${command}\n`).join(''));
-    return [join(bin, 'sudo'), '-u', 'www'];
+    return ['sudo', '-u', 'www'];
   }
   const DD = 'dd of=./conf oflag=nofollow,nonblock conv=nocreat status=none';
   const hasNoFollow = PATH !== applets;
@@ -122,10 +122,19 @@ describe.each([
   test('under sudo, in a folder that others can change, it needs a dd that follows no link', () => {
     const conf = join(fresh(), 'conf');
     expect(undo(edited(conf, 'old', sudoFor([`tee ${conf}`]))).stderr).toContain(`-n -u www ${DD}.`);
-    expect(undo(edited(conf, 'old', [...sudoFor([DD]), '-i'])).stderr).toContain('cannot write safely');
-    const { status, stderr } = undo(edited(conf, 'old', sudoFor([DD])));
+    const { status, stderr } = undo(edited(conf, 'old', [...sudoFor([DD]), '-i', '-D', '/', '-p', '-u']));
     expect([status, read(conf)], stderr).toEqual(hasNoFollow ? [0, 'old'] : [1, LEFT]);
     expect(stderr).not.toContain('It must permit');
+  });
+
+  test("runs no sudo but the system's", () => {
+    const folder = fresh();
+    fs.writeFileSync(join(folder, 'sudo'), '#!/bin/sh\necho >started\n', { mode: 0o755 });
+    for (const words of [['./sudo'], [...sudoFor([`./sudo -n ${DD}`]), './sudo']]) {
+      const { status, stderr } = undo(edited(join(folder, 'conf'), 'old', words));
+      expect([status, stderr]).toEqual([1, expect.stringContaining("a sudo that is not the system's")]);
+    }
+    expect(fs.existsSync(join(folder, 'started'))).toBe(false);
   });
 
   test.each([

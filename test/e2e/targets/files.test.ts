@@ -5,11 +5,10 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { TargetFailure } from '../../../src/gate/target-files.ts';
 import type { FilePath } from '../../../src/model/file-use.ts';
 import { tempFolder } from '../../support/paths.ts';
-import { startProxy, targetFor } from '../../support/proxy.ts';
 import type { Sshd, SshdOptions } from '../../support/sshd.ts';
 import { tool } from '../../support/tools.ts';
 import { DISK_FULL, reasonThrown } from '../../unit/gate/fixture.ts';
-import { KEY, NEVER, startTarget, throughPool } from './files-fixture.ts';
+import { NEVER, startTarget, throughPool } from './files-fixture.ts';
 
 const BYTES = Buffer.from(Array.from({ length: 1024 }, (_, at) => at % 256));
 const ODD = '-a \'b\' "c" $(d) `e` !f \\g %s *é\n';
@@ -241,22 +240,6 @@ test('an account that has answered rightly is given up only after two other answ
     (text) => expect.stringContaining(text) as string,
   );
   expect(answers).toEqual(['read', other, 'read', other, other, givenUp]);
-});
-
-test("a target that is hopgate's proxy is sent no job", async () => {
-  const sshd = await startTarget();
-  const inner = await startProxy({
-    agents: { outer: { keys: [KEY.line] } },
-    targets: { app: targetFor(sshd, KEY) },
-    rules: [{ id: 'all', agents: ['outer'], targets: ['app'], otherwise: 'allow' }],
-  });
-  onTestFinished(async () => {
-    await inner.stop();
-  });
-  const { files } = await throughPool(sshd, {
-    target: { port: inner.port, user: 'app', hostKeys: [inner.hostKey.line] },
-  });
-  await expect(files.read([F], 'read')).rejects.toThrow('forced command, so hopgate touches no files');
 });
 
 test('a job ends itself on the target, where no signal comes', async () => {
