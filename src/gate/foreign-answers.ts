@@ -9,24 +9,24 @@ import type { Target } from '../policy/policy.ts';
 /** For each target. Agents choose the names of a fleet's hosts. */
 const MAX_ACCOUNTS = 4096;
 
-/** How many more foreign answers end the jobs. By agent too, so that none can end the previews of another. */
-const triesLeft = new WeakMap<Target, Map<string, number>>();
+/** Whether an account has ever run hopgate's text. By agent too, so that none can end the previews of another. */
+const hasRun = new WeakMap<Target, Map<string, boolean>>();
 
 function keyOf(agent: string, place: RemoteLocation): string {
   return `${agent} ${accountName(place)}`;
 }
 
-/** An account that has just answered rightly is forgiven one answer, since a busy host can be slow once. */
+/** An account that has once answered rightly is never given up: its fault will pass, and its approvals wait for that. */
 export function noteAnswer(agent: string, place: RemoteLocation, isOurs: boolean): void {
-  const accounts = triesLeft.get(place.target) ?? new Map<string, number>();
+  const accounts = hasRun.get(place.target) ?? new Map<string, boolean>();
   const key = keyOf(agent, place);
-  const left = isOurs ? 2 : Math.max(0, (accounts.get(key) ?? 1) - 1);
+  if (accounts.get(key) === true) return;
   if (accounts.size >= MAX_ACCOUNTS) accounts.clear();
-  triesLeft.set(place.target, accounts.set(key, left));
+  hasRun.set(place.target, accounts.set(key, isOurs));
 }
 
 export function refuseAfterForeignAnswer(agent: string, place: RemoteLocation): void {
-  if (triesLeft.get(place.target)?.get(keyOf(agent, place)) !== 0) return;
+  if (hasRun.get(place.target)?.get(keyOf(agent, place)) !== false) return;
   throw new TargetFailure(
     `${place.target.name} did not run hopgate's text for an earlier read, so none is tried until the policy is reloaded; if it has a forced command or a restricted shell, set forceCommand: true on that target`,
   );

@@ -226,22 +226,6 @@ test('a target that is down, or answers with something else, is a failure of the
   await expect((await throughPool(sshd)).files.read([F], 'read')).rejects.toThrow(TargetFailure);
 });
 
-test('an account that has answered rightly is given up only after two other answers in a row', async () => {
-  const shell = join(programs({ moody: '[ -e broken ] || exec /bin/sh "$@"' }), 'moody');
-  const sshd = await startTarget({ shell });
-  const { files } = await throughPool(sshd);
-  const answers: string[] = [];
-  for (const isBroken of [false, true, false, true, true, false]) {
-    fs.rmSync(join(sshd.home, 'broken'), { force: true });
-    if (isBroken) fs.writeFileSync(join(sshd.home, 'broken'), '');
-    answers.push(await files.read([F], 'read').then(() => 'read', String));
-  }
-  const [other, givenUp] = ['restricted shell, or', 'earlier read'].map(
-    (text) => expect.stringContaining(text) as string,
-  );
-  expect(answers).toEqual(['read', other, 'read', other, other, givenUp]);
-});
-
 test('a job ends itself on the target, where no signal comes', async () => {
   const sshd = await startTarget(before({ sed: 'exec sleep 60' }));
   const { files } = await throughPool(sshd, { limits: { previewSeconds: 1 } });
