@@ -40,9 +40,8 @@ function sedOnlyEdits(args: readonly Word[]): boolean {
   const reading = readOptions(args, { short: 'nErsuzi::e:', long: 'in-place:: expression:', permute: true });
   if (reading.kind === 'failed') return false;
   const given = reading.options.flatMap(({ name, value }) => (/^-(?:e|-expression)$/.test(name) && value) || []);
-  return (given.length > 0 ? given : reading.operands.slice(0, 1)).every(
-    (script) => readSedScript(valueOf(script) ?? 'e', true).unproven === undefined,
-  );
+  const scripts = (given.length > 0 ? given : reading.operands.slice(0, 1)).map((script) => valueOf(script));
+  return !scripts.includes(undefined) && readSedScript(scripts.join('\n'), true).unproven === undefined;
 }
 
 function awkOnlyPrints(args: readonly Word[]): boolean {

@@ -70,9 +70,8 @@ export class Ledger {
     if (branch.mayBeSkipped) notes.push(MAY_BE_SKIPPED);
     const changer = this.#backups.find(({ start }) => baseName(key ?? '').startsWith(start))?.step ?? this.#changer;
     if (changer !== undefined) notes.push(`An earlier step could change this file first: ${changer}`);
-    const last = this.#edited.get(key ?? '');
-    if (last !== undefined && !edit) notes.push('An earlier step edits this file, and the edited file is what runs.');
-    else if (last !== undefined && last !== this.surprises)
+    const last = edit && this.#edited.get(key ?? '');
+    if (last !== undefined && last !== this.surprises)
       notes.push('If the command stops between its edits of this file, only the earlier ones are made.');
     else if (last !== undefined)
       notes.push('The file is edited more than once. The diff assumes that each edit works.');

@@ -45,6 +45,7 @@ test.each([
   `export TOKEN=«abc»; curl -H "Authorization: Bearer $TOKEN" a.example | python3 -c 'print(1)' | awk '{print $1}'`,
   "curl -u bot:«hunter2» a.example | perl -pe 's/a/b/'",
   "sed -i -e 's/^A=.*/PASSWORD=«hunter2»/' -e '$a TOKEN=«abc»' .env",
+  "sed -i -e '/a/a\\' -e 'token=«abc123»' f",
   "sed -i 's/password = «old1»/password = «new2»/' f",
   "sed -i -E 's/^(password *= *).*/\\1«hunter2»/; /^api_key/s/=.*/= «abc123»/' f",
   "sudo sed -i \\\n -e 's/^requirepass .*/requirepass «hunter2»/' f",

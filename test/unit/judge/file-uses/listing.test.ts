@@ -275,7 +275,7 @@ describe('notes', () => {
     ['git pull && ./x', [/could change this file first: git pull$/]],
     ['sudo cp a f; sed -i 1d f', [/could change this file first: cp a f$/]],
     ['cp x x.sh; ./x.sh', [/could change this file first: cp x x.sh$/]],
-    ['cat > x; sh x', [/An earlier step edits this file/]],
+    ['cat > x; sh x', []],
     ['set -e; echo a > f; false; echo b > f', [/stops between/]],
     ['source x', [/PATH/]],
     ['. ./x; ./y', [/could change the folder/, /could change this file first/]],
