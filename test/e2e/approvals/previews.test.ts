@@ -434,6 +434,15 @@ describe('at the proxy', () => {
     expect(edits(file)).toMatchObject([{ diff: containing('-tls = on'), undoUntil: containing('T') }]);
   });
 
+  test('under a grant for repeats, the first run is still on the version shown', async () => {
+    const file = fileWith(CONF);
+    const { id } = await ask(`echo a > ${file}`);
+    expect(await approver().ssh(`approve ${id} --for 10m`)).toMatchObject({ status: 0 });
+    appendFileSync(file, 'more\n');
+    await outdated(id, `echo a > ${file}`);
+    expect(read(file)).toBe(`${CONF}more\n`);
+  });
+
   test('repeats may append again, but not run a changed script', async () => {
     const [file, script] = [fileWith(''), fileWith('true\n', 'x.sh')];
     const command = `sh ${script}; echo a >> ${file}`;
@@ -547,6 +556,17 @@ test('the secrets of a diff reach the approver, and neither the agent, the recor
   const outside = [stderr, ran.stderr, read(door.logFile), calls[0]?.body, await show(id), changes].join('\n');
   expect(secrets.filter((secret) => outside.includes(secret))).toEqual([]);
   expect(changes).toContain('-tls = on');
+});
+
+test('a command that has ended gives its room back', async () => {
+  const door = await start('the proxy', { limits: { keptBytesPerAgent: 5000 } });
+  const { approved, runs, edits } = helpersOf(() => door);
+  const file = fileWith('a\n'.repeat(1500));
+  for (const command of [`echo b >> ${file}`, `echo c >> ${file}`]) {
+    await approved(command);
+    await runs(command);
+  }
+  expect(edits(file)).toMatchObject([{ added: 1 }, { added: 1 }]);
 });
 
 test("without room, a preview or the old content is left out and says so, and the agent's answers stay the same", async () => {
