@@ -111,9 +111,9 @@ export function replacesLink({ use, state }: Sighting): boolean {
   return use.kind === 'edit' && use.edit.kind === 'sed' && state.kind !== 'unknown' && state.isLink;
 }
 
-function scriptPreview({ notes, ...head }: Head, content: Foreseen, isEdited: boolean): FilePreview {
-  const edited = 'The command edits this script before it runs it.';
-  const shown = { role: 'script', ...head, notes: isEdited ? [...notes, edited] : notes } as const;
+function scriptPreview({ notes, ...head }: Head, content: Foreseen, hasOtherName: boolean): FilePreview {
+  const edited = 'An earlier step edits this script by another name.';
+  const shown = { role: 'script', ...head, notes: hasOtherName ? [...notes, edited] : notes } as const;
   if (content === 'missing') return { ...shown, kind: 'none', why: 'it does not exist now' };
   return isKnown(content)
     ? { ...shown, kind: 'script', text: textOf(content) }
@@ -142,12 +142,17 @@ async function editPreview(
 }
 
 /** The listing has worked out how the steps for one name follow each other, but takes another name for another file. */
-function doubtOf({ use }: Sighting, earlierEdits: readonly Sighting[]): Foreseen | undefined {
-  const others = earlierEdits.filter((each) => keyOf(each.use.path) !== keyOf(use.path));
-  if (others.length === 0) return undefined;
-  if (use.kind === 'edit' || others.length < earlierEdits.length)
+function doubtOf(
+  { use }: Sighting,
+  earlier: readonly Sighting[],
+  byOtherNames: readonly Sighting[],
+): Foreseen | undefined {
+  if (byOtherNames.length === 0) return undefined;
+  if (use.kind === 'edit' || byOtherNames.length < earlier.length)
     return { why: 'the command edits it by several names' };
-  return others.some(replacesLink) ? { why: 'sed -i may part it from the link that the command edits' } : undefined;
+  return byOtherNames.some(replacesLink)
+    ? { why: 'sed -i may part it from the link that the command edits' }
+    : undefined;
 }
 
 /** Follows the steps in order, so that a second edit starts from the first, and a script is shown as it would run. */
@@ -163,7 +168,8 @@ export async function previewsOf(context: Previewing, snapshot: Snapshot): Promi
   for (const sighting of snapshot.sightings) {
     const file = fileOf(sighting);
     const earlier = editsSoFar.get(file) ?? [];
-    const doubt = doubtOf(sighting, earlier);
+    const byOtherNames = earlier.filter(({ use }) => keyOf(use.path) !== keyOf(sighting.use.path));
+    const doubt = doubtOf(sighting, earlier, byOtherNames);
     const content = doubt ?? edited.get(file) ?? contentOf(sighting.state, policy.limits);
     if (sighting.use.kind === 'edit') {
       edited.delete(file);
@@ -175,7 +181,7 @@ export async function previewsOf(context: Previewing, snapshot: Snapshot): Promi
       if (!doubt) shown.add(file);
       const script = Buffer.isBuffer(content) ? within(roomBeside(scriptBytes), [content]) : content;
       scriptBytes += Buffer.isBuffer(script) ? script.length : 0;
-      scripts.push(scriptPreview(headOf([sighting], snapshot), script, edited.has(file)));
+      scripts.push(scriptPreview(headOf([sighting], snapshot), script, byOtherNames.length > 0));
     }
   }
   const edits: FilePreview[] = [];

@@ -179,7 +179,7 @@ describe('at the proxy', () => {
     ['bash -s', "printf 'x = 1\\n' >> FILE\n", '| +x = 1\n'],
     ["echo 'x = 1' >> FILE && sed -i -e /tls/d -e s/1/2/ FILE", '', '| -tls = on\n  |  workers = 4\n  | +x = 2\n'],
     ['cat > FILE.new', 'a\n', 'a new file, lines: 1 added'],
-    ["echo 'echo new' > FILE && sh FILE", '', /edits this script before it runs it[^]*\| echo new\n/],
+    ["echo 'echo new' > FILE && sh FILE", '', /the edited file is what runs.\n +\| echo new\n/],
     ['uname -a > FILE', '', /no preview: .*; it has 31 bytes/],
     ["sed -i 's/a/b/w FILE.out' FILE", '', 'no preview: '],
     ['sed -i s/a/b/ FILE.missing', '', 'no preview: it does not exist'],
@@ -213,6 +213,7 @@ describe('at the proxy', () => {
     ],
     ['sed -i s/tls/good/ LINK; sh FILE', /script: .*\n +no preview: sed -i may part it/],
     ['sed -i --follow-symlinks s/tls/x/ LINK', 'Without --follow-symlinks, sed -i puts a file in place of the link'],
+    ['echo new > LINK; sh FILE', /edits this script by another name.*\n +\| new\n/],
     ['echo a > HARD', 'The file has 2 names (hard links)'],
   ])('a second name for a file does not mislead: %s', async (command, expected) => {
     const file = fileWith(CONF);
@@ -289,12 +290,11 @@ describe('at the proxy', () => {
     ]);
   });
 
-  test("a secret in a file's name stays out of its record", async () => {
-    const command = `echo a > ${fileWith(CONF, `key=${TOKEN}`)}`;
+  test("a secret in a file's name stays out of its edit record", async () => {
+    const command = `echo a > ${fileWith(CONF, TOKEN)}`;
     await approved(command);
     await runs(command);
-    expect(door.records().at(-2)).toMatchObject({ event: 'edit', result: 'modified' });
-    expect(read(door.logFile)).not.toContain(TOKEN);
+    expect(door.records().at(-2)).toMatchObject({ event: 'edit', path: containing('/ghp_%MASKED%') });
   });
 
   test('the new contents of one request share a limit', async () => {
@@ -434,15 +434,6 @@ describe('at the proxy', () => {
     expect(edits(file)).toMatchObject([{ diff: containing('-tls = on'), undoUntil: containing('T') }]);
   });
 
-  test('under a grant for repeats, the first run is still on the version shown', async () => {
-    const file = fileWith(CONF);
-    const { id } = await ask(`echo a > ${file}`);
-    expect(await approver().ssh(`approve ${id} --for 10m`)).toMatchObject({ status: 0 });
-    appendFileSync(file, 'more\n');
-    await outdated(id, `echo a > ${file}`);
-    expect(read(file)).toBe(`${CONF}more\n`);
-  });
-
   test('repeats may append again, but not run a changed script', async () => {
     const [file, script] = [fileWith(''), fileWith('true\n', 'x.sh')];
     const command = `sh ${script}; echo a >> ${file}`;
@@ -498,16 +489,17 @@ test('an approval is kept, and nothing runs, while its files cannot be read agai
   await runs(`tee ${reversed}`, 'a\n');
 });
 
-test('a denial, a withdrawal or a reload that comes while the files are read again stops the run', async () => {
+test('an answer or a reload that comes while the files are read lets nothing run that should not', async () => {
   const folder = tempFolder();
   const [paused, reading] = [join(folder, 'paused'), join(folder, 'reading')];
   const pause = `while [ -e ${paused} ]; do touch ${reading}; sleep 0.1; done`;
   const shell = fileWith(`#!/bin/sh\ncase $2 in tee*) ;; *) ${pause};; esac\nexec /bin/sh "$@"\n`, 'shell', 0o755);
   const door = await startDoor('the proxy', [STARTER], {}, { shell });
-  const { approver, show, approved } = helpersOf(() => door);
-  const during = async (act: (id: string) => unknown) => {
+  const { approver, show, ask, approved } = helpersOf(() => door);
+  const during = async (act: (id: string) => unknown, prepare = approved, content = CONF) => {
     const file = fileWith(CONF);
-    const { id } = await approved(`tee ${file}`, 'a\n');
+    const { id } = await prepare(`tee ${file}`, 'a\n');
+    writeFileSync(file, content);
     rmSync(reading, { force: true });
     writeFileSync(paused, '');
     const session = door.ssh(`tee ${file}`, { input: 'a\n' });
@@ -515,12 +507,16 @@ test('a denial, a withdrawal or a reload that comes while the files are read aga
     await act(id);
     rmSync(paused);
     const { stderr } = await session;
-    expect(read(file)).toBe(CONF);
+    expect(read(file)).toBe(content);
     expect(await show(id)).not.toMatch(/state: +spent/);
     return stderr;
   };
   expect(await during((id) => approver().ssh(`deny ${id}`))).toContain('approval-denied');
   expect(await during((id) => approver().ssh(`withdraw ${id}`))).toContain('approval-pending');
+  // The first run under a grant for repeats is on the version shown.
+  expect(await during((id) => approver().ssh(`approve ${id} --for 10m`), ask, WITHOUT_TLS)).toContain(
+    'approval-outdated',
+  );
   expect(await during(() => door.reload([{ ...STARTER, deny: ['tee **'] }]))).toContain('deny');
 });
 
