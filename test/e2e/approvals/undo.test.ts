@@ -94,10 +94,10 @@ test('a file that always had a second name is put back under both', async () => 
 });
 
 test('after sed -i on a link, it writes only to the place of that link', async () => {
-  const [file, kept, elsewhere] = [oldFile(), oldFile(), oldFile('another file')];
+  const [file, kept, elsewhere] = [oldFile(), oldFile(), oldFile('tls = on\n')];
   for (const each of [file, kept]) fs.symlinkSync(each, `${each}.link`);
-  const id = await ran(`sed -i 'w /dev/null' ${file}.link; ln -sf ${elsewhere} ${file}.link`);
-  expect([await approver.ssh(`undo ${id}`), read(elsewhere)]).toMatchObject([failed('is not an edit'), 'another file']);
+  const id = await ran(`sed -i 2d ${file}.link; ln -sf ${elsewhere} ${file}.link`);
+  expect([await approver.ssh(`undo ${id}`), read(elsewhere)]).toMatchObject([failed('is not an edit'), 'tls = on\n']);
   const { status } = await approver.ssh(`undo ${await ran(`sed -i 1d ${kept}.link`)}`);
   expect([status, read(`${kept}.link`)]).toEqual([0, OLD]);
 });
