@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { openProxy } from '../doors/proxy/listener.ts';
 import { openSocket } from '../doors/socket/listener.ts';
 import { reasonOf } from '../gate/context.ts';
+import { isRecordingEdits } from '../gate/edit-results.ts';
 import { EXIT } from '../model/exit.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
@@ -80,8 +81,9 @@ async function drain(service: Service): Promise<void> {
   const reason = { code: 'session-ended', message: 'the gateway is stopping (limits.drainSeconds)' } as const;
   for (const request of service.requests) request.stop(reason, EXIT.unreachable);
   await closeIdleConnections(service, CLOSE_GRACE_MS);
-  // Publishing a push, stopping a command and masking a record are left to finish, so that each outcome is recorded.
-  const isIdle = (): boolean => service.pushGate.idle && service.stops.idle && service.tasks.idle;
+  // Publishing a push, stopping a command, reading its edits and masking a record are left to finish, so that each outcome is recorded.
+  const isIdle = (): boolean =>
+    service.pushGate.idle && service.stops.idle && service.tasks.idle && !isRecordingEdits();
   for (let waited = 0; !isIdle() && waited < drainSeconds * 1000; waited += DRAIN_POLL_MS) await sleep(DRAIN_POLL_MS);
   service.settings.upstream.retire();
   await sleep(DRAIN_POLL_MS);

@@ -38,6 +38,13 @@ interface Ended {
 /** The old content of the files whose commands are running. */
 const IN_MEMORY = new MemoryUsage();
 
+let recording = 0;
+
+/** A command has ended, and its edits and its end are not yet on record. */
+export function isRecordingEdits(): boolean {
+  return recording > 0;
+}
+
 const NO_ROOM: FileState = {
   kind: 'unknown',
   why: "the agent's other commands held too much old content (limits.keptBytesPerAgent)",
@@ -69,7 +76,12 @@ function holding(
 ): RequestState['edits'] {
   IN_MEMORY.add(agent, size);
   return {
-    record: (gate) => inFileTurn(ended.state, ended.ruling, () => recordEdits({ ...ended, gate }, files)),
+    record(gate) {
+      recording++;
+      return inFileTurn(ended.state, ended.ruling, () => recordEdits({ ...ended, gate }, files)).finally(
+        () => recording--,
+      );
+    },
     release() {
       IN_MEMORY.add(agent, -size);
       ended.state.edits = undefined;

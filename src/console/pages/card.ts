@@ -4,7 +4,7 @@ import type { GrantDetail } from '../../approvals/grants.ts';
 import { countedVotes, describeRequirements, mayAnswer } from '../../approvals/quorum.ts';
 import { whyNotRepeated } from '../../approvals/repeats.ts';
 import { nameOfScope } from '../../approvals/revocation.ts';
-import { keptPreviews, NO_FILES, shownFiles, whyNotKept } from '../../approvals/shown-files.ts';
+import { keptPreviews, NO_FILES, ONLY_THESE, shownFiles, whyNotKept } from '../../approvals/shown-files.ts';
 import { INPUT_GONE, type ApprovalRequest } from '../../approvals/store.ts';
 import { MARKS } from '../../model/marks.ts';
 import { MAX_REASON } from '../../service/answering.ts';
@@ -85,7 +85,9 @@ function files(exchange: Exchange, stored: ApprovalRequest, previews: Buffer | u
   if (!previews)
     return html`<p class="notice ask">Preview: ${whyNotKept(stored, approvalsOf(service).watch.now())}.</p>`;
   const link = `${session.base}/requests/${stored.id}`;
-  return fileSections(shownFiles(previews), link, PAGE_BYTES, COLOURED_LINES[inQueue ? 'queue' : 'page']);
+  const sections = fileSections(shownFiles(previews), link, PAGE_BYTES, COLOURED_LINES[inQueue ? 'queue' : 'page']);
+  return html`<p class="quiet">Preview: ${ONLY_THESE}.</p>
+    ${sections}`;
 }
 
 async function action(

@@ -520,16 +520,17 @@ test('an answer or a reload that comes while the files are read lets nothing run
   expect(await during(() => door.reload([{ ...STARTER, deny: ['tee **'] }]))).toContain('deny');
 });
 
-test('a command that the gateway ends as it stops has its edit and its end on record', async () => {
-  const door = await start('the proxy', { limits: { drainSeconds: 1 } });
-  const { approved, edits } = helpersOf(() => door);
+test('a command whose client leaves as the gateway stops has its edit and its end on record, though its target is slow', async () => {
   const file = fileWith('');
+  const shell = fileWith(`#!/bin/sh\n[ -s ${file} ] && sleep 5\nexec /bin/sh "$@"\n`, 'shell', 0o755);
+  const door = await startDoor('the proxy', [STARTER], { limits: { drainSeconds: 8 } }, { shell });
+  const { approved, edits } = helpersOf(() => door);
   const command = `echo a > ${file}; sleep 20`;
   await approved(command);
-  const session = door.ssh(command, { input: '' });
+  const session = door.start(command, { input: '' });
   await expect.poll(() => read(file)).toBe('a\n');
+  session.child.kill();
   await door.service?.stop('SIGTERM');
-  await session;
   expect([edits(file), door.lastEnd()]).toMatchObject([[{ result: 'modified' }], { event: 'end' }]);
 });
 
