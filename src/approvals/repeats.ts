@@ -8,11 +8,12 @@ const COMMAND_SHOWN = 200;
 
 /**
  * Equal for an action and its repeats, and never the digest of a request. An action's digest is `BASE` or
- * `BASE.SCRIPTS.EDITS`. So a changed script asks anew, while an append can be repeated on the file that it has changed.
+ * `BASE.LASTING.EDITED`. LASTING covers its scripts and where its edits lead, and EDITED the edited files' content. So a changed
+ * script or a new link asks anew, while an append can be repeated on the file that it has changed.
  */
 export function repeatDigest(digest: string): string {
-  const [base = '', scripts = ''] = digest.split('.');
-  return `repeats.${base}.${scripts}`;
+  const [base = '', lasting = ''] = digest.split('.');
+  return `repeats.${base}.${lasting}`;
 }
 
 /** Completes the sentence "Repeats cannot be granted, since". Undefined if they can. */

@@ -12,7 +12,7 @@ interface Bounds {
   readonly outputBytes: number;
 }
 
-/** The work that hopgate itself does on a target's files. A job is data: src/run/file-scripts.ts has the text for each kind. */
+/** The work that hopgate itself does on a target's files. A job is data: src/run has the text for each kind. */
 export type FileJob = Bounds &
   (
     | {

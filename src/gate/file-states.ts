@@ -53,8 +53,7 @@ function stateOf(fields: readonly string[], encoding: 'base64' | 'hex', room: nu
   const bytes = Buffer.from(content, encoding);
   if (found === 'unreadable' || (after === before && bytes.length === 0 && present.size > 0))
     return { kind: 'unreadable', ...present };
-  if (after !== before || bytes.length !== present.size)
-    return { kind: 'unknown', why: 'it changed while it was read' };
+  if (after !== before || bytes.length !== present.size) return { kind: 'changing', ...present };
   return { kind: 'read', ...present, bytes };
 }
 

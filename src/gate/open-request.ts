@@ -87,7 +87,7 @@ export async function openRequest(context: Hold, ruling: Ruling): Promise<Opened
   });
 }
 
-/** A denial holds whatever becomes of an edited file. A changed script is a new question. */
+/** A denial holds whatever an edited file comes to hold. A changed script is a new question. */
 function standsFor(request: ApprovalRequest, digest: string, { failed }: Snapshot): boolean {
   if (failed || isOn(request, digest)) return true;
   return request.state === 'denied' && repeatDigest(request.digest) === repeatDigest(digest);

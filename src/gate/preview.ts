@@ -40,6 +40,8 @@ export function contentOf(state: FileState, { previewBytes }: Limits): Foreseen 
     }
     case 'unreadable':
       return { why: `the account cannot read it (permission denied); it has ${state.size} bytes` };
+    case 'changing':
+      return { why: 'it changed while it was read' };
     case 'special':
       return { why: `it is ${state.what}` };
     case 'unknown':

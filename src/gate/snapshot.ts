@@ -122,11 +122,11 @@ function versionOf(sightings: readonly Sighting[]): string {
   return sha256(JSON.stringify(parts));
 }
 
-/** The digest of an action on these versions of its files: the action's own, that of its scripts, and that of the rest. */
+/** The digest of an action on these versions of its files. See `repeatDigest` for its three parts. */
 export function boundDigest(action: string, snapshot: Snapshot): string {
   const { sightings } = snapshot;
   if (sightings.length === 0) return action;
-  return [action, versionOf(sightings.filter(({ use }) => use.kind === 'script')), versionOf(editsIn(snapshot))].join(
-    '.',
-  );
+  const edits = editsIn(snapshot);
+  const scripts = versionOf(sightings.filter(({ use }) => use.kind === 'script'));
+  return [action, sha256(JSON.stringify([scripts, edits.map(fileOf)])), versionOf(edits)].join('.');
 }

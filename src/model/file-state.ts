@@ -17,7 +17,7 @@ interface Present extends Found {
 export type FileState =
   | (Found & { readonly kind: 'missing' })
   | (Present & { readonly kind: 'read'; readonly bytes: Buffer })
-  | (Present & { readonly kind: 'too-large' | 'unreadable' })
+  | (Present & { readonly kind: 'too-large' | 'unreadable' | 'changing' })
   /** A folder, a device, a pipe or a socket, or a file of the kernel's. It is never opened. */
   | (Found & { readonly kind: 'special'; readonly what: string })
   /** Not even its path is known, as where a folder on the way cannot be entered. `why` is for an approver. */

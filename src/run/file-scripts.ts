@@ -1,11 +1,10 @@
-/* The only texts that hopgate itself runs for a request. They are POSIX sh, and a job's data enters them only as quoted words. */
+/* The only texts that hopgate itself runs for an agent's request. They are POSIX sh, and a job's data enters them only as quoted words. */
 import type { FileJob, FileTerms } from '../gate/file-permit.ts';
 import { quoted } from '../model/address.ts';
 import type { FilePath } from '../model/file-use.ts';
 import { JOB_MARK, TargetFailure } from '../model/job-output.ts';
 import { MAX_ARGUMENT_BYTES } from '../judge/login-shell.ts';
 import { seal } from '../shell/envelope.ts';
-import { restoreScript } from './restore-script.ts';
 
 /**
  * The job ends its own process group when its time is up, since the system's ssh passes no signal, and some sshds refuse
@@ -125,9 +124,7 @@ function partsOf(job: Exclude<FileJob, { kind: 'restore' }>): {
 
 /** The command and the stdin for a job. Throws a TargetFailure if it cannot be sent. */
 export function scriptFor({ job, place }: FileTerms): { command: string; input: Buffer } {
-  // It has no timer, which could cut a file. With `cat`, bash does not read the text a byte at a time.
-  if (job.kind === 'restore')
-    return { command: seal('eval "$(cat)"', false), input: Buffer.from(restoreScript(job.files, job.resumes)) };
+  if (job.kind === 'restore') throw new Error('only the pool restores files');
   const { numbers, words, script } = partsOf(job);
   const settings = Object.entries({ seconds: job.seconds, ...numbers }).map(([name, n]) => `${name}=${Math.ceil(n)}`);
   const mark = quoted(JOB_MARK.replaceAll('\0', '\\000'));

@@ -1,9 +1,18 @@
 import type { FileTerms } from '../gate/file-permit.ts';
 import { remoteLocationOf } from '../judge/plan.ts';
 import { forcedCommandAt, MARK_MS, OutputCollector, TargetFailure, type JobOutput } from '../model/job-output.ts';
+import { seal } from '../shell/envelope.ts';
 import { scriptFor } from './file-scripts.ts';
 import type { Lease } from './pooled-connection.ts';
 import { watchEnd } from './remote-program.ts';
+import { restoreScript } from './restore-script.ts';
+
+/** A restore has no timer, which could cut a file. With `cat`, bash does not read its text a byte at a time. */
+function textsOf(terms: FileTerms): { command: string; input: Buffer } {
+  const { job } = terms;
+  if (job.kind !== 'restore') return scriptFor(terms);
+  return { command: seal('eval "$(cat)"', false), input: Buffer.from(restoreScript(job.files, job.resumes)) };
+}
 
 /** Does a job on a target's files in a session of its own. */
 export async function runPooledJob(
@@ -12,7 +21,7 @@ export async function runPooledJob(
   cancelled: AbortSignal,
 ): Promise<JobOutput> {
   const { target, host } = remoteLocationOf(terms);
-  const { command, input } = scriptFor(terms);
+  const { command, input } = textsOf(terms);
   const lease = await leaseSession();
   const { channel } = lease;
   const { ended, hasExited } = watchEnd(channel, host);

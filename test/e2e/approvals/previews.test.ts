@@ -434,12 +434,17 @@ describe('at the proxy', () => {
     expect(edits(file)).toMatchObject([{ diff: containing('-tls = on'), undoUntil: containing('T') }]);
   });
 
-  test('repeats may append again, but not run a changed script', async () => {
+  test('repeats may append again, but not through a new link, nor run a changed script', async () => {
     const [file, script] = [fileWith(''), fileWith('true\n', 'x.sh')];
     const command = `sh ${script}; echo a >> ${file}`;
     const { id } = await ask(command);
     expect(await approver().ssh(`approve ${id} --for 10m`)).toMatchObject({ status: 0 });
     for (let run = 0; run < 3; run++) await runs(command);
+    const other = fileWith('');
+    renameSync(file, `${file}.kept`);
+    symlinkSync(other, file);
+    expect((await ask(command)).shown).toContain(`LEADS TO: ${other}`);
+    renameSync(`${file}.kept`, file);
     writeFileSync(script, 'echo other\n');
     expect(await show((await ask(command)).id)).toContain('| echo other');
     expect([read(file), edits(file).length]).toEqual(['a\na\na\n', 3]);

@@ -20,7 +20,9 @@ test('16 agents that each hold 64 requests cause no query, and an answer at anot
   onTestFinished(async () => {
     await second.stop();
   });
-  const { command, runs } = counter();
+  const { file, runs } = counter();
+  // No edit is named, or each hold would first read its file.
+  const command = `echo ran | dd of=${file} oflag=append conv=notrunc status=none`;
   const holds = await Promise.all(
     keys.map(async (key) => {
       const client = await libraryClient(proxy, key);

@@ -210,13 +210,14 @@ describe('bounds and records', () => {
   });
 });
 
-test('a file that changes, or becomes a pipe, while it is read is unknown', async () => {
+test('a file that changes, or becomes a pipe, while it is read has a place and no content', async () => {
   const swap = 'case $1 in if=./f) printf y 1<>f;; if=./g) rm g; mkfifo g;; esac; exec /bin/dd "$@"';
   const sshd = await startTarget(before({ dd: swap }));
   for (const name of ['f', 'g', 'h']) fs.writeFileSync(join(sshd.home, name), 'x');
   const { files } = await throughPool(sshd);
   const states = await files.read([F, { name: 'g' }, { name: 'h' }], 'read');
-  expect(states).toMatchObject([why('changed while'), why('changed while'), { bytes: Buffer.from('x') }]);
+  const changing = (name: string) => ({ kind: 'changing', real: join(sshd.home, name) });
+  expect(states).toMatchObject([changing('f'), changing('g'), { bytes: Buffer.from('x') }]);
 });
 
 test('a target that is down, or answers with something else, is a failure of the target', async () => {
