@@ -149,8 +149,8 @@ export function summarise(stored: ApprovalRequest): string {
       ? `[${detail.stdinBytes} bytes of stdin: see show] `
       : '';
   const who = stored.instance === undefined ? stored.agent : `${stored.agent}/${stored.instance}`;
-  const claim = lines({ [CLAIM]: stored.agentReason }, '    ');
-  return `${stored.id}  ${visible(who)}  ${visible(target)}  ${flags}${input}${visible(command.slice(0, length))}${cut}\n${claim}`;
+  const claim = stored.agentReason ? `  # ${CLAIM}: ${visible(stored.agentReason)}` : '';
+  return `${stored.id}  ${visible(who)}  ${visible(target)}  ${flags}${input}${visible(command.slice(0, length))}${cut}${claim}\n`;
 }
 
 export function asJson(stored: ApprovalRequest, policy: Policy): object {

@@ -207,6 +207,8 @@ describe("the agent's reason", () => {
     const agentReason = 'the <b>disk</b> is full, ghp_%MASKED%';
     for (const command of [`show ${id}`, 'approvals'])
       expect((await approver.ssh(command)).stdout).toContain(`(its own claim, unchecked): ${agentReason}\n`);
+    for (const row of (await approver.ssh('approvals')).stdout.trimEnd().split('\n'))
+      expect(row).toMatch(/^\w{17} {2}/);
     expect((await (await signIn(approver)).get(`/requests/${id}`)).body).not.toContain('<b>');
     expect(recordsOf(id)).toMatchObject([{ action: 'reason', agent: 'bot', agentReason }]);
     await approver.approve(id);
