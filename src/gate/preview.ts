@@ -113,9 +113,9 @@ export function replacesLink({ use, state }: Sighting): boolean {
   return use.kind === 'edit' && use.edit.kind === 'sed' && state.kind !== 'unknown' && state.isLink;
 }
 
-function scriptPreview({ notes, ...head }: Head, content: Foreseen, hasOtherName: boolean): FilePreview {
-  const edited = 'An earlier step edits this script by another name.';
-  const shown = { role: 'script', ...head, notes: hasOtherName ? [...notes, edited] : notes } as const;
+function scriptPreview({ notes, ...head }: Head, content: Foreseen, isEdited: boolean): FilePreview {
+  const edited = 'An earlier step edits this script, and the edited file is what runs.';
+  const shown = { role: 'script', ...head, notes: isEdited ? [...notes, edited] : notes } as const;
   if (content === 'missing') return { ...shown, kind: 'none', why: 'it does not exist now' };
   return isKnown(content)
     ? { ...shown, kind: 'script', text: textOf(content) }
@@ -183,7 +183,7 @@ export async function previewsOf(context: Previewing, snapshot: Snapshot): Promi
       if (!doubt) shown.add(file);
       const script = Buffer.isBuffer(content) ? within(roomBeside(scriptBytes), [content]) : content;
       scriptBytes += Buffer.isBuffer(script) ? script.length : 0;
-      scripts.push(scriptPreview(headOf([sighting], snapshot), script, byOtherNames.length > 0));
+      scripts.push(scriptPreview(headOf([sighting], snapshot), script, earlier.length > 0));
     }
   }
   const edits: FilePreview[] = [];

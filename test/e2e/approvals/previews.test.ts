@@ -213,7 +213,7 @@ describe('at the proxy', () => {
     ],
     ['sed -i s/tls/good/ LINK; sh FILE', /script: .*\n +no preview: sed -i may part it/],
     ['sed -i --follow-symlinks s/tls/x/ LINK', 'Without --follow-symlinks, sed -i puts a file in place of the link'],
-    ['echo new > LINK; sh FILE', /edits this script by another name.*\n +\| new\n/],
+    ['echo new > LINK; sh FILE', /the edited file is what runs.\n +\| new\n/],
     ['echo a > HARD', 'The file has 2 names (hard links)'],
   ])('a second name for a file does not mislead: %s', async (command, expected) => {
     const file = fileWith(CONF);
