@@ -20,7 +20,7 @@ function file(content: string, size = content.length): string[] {
 
 test('the gateway holds a target to the limits', () => {
   const states = statesOf(4, 'base64', ...file('abcd'), ...file('abc'), ...file('ab'), ...file('abcdef', 1));
-  expect(states.map(({ kind }) => kind)).toEqual(['too-large', 'read', 'too-large', 'unknown']);
+  expect(states.map(({ kind }) => kind)).toEqual(['too-large', 'read', 'too-large', 'changing']);
 });
 
 test.each([
