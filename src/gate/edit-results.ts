@@ -11,9 +11,8 @@ import { MemoryUsage } from '../model/memory-usage.ts';
 import { LOCAL } from '../policy/policy.ts';
 import { MASK } from '../secrets/hide.ts';
 import { reasonOf, record, type GateContext } from './context.ts';
-import { HIDE_EACH } from './masking.ts';
 import { contentOf, isKnown, replacesLink, textOf } from './preview.ts';
-import { sourceOf } from './records.ts';
+import { maskedTexts, sourceOf } from './records.ts';
 import type { RequestState } from './request-state.ts';
 import { ownerOf } from './rule-on.ts';
 import { byFile, editsIn, fileOf, inFileTurn, takeSnapshot, type Sighting, type Snapshot } from './snapshot.ts';
@@ -107,9 +106,7 @@ async function recordEdits(ended: Ended, files: readonly Edits[]): Promise<void>
   const ids = { requestId, approvalId: approvalRef?.approvalId };
   const until = gate.approvals && (await keepForUndo(gate.approvals, ruling, ids, incoming.account, replaced));
   const texts = [...uses.map(({ path }) => showFilePath(path)), ...results.map(({ fields }) => fields.detail ?? '')];
-  const masked = await gate
-    .runTask(HIDE_EACH, { texts, source: sourceOf(state) }, ownerOf(state, gate.policy))
-    .catch(() => texts.map((text) => text && MASK));
+  const masked = await maskedTexts(texts, state, gate);
   const { agent, instance } = ruling.request.caller;
   const place = ruling.plan?.place;
   for (const [at, { fields, replaced: kept }] of results.entries()) {

@@ -58,7 +58,7 @@ export function textOf(content: Buffer | 'missing'): string {
 }
 
 /** The parts are joined only if they fit. */
-function within(room: number, parts: readonly Buffer[]): Foreseen {
+function joined(room: number, parts: readonly Buffer[]): Foreseen {
   const size = parts.reduce((sum, { length }) => sum + length, 0);
   return size > room
     ? { why: `its new content is too large: ${size} bytes (limits.previewBytes)` }
@@ -77,7 +77,7 @@ async function afterEdit(
     if (before === 'missing') return { why: 'it does not exist, so sed would fail' };
     if (context.timeUp.aborted) return { why: TIME_UP };
     return context.files.sed(path, edit.args, before, context.timeUp).then(
-      (output) => within(room, [output]),
+      (output) => joined(room, [output]),
       (error: unknown) => {
         if (error instanceof TargetFailure) return { why: error.message };
         throw error;
@@ -87,7 +87,7 @@ async function afterEdit(
   const kept = edit.appends ? before : 'missing';
   if (!isKnown(kept)) return kept;
   const parts = edit.content.map((part) => (part === 'input' ? context.stdin : Buffer.from(part.text)));
-  return within(room, kept === 'missing' ? parts : [kept, ...parts]);
+  return joined(room, kept === 'missing' ? parts : [kept, ...parts]);
 }
 
 type Head = Pick<FilePreview, 'path' | 'real' | 'notes'>;
@@ -181,7 +181,7 @@ export async function previewsOf(context: Previewing, snapshot: Snapshot): Promi
       shown.delete(file);
     } else if (doubt ?? !shown.has(file)) {
       if (!doubt) shown.add(file);
-      const script = Buffer.isBuffer(content) ? within(roomBeside(scriptBytes), [content]) : content;
+      const script = Buffer.isBuffer(content) ? joined(roomBeside(scriptBytes), [content]) : content;
       scriptBytes += Buffer.isBuffer(script) ? script.length : 0;
       scripts.push(scriptPreview(headOf([sighting], snapshot), script, earlier.length > 0));
     }

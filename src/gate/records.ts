@@ -13,7 +13,7 @@ import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import { maskedAgentReason } from './agent-reason.ts';
 import type { GateContext } from './context.ts';
 import type { IncomingRequest } from './incoming-request.ts';
-import { digestOf, HIDE_IN_REASONS, withoutSecrets } from './masking.ts';
+import { digestOf, HIDE_EACH, HIDE_IN_REASONS, withoutSecrets } from './masking.ts';
 import type { RequestState } from './request-state.ts';
 import { ownerOf } from './rule-on.ts';
 
@@ -143,6 +143,13 @@ export async function endRecord(
 /** The command and the script, whose secrets are hidden wherever a record quotes them. */
 export function sourceOf({ incoming: { action }, script }: RequestState): string {
   return `${action.kind === 'exec' ? action.command.toString() : ''}\n${script?.toString() ?? ''}`;
+}
+
+/** Texts for a record, without their own secrets and those of the request. */
+export function maskedTexts(texts: readonly string[], state: RequestState, gate: GateContext): Promise<string[]> {
+  return gate
+    .runTask(HIDE_EACH, { texts, source: sourceOf(state) }, ownerOf(state, gate.policy))
+    .catch(() => texts.map((text) => text && MASK));
 }
 
 /** A failure's reason may quote the command or the script. */

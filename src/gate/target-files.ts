@@ -8,15 +8,12 @@ import { Refusal, shorten } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import { afterSeconds } from '../model/timer.ts';
 import { LOCAL } from '../policy/policy.ts';
-import { MASK } from '../secrets/hide.ts';
 import type { GateContext } from './context.ts';
 import { FilePermit, refuseForcedCommand, type FileJob } from './file-permit.ts';
 import { fileStatesOf, notOurOutput } from './file-states.ts';
 import { noteAnswer, refuseAfterForeignAnswer } from './foreign-answers.ts';
-import { HIDE_EACH } from './masking.ts';
-import { sourceOf } from './records.ts';
+import { maskedTexts } from './records.ts';
 import type { RequestState } from './request-state.ts';
-import { ownerOf } from './rule-on.ts';
 
 export { TargetFailure };
 
@@ -80,10 +77,7 @@ async function recordPreview(
   about: Pick<PreviewRecord, 'target' | 'purpose'>,
   paths: readonly FilePath[],
 ): Promise<void> {
-  const texts = paths.map(showFilePath);
-  const masked = await gate
-    .runTask(HIDE_EACH, { texts, source: sourceOf(state) }, ownerOf(state, gate.policy))
-    .catch(() => texts.map(() => MASK));
+  const masked = await maskedTexts(paths.map(showFilePath), state, gate);
   const { agent, instance } = ruling.request.caller;
   const { log } = gate;
   const shown = masked.map((path) => shorten(path, QUOTED_LENGTH));

@@ -20,7 +20,7 @@ export type ApproverContext = Pick<Query<Approver>, 'who' | 'service'>;
 /** How long a database that has just failed gets to say whether it took an answer. */
 const SECOND_LOOK_MS = 1000;
 
-type Withdrawable = 'approve' | 'deny' | 'withdraw' | 'reason' | 'lift' | 'undo';
+type Fallible = 'approve' | 'deny' | 'withdraw' | 'reason' | 'lift' | 'undo';
 
 export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
@@ -48,7 +48,7 @@ export async function withoutSecrets(
 }
 
 /** Follows the record of an answer or a lift that then did not take effect, under the same `requestId`. */
-export function withdraw(log: AuditLog, entry: ApprovalRecord & { action: Withdrawable }, reason: Reason): void {
+export function recordFailure(log: AuditLog, entry: ApprovalRecord & { action: Fallible }, reason: Reason): void {
   record(log, { ...entry, action: `${entry.action}-failed`, reasons: [reason] });
 }
 
@@ -94,10 +94,10 @@ export async function answer(
     await log.sync();
     if (await changeOrFind(await approvals.now())) return true;
   } catch (error) {
-    withdraw(log, entry, reasonOf(error));
+    recordFailure(log, entry, reasonOf(error));
     throw error;
   }
-  withdraw(log, entry, { code: 'already-answered', message: `request ${id} was answered or closed meanwhile` });
+  recordFailure(log, entry, { code: 'already-answered', message: `request ${id} was answered or closed meanwhile` });
   return false;
 }
 

@@ -5,7 +5,15 @@ import { reasonOf } from '../gate/context.ts';
 import { isRequestId, newRequestId } from '../gate/request-id.ts';
 import { Refusal } from '../model/reasons.ts';
 import { within } from '../model/within.ts';
-import { failure, idsOf, inTurn, repeatGrantOf, told, withdraw, type ApproverContext } from './approver-actions.ts';
+import {
+  failure,
+  idsOf,
+  inTurn,
+  repeatGrantOf,
+  told,
+  recordFailure,
+  type ApproverContext,
+} from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
 
@@ -170,7 +178,7 @@ async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise
     await log.sync();
   } catch (error) {
     // The record may have reached one destination, or the file but not the disk.
-    withdraw(log, entry, reasonOf(error));
+    recordFailure(log, entry, reasonOf(error));
     throw error;
   }
 
@@ -180,7 +188,7 @@ async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise
   const first = storing.failure ? [] : await liftsOf(service, ended);
   if (first.length > 0 && first.every((each) => each?.counts && (each.by !== lifted.by || each.at !== lifted.at))) {
     const message = `${nameOfScope(scope)} has just been lifted at another gateway`;
-    withdraw(log, entry, { code: 'already-answered', message });
+    recordFailure(log, entry, { code: 'already-answered', message });
     return failure(message);
   }
   const still = revocations.covering(scope);

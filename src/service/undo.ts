@@ -13,7 +13,7 @@ import { showPath } from '../policy/file-scope.ts';
 import { EXITS, restoreScript, UNCHANGED, UNDONE } from '../run/restore-script.ts';
 import { hideSecrets } from '../secrets/hide.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
-import { failure, inTurn, withdraw, type ApproverContext } from './approver-actions.ts';
+import { failure, inTurn, recordFailure, type ApproverContext } from './approver-actions.ts';
 import { APPROVERS } from './approver.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
@@ -132,12 +132,12 @@ async function undoNow(actor: ApproverContext, id: string): Promise<Answer> {
     // From here on, whatever becomes of this gateway, the next undo may find a part done.
     await store.setUndoState(entry.requestId, 'begun');
   } catch (error) {
-    withdraw(log, record, reasonOf(error));
+    recordFailure(log, record, reasonOf(error));
     throw error;
   }
   const { result, said } = await restore(service, place, edit);
   const message = shorten(said.join(' '), MAX_SAID);
-  if (result !== 'undone') withdraw(log, record, { code: result, message: hideSecrets(message) });
+  if (result !== 'undone') recordFailure(log, record, { code: result, message: hideSecrets(message) });
   const state = ({ undone: 'undone', 'undo-refused': entry.state, 'undo-incomplete': 'begun' } as const)[result];
   // If the database fails now, the state stays `begun`, and a second undo finds its work done.
   await store.setUndoState(entry.requestId, state).catch(() => undefined);

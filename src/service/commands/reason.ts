@@ -3,7 +3,7 @@ import { newRequestId } from '../../gate/request-id.ts';
 import { queryLine } from '../../model/address.ts';
 import { keptOfReason, REASON_KEPT } from '../../model/agent-reason.ts';
 import type { Caller } from '../../model/request.ts';
-import { failure, idsOf, withdraw, withoutSecrets } from '../approver-actions.ts';
+import { failure, idsOf, recordFailure, withoutSecrets } from '../approver-actions.ts';
 import { approvalsOf, idIn, QueryUsageError, reasonIn, type Answer, type Command, type Query } from './command.ts';
 
 async function giveReason({ who, service, gateway, args, text }: Query<Caller>): Promise<Answer> {
@@ -30,10 +30,10 @@ async function giveReason({ who, service, gateway, args, text }: Query<Caller>):
     if (await approvals.inTurn(agent, () => approvals.store.setAgentReason(id, agentReason, now)))
       return { stdout: `approvers see this with request ${id}, as your own claim\n` };
   } catch (error) {
-    withdraw(log, entry, reasonOf(error));
+    recordFailure(log, entry, reasonOf(error));
     throw error;
   }
-  withdraw(log, entry, { code: 'already-answered', message });
+  recordFailure(log, entry, { code: 'already-answered', message });
   return failure(message);
 }
 
