@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
-import { accountName } from '../judge/plan.ts';
+import { accountName, targetName } from '../judge/plan.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import type { Mark } from '../model/marks.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Action, Push } from '../model/request.ts';
 import type { Hop } from '../model/verdict.ts';
-import { LOCAL, type Target } from '../policy/policy.ts';
+import type { Target } from '../policy/policy.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
 import { requirementsOf, type Requirement } from './quorum.ts';
 
@@ -74,7 +74,7 @@ export function describeAction({ ruling, stdin, stdinSha256 = sha256(stdin), acc
   const { agent, instance, operator, source } = request.caller;
   const remote = place.kind === 'remote' ? place : undefined;
   const exact = {
-    target: remote?.target.name ?? LOCAL,
+    target: targetName(place),
     // Gateways that share a database each have a `local` of their own.
     account: remote ? accountName(remote) : `${account ?? ''} on ${hostname()}`,
     hostKeys: remote ? pinsOf(remote.target, remote.host).map(fingerprintOf).sort() : [],

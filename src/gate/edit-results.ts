@@ -4,6 +4,7 @@ import { RECORDED_DIFF } from '../approvals/diff.ts';
 import type { FilePreview } from '../approvals/preview.ts';
 import { keepForUndo, type Replaced } from '../approvals/undo.ts';
 import type { EditRecord } from '../audit/record.ts';
+import { targetName } from '../judge/plan.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import type { FileState } from '../model/file-state.ts';
 import { showFilePath, type FileEdit } from '../model/file-use.ts';
@@ -108,14 +109,14 @@ async function recordEdits(ended: Ended, files: readonly Edits[]): Promise<void>
   const texts = [...uses.map(({ path }) => showFilePath(path)), ...results.map(({ fields }) => fields.detail ?? '')];
   const masked = await maskedTexts(texts, state, gate);
   const { agent, instance } = ruling.request.caller;
-  const place = ruling.plan?.place;
+  const target = ruling.plan ? targetName(ruling.plan.place) : LOCAL;
   for (const [at, { fields, replaced: kept }] of results.entries()) {
     record(gate.log, {
       event: 'edit',
       requestId,
       agent,
       instance,
-      target: place?.kind === 'remote' ? place.target.name : LOCAL,
+      target,
       path: masked[at] ?? MASK,
       ...fields,
       detail: masked[uses.length + at] || undefined,

@@ -15,7 +15,7 @@ import { expectEdits } from './edit-results.ts';
 import { grantRequired, grantRequiredOf, transfersRequest } from './grant-request.ts';
 import { ASK_ANEW } from './guidance.ts';
 import { digestsOf, readWhole, refuseMarkers } from './held-input.ts';
-import { LATE_INPUT } from './incoming-request.ts';
+import { callerLeft, LATE_INPUT } from './incoming-request.ts';
 import { isAsShown, openRequest, withFiles, type Hold } from './open-request.ts';
 import { recordDecision } from './records.ts';
 
@@ -249,6 +249,5 @@ function hasLateInput({ state, waiting }: Hold): boolean {
 function checkCaller(context: Hold): void {
   callerOf(context.state.incoming, context.gate, context.state);
   if (hasLateInput(context)) throw new Refusal(LATE_INPUT.code, LATE_INPUT.message, { try: LATE_INPUT.try });
-  if (context.waiting.cancelled.aborted)
-    throw new Refusal('session-ended', 'the session ended while it was being held');
+  if (context.waiting.cancelled.aborted) throw callerLeft();
 }

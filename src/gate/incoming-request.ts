@@ -1,5 +1,5 @@
 import type { JobOutput } from '../model/job-output.ts';
-import type { Reason } from '../model/reasons.ts';
+import { Refusal, type Reason } from '../model/reasons.ts';
 import type { Action, Request } from '../model/request.ts';
 import type { Failure } from '../model/run-result.ts';
 import { LOGIN_SCRIPT, unseal } from '../shell/envelope.ts';
@@ -68,6 +68,10 @@ export function unsealed(incoming: IncomingRequest): IncomingRequest {
   if (text === undefined) return incoming;
   const command = Buffer.from(text, 'latin1');
   return { ...incoming, action: text === LOGIN_SCRIPT ? { kind: 'shell' } : { kind: 'exec', command } };
+}
+
+export function callerLeft(): Refusal {
+  return new Refusal('session-ended', 'the session ended while it was being held');
 }
 
 export const LATE_INPUT: Reason = {

@@ -1,10 +1,11 @@
 /* Finds or makes the request that an approver answers, and binds it to the files that it names. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeAction, type ActionDetail } from '../approvals/action.ts';
-import { detailOf, type Approvals } from '../approvals/approvals.ts';
+import type { Approvals } from '../approvals/approvals.ts';
 import type { FilePreview } from '../approvals/preview.ts';
 import { isApproved } from '../approvals/quorum.ts';
 import { repeatDigest } from '../approvals/repeats.ts';
+import { keptPreviews } from '../approvals/shown-files.ts';
 import { FILES_CHANGED, type ApprovalRequest } from '../approvals/store.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import { Refusal } from '../model/reasons.ts';
@@ -162,13 +163,11 @@ async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot:
 /** Reads the files again, just before an approval is spent. If they are not as they were shown, the request is made void. */
 export async function isAsShown(context: Hold, ruling: Ruling, request: ApprovalRequest): Promise<boolean> {
   const { state, approvals } = context;
-  const { id, agent } = request;
   return withFiles(context, ruling, async (snapshot) => {
     if (isOn(request, boundDigest(actionOf(request), snapshot))) {
-      const hasPreviews = editsIn(snapshot).length > 0 && (detailOf(request) as ActionDetail).files;
       const kept =
-        hasPreviews &&
-        (await approvals.inTurn(agent, () => approvals.store.kept(id, 'preview', approvals.watch.now())));
+        editsIn(snapshot).length > 0 &&
+        (await approvals.inTurn(request.agent, () => keptPreviews(approvals.store, request, approvals.watch.now())));
       expectEdits(state, ruling, snapshot, kept ? (JSON.parse(kept.toString()) as FilePreview[]) : []);
       return true;
     }

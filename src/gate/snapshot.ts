@@ -3,8 +3,9 @@ import { sha256 } from '../approvals/action.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import type { FileState } from '../model/file-state.ts';
 import { showFilePath, type FileEdit, type FilePath, type FileUse, type ScriptUse } from '../model/file-use.ts';
+import { groupBy } from '../model/group.ts';
 import { Lane } from '../model/lane.ts';
-import { Refusal } from '../model/reasons.ts';
+import { callerLeft } from './incoming-request.ts';
 import type { RequestState } from './request-state.ts';
 import { TargetFailure, type TargetFiles } from './target-files.ts';
 
@@ -39,7 +40,7 @@ export function inFileTurn<Result>(
   const lane = lanes.get(agent) ?? new Lane(AT_ONCE);
   lanes.set(agent, lane);
   return lane.run(requestId, cancelled, work).catch((error: unknown) => {
-    throw cancelled.aborted ? new Refusal('session-ended', 'the session ended while it was being held') : error;
+    throw cancelled.aborted ? callerLeft() : error;
   });
 }
 
@@ -57,13 +58,11 @@ export async function takeSnapshot(
   if (purpose === 'read' && located.some(({ path }) => !showFilePath(path).startsWith('/')))
     paths.set(keyOf(START), START);
   let why: string | undefined;
-  const states = await (paths.size > 0 ? files.read([...paths.values()], purpose) : Promise.resolve([])).catch(
-    (error: unknown) => {
-      if (!(error instanceof TargetFailure)) throw error;
-      why = error.message;
-      return [];
-    },
-  );
+  const states = await files.read([...paths.values()], purpose).catch((error: unknown) => {
+    if (!(error instanceof TargetFailure)) throw error;
+    why = error.message;
+    return [];
+  });
   const keys = [...paths.keys()];
   const stateOf = (path: FilePath): FileState =>
     states[keys.indexOf(keyOf(path))] ?? { kind: 'unknown', why: why ?? 'the target said nothing of it' };
@@ -80,14 +79,8 @@ export function editsIn({ sightings }: Snapshot): Sighting<FileEdit>[] {
 export function byFile<Use extends FileEdit | ScriptUse>(
   sightings: readonly Sighting<Use>[],
 ): [Sighting<Use>, ...Sighting<Use>[]][] {
-  const groups = new Map<string, [Sighting<Use>, ...Sighting<Use>[]]>();
-  for (const each of sightings) {
-    const key = fileOf(each);
-    const group = groups.get(key);
-    if (group) group.push(each);
-    else groups.set(key, [each]);
-  }
-  return [...groups.values()];
+  // No group is empty.
+  return [...groupBy(sightings, (each) => [fileOf(each)]).values()] as [Sighting<Use>, ...Sighting<Use>[]][];
 }
 
 export function fileOf({ use, state }: Sighting): string {

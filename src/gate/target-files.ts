@@ -1,17 +1,18 @@
 /* How the gate looks at files on a target. What it finds, and why it fails, is for approvers only. */
 import type { PreviewRecord } from '../audit/record.ts';
+import { targetName } from '../judge/plan.ts';
 import type { Ruling } from '../judge/ruling.ts';
 import type { FileState } from '../model/file-state.ts';
 import { showFilePath, type FilePath } from '../model/file-use.ts';
 import { JOB_MARK, TargetFailure, tooMuchOutput, type JobOutput } from '../model/job-output.ts';
-import { Refusal, shorten } from '../model/reasons.ts';
+import { shorten } from '../model/reasons.ts';
 import { messageOf } from '../model/text.ts';
 import { afterSeconds } from '../model/timer.ts';
-import { LOCAL } from '../policy/policy.ts';
 import type { GateContext } from './context.ts';
 import { FilePermit, refuseForcedCommand, type FileJob } from './file-permit.ts';
 import { fileStatesOf, notOurOutput } from './file-states.ts';
 import { noteAnswer, refuseAfterForeignAnswer } from './foreign-answers.ts';
+import { callerLeft } from './incoming-request.ts';
 import { maskedTexts } from './records.ts';
 import type { RequestState } from './request-state.ts';
 
@@ -101,7 +102,7 @@ async function run(
   refuseForcedCommand(place);
   if (place.kind === 'remote') refuseAfterForeignAnswer(agent, place);
   const left = purpose === 'result' ? undefined : waiting?.cancelled;
-  await recordPreview(asker, { target: place.kind === 'local' ? LOCAL : place.target.name, purpose }, paths);
+  await recordPreview(asker, { target: targetName(place), purpose }, paths);
 
   const permit = new FilePermit({ job, place, agent, env: request.env, local: policy.local });
   const seconds = READ_SECONDS + (job.kind === 'sed' ? job.seconds : 0);
@@ -117,7 +118,7 @@ async function run(
     if (place.kind === 'remote' && job.kind === 'read') noteAnswer(agent, place, output.stdout.includes(JOB_MARK));
     return ownPart(output);
   } catch (error) {
-    if (left?.aborted) throw new Refusal('session-ended', 'the session ended while it was being held');
+    if (left?.aborted) throw callerLeft();
     if (timeUp?.aborted) throw new TargetFailure('sed took too long (limits.previewSeconds)');
     throw new TargetFailure(
       ending.signal.aborted ? `the target did not answer in ${seconds} seconds` : messageOf(error),

@@ -1,4 +1,5 @@
 // A rename that is not found is shown as a deletion and an addition, so the limits here refuse nothing.
+import { baseName } from '../shell/word.ts';
 import type { CommitChanges, FileChange, Version } from './commit-changes.ts';
 import { git, type Repository } from './command.ts';
 import { writeTrees } from './patches.ts';
@@ -9,7 +10,7 @@ import { isRegular } from './trees.ts';
 const MOST = { pairs: 1_000_000, comparedBytes: 8 * 1024 ** 3, readBytes: 64 * 1024 * 1024 };
 const LARGEST_FILE = 1024 * 1024;
 
-const nameOf = ({ path }: Version): string => path.slice(path.lastIndexOf('/') + 1);
+const nameOf = ({ path }: Version): string => baseName(path);
 
 const deletions = (files: readonly FileChange[]): FileChange[] => files.filter(({ before, after }) => before && !after);
 const additions = (files: readonly FileChange[]): FileChange[] => files.filter(({ before, after }) => after && !before);

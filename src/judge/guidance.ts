@@ -1,9 +1,10 @@
 import { isOutsideFiles, type Advice, type Guidance } from '../model/guidance.ts';
 import type { Reason } from '../model/reasons.ts';
 import { rulesOf } from '../policy/accounts.ts';
-import { coversUser, LOCAL, type Policy, type Rule } from '../policy/policy.ts';
+import { coversUser, type Policy, type Rule } from '../policy/policy.ts';
 import { correctionOf } from './correction.ts';
 import type { Judgement } from './judgement.ts';
+import { targetName } from './plan.ts';
 
 function adviceOf(rules: readonly Rule[]): Advice[] {
   return [...new Set(rules)].flatMap(({ id, advice }) => (advice === undefined ? [] : { rule: id, text: advice }));
@@ -23,7 +24,7 @@ export function adviceFor(reasons: readonly Pick<Reason, 'rule'>[], policy: Poli
 function fileRules({ kind, plan, policy, request }: Judgement): Rule[] {
   if (kind !== 'transfer' || !plan) return [];
   const { place } = plan;
-  const rules = rulesOf(policy, request.caller.agent).get(place.kind === 'local' ? LOCAL : place.target.name) ?? [];
+  const rules = rulesOf(policy, request.caller.agent).get(targetName(place)) ?? [];
   return rules.filter((rule) => rule.files && (place.kind === 'local' || coversUser(rule, place.user)));
 }
 

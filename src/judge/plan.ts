@@ -1,6 +1,6 @@
 import type { Action, RefUpdate } from '../model/request.ts';
 import type { FileScope } from '../policy/file-scope.ts';
-import type { Target } from '../policy/policy.ts';
+import { LOCAL, type Target } from '../policy/policy.ts';
 import type { Invocation } from '../ssh/argv/invocation.ts';
 import type { ServerCall } from '../ssh/argv/server-call.ts';
 
@@ -50,6 +50,10 @@ export type GitPlan = BasePlan & { readonly place: RemoteLocation; readonly repo
 
 /** Exactly what was judged, and so exactly what may run. It is plain data, which can be compared as JSON. */
 export type Plan = CommandPlan | TransferPlan | GitPlan;
+
+export function targetName(place: RunLocation): string {
+  return place.kind === 'local' ? LOCAL : place.target.name;
+}
 
 /** As in `deploy@app.example:22`. Stored approvals have this text in their digests. */
 export function accountName({ user, host, target }: RemoteLocation): string {

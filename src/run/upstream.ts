@@ -1,7 +1,7 @@
 import { reasonOf } from '../gate/context.ts';
 import type { FilePermit } from '../gate/file-permit.ts';
 import type { Permit } from '../gate/gate.ts';
-import { remoteLocationOf } from '../judge/plan.ts';
+import { remoteLocationOf, type RemoteLocation } from '../judge/plan.ts';
 import { EXIT } from '../model/exit.ts';
 import type { JobOutput } from '../model/job-output.ts';
 import type { RunResult } from '../model/run-result.ts';
@@ -37,14 +37,8 @@ export class Upstream {
   /** Carries out a permit through the pool. Rejects only if the permit has been used. */
   async run(permit: Permit, client: ProxyClient): Promise<RunResult> {
     permit.start();
-    const leaseSession = (): Promise<Lease> => {
-      const { target, host, user } = remoteLocationOf(permit.plan);
-      return this.#pool.lease(
-        permit.request.caller.agent,
-        this.#keyring.accountOf(target, host, user),
-        client.cancelled,
-      );
-    };
+    const leaseSession = (): Promise<Lease> =>
+      this.#lease(permit.request.caller.agent, remoteLocationOf(permit.plan), client.cancelled);
     try {
       switch (permit.plan.kind) {
         case 'command':
@@ -64,10 +58,11 @@ export class Upstream {
   /** Does a job on a target's files, through the agent's own connections. It needs no client. */
   async runFileJob(permit: FilePermit, cancelled: AbortSignal): Promise<JobOutput> {
     const terms = permit.start();
-    const { target, host, user } = remoteLocationOf(terms);
-    const leaseSession = (): Promise<Lease> =>
-      this.#pool.lease(terms.agent, this.#keyring.accountOf(target, host, user), cancelled);
-    return runPooledJob(terms, leaseSession, cancelled);
+    return runPooledJob(terms, () => this.#lease(terms.agent, remoteLocationOf(terms), cancelled), cancelled);
+  }
+
+  #lease(agent: string, { target, host, user }: RemoteLocation, cancelled: AbortSignal): Promise<Lease> {
+    return this.#pool.lease(agent, this.#keyring.accountOf(target, host, user), cancelled);
   }
 
   /** Closes idle connections now, and the others when their sessions end. */

@@ -1,4 +1,5 @@
 /** Finds the secrets in the commands that change a setting, which keep a value apart from its name. */
+import { baseName } from '../shell/word.ts';
 import { findSecrets, isSecretName, type Span } from './detect.ts';
 import { looksRandom } from './shapes.ts';
 
@@ -15,7 +16,7 @@ const INTO_FILE = / {0,8}(?:>>?|\| {0,8}(?:sudo )?tee(?: -a)? ) {0,8}["']?([\w./
 
 /** Whether the file is named like one secret, as `db_password` and `api-token.txt` are. */
 export function isSecretFile(path: string): boolean {
-  const name = path.slice(path.lastIndexOf('/') + 1).replace(/\.txt$/, '');
+  const name = baseName(path).replace(/\.txt$/, '');
   return name !== 'passwd' && isSecretName(name);
 }
 

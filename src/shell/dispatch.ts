@@ -1,7 +1,7 @@
 import { environmentOf, withVariables } from './assign.ts';
 import { runBuiltin } from './builtins.ts';
 import { containedBy, type Contained } from './containers.ts';
-import { deeper, emit, unproven, unreadable, type Frame } from './frame.ts';
+import { deeper, emit, misleading, unproven, unreadable, type Frame } from './frame.ts';
 import { hasOption } from './getopt.ts';
 import { launchOf, type Launch } from './launch.ts';
 import { inNewShell, readShell, readStdinScript } from './shells.ts';
@@ -55,9 +55,7 @@ function runInUserShell(frame: Frame, words: readonly Word[], text: string): voi
     frame.reading.nested.readProgram(shell, showWords(words.filter((word) => valueOf(word) !== '')));
     return;
   }
-  const why = 'the shell that sudo starts expands these words again';
-  unreadable(frame, why, text);
-  frame.reading.outline?.add({ kind: 'doubt', why });
+  misleading(frame, 'the shell that sudo starts expands these words again', text);
   runCommand(shell, words, 'builtins');
 }
 

@@ -110,17 +110,20 @@ export function unreadable(frame: Frame, why: string, text: string): void {
   emit(frame, { kind: 'unreadable', why, text: withoutPlaceholders(text), pipeline: frame.pipeline });
 }
 
-/** Reports unreadable code that runs in the current shell, and so may also have changed any variable. */
-export function unseenCode(frame: Frame, why: string, text: string): void {
+/** Reports unreadable code after which the rest of the text may not do what it seems to say. */
+export function misleading(frame: Frame, why: string, text: string): void {
   unreadable(frame, why, text);
   frame.reading.outline?.add({ kind: 'doubt', why });
+}
+
+/** Reports unreadable code that runs in the current shell, and so may also have changed any variable. */
+export function unseenCode(frame: Frame, why: string, text: string): void {
+  misleading(frame, why, text);
   frame.names.forgetAll(frame);
 }
 
 export function shellsDiffer(frame: Frame, text: string): void {
-  const why = 'bash and dash would run different commands here';
-  unreadable(frame, why, text);
-  frame.reading.outline?.add({ kind: 'doubt', why });
+  misleading(frame, 'bash and dash would run different commands here', text);
 }
 
 /**

@@ -11,6 +11,12 @@ interface Database extends Pick<Driver, 'room'> {
   readonly sweep: () => Promise<void>;
 }
 
+/** Stores all but the first piece, each in a transaction of its own. */
+async function addPieces(write: Database['write'], id: string, bytes: Buffer): Promise<void> {
+  for (let start = inputs.FIRST_BYTES; start < bytes.length; start += inputs.PIECE_BYTES)
+    await write((query) => inputs.addPiece(query, id, bytes, start));
+}
+
 /** `Store.ask`, which takes several transactions if the input is long. The request appears with the last. */
 export function asking({ write, room, sweep }: Database): Store['ask'] {
   /** If this fails too, `tidy` takes the input for abandoned in time. A commit that seemed to fail may have counted. */
@@ -39,8 +45,7 @@ export function asking({ write, room, sweep }: Database): Store['ask'] {
 
     let asked: Asked | undefined;
     try {
-      for (let start = inputs.FIRST_BYTES; start < stdin.length; start += inputs.PIECE_BYTES)
-        await write((query) => inputs.addPiece(query, draft.id, stdin, start));
+      await addPieces(write, draft.id, stdin);
       asked = await write(async (query) => (await insteadOf(query, draft, maxOpen)) ?? create(query, draft, masked));
       return asked;
     } finally {
@@ -58,8 +63,7 @@ export function keeping({ write, room, sweep }: Database, onDrop: () => void): S
     const { pieces, dropped } = await write((query) => kept.begin(query, content, maxBytes, now, room));
     if (dropped > 0) onDrop();
     if (pieces === undefined || !isLong) return pieces !== undefined;
-    for (let start = inputs.FIRST_BYTES; start < bytes.length; start += inputs.PIECE_BYTES)
-      await write((query) => inputs.addPiece(query, pieces, bytes, start));
+    await addPieces(write, pieces, bytes);
     const isKept = await write((query) => kept.finish(query, content));
     if (!isKept) onDrop();
     return isKept;

@@ -1,4 +1,5 @@
 /* A row in words, for a terminal and for the console. Nothing here is escaped yet, except by `changeText`. */
+import { groupBy } from '../../model/group.ts';
 import { visible } from '../../model/text.ts';
 import type { Change, ChangedFile, Edit } from './change.ts';
 
@@ -53,14 +54,7 @@ function quoted(text: string | undefined, { id }: Change, whole: boolean): Line[
 
 /** Failures are a kind of their own, so that a long list of successes hides none. */
 function byKind(files: readonly ChangedFile[]): Map<string, ChangedFile[]> {
-  const kinds = new Map<string, ChangedFile[]>();
-  for (const file of files) {
-    const kind = file.error === undefined ? file.operation : `failed ${file.operation}`;
-    const same = kinds.get(kind) ?? [];
-    kinds.set(kind, same);
-    same.push(file);
-  }
-  return kinds;
+  return groupBy(files, ({ operation, error }) => [error === undefined ? operation : `failed ${operation}`]);
 }
 
 function fileLine({ operation, path, otherPath, size, error }: ChangedFile): Line {

@@ -2,9 +2,9 @@ import { detailOf } from '../../approvals/approvals.ts';
 import { nameOfScope } from '../../approvals/revocation.ts';
 import type { Scope } from '../../approvals/store.ts';
 import type { Permit } from '../../gate/gate.ts';
+import { targetName } from '../../judge/plan.ts';
 import type { Caller } from '../../model/request.ts';
 import { within } from '../../model/within.ts';
-import { LOCAL } from '../../policy/policy.ts';
 import { approvalsOf } from '../../service/commands/command.ts';
 import type { ClientConnection } from '../../service/connection.ts';
 import type { Exchange, Reply } from '../exchange.ts';
@@ -63,7 +63,7 @@ function table(
 function running({ plan: { place, action } }: Permit): Markup {
   const what = action.kind === 'exec' ? action.command : action.kind === 'shell' ? 'a shell' : action.name;
   const shown = what.length > COMMAND_LENGTH ? `${what.slice(0, COMMAND_LENGTH)} [and more]` : what;
-  return html`<div>${place.kind === 'local' ? LOCAL : place.target.name}: <code>${shown}</code></div>`;
+  return html`<div>${targetName(place)}: <code>${shown}</code></div>`;
 }
 
 /** One row for each agent and instance, since that is what can be revoked. */
