@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { commit, git, startForge } from '../git/fixture.ts';
 import { bot } from '../proxy/fixture.ts';
@@ -18,7 +18,7 @@ const WAIT = `while [ -e ${stall} ]; do sleep 0.05; done`;
 const SCRIPTS = {
   git: `PATH=\${PATH#*:}
 [ -e ${stall} ] && case " $* " in *" $(cat ${stall}) "*)
-  echo $$ >${stalled}
+  echo "$$ $2" >${stalled}
   case " $* " in
     *" fetch "*) exec git -c remote.slow.uploadpack=${bin}/slow -c remote.slow.url=${forge.url} $(echo "$*" | sed 's|-- ssh:[^ ]*|slow|') ;;
     *) ${WAIT} ;;
@@ -47,8 +47,7 @@ const inMirror = (ending: string) => join(mirror(), files(mirror()).find((name) 
 let branches = 0;
 
 /** The proxy has another port after a restart. */
-function startPush() {
-  const [tip, branch] = [commit(dir), `agent/b${branches++}`];
+function startPush({ tip, branch } = { tip: commit(dir), branch: `agent/b${branches++}` }) {
   return { tip, branch, ...start('git', ['push', 'origin', `HEAD:${branch}`], { cwd: dir, env: forge.envFor() }) };
 }
 
@@ -66,7 +65,7 @@ function goOn(): void {
   for (const file of [stall, stalled]) fs.rmSync(file, { force: true });
 }
 
-/** Starts something, and returns it with the process group of the git that has stalled. */
+/** Starts something, and returns it with the process group and the push folder of the git that has stalled. */
 async function stallAt<Started>(subcommand: string, begin: () => Started) {
   moveUpstream();
   fs.writeFileSync(stall, subcommand);
@@ -74,20 +73,22 @@ async function stallAt<Started>(subcommand: string, begin: () => Started) {
   const started = begin();
   await waitUntil('git has stalled', () => fs.existsSync(stalled) && fs.statSync(stalled).size > 0);
   if (subcommand === 'fetch') await waitUntil('half a pack', () => files().some((name) => name.includes('tmp_pack')));
-  return { started, group: -Number(fs.readFileSync(stalled, 'utf8')) };
+  const [pid, gitDir = ''] = fs.readFileSync(stalled, 'utf8').split(' ');
+  return { started, group: -Number(pid), folder: basename(dirname(gitDir)) };
 }
 
 const swept = () => waitUntil('no push folder is left', () => pushFolders().length === 0);
 
 test.each(['init', 'fetch', 'push'])('kill -9 of the service and of git %s fails no later push', async (subcommand) => {
-  const { started, group } = await stallAt(subcommand, startPush);
+  const { started, group, folder } = await stallAt(subcommand, startPush);
   await proxy.stop('SIGKILL');
   process.kill(group, 'SIGKILL');
   await started.result;
   goOn();
-  expect(pushFolders()).toHaveLength(1);
+  expect(pushFolders()).toEqual([folder]);
   await proxy.start();
-  await expectPublished();
+  // The same push again, or the service would go on asking upstream about it, each time in a folder of its own.
+  await expectPublished(startPush(started));
   await swept();
 });
 
@@ -107,8 +108,7 @@ test('a client that gives up during the fetch leaves no temporary pack', async (
 });
 
 test('a git that outlives the service keeps its folder until it ends', async () => {
-  const { started } = await stallAt('push', startPush);
-  const [folder] = pushFolders();
+  const { started, folder } = await stallAt('push', startPush);
   await proxy.stop('SIGKILL');
   // Names are swept in order, so this one goes after the live one has been tried.
   fs.mkdirSync(join(state, 'push-zzzzzz'));
