@@ -37,6 +37,8 @@ export interface ActionDetail extends Detail {
   readonly reasons: readonly Reason[];
   /** How many previews were made. Absent for a push, and in a request of an earlier version. */
   readonly files?: number;
+  /** Pieces of the command that its edited files show to be secrets. Absent once the request is final. */
+  readonly fileSecrets?: readonly string[];
 }
 
 /** The host keys that a target is held to, from its policy entry and its known_hosts file. */

@@ -1,5 +1,5 @@
 import type { Task } from '../judge/task.ts';
-import { hideInReasons, hideSecrets, hidingSecretsOf, MASK } from '../secrets/hide.ts';
+import { hideInReasons, hideSecrets, hiding, hidingSecretsOf, MASK, secretsOf } from '../secrets/hide.ts';
 import type { ActionDetail } from './action.ts';
 import { summaryOf, type GrantDetail } from './grants.ts';
 
@@ -25,7 +25,7 @@ export function maskedGrant(detail: GrantDetail): GrantDetail {
  */
 export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
   if (detail.kind === 'grant') return maskedGrant(detail);
-  const hide = hidingSecretsOf(...secretSourcesOf(detail, script));
+  const hide = hiding([...(detail.fileSecrets ?? []), ...secretsOf(secretSourcesOf(detail, script))]);
   const env = Object.entries(detail.env).map(([name, value]): [string, string] => [
     name,
     hideSecrets(`${name}=${value}`) === `${name}=${value}` ? hide(value) : MASK,
@@ -35,6 +35,7 @@ export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
     command: hide(detail.command),
     env: Object.fromEntries(env),
     stdinSha256: undefined,
+    fileSecrets: undefined,
     reasons: hideInReasons(detail.reasons, hide),
   };
 }

@@ -3,6 +3,9 @@ import type { Reason } from '../model/reasons.ts';
 import type { Destination, RefUpdate } from '../model/request.ts';
 import type { Decision, Hop } from '../model/verdict.ts';
 
+/** The key of a record's reasons as the agent may see them, where they differ. JSON leaves it out. */
+export const FOR_AGENT = Symbol('reasons for the agent');
+
 interface RequestEvent {
   readonly requestId: string;
   /** Null where the caller was not identified. */
@@ -12,6 +15,7 @@ interface RequestEvent {
   readonly occurredAt?: string;
   /** Present where a later start wrote the record for a service that had crashed. */
   readonly recovered?: true;
+  readonly [FOR_AGENT]?: readonly Reason[];
 }
 
 /** Written before anything runs. docs/reference/audit.md explains each field. */

@@ -6,8 +6,9 @@ import { COVERS, FUTILE } from '../approvals/grants.ts';
 import { MASK_DETAIL } from '../approvals/masked-detail.ts';
 import { EXPLAIN } from '../console/explain.ts';
 import { reasonOf } from '../gate/context.ts';
-import { HIDE, HIDE_EACH, HIDE_IN_REASONS, MASK } from '../gate/masking.ts';
+import { HIDE, HIDE_EACH, HIDE_IN_REASONS, MASK, SED_SECRETS } from '../gate/masking.ts';
 import { JUDGE } from '../judge/ruling.ts';
+import { DESTRUCTIVE_SCRIPT } from '../judge/script-marks.ts';
 import type { Task } from '../judge/task.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -19,6 +20,8 @@ const TASKS: readonly Task<unknown, unknown>[] = [
   HIDE,
   HIDE_EACH,
   HIDE_IN_REASONS,
+  SED_SECRETS,
+  DESTRUCTIVE_SCRIPT,
   COVERS,
   FUTILE,
   MASK_DETAIL,

@@ -7,11 +7,11 @@ import { ownerOf } from './rule-on.ts';
 
 /** The agent's reason as it is stored and recorded: without its own secrets, and those of the command and the script. */
 export async function maskedAgentReason(state: RequestState, gate: GateContext): Promise<string | undefined> {
-  const { incoming, ruling, script } = state;
+  const { incoming, ruling, script, fileSecrets: known } = state;
   const text = (ruling?.agentReason ?? incoming.agentReason)?.slice(0, REASON_READ).trim();
   if (!text) return undefined;
   const action = ruling?.plan?.action;
   const sent = incoming.action.kind === 'exec' ? incoming.action.command.toString() : '';
   const sources = [action?.kind === 'exec' ? action.command : sent, script?.toString() ?? ''];
-  return gate.runTask(HIDE, { text, sources }, ownerOf(state, gate.policy)).then(keptOfReason, () => MASK);
+  return gate.runTask(HIDE, { text, sources, known }, ownerOf(state, gate.policy)).then(keptOfReason, () => MASK);
 }

@@ -4,7 +4,8 @@ import type { DecisionRecord } from '../audit/record.ts';
 import { lengthOf, type RunTask, type Task, type TaskOwner } from '../judge/task.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Policy } from '../policy/policy.ts';
-import { hideInReasons, hideSecrets, hidingSecretsOf } from '../secrets/hide.ts';
+import { hideInReasons, hiding, hidingSecretsOf, secretsOf } from '../secrets/hide.ts';
+import { sedSecrets } from '../secrets/in-sed.ts';
 import { maskSecrets, maskUnread, type Texts } from '../secrets/mask.ts';
 
 type Quoting = Pick<DecisionRecord, 'command' | 'commandBase64' | 'script' | 'reasons'>;
@@ -23,17 +24,21 @@ export const MASK: Task<Quoting & Texts & { readonly isUnread: boolean }, Quotin
     const masked = input.isUnread ? maskUnread(input) : maskSecrets(input, ssh);
     if (!masked) return undefined;
     const { commandBase64: bytes, reasons } = input;
-    const commandBase64 = bytes && btoa(hideSecrets(atob(bytes)));
+    const commandBase64 = bytes && btoa(hiding(input.known ?? [])(atob(bytes)));
     return { command: masked.command, commandBase64, script: masked.script, reasons: masked.reasons(reasons) };
   },
 };
 
+interface Sources extends Pick<Texts, 'known'> {
+  readonly sources: readonly string[];
+}
+
 /** Hides, in a text that nothing runs, its own secrets and those of the sources. */
-export const HIDE: Task<{ readonly text: string; readonly sources: readonly string[] }, string> = {
+export const HIDE: Task<Sources & { readonly text: string }, string> = {
   name: 'hide',
   isOwed: true,
   sizeOf: ({ text, sources }) => lengthOf(text, ...sources),
-  run: ({ text, sources }) => hidingSecretsOf(...sources)(text),
+  run: ({ text, sources, known = [] }) => hiding([...known, ...secretsOf(sources)])(text),
 };
 
 export const HIDE_EACH: Task<{ readonly texts: readonly string[]; readonly source: string }, string[]> = {
@@ -43,11 +48,18 @@ export const HIDE_EACH: Task<{ readonly texts: readonly string[]; readonly sourc
   run: ({ texts, source }) => texts.map(hidingSecretsOf(source)),
 };
 
-export const HIDE_IN_REASONS: Task<{ readonly reasons: readonly Reason[]; readonly source: string }, Reason[]> = {
+export const HIDE_IN_REASONS: Task<Sources & { readonly reasons: readonly Reason[] }, Reason[]> = {
   name: 'hide in reasons',
   isOwed: true,
-  sizeOf: ({ reasons, source }) => source.length + lengthOfReasons(reasons),
-  run: ({ reasons, source }) => hideInReasons(reasons, hidingSecretsOf(source)),
+  sizeOf: ({ reasons, sources }) => lengthOf(...sources) + lengthOfReasons(reasons),
+  run: ({ reasons, sources, known = [] }) => hideInReasons(reasons, hiding([...known, ...secretsOf(sources)])),
+};
+
+export const SED_SECRETS: Task<{ readonly source: string; readonly files: readonly string[] }, string[]> = {
+  name: 'sed secrets',
+  isOwed: true,
+  sizeOf: ({ source, files }) => lengthOf(source, ...files),
+  run: ({ source, files }) => sedSecrets(source, files),
 };
 
 /** Text that takes too much time or memory to read is masked like text that cannot be read. */
@@ -74,9 +86,10 @@ export async function withoutSecrets(
   record: DecisionRecord,
   owner: TaskOwner,
   wasRead: boolean,
+  known?: readonly string[],
 ): Promise<DecisionRecord> {
   const { command, script, commandBase64, reasons, decision } = record;
-  const texts = { command, commandBase64, script, reasons, denied: decision === 'deny' };
+  const texts = { command, commandBase64, script, reasons, denied: decision === 'deny', known };
   const masked = await mask(run, texts, owner, !wasRead);
   if (!masked) return record;
   const exact =

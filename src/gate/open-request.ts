@@ -8,16 +8,21 @@ import { repeatDigest } from '../approvals/repeats.ts';
 import { keptPreviews } from '../approvals/shown-files.ts';
 import { FILES_CHANGED, type ApprovalRequest } from '../approvals/store.ts';
 import type { Ruling } from '../judge/ruling.ts';
+import { DESTRUCTIVE_SCRIPT } from '../judge/script-marks.ts';
+import { marksWhere, type Mark } from '../model/marks.ts';
 import { Refusal } from '../model/reasons.ts';
 import { maskedAgentReason } from './agent-reason.ts';
 import type { GateContext } from './context.ts';
 import { expectEdits } from './edit-results.ts';
 import { digestsOf } from './held-input.ts';
 import type { Waiting } from './incoming-request.ts';
-import { previewsOf } from './preview.ts';
+import { SED_SECRETS } from './masking.ts';
+import { previewsOf, textOf } from './preview.ts';
+import { sourceOf } from './records.ts';
 import { newRequestId } from './request-id.ts';
 import type { RequestState } from './request-state.ts';
-import { boundDigest, editsIn, inFileTurn, takeSnapshot, type Snapshot } from './snapshot.ts';
+import { ownerOf } from './rule-on.ts';
+import { boundDigest, byFile, editsIn, inFileTurn, takeSnapshot, type Snapshot } from './snapshot.ts';
 import { targetFiles } from './target-files.ts';
 
 /** How long a preview is kept if its request never appears. */
@@ -43,6 +48,17 @@ function actionOf({ digest }: ApprovalRequest): string {
   return digest.split('.', 1).join();
 }
 
+async function noteFileSecrets(state: RequestState, gate: GateContext, snapshot: Snapshot): Promise<void> {
+  const bySed = byFile(editsIn(snapshot).filter(({ use }) => use.edit.kind !== 'write'));
+  const files = bySed.flatMap(([{ state: file }]) => (file.kind === 'read' ? textOf(file.bytes) : []));
+  if (files.length === 0) return;
+  // No refusal may depend on what a file holds.
+  const found = await gate
+    .runTask(SED_SECRETS, { source: sourceOf(state), files }, ownerOf(state, gate.policy))
+    .catch(() => []);
+  state.fileSecrets = [...new Set([...(state.fileSecrets ?? []), ...found])];
+}
+
 /** Reads the request's files, and gives them to `use` within the agent's turn. */
 export function withFiles<Result>(
   { state, gate, waiting }: Hold,
@@ -50,7 +66,11 @@ export function withFiles<Result>(
   use: (snapshot: Snapshot) => Promise<Result> | Result,
   uses = ruling.asking.files,
 ): Promise<Result> {
-  const work = async (): Promise<Result> => use(await takeSnapshot(targetFiles(state, gate, ruling), uses, 'read'));
+  const work = async (): Promise<Result> => {
+    const snapshot = await takeSnapshot(targetFiles(state, gate, ruling), uses, 'read');
+    await noteFileSecrets(state, gate, snapshot);
+    return use(snapshot);
+  };
   return uses.length === 0 ? work() : inFileTurn(state, ruling, work, waiting.cancelled);
 }
 
@@ -73,8 +93,8 @@ export async function openRequest(context: Hold, ruling: Ruling): Promise<Opened
   const approved = whole.find((each) => each.state === 'open' && isApproved(each, detail.requirements, policy));
   if (approved) return { request: approved };
 
-  const agentReason = await maskedAgentReason(state, gate);
   return withFiles(context, ruling, async (snapshot) => {
+    const agentReason = await maskedAgentReason(state, gate);
     const digest = boundDigest(action, snapshot);
     const repeatGrant = await approvals.repeatGrantFor(ruling, digest);
     if (repeatGrant) {
@@ -124,10 +144,13 @@ async function ask(
   const { request, policy } = ruling;
   // The first request of a session takes the session's own id, so that an agent sees only one.
   const id = state.hasAsked ? newRequestId(new Date()) : request.id;
-  const files = detail.isPush ? undefined : await keepPreviews(context, ruling, id, snapshot);
+  const previews = detail.isPush ? undefined : await keepPreviews(context, ruling, id, snapshot);
+  const files = previews?.length;
+  const marks = await marksWithScripts(context, detail, previews ?? []);
+  const shown = { ...detail, files, marks, fileSecrets: state.fileSecrets };
   const [stdin, script] = [stdinOf(state), state.script?.toString()];
   const stored = await approvals.ask(
-    { id, digest, caller: request.caller, detail: { ...detail, files }, stdin, script, agentReason },
+    { id, digest, caller: request.caller, detail: shown, stdin, script, agentReason },
     policy,
   );
   // The id may now name a preview, even if the request was there already.
@@ -135,11 +158,24 @@ async function ask(
   return stored;
 }
 
+/** A script that could not be surveyed may be destructive. */
+async function marksWithScripts(
+  { state, gate }: Hold,
+  { marks }: ActionDetail,
+  previews: readonly FilePreview[],
+): Promise<readonly Mark[] | undefined> {
+  const scripts = previews.flatMap((each) => (each.kind === 'script' ? each.text : []));
+  const destructive =
+    scripts.length > 0 &&
+    (await gate.runTask(DESTRUCTIVE_SCRIPT, scripts, ownerOf(state, gate.policy)).catch(() => true));
+  return destructive ? marksWhere({ destructive, unreadable: marks?.includes('unreadable') ?? false }) : marks;
+}
+
 /**
- * Returns how many previews there are. A sed script can make its time depend on what the file holds, so with one this
- * always takes the same time, and a caller who leaves sooner makes no request.
+ * A sed script can make its time depend on what the file holds, so with one this always takes the same time, and a
+ * caller who leaves sooner makes no request.
  */
-async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot: Snapshot): Promise<number> {
+async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot: Snapshot): Promise<FilePreview[]> {
   const { state, gate, approvals, waiting } = context;
   const { agent } = ruling.request.caller;
   const { previewSeconds, keptBytesPerAgent } = ruling.policy.limits;
@@ -157,7 +193,7 @@ async function keepPreviews(context: Hold, ruling: Ruling, id: string, snapshot:
   }
   await fullTime;
   if (triesSed) waiting.cancelled.throwIfAborted();
-  return previews.length;
+  return previews;
 }
 
 /** Reads the files again, just before an approval is spent. If they are not as they were shown, the request is made void. */

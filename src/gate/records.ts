@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { hostname, userInfo } from 'node:os';
 import type { AuditLog } from '../audit/log.ts';
-import type { DecisionRecord, EndRecord } from '../audit/record.ts';
+import { FOR_AGENT, type DecisionRecord, type EndRecord } from '../audit/record.ts';
 import { commandOf, type RunLocation } from '../judge/plan.ts';
 import { moduleInCommand } from '../model/ansible.ts';
 import { shorten, shortenReason, type Reason } from '../model/reasons.ts';
@@ -27,17 +27,33 @@ const REASONS_KEPT = 8;
 
 /** Resolves to the log that took the record. Rejects if that failed, or if a request that may run could not be masked. */
 export async function recordDecision(state: RequestState, gate: GateContext, verdict: Verdict): Promise<AuditLog> {
-  const record = await decisionRecord(state, gate, verdict);
+  const record = await withoutFileSecrets(state, (known) => decisionRecord(state, gate, verdict, known));
   const { log } = gate;
   log.write(record);
   return log;
 }
 
-async function decisionRecord(state: RequestState, gate: GateContext, verdict: Verdict): Promise<DecisionRecord> {
+type Known = RequestState['fileSecrets'];
+
+/** `why` repeats a record's reasons. If they were masked by what a file holds, the agent could test a guess at it. */
+async function withoutFileSecrets<Made extends DecisionRecord | EndRecord>(
+  { fileSecrets }: RequestState,
+  make: (known?: Known) => Promise<Made>,
+): Promise<Made> {
+  const record = await make();
+  return fileSecrets?.length ? { ...(await make(fileSecrets)), [FOR_AGENT]: record.reasons } : record;
+}
+
+async function decisionRecord(
+  state: RequestState,
+  gate: GateContext,
+  verdict: Verdict,
+  known: Known,
+): Promise<DecisionRecord> {
   const { policy } = gate;
   const plain = { ...plainRecord(state, verdict, policy), agentReason: await maskedAgentReason(state, gate) };
   const masked = (wasRead: boolean): Promise<DecisionRecord> =>
-    withoutSecrets(gate.runTask, plain, ownerOf(state, policy), wasRead);
+    withoutSecrets(gate.runTask, plain, ownerOf(state, policy), wasRead, known);
   if (verdict.decision !== 'deny') return masked(true);
 
   const isLong = (plain.script?.length ?? 0) > DENIED_SCRIPT_KEPT;
@@ -115,14 +131,14 @@ function plainRecord(state: RequestState, verdict: Verdict, policy: Policy): Dec
   };
 }
 
-export async function endRecord(
+export function endRecord(
   state: RequestState,
   gate: GateContext,
   result: RunResult,
   durationMs: number,
 ): Promise<EndRecord> {
   const { requestId, caller } = state;
-  return {
+  return withoutFileSecrets(state, async (known) => ({
     event: 'end',
     requestId,
     agent: caller?.agent ?? null,
@@ -136,8 +152,8 @@ export async function endRecord(
     clientGone: result.clientGone ? true : undefined,
     stop: result.stop?.kind,
     stopDetail: result.stop?.kind === 'unconfirmed' ? result.stop.why : undefined,
-    reasons: result.kind === 'failure' ? await maskedReasons([result.reason], state, gate) : undefined,
-  };
+    reasons: result.kind === 'failure' ? await maskedReasons([result.reason], state, gate, known) : undefined,
+  }));
 }
 
 /** The command and the script, whose secrets are hidden wherever a record quotes them. */
@@ -153,9 +169,14 @@ export function maskedTexts(texts: readonly string[], state: RequestState, gate:
 }
 
 /** A failure's reason may quote the command or the script. */
-function maskedReasons(reasons: readonly Reason[], state: RequestState, gate: GateContext): Promise<Reason[]> {
+function maskedReasons(
+  reasons: readonly Reason[],
+  state: RequestState,
+  gate: GateContext,
+  known: Known,
+): Promise<Reason[]> {
   return gate
-    .runTask(HIDE_IN_REASONS, { reasons, source: sourceOf(state) }, ownerOf(state, gate.policy))
+    .runTask(HIDE_IN_REASONS, { reasons, sources: [sourceOf(state)], known }, ownerOf(state, gate.policy))
     .catch(() => withoutQuotes(reasons));
 }
 

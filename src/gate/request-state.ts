@@ -53,6 +53,8 @@ export interface RequestState {
   outdated?: string;
   /** Present where the command edits files whose old content is held. */
   edits?: { record(gate: GateContext): Promise<void>; release(): void };
+  /** Pieces of the command that its edited files show to be secrets. The agent must not learn which. */
+  fileSecrets?: readonly string[];
   approvalRef?: ApprovalRef;
   /** The grant is one for repeats, so a person has seen this exact action. */
   isRepeat?: true;

@@ -45,7 +45,7 @@ interface Substitution {
   readonly replacement: Span;
 }
 
-function substitutionsIn(text: string): Substitution[] {
+export function substitutionsIn(text: string): Substitution[] {
   return [...text.matchAll(SED)].flatMap(({ 0: command, index: offset }) => {
     let from = 0;
     return [...command.matchAll(SUBSTITUTION)].map(({ 0: whole, index, indices }) => {

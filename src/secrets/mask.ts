@@ -6,7 +6,7 @@ import { traceOf } from '../ssh/argv/trace.ts';
 import { comparerFor, standIn, standInPrefix, usesIn } from './compare.ts';
 import type { Span } from './detect.ts';
 import { hideInReasons, hiding, replaceSpans } from './hide.ts';
-import { findShellSecrets } from './in-shell.ts';
+import { findShellSecrets, merged } from './in-shell.ts';
 import { isTokenLike, plainStart } from './maskable.ts';
 
 export interface Texts {
@@ -14,6 +14,8 @@ export interface Texts {
   readonly script?: string;
   /** The request was denied, so none of the texts runs. */
   readonly denied?: boolean;
+  /** Pieces of the texts that are secrets, though nothing in the texts says so. */
+  readonly known?: readonly string[];
 }
 
 export interface Masked extends Pick<Texts, 'command' | 'script'> {
@@ -30,9 +32,17 @@ function joined({ command = '', script = '' }: Texts): string {
   return `${command}\n${script}`;
 }
 
+function placesOf(secret: string, text: string): Span[] {
+  let end = 0;
+  return text
+    .split(secret)
+    .slice(0, -1)
+    .map(({ length }) => ({ start: end + length, end: (end += length + secret.length) }));
+}
+
 function secretsOf(texts: Texts): Span[] {
-  const border = texts.command?.length ?? 0;
-  return findShellSecrets(joined(texts))
+  const [whole, border] = [joined(texts), texts.command?.length ?? 0];
+  return merged(findShellSecrets(whole).concat(texts.known?.flatMap((secret) => placesOf(secret, whole)) ?? []))
     .flatMap(({ start, end }) => [
       { start, end: Math.min(end, border) },
       { start: Math.max(start, border + 1), end },

@@ -38,7 +38,9 @@ export class Announcer {
     const masked =
       detail.kind === 'grant'
         ? maskedGrant(detail)
-        : await mask(runTask, texts, { name: agent, policy }).catch(() => ({ command: MASK }));
+        : await mask(runTask, { ...texts, known: detail.fileSecrets }, { name: agent, policy }).catch(() => ({
+            command: MASK,
+          }));
     const command = masked?.command ?? detail.command;
     const { target, marks } = detail;
     this.#queue.add({ id, kind, agent, instance, target, command, agentReason, marks, expiresAt });

@@ -43,8 +43,9 @@ export async function withoutSecrets(
   const script = await approvals.inTurn(name, async () =>
     (await approvals.store.stdinOf(about.id))?.toString('utf8', 0, policy.limits.scriptBytes),
   );
-  const sources = secretSourcesOf(detailOf(about), script);
-  return service.runTask(HIDE, { text: reason, sources }, { name, policy });
+  const detail = detailOf(about);
+  const known = detail.kind === 'action' ? detail.fileSecrets : undefined;
+  return service.runTask(HIDE, { text: reason, sources: secretSourcesOf(detail, script), known }, { name, policy });
 }
 
 /** Follows the record of an answer or a lift that then did not take effect, under the same `requestId`. */

@@ -1,5 +1,5 @@
 import type { AuditLog } from '../audit/log.ts';
-import type { AuditRecord } from '../audit/record.ts';
+import { FOR_AGENT, type AuditRecord } from '../audit/record.ts';
 import { isOutsideFiles } from '../model/guidance.ts';
 import type { Reason } from '../model/reasons.ts';
 import { formatReasons } from '../model/report.ts';
@@ -56,7 +56,7 @@ export class RecentRefusals {
     const entries = this.#byAgent.get(agent) ?? [];
     this.#byAgent.set(agent, entries);
     const explanation = Buffer.from(
-      `request ${requestId} at ${new Date().toISOString()}\n${formatReasons(record.reasons)}`,
+      `request ${requestId} at ${new Date().toISOString()}\n${formatReasons(record[FOR_AGENT] ?? record.reasons)}`,
     );
     const transfer = this.#transfers.get(agent);
     const holding = transfer?.requestId === requestId ? transfer.rule : undefined;

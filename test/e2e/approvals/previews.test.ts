@@ -434,6 +434,15 @@ describe('at the proxy', () => {
     expect(edits(file)).toMatchObject([{ diff: containing('-tls = on'), undoUntil: containing('T') }]);
   });
 
+  test('a destructive script marks its request, which then cannot be granted repeats', async () => {
+    const { id, shown } = await ask(`sh ${fileWith('cd /srv\nrm -rf releases\n', 'x.sh')}`);
+    expect(shown).toContain('DESTRUCTIVE');
+    expect(await approver().ssh(`approve ${id} --for 10m`)).toMatchObject({
+      status: 1,
+      stderr: containing('it is marked DESTRUCTIVE'),
+    });
+  });
+
   test('repeats may append again, but not through a new link, nor run a changed script', async () => {
     const [file, script] = [fileWith(''), fileWith('true\n', 'x.sh')];
     const command = `sh ${script}; echo a >> ${file}`;
@@ -558,6 +567,34 @@ test('the secrets of a diff reach the approver, and neither the agent, the recor
   const outside = [stderr, ran.stderr, read(door.logFile), calls[0]?.body, await show(id), changes].join('\n');
   expect(secrets.filter((secret) => outside.includes(secret))).toEqual([]);
   expect(changes).toContain('-tls = on');
+});
+
+test('a password that only the edited file names is masked too, and the agent cannot tell', async () => {
+  const { calls, webhook } = await receiver((response) => response.end());
+  const door = await start('the proxy', {
+    approvals: { waitSeconds: 0, webhook: { url: webhook.url, secretFile: fileWith('secret\n') } },
+    limits: { previewSeconds: 1 },
+  });
+  const { approver, show, ask, runs } = helpersOf(() => door);
+  const secrets = ['hunter2old', 'tr0ub4dor', 'c0rrecthorse'] as const;
+  const file = fileWith(`db_password = ${secrets[0]}\nport = 8080\n`);
+  const edit = `sed -i -e s/${secrets[0]}/${secrets[1]}/ -e s/8080/9090/ ${file}`;
+  const command = `HOPGATE_REASON='${secrets[0]} has leaked' ${edit}`;
+  const { id, shown } = await ask(command);
+  expect(shown).toContain(edit);
+  expect((await door.gateway?.ssh('why'))?.stdout).toContain(`s/${secrets[0]}/${secrets[1]}/`);
+  await expect.poll(() => calls.length).toBe(1);
+  expect(await approver().ssh(`approve ${id} --for 10m ${secrets[1]} is fine`)).toMatchObject({ status: 0 });
+  await runs(command);
+  expect(door.lastDecision()).toMatchObject({ command: `sed -i -e s/%MASKED%/%MASKED%/ -e s/8080/9090/ ${file}` });
+
+  const granting = await door.gateway?.ssh("request --targets app --allow 'sed **' --for 5m");
+  await approver().approve(idOf(granting ?? { stderr: '' }));
+  await runs(`sed -i s/${secrets[1]}/${secrets[2]}/ ${file}`);
+  expect(read(file)).toBe(`db_password = ${secrets[2]}\nport = 9090\n`);
+  const grants = (await approver().ssh('grants')).stdout;
+  const outside = [read(door.logFile), calls[0]?.body, await show(id), grants].join('\n');
+  expect(secrets.filter((secret) => outside.includes(secret))).toEqual([]);
 });
 
 test('a command that has ended gives its room back', async () => {

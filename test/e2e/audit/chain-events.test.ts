@@ -31,7 +31,7 @@ test('records of pushes, approvals, transfers and shells fit the schema', async 
 });
 
 test('the schema has every field and every action of a record', () => {
-  type Fields<Kind> = Kind extends unknown ? keyof Kind : never;
+  type Fields<Kind> = Kind extends unknown ? keyof Kind & string : never;
   expectTypeOf<Exclude<Fields<Entry>, keyof typeof schema.properties>>().toBeNever();
   const source = readFileSync(join(ROOT, 'src', 'audit', 'record.ts'), 'utf8');
   const actions = /readonly action:([^;]*)/.exec(source)?.[1]?.match(/\w[\w-]*/g);

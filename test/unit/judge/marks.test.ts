@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { judge } from '../../../src/judge/judge.ts';
+import { DESTRUCTIVE_SCRIPT } from '../../../src/judge/script-marks.ts';
 import { policyWith, requestFor, rulingFrom } from '../../support/verdicts.ts';
 
 const policy = policyWith({ allow: 'rm -rf /tmp/a', otherwise: 'ask', unreadable: 'ask' });
@@ -24,4 +25,19 @@ it.each([
 ])('marks %s as %j, whichever list asks', (command, marks) => {
   const { verdict, asking } = rulingFrom(judge(requestFor('app', command), policy));
   expect([verdict.decision, asking.marks]).toEqual(['ask', marks]);
+});
+
+it.each([
+  ['#!/bin/sh\nset -e\nsystemctl restart app\n', false],
+  ['#!/usr/bin/env bash\n# rm -rf /srv\necho "rm -rf /srv"\n', false],
+  ['#!/home/josh/bin/python\nprint("a", (1, 2))\n', false],
+  [`\x7fELF\0\nreboot\n`, false],
+  ['#!/bin/sh\ncd /srv && sudo rm -rf releases\n', true],
+  ['clean() {\n  git reset --hard\n}\nclean\n', true],
+  ['#!/usr/bin/python3\nreboot\n', true],
+  ['docker exec db rm -rf /data\n', true],
+  ['#!/bin/bash\nrm -rf /srv\n(\n', true],
+  [`${'$('.repeat(200)}reboot${')'.repeat(200)}\n`, true],
+])('a named script %j is destructive: %s', (script, destructive) => {
+  expect(DESTRUCTIVE_SCRIPT.run(['true\n', script], policy)).toBe(destructive);
 });
