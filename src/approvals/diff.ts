@@ -7,6 +7,7 @@ import { resolved, storeAt, UNKNOWN_FOLDER } from '../policy/secret-paths.ts';
 import { hiding, secretsOf } from '../secrets/hide.ts';
 import { isSecretFile } from '../secrets/in-edits.ts';
 import { FileSecrets, holdsKubernetesSecret } from '../secrets/in-file.ts';
+import { isTokenLike } from '../secrets/maskable.ts';
 import { sha256 } from './action.ts';
 import { changesBetween, countOf, headerOf, linesOf, signed, unifiedHunks, type Change } from './hunks.ts';
 import type { Diff } from './preview.ts';
@@ -26,6 +27,8 @@ interface RecordedEdit extends Versions {
   readonly real: string;
   /** Texts whose secrets are hidden too, such as the command. */
   readonly sources: readonly string[];
+  /** Secrets that another edited file gave away. */
+  readonly known?: readonly string[];
 }
 
 type RecordedDiff = Pick<EditRecord, 'added' | 'removed' | 'diff' | 'detail'>;
@@ -86,7 +89,7 @@ function* maskedHunks(
   olds: readonly string[],
   news: readonly string[],
   changes: readonly Change[],
-  sources: readonly string[],
+  { sources, known = [] }: RecordedEdit,
 ): Generator<string> {
   const sides = [
     { sign: '-', side: 'removed', secrets: new FileSecrets(olds) },
@@ -94,6 +97,7 @@ function* maskedHunks(
   ] as const;
   const hide = hiding([
     ...secretsOf(sources),
+    ...known.filter(isTokenLike),
     // Only so many are looked for again, so those of the changed lines come first.
     ...changes
       .flatMap((change) => sides.flatMap(({ side, secrets }) => secrets.valuesIn(...change[side])))
@@ -135,6 +139,6 @@ export const RECORDED_DIFF: Task<RecordedEdit, RecordedDiff> = {
     if (changes.length === 0) return counts;
     const why = whyOnlyCounts(edit);
     if (why) return { ...counts, detail: `only counts are recorded: ${why}` };
-    return { ...counts, ...withinLimit(maskedHunks(olds, news, changes, edit.sources)) };
+    return { ...counts, ...withinLimit(maskedHunks(olds, news, changes, edit)) };
   },
 };

@@ -1,5 +1,6 @@
 import type { Task } from '../judge/task.ts';
-import { hideInReasons, hideSecrets, hiding, hidingSecretsOf, MASK, secretsOf } from '../secrets/hide.ts';
+import { hideInReasons, hideSecrets, hidingSecretsOf, MASK } from '../secrets/hide.ts';
+import { hideKnown } from '../secrets/in-sed.ts';
 import type { ActionDetail } from './action.ts';
 import { summaryOf, type GrantDetail } from './grants.ts';
 
@@ -25,7 +26,8 @@ export function maskedGrant(detail: GrantDetail): GrantDetail {
  */
 export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
   if (detail.kind === 'grant') return maskedGrant(detail);
-  const hide = hiding([...(detail.fileSecrets ?? []), ...secretsOf(secretSourcesOf(detail, script))]);
+  const hideOwn = hidingSecretsOf(...secretSourcesOf(detail, script));
+  const hide = (text: string): string => hideOwn(hideKnown(text, detail.fileSecrets));
   const env = Object.entries(detail.env).map(([name, value]): [string, string] => [
     name,
     hideSecrets(`${name}=${value}`) === `${name}=${value}` ? hide(value) : MASK,

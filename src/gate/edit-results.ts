@@ -156,7 +156,11 @@ async function resultOf(ended: Ended, edits: Edits, now: FileState): Promise<Res
 
   const result = before === 'missing' ? 'created' : after === 'missing' ? 'removed' : 'modified';
   const { diff, detail, ...counts } = await gate
-    .runTask(RECORDED_DIFF, { ...texts, path, real, sources: [sourceOf(state)] }, ownerOf(state, gate.policy))
+    .runTask(
+      RECORDED_DIFF,
+      { ...texts, path, real, sources: [sourceOf(state)], known: state.fileSecrets },
+      ownerOf(state, gate.policy),
+    )
     .catch((): Omit<Result['fields'], 'result'> => ({ detail: 'the diff could not be searched for secrets' }));
   // A program's output, such as a database's dump, does not belong in the log.
   const isOutput = edits.some(({ use }) => use.edit.kind === 'unknown');

@@ -4,8 +4,8 @@ import type { DecisionRecord } from '../audit/record.ts';
 import { lengthOf, type RunTask, type Task, type TaskOwner } from '../judge/task.ts';
 import type { Reason } from '../model/reasons.ts';
 import type { Policy } from '../policy/policy.ts';
-import { hideInReasons, hiding, hidingSecretsOf, secretsOf } from '../secrets/hide.ts';
-import { sedSecrets } from '../secrets/in-sed.ts';
+import { hideInReasons, hideSecrets, hidingSecretsOf } from '../secrets/hide.ts';
+import { hideKnown, sedSecrets } from '../secrets/in-sed.ts';
 import { maskSecrets, maskUnread, type Texts } from '../secrets/mask.ts';
 
 type Quoting = Pick<DecisionRecord, 'command' | 'commandBase64' | 'script' | 'reasons'>;
@@ -24,7 +24,7 @@ export const MASK: Task<Quoting & Texts & { readonly isUnread: boolean }, Quotin
     const masked = input.isUnread ? maskUnread(input) : maskSecrets(input, ssh);
     if (!masked) return undefined;
     const { commandBase64: bytes, reasons } = input;
-    const commandBase64 = bytes && btoa(hiding(input.known ?? [])(atob(bytes)));
+    const commandBase64 = bytes && btoa(hideSecrets(hideKnown(atob(bytes), input.known)));
     return { command: masked.command, commandBase64, script: masked.script, reasons: masked.reasons(reasons) };
   },
 };
@@ -38,7 +38,7 @@ export const HIDE: Task<Sources & { readonly text: string }, string> = {
   name: 'hide',
   isOwed: true,
   sizeOf: ({ text, sources }) => lengthOf(text, ...sources),
-  run: ({ text, sources, known = [] }) => hiding([...known, ...secretsOf(sources)])(text),
+  run: ({ text, sources, known }) => hidingSecretsOf(...sources)(hideKnown(text, known)),
 };
 
 export const HIDE_EACH: Task<{ readonly texts: readonly string[]; readonly source: string }, string[]> = {
@@ -52,7 +52,10 @@ export const HIDE_IN_REASONS: Task<Sources & { readonly reasons: readonly Reason
   name: 'hide in reasons',
   isOwed: true,
   sizeOf: ({ reasons, sources }) => lengthOf(...sources) + lengthOfReasons(reasons),
-  run: ({ reasons, sources, known = [] }) => hideInReasons(reasons, hiding([...known, ...secretsOf(sources)])),
+  run: ({ reasons, sources, known }) => {
+    const hide = hidingSecretsOf(...sources);
+    return hideInReasons(reasons, (text) => hide(hideKnown(text, known)));
+  },
 };
 
 export const SED_SECRETS: Task<{ readonly source: string; readonly files: readonly string[] }, string[]> = {

@@ -164,7 +164,7 @@ async function marksWithScripts(
   { marks }: ActionDetail,
   previews: readonly FilePreview[],
 ): Promise<readonly Mark[] | undefined> {
-  const scripts = previews.flatMap((each) => (each.kind === 'script' ? each.text : []));
+  const scripts = previews.filter((each) => each.kind === 'script');
   const destructive =
     scripts.length > 0 &&
     (await gate.runTask(DESTRUCTIVE_SCRIPT, scripts, ownerOf(state, gate.policy)).catch(() => true));

@@ -6,6 +6,7 @@ import { traceOf } from '../ssh/argv/trace.ts';
 import { comparerFor, standIn, standInPrefix, usesIn } from './compare.ts';
 import type { Span } from './detect.ts';
 import { hideInReasons, hiding, replaceSpans } from './hide.ts';
+import { placesOfKnown } from './in-sed.ts';
 import { findShellSecrets, merged } from './in-shell.ts';
 import { isTokenLike, plainStart } from './maskable.ts';
 
@@ -32,17 +33,9 @@ function joined({ command = '', script = '' }: Texts): string {
   return `${command}\n${script}`;
 }
 
-function placesOf(secret: string, text: string): Span[] {
-  let end = 0;
-  return text
-    .split(secret)
-    .slice(0, -1)
-    .map(({ length }) => ({ start: end + length, end: (end += length + secret.length) }));
-}
-
 function secretsOf(texts: Texts): Span[] {
   const [whole, border] = [joined(texts), texts.command?.length ?? 0];
-  return merged(findShellSecrets(whole).concat(texts.known?.flatMap((secret) => placesOf(secret, whole)) ?? []))
+  return merged(findShellSecrets(whole).concat(placesOfKnown(whole, texts.known)))
     .flatMap(({ start, end }) => [
       { start, end: Math.min(end, border) },
       { start: Math.max(start, border + 1), end },

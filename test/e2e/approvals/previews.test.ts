@@ -586,11 +586,13 @@ test('a password that only the edited file names is masked too, and the agent ca
   await expect.poll(() => calls.length).toBe(1);
   expect(await approver().ssh(`approve ${id} --for 10m ${secrets[1]} is fine`)).toMatchObject({ status: 0 });
   await runs(command);
+  // The file no longer has the old password.
+  await runs(command);
   expect(door.lastDecision()).toMatchObject({ command: `sed -i -e s/%MASKED%/%MASKED%/ -e s/8080/9090/ ${file}` });
 
   const granting = await door.gateway?.ssh("request --targets app --allow 'sed **' --for 5m");
   await approver().approve(idOf(granting ?? { stderr: '' }));
-  await runs(`sed -i s/${secrets[1]}/${secrets[2]}/ ${file}`);
+  await runs(`sed -i -e s/${secrets[1]}/${secrets[2]}/ -e s/unset/${secrets[2]}/ ${file} ${fileWith('use unset\n')}`);
   expect(read(file)).toBe(`db_password = ${secrets[2]}\nport = 9090\n`);
   const grants = (await approver().ssh('grants')).stdout;
   const outside = [read(door.logFile), calls[0]?.body, await show(id), grants].join('\n');

@@ -36,8 +36,18 @@ it.each([
   ['clean() {\n  git reset --hard\n}\nclean\n', true],
   ['#!/usr/bin/python3\nreboot\n', true],
   ['docker exec db rm -rf /data\n', true],
+  ['rm -f "$1"; chmod 700 "$2"; find "$3" -type f\n', false],
+  ['rm -rf "$1"\n', true],
   ['#!/bin/bash\nrm -rf /srv\n(\n', true],
   [`${'$('.repeat(200)}reboot${')'.repeat(200)}\n`, true],
-])('a named script %j is destructive: %s', (script, destructive) => {
-  expect(DESTRUCTIVE_SCRIPT.run(['true\n', script], policy)).toBe(destructive);
+])('a named script %j is destructive: %s', (text, destructive) => {
+  const scripts = ['true\n', text].map((each) => ({ path: 'deploy', text: each }));
+  expect(DESTRUCTIVE_SCRIPT.run(scripts, policy)).toBe(destructive);
+});
+
+it.each([
+  ['x.sh', true],
+  ['x.py', false],
+])('%s, which does not parse and has no #! line, is destructive: %s', (path, destructive) => {
+  expect(DESTRUCTIVE_SCRIPT.run([{ path, text: 'rm -rf /srv\nif then\n' }], policy)).toBe(destructive);
 });

@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
-import { sedSecrets } from '../../../src/secrets/in-sed.ts';
+import { hideKnown, sedSecrets } from '../../../src/secrets/in-sed.ts';
+import { maskSecrets } from '../../../src/secrets/mask.ts';
+import { policyWith } from '../../support/verdicts.ts';
 
 const FILE = 'port = 8080\ntls = on\nuser = deploy\ndb_password = hunter2.old\nsmtp_pass = CHANGEME\n';
 
@@ -24,4 +26,23 @@ it('finds the password that takes the place of a placeholder', () => {
 it('does not let the file grow without bound', () => {
   const command = `sed -i ${`-e s/a/${'a'.repeat(50)}/g `.repeat(64)} f`;
   expect(sedSecrets(command, ['a'.repeat(10_000)])).toEqual([]);
+});
+
+it.each([
+  ['old.pw1x', String.raw`sed -i 's/old\.pw1x/new\&pw2x/' f`, String.raw`sed -i 's/@\.@/@\&@/' f`],
+  ['ab/cd+pw7x', String.raw`sed -i 's/ab\/cd+pw7x/ef\/gh+pw8x/' f`, String.raw`sed -i 's/@\/@/@\/@/' f`],
+  ['Pa$$w0rd1', String.raw`sed -i 's/Pa\$\$w0rd1/Ne$$w0rd2/' f`, String.raw`sed -i 's/@\$\$@/@$$@/' f`],
+  ['gehéim123', "sed -i 's/gehéim123/nöuveau45/' f", "sed -i 's/@é@/@ö@/' f"],
+  ['hunter2old', String.raw`sed -i 's/\bhunter2old\b/tr0ub4dor/' f`, String.raw`sed -i 's/\b@\b/@/' f`],
+  ['tr0ub4dor', "sed -i 's/= hunter2old/= tr0ub4dor/' f", "sed -i 's/= @/= @/' f"],
+  ['hunter2old', 'sed -i s/hunter2old/tr0ub4dor/ f; app login tr0ub4dor', 'sed -i s/@/@/ f; app login @'],
+  ['touch', 'sed -i s/touch/other/ f; touch /x', 'sed -i s/@/@/ f; touch /x'],
+  ['release2', 'sed -i s/release2/other/ f; rm -r /srv/release2/a', 'sed -i s/@/@/ f; rm -r /srv/release2/a'],
+])('with the password %s, %s is recorded and kept as %s', (password, command, expected) => {
+  const known = sedSecrets(command, [Buffer.from(`password = ${password}\n`).toString('latin1')]);
+  const masked = expected.replaceAll('@', '%MASKED%');
+  expect([maskSecrets({ command, known }, policyWith({}).ssh)?.command, hideKnown(command, known)]).toEqual([
+    masked,
+    masked,
+  ]);
 });
