@@ -1,7 +1,7 @@
 /** The diff of an edit: exact for an approver, and masked for the record. Texts have one character to a byte. */
 import type { EditRecord } from '../audit/record.ts';
 import { lengthOf, type Task } from '../judge/task.ts';
-import { isMostlyText } from '../model/text.ts';
+import { isMostlyText, linesOf } from '../model/text.ts';
 import { showPath } from '../policy/file-scope.ts';
 import { resolved, storeAt, UNKNOWN_FOLDER } from '../policy/secret-paths.ts';
 import { hiding, secretsOf } from '../secrets/hide.ts';
@@ -9,7 +9,7 @@ import { isSecretFile } from '../secrets/in-edits.ts';
 import { FileSecrets, holdsKubernetesSecret } from '../secrets/in-file.ts';
 import { isTokenLike } from '../secrets/maskable.ts';
 import { sha256 } from './action.ts';
-import { changesBetween, countOf, headerOf, linesOf, signed, unifiedHunks, type Change } from './hunks.ts';
+import { changesBetween, countOf, headerOf, signed, unifiedHunks, type Change } from './hunks.ts';
 import type { Diff } from './preview.ts';
 
 const CONTEXT_LINES = 3;

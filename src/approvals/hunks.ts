@@ -16,11 +16,6 @@ export interface Change {
 /** The index of one unchanged line in the old text and in the new. */
 type Match = readonly [before: number, after: number];
 
-/** Each line keeps its newline, so that a last line without one differs from the same line with one. */
-export function linesOf(text: string): string[] {
-  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-}
-
 export function countOf(changes: readonly Change[], side: keyof Change): number {
   return changes.reduce((sum, { [side]: [from, to] }) => sum + to - from, 0);
 }

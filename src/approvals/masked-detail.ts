@@ -1,6 +1,6 @@
 import type { Task } from '../judge/task.ts';
 import { hideInReasons, hideSecrets, hidingSecretsOf, MASK } from '../secrets/hide.ts';
-import { hideKnown } from '../secrets/in-sed.ts';
+import { hidingWithKnown } from '../secrets/in-sed.ts';
 import type { ActionDetail } from './action.ts';
 import { summaryOf, type GrantDetail } from './grants.ts';
 
@@ -26,8 +26,7 @@ export function maskedGrant(detail: GrantDetail): GrantDetail {
  */
 export function maskedDetail(detail: AnyDetail, script = ''): AnyDetail {
   if (detail.kind === 'grant') return maskedGrant(detail);
-  const hideOwn = hidingSecretsOf(...secretSourcesOf(detail, script));
-  const hide = (text: string): string => hideOwn(hideKnown(text, detail.fileSecrets));
+  const hide = hidingWithKnown(secretSourcesOf(detail, script), detail.fileSecrets);
   const env = Object.entries(detail.env).map(([name, value]): [string, string] => [
     name,
     hideSecrets(`${name}=${value}`) === `${name}=${value}` ? hide(value) : MASK,

@@ -5,7 +5,7 @@ import { lengthOf, type RunTask, type Task, type TaskOwner } from '../judge/task
 import type { Reason } from '../model/reasons.ts';
 import type { Policy } from '../policy/policy.ts';
 import { hideInReasons, hideSecrets, hidingSecretsOf } from '../secrets/hide.ts';
-import { hideKnown, sedSecrets } from '../secrets/in-sed.ts';
+import { hideKnown, hidingWithKnown, sedSecrets } from '../secrets/in-sed.ts';
 import { maskSecrets, maskUnread, type Texts } from '../secrets/mask.ts';
 
 type Quoting = Pick<DecisionRecord, 'command' | 'commandBase64' | 'script' | 'reasons'>;
@@ -38,7 +38,7 @@ export const HIDE: Task<Sources & { readonly text: string }, string> = {
   name: 'hide',
   isOwed: true,
   sizeOf: ({ text, sources }) => lengthOf(text, ...sources),
-  run: ({ text, sources, known }) => hidingSecretsOf(...sources)(hideKnown(text, known)),
+  run: ({ text, sources, known }) => hidingWithKnown(sources, known)(text),
 };
 
 export const HIDE_EACH: Task<{ readonly texts: readonly string[]; readonly source: string }, string[]> = {
@@ -52,10 +52,7 @@ export const HIDE_IN_REASONS: Task<Sources & { readonly reasons: readonly Reason
   name: 'hide in reasons',
   isOwed: true,
   sizeOf: ({ reasons, sources }) => lengthOf(...sources) + lengthOfReasons(reasons),
-  run: ({ reasons, sources, known }) => {
-    const hide = hidingSecretsOf(...sources);
-    return hideInReasons(reasons, (text) => hide(hideKnown(text, known)));
-  },
+  run: ({ reasons, sources, known }) => hideInReasons(reasons, hidingWithKnown(sources, known)),
 };
 
 export const SED_SECRETS: Task<{ readonly source: string; readonly files: readonly string[] }, string[]> = {

@@ -27,7 +27,9 @@ const REASONS_KEPT = 8;
 
 /** Resolves to the log that took the record. Rejects if that failed, or if a request that may run could not be masked. */
 export async function recordDecision(state: RequestState, gate: GateContext, verdict: Verdict): Promise<AuditLog> {
-  const record = await withoutFileSecrets(state, (known) => decisionRecord(state, gate, verdict, known));
+  const { policy, runTask } = gate;
+  const plain = { ...plainRecord(state, verdict, policy), agentReason: await maskedAgentReason(state, gate) };
+  const record = await withoutFileSecrets(state, (known) => maskedDecision(state, { policy, runTask }, plain, known));
   const { log } = gate;
   log.write(record);
   return log;
@@ -44,20 +46,18 @@ async function withoutFileSecrets<Made extends DecisionRecord | EndRecord>(
   return fileSecrets?.length ? { ...(await make(fileSecrets)), [FOR_AGENT]: record.reasons } : record;
 }
 
-async function decisionRecord(
+async function maskedDecision(
   state: RequestState,
-  gate: GateContext,
-  verdict: Verdict,
+  { policy, runTask }: Pick<GateContext, 'policy' | 'runTask'>,
+  plain: DecisionRecord,
   known: Known,
 ): Promise<DecisionRecord> {
-  const { policy } = gate;
-  const plain = { ...plainRecord(state, verdict, policy), agentReason: await maskedAgentReason(state, gate) };
   const masked = (wasRead: boolean): Promise<DecisionRecord> =>
-    withoutSecrets(gate.runTask, plain, ownerOf(state, policy), wasRead, known);
-  if (verdict.decision !== 'deny') return masked(true);
+    withoutSecrets(runTask, plain, ownerOf(state, policy), wasRead, known);
+  if (plain.decision !== 'deny') return masked(true);
 
   const isLong = (plain.script?.length ?? 0) > DENIED_SCRIPT_KEPT;
-  const wasRead = state.ruling !== undefined && !verdict.reasons.some(({ code }) => code === 'limit-exceeded');
+  const wasRead = state.ruling !== undefined && !plain.reasons.some(({ code }) => code === 'limit-exceeded');
   // The text is cut last, since half a secret may not look like one.
   const record = await masked(wasRead && !isLong).catch(() => withoutTexts(plain));
   return isLong ? shortened(record, state.script?.length) : record;

@@ -71,3 +71,8 @@ export function isMostlyText(bytes: Uint8Array): boolean {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Each line keeps its newline, so that a last line without one differs from the same line with one. */
+export function linesOf(text: string): string[] {
+  return text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+}

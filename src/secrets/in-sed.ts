@@ -1,6 +1,7 @@
 /** Finds the secrets of `sed -i s/OLD/NEW/` that only the edited file gives away. */
+import { linesOf } from '../model/text.ts';
 import type { Span } from './detect.ts';
-import { replaceSpans } from './hide.ts';
+import { hidingSecretsOf, replaceSpans, type Hide } from './hide.ts';
 import { substitutionsIn } from './in-edits.ts';
 import { FileSecrets } from './in-file.ts';
 import { merged } from './in-shell.ts';
@@ -24,7 +25,7 @@ function literalOf(half: string): string {
 }
 
 function secretsIn(text: string): string[] {
-  return new FileSecrets(text.split(/(?<=\n)/)).valuesIn(0, Infinity);
+  return new FileSecrets(linesOf(text)).valuesIn(0, Infinity);
 }
 
 /** What stands in `other` where `literal` has the secret. A file that is edited already has only the new one. */
@@ -82,4 +83,10 @@ export function placesOfKnown(text: string, known: readonly string[] = []): Span
 
 export function hideKnown(text: string, known?: readonly string[]): string {
   return replaceSpans(text, placesOfKnown(text, known));
+}
+
+/** Like `hidingSecretsOf`, with what `sedSecrets` found. */
+export function hidingWithKnown(sources: readonly string[], known?: readonly string[]): Hide {
+  const hide = hidingSecretsOf(...sources);
+  return (text) => hide(hideKnown(text, known));
 }

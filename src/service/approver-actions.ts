@@ -20,7 +20,7 @@ export type ApproverContext = Pick<Query<Approver>, 'who' | 'service'>;
 /** How long a database that has just failed gets to say whether it took an answer. */
 const SECOND_LOOK_MS = 1000;
 
-type Fallible = 'approve' | 'deny' | 'withdraw' | 'reason' | 'lift' | 'undo';
+type FallibleRecord = ApprovalRecord & { action: 'approve' | 'deny' | 'withdraw' | 'reason' | 'lift' | 'undo' };
 
 export function failure(text: string): Answer {
   return { status: 1, stderr: `hopgate: ${visible(text)}\n` };
@@ -49,8 +49,24 @@ export async function withoutSecrets(
 }
 
 /** Follows the record of an answer or a lift that then did not take effect, under the same `requestId`. */
-export function recordFailure(log: AuditLog, entry: ApprovalRecord & { action: Fallible }, reason: Reason): void {
+export function recordFailure(log: AuditLog, entry: FallibleRecord, reason: Reason): void {
   record(log, { ...entry, action: `${entry.action}-failed`, reasons: [reason] });
+}
+
+/** Acts only once the record is on disk. If either fails, a record says so: the first may have reached one destination. */
+export async function recordFirst<Result>(
+  log: AuditLog,
+  entry: FallibleRecord,
+  act: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    log.write(entry);
+    await log.sync();
+    return await act();
+  } catch (error) {
+    recordFailure(log, entry, reasonOf(error));
+    throw error;
+  }
 }
 
 export function idsOf({
@@ -90,14 +106,7 @@ export async function answer(
       if (typeof found === 'object' && isIn(found)) return true;
       throw error;
     });
-  try {
-    log.write(entry);
-    await log.sync();
-    if (await changeOrFind(await approvals.now())) return true;
-  } catch (error) {
-    recordFailure(log, entry, reasonOf(error));
-    throw error;
-  }
+  if (await recordFirst(log, entry, async () => changeOrFind(await approvals.now()))) return true;
   recordFailure(log, entry, { code: 'already-answered', message: `request ${id} was answered or closed meanwhile` });
   return false;
 }

@@ -12,6 +12,7 @@ import {
   repeatGrantOf,
   told,
   recordFailure,
+  recordFirst,
   type ApproverContext,
 } from './approver-actions.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
@@ -173,14 +174,7 @@ async function liftNow({ who, service }: ApproverContext, scope: Scope): Promise
     ...who,
     revocationIds: ended.map(idOf),
   } as const;
-  try {
-    log.write(entry);
-    await log.sync();
-  } catch (error) {
-    // The record may have reached one destination, or the file but not the disk.
-    recordFailure(log, entry, reasonOf(error));
-    throw error;
-  }
+  await recordFirst(log, entry, () => Promise.resolve());
 
   revocations.markLifted(ended, lifted);
   await Promise.all([storing.run(), saving.run()]);

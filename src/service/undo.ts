@@ -2,7 +2,6 @@ import { mayAnswer, describeRequirements } from '../approvals/quorum.ts';
 import type { UndoEntry } from '../approvals/store.ts';
 import { describeUndo, oldContentOf, type OldContent } from '../approvals/undo.ts';
 import type { ApprovalRecord } from '../audit/record.ts';
-import { reasonOf } from '../gate/context.ts';
 import { FilePermit } from '../gate/file-permit.ts';
 import { newRequestId } from '../gate/request-id.ts';
 import { accountName, type RemoteLocation } from '../judge/plan.ts';
@@ -13,7 +12,7 @@ import { showPath } from '../policy/file-scope.ts';
 import { EXITS, restoreScript, UNCHANGED, UNDONE } from '../run/restore-script.ts';
 import { hideSecrets } from '../secrets/hide.ts';
 import { fingerprintOf } from '../ssh/keys/public-key.ts';
-import { failure, inTurn, recordFailure, type ApproverContext } from './approver-actions.ts';
+import { failure, inTurn, recordFailure, recordFirst, type ApproverContext } from './approver-actions.ts';
 import { APPROVERS } from './approver.ts';
 import { approvalsOf, type Answer } from './commands/command.ts';
 import type { Service } from './service.ts';
@@ -126,15 +125,8 @@ async function undoNow(actor: ApproverContext, id: string): Promise<Answer> {
 
   const { log } = service;
   const record = recordOf(actor, 'undo', edit);
-  try {
-    log.write(record);
-    await log.sync();
-    // From here on, whatever becomes of this gateway, the next undo may find a part done.
-    await store.setUndoState(entry.requestId, 'begun');
-  } catch (error) {
-    recordFailure(log, record, reasonOf(error));
-    throw error;
-  }
+  // From here on, whatever becomes of this gateway, the next undo may find a part done.
+  await recordFirst(log, record, () => store.setUndoState(entry.requestId, 'begun'));
   const { result, said } = await restore(service, place, edit);
   const message = shorten(said.join(' '), MAX_SAID);
   if (result !== 'undone') recordFailure(log, record, { code: result, message: hideSecrets(message) });

@@ -1,9 +1,8 @@
-import { reasonOf } from '../../gate/context.ts';
 import { newRequestId } from '../../gate/request-id.ts';
 import { queryLine } from '../../model/address.ts';
 import { keptOfReason, REASON_KEPT } from '../../model/agent-reason.ts';
 import type { Caller } from '../../model/request.ts';
-import { failure, idsOf, recordFailure, withoutSecrets } from '../approver-actions.ts';
+import { failure, idsOf, recordFailure, recordFirst, withoutSecrets } from '../approver-actions.ts';
 import { approvalsOf, idIn, QueryUsageError, reasonIn, type Answer, type Command, type Query } from './command.ts';
 
 async function giveReason({ who, service, gateway, args, text }: Query<Caller>): Promise<Answer> {
@@ -24,15 +23,10 @@ async function giveReason({ who, service, gateway, args, text }: Query<Caller>):
   const by = { requestId: newRequestId(new Date()), agent, instance, keyFingerprint, source };
   const entry = { event: 'approval', action: 'reason', ...by, ...idsOf(about), agentReason } as const;
   const { log } = service;
-  try {
-    log.write(entry);
-    await log.sync();
-    if (await approvals.inTurn(agent, () => approvals.store.setAgentReason(id, agentReason, now)))
-      return { stdout: `approvers see this with request ${id}, as your own claim\n` };
-  } catch (error) {
-    recordFailure(log, entry, reasonOf(error));
-    throw error;
-  }
+  const store = (): Promise<boolean> =>
+    approvals.inTurn(agent, () => approvals.store.setAgentReason(id, agentReason, now));
+  if (await recordFirst(log, entry, store))
+    return { stdout: `approvers see this with request ${id}, as your own claim\n` };
   recordFailure(log, entry, { code: 'already-answered', message });
   return failure(message);
 }
